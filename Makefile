@@ -1,0 +1,61 @@
+# See docs/development.md for what each target does.
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gpud
+export PATH := $(TOOLS)/cuda/bin:$(TOOLS)/lint/bin:$(PATH)
+
+# go-nvml's header declares functions that NVIDIA has deprecated.
+export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION)'
+
+.PHONY: build run test lint tools kernels check-kernels gpu-kit clean
+
+build:
+	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
+
+run: build
+	@if bin/gpud list --json 2>/dev/null | grep -q '"code": *"no_driver"'; then \
+		echo "There is no NVIDIA driver here, so this tests a simulated node."; \
+		$(MAKE) -s -j$$(nproc) sim && LD_LIBRARY_PATH=bin/sim bin/gpud selftest; \
+	else \
+		bin/gpud selftest; \
+	fi
+
+# Go's test cache cannot see changes to the simulator. Tests of hangs mostly wait, so many run at once.
+test:
+	@$(MAKE) -s -j$$(nproc) sim
+	go test -count=1 -parallel 8 ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+	mypy --config-file bench/mypy.ini bench internal
+	shellcheck .ci/run kernels/*.sh bench/run
+
+tools:
+	test -x $(TOOLS)/cuda/bin/nvcc || micromamba create -y -q -p $(TOOLS)/cuda --override-channels -c conda-forge \
+		cuda-nvcc=12.9.86 cuda-cuobjdump=12.9 cuda-nvdisasm=12.9
+	test -x $(TOOLS)/lint/bin/mypy || micromamba create -y -q -p $(TOOLS)/lint --override-channels -c conda-forge \
+		golangci-lint=2.12.2 mypy=1 shellcheck
+
+kernels:
+	kernels/build.sh kernels/images
+
+check-kernels:
+	rm -rf bin/images
+	kernels/build.sh bin/images
+	diff -r kernels/images bin/images
+	kernels/check-instructions.sh
+
+gpu-kit: build
+	rm -rf bin/gpu-kit
+	mkdir -p bin/gpu-kit
+	go test -c $(GO_BUILD) -o bin/gpu-kit/driver.test ./test/driver
+	$(CC) -O2 -Wall -Wextra -Werror bench/bare.c -ldl -o bin/gpu-kit/bare
+	cp bin/gpud bench/run bench/*.py bench/*.cu bin/gpu-kit/
+
+clean:
+	rm -rf bin
+
+include sim/sim.mk

@@ -1,0 +1,169 @@
+#include "block.h"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <algorithm>
+
+namespace sim {
+
+Running running;
+
+namespace {
+
+enum class State { kRunnable, kAtWarpBarrier, kAtBlockBarrier, kDone };
+
+struct Fiber {
+  void* jump[5];
+  bool started;
+  State state;
+  Dim3 index;
+  uint32_t exchanges;
+  int64_t clock;
+};
+
+Fiber fibers[kMaxThreads];
+void* scheduler_jump[5];
+
+// Two sets, since a lane may reach its next exchange while others still read the last.
+uint64_t exchanged[2][kMaxThreads];
+
+uint32_t thread_count;
+bool votes, last_vote;
+Result block_error;
+void (*kernel)(const char*);
+const char* kernel_parameters;
+
+// These builtins switch five times faster than swapcontext. The two may not share a
+// function, and their callers must assume that every register is lost.
+[[noreturn]] __attribute__((noipa)) void jump_to(void** jump) { __builtin_longjmp(jump, 1); }
+
+__attribute__((noipa)) void switch_to(void** from, void** to) {
+  if (!__builtin_setjmp(from)) jump_to(to);
+}
+
+void suspend(State state) {
+  Fiber& self = fibers[running.rank];
+  self.state = state;
+  switch_to(self.jump, scheduler_jump);
+}
+
+void fiber_main() {
+  for (;;) {
+    kernel(kernel_parameters);
+    suspend(State::kDone);
+  }
+}
+
+__attribute__((noipa)) void start(uint32_t rank) {
+  constexpr size_t kStackBytes = 64 << 10;
+  static char* const stacks = static_cast<char*>(
+      mmap(nullptr, kMaxThreads * kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  static ucontext_t context;
+  getcontext(&context);
+  context.uc_stack.ss_sp = stacks + rank * kStackBytes;
+  // Staggered, or the tops of all stacks would compete for the same cache sets.
+  context.uc_stack.ss_size = kStackBytes - rank % 64 * 192;
+  makecontext(&context, fiber_main, 0);
+  setcontext(&context);
+}
+
+__attribute__((noipa)) void resume(uint32_t rank) {
+  Fiber& fiber = fibers[rank];
+  running.rank = rank;
+  running.thread = fiber.index;
+  if (__builtin_setjmp(scheduler_jump)) return;
+  if (fiber.started) jump_to(fiber.jump);
+  fiber.started = true;
+  start(rank);
+}
+
+// Opens a barrier if all of these threads that are still alive wait at it.
+bool release(Fiber* first, Fiber* last, State barrier) {
+  bool any = false;
+  for (Fiber* f = first; f < last; f++) {
+    if (f->state != barrier && f->state != State::kDone) return false;
+    any |= f->state == barrier;
+  }
+  for (Fiber* f = first; f < last; f++) {
+    if (f->state == barrier) f->state = State::kRunnable;
+  }
+  return any;
+}
+
+// Returns whether any of its threads ran.
+bool run_warp(uint32_t warp, bool reversed) {
+  const uint32_t first = warp * 32, lanes = std::min(32u, thread_count - first);
+  bool ran = false;
+  do {
+    for (uint32_t i = 0; i < lanes && !block_error; i++) {
+      const uint32_t rank = first + (reversed ? lanes - 1 - i : i);
+      if (fibers[rank].state != State::kRunnable) continue;
+      resume(rank);
+      ran = true;
+    }
+  } while (!block_error && release(fibers + first, fibers + first + lanes, State::kAtWarpBarrier));
+  return ran;
+}
+
+}  // namespace
+
+Result run_block(void (*entry)(const char*), const char* parameters, bool reversed) {
+  const Dim3 size = running.block_size;
+  kernel = entry;
+  kernel_parameters = parameters;
+  thread_count = size.x * size.y * size.z;
+  block_error = kSuccess;
+  votes = false;
+  for (uint32_t rank = 0; rank < thread_count; rank++) {
+    Fiber& fiber = fibers[rank];
+    fiber.state = State::kRunnable;
+    fiber.index = {rank % size.x, rank / size.x % size.y, rank / size.x / size.y};
+    fiber.exchanges = 0;
+  }
+
+  const uint32_t warps = (thread_count + 31) / 32;
+  for (bool moved = true; moved && !block_error;) {
+    moved = false;
+    for (uint32_t i = 0; i < warps; i++) moved |= run_warp(reversed ? warps - 1 - i : i, reversed);
+    if (release(fibers, fibers + thread_count, State::kAtBlockBarrier)) {
+      last_vote = votes;
+      votes = false;
+      moved = true;
+    }
+  }
+
+  // Threads that are left wait for each other, and a real GPU would hang.
+  const auto is_done = [](const Fiber& f) { return f.state == State::kDone; };
+  if (!block_error && !std::all_of(fibers, fibers + thread_count, is_done)) block_error = kLaunchFailed;
+  if (block_error) {
+    for (Fiber& fiber : fibers) fiber.started = false;
+  }
+  return block_error;
+}
+
+void abort_block(Result error) {
+  block_error = error;
+  jump_to(scheduler_jump);
+}
+
+void yield() { suspend(State::kRunnable); }
+
+bool sync_block(bool vote) {
+  votes |= vote;
+  suspend(State::kAtBlockBarrier);
+  return last_vote;
+}
+
+const uint64_t* sync_warp(uint32_t mask, uint64_t value) {
+  const uint32_t rank = running.rank, first = rank / 32 * 32;
+  if (mask != ~0u >> (32 - std::min(32u, thread_count - first))) abort_block(kLaunchFailed);
+  uint64_t* slots = exchanged[fibers[rank].exchanges++ % 2];
+  slots[rank] = value;
+  suspend(State::kAtWarpBarrier);
+  return slots + first;
+}
+
+int64_t read_clock() { return fibers[running.rank].clock += running.cycles_per_tick; }
+
+}  // namespace sim

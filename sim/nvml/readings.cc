@@ -1,0 +1,83 @@
+// What a card is doing.
+#include "session.h"
+
+using namespace sim;
+
+namespace {
+
+constexpr uint64_t kReservedBytes = 1 << 20;
+
+uint64_t total_bytes(const Card& card) { return card.settings.number("memory") / (card.mig_slot < 0 ? 1 : 2) + kReservedBytes; }
+
+// The scenario lists processes as PID:BYTES,PID:BYTES.
+nvmlReturn_t list_processes(const char* call, const char* key, nvmlDevice_t handle, unsigned* count, nvmlProcessInfo_v2_t* out) {
+  return on_card(call, handle, [&](const Card& card) {
+    const std::vector<std::string> entries = split(card.settings.text(key), ',');
+    const unsigned room = *count;
+    *count = entries.size();
+    if (room < entries.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+    for (const std::string& entry : entries) {
+      const std::vector<std::string> fields = split(entry, ':');
+      const unsigned long long bytes = fields.size() > 1 ? parse_number(fields[1]) : NVML_VALUE_NOT_AVAILABLE;
+      *out++ = {static_cast<unsigned>(parse_number(fields.at(0))), bytes, ~0u, ~0u};
+    }
+    return NVML_SUCCESS;
+  });
+}
+
+}  // namespace
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t handle, nvmlMemory_v2_t* memory) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    const uint64_t total = total_bytes(card), used = card.settings.number("used");
+    return give(memory, nvmlMemory_v2_t{nvmlMemory_v2, total, kReservedBytes, total - kReservedBytes - used, used});
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t handle, nvmlMemory_t* memory) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    const uint64_t total = total_bytes(card), used = card.settings.number("used") + kReservedBytes;
+    return give(memory, nvmlMemory_t{total, total - used, used});
+  });
+}
+
+#define PROCESS_LIST(name, key)                                                       \
+  nvmlReturn_t name(nvmlDevice_t handle, unsigned* count, nvmlProcessInfo_v2_t* out) { \
+    return list_processes(#name, key, handle, count, out);                            \
+  }
+
+PROCESS_LIST(nvmlDeviceGetComputeRunningProcesses_v2, "processes")
+PROCESS_LIST(nvmlDeviceGetComputeRunningProcesses_v3, "processes")
+PROCESS_LIST(nvmlDeviceGetMPSComputeRunningProcesses_v2, "mps_processes")
+PROCESS_LIST(nvmlDeviceGetMPSComputeRunningProcesses_v3, "mps_processes")
+PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v2, "graphics_processes")
+PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics_processes")
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t,
+                                         unsigned long long* count) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, 0);
+    return give(count, card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t handle, nvmlTemperatureSensors_t, unsigned* celsius) {
+  return on_card(__func__, handle, [&](const Card& card) { return give(celsius, card.settings.number("temperature")); });
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t type, unsigned* megahertz) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : in_use(card.gpu) ? 1755 : 345);
+  });
+}
+
+GETTER(nvmlDeviceGetDisplayActive, nvmlEnableState_t, card.settings.has("display"))
+GETTER(nvmlDeviceGetPowerUsage, unsigned, card.settings.number("power") * 1000)
+GETTER(nvmlDeviceGetEnforcedPowerLimit, unsigned, 300'000)
+GETTER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, card.settings.number("clock_reasons"))
+GETTER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long, card.settings.number("clock_reasons"))
+
+// An idle link rests at the first generation.
+GETTER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, in_use(card.gpu) ? card.settings.number("link_generation") : 1)
+GETTER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, card.settings.number("link_width"))
