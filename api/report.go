@@ -1,0 +1,118 @@
+package api
+
+import "time"
+
+// Level says how much a self-test does. Levels gain checks over time.
+type Level string
+
+// The levels. Each holds all the checks of the one before.
+const (
+	Quick    Level = "quick"
+	Standard Level = "standard"
+	Deep     Level = "deep"
+)
+
+// Status is the outcome of one check.
+type Status string
+
+// The outcomes of a check.
+const (
+	Pass  Status = "pass"
+	Warn  Status = "warn"
+	Fail  Status = "fail"
+	Skip  Status = "skip"  // it does not apply
+	Error Status = "error" // it could not run, or could not decide
+)
+
+// Outcome is a verdict with its cause. Reason and Detail are empty when healthy.
+type Outcome struct {
+	Verdict Verdict `json:"verdict"`
+	Reason  Reason  `json:"reason,omitempty"`
+	Detail  string  `json:"detail,omitempty"`
+}
+
+// Report is the result of a self-test or a burn.
+type Report struct {
+	Schema  int       `json:"schema"`
+	Version string    `json:"gpud_version"`
+	Host    string    `json:"host"`
+	Time    time.Time `json:"time"`
+	Outcome
+	// Level is empty for a burn.
+	Level Level  `json:"level,omitempty"`
+	Seed  uint64 `json:"seed"`
+	// Injected marks a rehearsal, whose faults say nothing of the hardware.
+	Injected        bool        `json:"injected"`
+	DurationSeconds float64     `json:"duration_seconds"`
+	GPUs            []GPUReport `json:"gpus"`
+	Notes           []string    `json:"notes,omitempty"`
+}
+
+// GPUReport is one card's, or one MIG instance's, part of a [Report].
+type GPUReport struct {
+	Identity
+	Outcome
+	Checks []Check `json:"checks"`
+	// SMs lists the ids of the SMs that were seen at work.
+	SMs []int `json:"sms"`
+	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.
+	SpeedsJudged bool     `json:"speeds_judged"`
+	NotCovered   []string `json:"not_covered"`
+	// Burn holds the course of a burn, thinned to a few hundred points.
+	Burn []BurnSample `json:"burn,omitempty"`
+	// Unavailable gives the reason for each null, by its JSON key.
+	Unavailable map[string]Absence `json:"unavailable"`
+}
+
+// Check is the result of one check on one GPU.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Reason is set unless the status is Pass or Skip.
+	Reason Reason `json:"reason,omitempty"`
+	Detail string `json:"detail"`
+	// BadSMs lists the SMs that gave a wrong result, as far as they are known.
+	BadSMs  []int `json:"bad_sms"`
+	SlowSMs []int `json:"slow_sms,omitempty"`
+	// Intermittent marks a failure that did not happen again on a second try.
+	Intermittent bool `json:"intermittent,omitempty"`
+	// Parts gives the status of each unit or data type, for checks that have them.
+	Parts []Part `json:"parts,omitempty"`
+	// BadWords lists the first wrong words found in memory.
+	BadWords []BadWord `json:"bad_words,omitempty"`
+	// Digest is the same for sound GPUs of one model, given one seed and gpud version.
+	Digest string `json:"digest,omitempty"`
+	// Measurements holds counts and speeds, under keys that carry their unit.
+	Measurements    map[string]float64 `json:"measurements,omitempty"`
+	DurationSeconds float64            `json:"duration_seconds"`
+}
+
+// Part is one unit or data type within a [Check].
+type Part struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// BadWord is a 64-bit word that did not hold what was written to it.
+type BadWord struct {
+	// OffsetBytes counts within the memory tested. It is no physical address.
+	OffsetBytes uint64 `json:"offset_bytes"`
+	// Bits lists the wrong bits, from 0 for the lowest.
+	Bits []int `json:"bits"`
+}
+
+// BurnSample is the state of a GPU at one moment of a burn.
+type BurnSample struct {
+	ElapsedSeconds float64 `json:"elapsed_seconds"`
+	// TensorFLOPS is the verified float16 rate, with operands in registers.
+	TensorFLOPS          Optional[float64] `json:"tensor_flops"`
+	MemoryBytesPerSecond float64           `json:"memory_bytes_per_second"`
+	TemperatureCelsius   Optional[int]     `json:"temperature_celsius"`
+	PowerWatts           Optional[float64] `json:"power_watts"`
+	PowerLimitWatts      Optional[float64] `json:"power_limit_watts"`
+	SMClockMHz           Optional[int]     `json:"sm_clock_mhz"`
+	// Throttling names what holds the clocks down, such as "power_cap".
+	Throttling  Optional[[]string] `json:"throttling"`
+	Unavailable map[string]Absence `json:"unavailable,omitempty"`
+}

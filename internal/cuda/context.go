@@ -1,0 +1,56 @@
+package cuda
+
+import (
+	"errors"
+	"unsafe"
+)
+
+// Context is a CUDA context. The zero value is none.
+type Context uintptr
+
+// RetainPrimary returns the device's primary context, creating it if need be.
+func (d Device) RetainPrimary() (Context, error) {
+	var c Context
+	err := call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&c)), uintptr(d))
+	return c, err
+}
+
+// PrimaryActive reports whether this process has a primary context on the device.
+func (d Device) PrimaryActive() (bool, error) {
+	var flags, active int32
+	err := call("cuDevicePrimaryCtxGetState", uintptr(d), uintptr(unsafe.Pointer(&flags)), uintptr(unsafe.Pointer(&active)))
+	return active != 0, err
+}
+
+// CurrentContext returns the calling thread's context.
+func CurrentContext() (Context, error) {
+	var c Context
+	err := call("cuCtxGetCurrent", uintptr(unsafe.Pointer(&c)))
+	return c, err
+}
+
+// CurrentDevice returns the device of the calling thread's context.
+func CurrentDevice() (Device, error) {
+	var d Device
+	err := call("cuCtxGetDevice", uintptr(unsafe.Pointer(&d)))
+	return d, err
+}
+
+// MakeCurrent replaces the calling thread's context.
+func (c Context) MakeCurrent() error {
+	return call("cuCtxSetCurrent", uintptr(c))
+}
+
+// EnablePeerAccess lets the current context reach peer's memory directly.
+func EnablePeerAccess(peer Context) error {
+	err := call("cuCtxEnablePeerAccess", uintptr(peer), 0)
+	if errors.Is(err, PeerAccessAlreadyEnabled) {
+		return nil
+	}
+	return err
+}
+
+// Synchronize waits for all work of the current context.
+func Synchronize() error {
+	return call("cuCtxSynchronize")
+}

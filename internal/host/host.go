@@ -1,0 +1,72 @@
+// Package host reads the machine's /proc and /sys. Where they do not say, its
+// functions return a zero value: nothing here is needed for a verdict.
+package host
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Path places a path under GPUD_HOST_ROOT, where a container finds the host's files.
+func Path(elements ...string) string {
+	return filepath.Join(append([]string{cmp.Or(os.Getenv("GPUD_HOST_ROOT"), "/")}, elements...)...)
+}
+
+func read(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+func firstGroup(pattern, text string) string {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// ModuleVersion returns the version of the loaded NVIDIA kernel module.
+func ModuleVersion() string {
+	return firstGroup(`NVRM version:.*?\s(\d+\.\d+(?:\.\d+)?)\s`, read(Path("proc/driver/nvidia/version")))
+}
+
+// LoadedLibraryVersion returns the version of the driver library in this process.
+func LoadedLibraryVersion() string {
+	return firstGroup(`lib(?:nvidia-ml|cuda)\.so\.(\d+\.\d+(?:\.\d+)?)`, read("/proc/self/maps"))
+}
+
+// JustBooted reports whether the driver's services may still be starting.
+func JustBooted() bool {
+	const graceSeconds = 5 * 60
+	uptime, _, _ := strings.Cut(read(Path("proc/uptime")), " ")
+	seconds, err := strconv.ParseFloat(uptime, 64)
+	return err == nil && seconds < graceSeconds
+}
+
+// NUMANode returns the node that a PCI device is attached to.
+func NUMANode(address string) (node int, ok bool) {
+	if address == "" {
+		return 0, false
+	}
+	node, err := strconv.Atoi(read(Path("sys/bus/pci/devices", address, "numa_node")))
+	return node, err == nil && node >= 0
+}
+
+// ProcessName names a process that the driver lists. The driver may give the id
+// that it has on the host, which inside a container is another process's, or nobody's.
+func ProcessName(pid int) string {
+	dir := Path("proc", strconv.Itoa(pid))
+	if !seesHostProcesses() && !strings.Contains(read(dir+"/maps"), "/libcuda.so") {
+		return ""
+	}
+	return read(dir + "/comm")
+}
+
+func seesHostProcesses() bool {
+	const firstNamespace = "pid:[4026531836]" // fixed in the kernel
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace == firstNamespace || Path() != "/"
+}
