@@ -1,0 +1,140 @@
+package kernels
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/gpud/gpud/internal/floats"
+)
+
+var order = binary.LittleEndian
+
+// Type is an element type.
+type Type struct {
+	name   string
+	size   int
+	signed bool
+	// Format is zero for an integer type.
+	Format floats.Format
+}
+
+// The element types.
+var (
+	Int8     = Type{name: "int8", size: 1, signed: true}
+	Uint8    = Type{name: "uint8", size: 1}
+	Int32    = Type{name: "int32", size: 4, signed: true}
+	Int64    = Type{name: "int64", size: 8, signed: true}
+	FP8      = Type{name: "fp8", size: 1, Format: floats.E4M3}
+	Float16  = Type{name: "float16", size: 2, Format: floats.Float16}
+	BFloat16 = Type{name: "bfloat16", size: 2, Format: floats.BFloat16}
+	Float32  = Type{name: "float32", size: 4, Format: floats.Float32}
+	Float64  = Type{name: "float64", size: 8, Format: floats.Float64}
+)
+
+func (t Type) String() string { return t.name }
+
+// Size is in bytes.
+func (t Type) Size() int { return t.size }
+
+// IsInteger reports whether the type is no floating-point one.
+func (t Type) IsInteger() bool { return t.Format == floats.Format{} }
+
+// Wide returns the type that t is accumulated in.
+func (t Type) Wide() Type {
+	if t == Float16 || t == BFloat16 {
+		return Float32
+	}
+	return t
+}
+
+// Array is host memory that holds elements as the GPU does.
+type Array struct {
+	Type Type
+	Data []byte
+}
+
+// NewArray returns n zeros.
+func NewArray(t Type, n int) Array {
+	return Array{t, make([]byte, n*t.size)}
+}
+
+// ArrayOf returns n elements, each f(i) rounded to the type.
+func ArrayOf(t Type, n int, f func(i int) float64) Array {
+	a := NewArray(t, n)
+	for i := range n {
+		a.Set(i, f(i))
+	}
+	return a
+}
+
+// Len counts the elements.
+func (a Array) Len() int { return len(a.Data) / a.Type.size }
+
+// Slice returns elements from to to, in the same memory.
+func (a Array) Slice(from, to int) Array {
+	return Array{a.Type, a.Data[from*a.Type.size : to*a.Type.size]}
+}
+
+// At returns an element's value.
+func (a Array) At(i int) float64 {
+	if a.Type.IsInteger() {
+		return float64(a.Int(i))
+	}
+	return a.Type.Format.Value(a.bits(i))
+}
+
+// Set rounds x to the type and stores it.
+func (a Array) Set(i int, x float64) {
+	if a.Type.IsInteger() {
+		a.SetInt(i, int64(x))
+	} else {
+		a.SetInt(i, int64(a.Type.Format.Bits(x)))
+	}
+}
+
+// Int returns an integer element exactly.
+func (a Array) Int(i int) int64 {
+	if unused := 64 - 8*a.Type.size; a.Type.signed {
+		return int64(a.bits(i)) << unused >> unused
+	}
+	return int64(a.bits(i))
+}
+
+// SetInt stores the low bits of x.
+func (a Array) SetInt(i int, x int64) {
+	switch a.Type.size {
+	case 1:
+		a.Data[i] = byte(x)
+	case 2:
+		order.PutUint16(a.Data[2*i:], uint16(x))
+	case 4:
+		order.PutUint32(a.Data[4*i:], uint32(x))
+	default:
+		order.PutUint64(a.Data[8*i:], uint64(x))
+	}
+}
+
+func (a Array) bits(i int) uint64 {
+	switch a.Type.size {
+	case 1:
+		return uint64(a.Data[i])
+	case 2:
+		return uint64(order.Uint16(a.Data[2*i:]))
+	case 4:
+		return uint64(order.Uint32(a.Data[4*i:]))
+	default:
+		return order.Uint64(a.Data[8*i:])
+	}
+}
+
+// rank orders the elements of a type, with -0 just below +0 and NaNs beyond the infinities.
+func (a Array) rank(i int) int64 {
+	if a.Type.IsInteger() {
+		return a.Int(i)
+	}
+	x := int64(a.bits(i) << (64 - 8*a.Type.size))
+	if x < 0 {
+		return x ^ math.MaxInt64
+	}
+	return x
+}

@@ -1,0 +1,30 @@
+package selftest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"math/rand/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/kernels"
+)
+
+// checkModel catches faults that need a mix of instructions. Its digest lets GPUs be
+// compared, which catches a fault that all of one card's SMs share.
+func checkModel(rng *rand.Rand) trial {
+	step := rig.Census{Name: "transformer step", Census: kernels.Model(rng)}
+	return func(r *run) (api.Check, error) {
+		result := suite.Passed("a transformer step gave the same bits on every SM")
+		polls, err := r.OnEverySM(step)
+		if err != nil {
+			return result, err
+		}
+		if polls[0].Findings.Report(&result); result.Status == api.Pass {
+			sum := sha256.Sum256(polls[0].Results)
+			result.Digest = hex.EncodeToString(sum[:8])
+		}
+		return result, nil
+	}
+}

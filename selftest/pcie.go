@@ -1,0 +1,151 @@
+package selftest
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/kernels"
+)
+
+// checkPCIe catches a link that corrupts data, or that has trained down. Each
+// direction is verified at its far end, so that it is named.
+func checkPCIe(rng *rand.Rand) trial {
+	seed := rng.Uint64()
+	return func(r *run) (result api.Check, err error) {
+		c := &copier{run: r, rng: rig.Random(seed, ""), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
+		// 16 MiB reaches the link's rate on any real card, and pinning more takes long.
+		size := min(16<<20, r.GPU.SMs<<19)
+		if c.host, err = r.pinNearby(size); err != nil {
+			return result, err
+		}
+		defer func() { err = cmp.Or(err, c.host.Free()) }()
+		if c.device, err = r.AllocateWhole(size); err != nil {
+			return result, err
+		}
+		defer func() { err = cmp.Or(err, c.device.Free()) }()
+		err = c.measure()
+		return c.result, err
+	}
+}
+
+// pinNearby allocates from the GPU's own socket, since a copy from the other is slower.
+func (r *run) pinNearby(bytes int) (cuda.Pinned, error) {
+	var allowed, near unix.CPUSet
+	if r.Card != nil && unix.SchedGetaffinity(0, &allowed) == nil {
+		cpus, _ := r.Card.NearCPUs()
+		for _, cpu := range cpus {
+			if allowed.IsSet(cpu) {
+				near.Set(cpu)
+			}
+		}
+	}
+	if near.Count() > 0 && unix.SchedSetaffinity(0, &near) == nil {
+		defer func() { _ = unix.SchedSetaffinity(0, &allowed) }() // it was allowed a moment ago
+	}
+	return cuda.AllocPinned(bytes)
+}
+
+type copier struct {
+	*run
+	rng    *rand.Rand
+	host   cuda.Pinned
+	device rig.Region
+
+	result api.Check
+	// The fewest seconds, and the best link seen during a copy.
+	toGPU, toHost float64
+	link          probe.Link
+}
+
+func (c *copier) measure() error {
+	release, alone := c.hooks.TakeBus()
+	defer release()
+	var slow string
+	// A link may need a moment under load to wake, so a slow one gets more rounds.
+	for round := 0; round < 3 || slow != "" && round < 12; round++ {
+		if err := c.roundTrip(); err != nil || c.result.Status == api.Fail {
+			return err
+		}
+		if alone {
+			slow = c.slowness()
+		}
+	}
+
+	size := float64(len(c.host))
+	c.result.Detail = fmt.Sprintf("to the GPU %s, to the host %s", words.Rate(size/c.toGPU), words.Rate(size/c.toHost))
+	if !alone {
+		c.notCovered("the link's speed, since another test held the bus")
+		return nil
+	}
+	measure(&c.result, suite.ToGPURate, size/c.toGPU)
+	measure(&c.result, suite.ToHostRate, size/c.toHost)
+	if rate := c.link.Rate(); rate > 0 {
+		measure(&c.result, suite.LinkRate, rate)
+		measure(&c.result, "link_generation", c.link.Generation)
+		measure(&c.result, "link_width", c.link.Width)
+		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, words.Rate(rate))
+	}
+	if slow != "" {
+		suite.Flag(&c.result, api.ReasonSlow, slow)
+	}
+	return nil
+}
+
+func (c *copier) roundTrip() error {
+	there, back := kernels.RandomPattern(c.rng), kernels.RandomPattern(c.rng)
+	there.Fill(c.host)
+	seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
+	if err != nil {
+		return err
+	}
+	c.toGPU = min(c.toGPU, seconds)
+	c.readLink()
+	damage, _, err := c.Read(kernels.Verify, c.device, there)
+	if damage.Report(&c.result, "copy to the GPU"); err != nil {
+		return err
+	}
+
+	if _, err := c.Write(c.device, back); err != nil {
+		return err
+	}
+	if seconds, err = cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) }); err != nil {
+		return err
+	}
+	c.toHost = min(c.toHost, seconds)
+	rig.ReadHost(c.host, back).Report(&c.result, "copy to the host")
+	return nil
+}
+
+// readLink follows a copy at once: an idle link takes far longer to slow down again.
+func (c *copier) readLink() {
+	if c.Card == nil || c.GPU.Integrated || c.Card.ChipToChip() {
+		return
+	}
+	if link, err := c.Card.Link(); err == nil && link.Rate() > c.link.Rate() {
+		c.link = link
+	}
+}
+
+// slowness says what is wrong with the best that the link has done, if anything.
+func (c *copier) slowness() string {
+	if !c.report.SpeedsJudged || c.link.Rate() == 0 {
+		return ""
+	}
+	if best, err := c.Card.MaxLink(); err == nil && c.link.Rate() < best.Rate() {
+		return fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", c.link, best)
+	}
+	if float64(len(c.host))/max(c.toGPU, c.toHost) < 0.35*c.link.Rate() {
+		return "under 35% of the link's rate, every time"
+	}
+	return ""
+}

@@ -1,0 +1,174 @@
+package selftest
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/subject"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// A check draws its inputs and computes the host's answers, which needs no GPU.
+type check func(rng *rand.Rand) trial
+
+// A trial is the rest of a check. Its error is for a call that failed, not for a wrong result.
+type trial func(*run) (api.Check, error)
+
+var checks = map[string]check{
+	"reduce":    checkReduce,
+	"atomics":   checkAtomics,
+	"kldiv":     checkKLDivergence,
+	"softmax":   checkSoftmax,
+	"transform": checkTransform,
+	"math":      checkMath,
+	"segmented": checkSegmented,
+	"sm":        checkSMs,
+	"tensor":    checkTensor,
+	"model":     checkModel,
+	"pcie":      checkPCIe,
+	"memory":    checkMemory,
+}
+
+// run is one self-test of one GPU.
+type run struct {
+	*subject.Subject
+	plan   suite.Plan
+	report *api.GPUReport
+	hooks  rig.Hooks
+	// repeating is set while a deep run tries further seeds.
+	repeating bool
+}
+
+func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) api.GPUReport {
+	// The driver takes far longer to start than the host to compute its answers.
+	trials := map[string]func() trial{}
+	for name, c := range checks {
+		if plan.Has(name) {
+			trials[name] = sync.OnceValue(func() trial { return c(rig.Random(plan.Seed, name)) })
+			go trials[name]()
+		}
+	}
+
+	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
+		r := &run{Subject: s, plan: plan, report: report, hooks: rig.HooksOf(ctx)}
+		report.SpeedsJudged = s.HasItsOwnSpeed() && !options.Shared
+		report.NotCovered = append(report.NotCovered, plan.Omissions()...)
+		for _, name := range suite.Names() {
+			if trials[name] == nil {
+				continue
+			}
+			result, err := r.check(name, trials[name]())
+			report.Checks = append(report.Checks, result)
+			if options.Progress != nil {
+				options.Progress(result)
+			}
+			// After most errors the context is of no more use.
+			if err != nil && probe.Explain(err).Code != api.ReasonNoMemory {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *run) check(name string, t trial) (result api.Check, err error) {
+	started := time.Now()
+	if name == r.plan.InjectInto {
+		r.Inject(rig.Random(r.plan.Seed, "injection"), r.plan.InjectSM)
+	}
+	if err = r.Begin(name); err == nil {
+		result, err = r.try(t)
+	}
+	if err == nil && r.plan.Level == api.Deep {
+		err = r.repeat(name, &result)
+	}
+	if err != nil {
+		problem := probe.Explain(err)
+		suite.Flag(&result, problem.Code, problem.Message)
+	}
+	if r.InjectionPending() {
+		r.CancelInjection()
+		suite.Flag(&result, api.ReasonNotInjected, "there was no result to flip a bit in. Name a check that applies, and an SM that the report lists")
+	}
+	result.Name, result.DurationSeconds = name, time.Since(started).Seconds()
+	return result, err
+}
+
+// try runs a trial, and once more if it fails. The failure stands either way.
+func (r *run) try(t trial) (api.Check, error) {
+	result, err := t(r)
+	if err != nil || result.Status != api.Fail {
+		return result, err
+	}
+	again, err := t(r)
+	if err == nil && again.Status != api.Fail {
+		result.Intermittent = true
+		result.Detail += " (intermittent: a second try was right)"
+	}
+	return result, err
+}
+
+// repeat tries an arithmetic check on fresh seeds, and so on fresh shapes, while time allows.
+func (r *run) repeat(name string, result *api.Check) error {
+	const mostSeeds = 200
+	if c := suite.Checks[slices.Index(suite.Names(), name)]; !c.OnSMs || result.Status != api.Pass && result.Status != api.Warn {
+		return nil
+	}
+	r.repeating = true
+	defer func() { r.repeating = false }()
+	seeds := 1
+	for deadline := r.deadline(700 * time.Millisecond); seeds < 2 || seeds < mostSeeds && time.Now().Before(deadline); seeds++ {
+		next, err := r.try(checks[name](rig.Random(r.plan.Seed, fmt.Sprint(name, seeds))))
+		if err != nil {
+			return err
+		}
+		if next.Status == api.Fail || next.Status == api.Error {
+			*result = next
+			return nil
+		}
+	}
+	result.Detail += fmt.Sprintf("; %d seeds", seeds)
+	measure(result, "seeds", seeds)
+	return nil
+}
+
+// deadline ends a budget of time, which cards with few SMs get less of.
+func (r *run) deadline(budget time.Duration) time.Time {
+	const largeCard = 64
+	return time.Now().Add(budget * time.Duration(min(r.GPU.SMs, largeCard)) / largeCard)
+}
+
+// measuresSpeed reports whether this trial should time what it does.
+func (r *run) measuresSpeed() bool {
+	return r.plan.Level != api.Quick && !r.repeating
+}
+
+func (r *run) notCovered(format string, args ...any) {
+	if what := fmt.Sprintf(format, args...); !slices.Contains(r.report.NotCovered, what) {
+		r.report.NotCovered = append(r.report.NotCovered, what)
+	}
+}
+
+func measure[T int | float64](c *api.Check, key string, value T) {
+	if c.Measurements == nil {
+		c.Measurements = map[string]float64{}
+	}
+	c.Measurements[key] = float64(value)
+}
+
+// twice is the trial of a check that is no more than its jobs.
+func twice(jobs []rig.Job, what string) trial {
+	return func(r *run) (api.Check, error) {
+		result := suite.Passed("%s", what)
+		findings, err := r.Twice(jobs)
+		findings.Report(&result)
+		return result, err
+	}
+}

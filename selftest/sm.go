@@ -1,0 +1,75 @@
+package selftest
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/kernels"
+)
+
+// checkSMs catches one bad unit in one SM, and names both.
+func checkSMs(rng *rand.Rand) trial {
+	var parts []part
+	for _, unit := range kernels.Units {
+		parts = append(parts, part{unit.Name, fromArch(unit.MinArch), []kernels.Census{unit.Census(rng)}})
+	}
+	pace := rig.Census{Name: "pace", Census: kernels.Pace(rng)}
+
+	return func(r *run) (api.Check, error) {
+		result, passed, err := r.onEverySM(parts)
+		if err != nil {
+			return result, err
+		}
+		polls, err := r.OnEverySM(pace)
+		if err != nil {
+			return result, err
+		}
+		seen := len(polls[0].Cycles)
+		measure(&result, "sm_count", r.GPU.SMs)
+		measure(&result, "sms_seen", seen)
+		if polls[0].Findings.Report(&result); result.Status != api.Pass {
+			return result, nil
+		}
+
+		result.Detail = fmt.Sprintf("%d units on %d of %d SMs", len(passed), seen, r.GPU.SMs)
+		if polls[0].Schedulers < 4 {
+			r.notCovered("some warp schedulers, which the GPU gave no work")
+		}
+		if r.report.SpeedsJudged {
+			err = r.judgePace(pace, polls[0].Cycles, &result)
+		}
+		return result, err
+	}
+}
+
+// judgePace warns of SMs that lag in three measurements out of three.
+func (r *run) judgePace(pace rig.Census, cycles map[int]int, result *api.Check) error {
+	slow := laggards(cycles)
+	for tries := 1; tries < 3 && len(slow) > 0; tries++ {
+		polls, err := r.OnEverySM(pace)
+		if err != nil {
+			return err
+		}
+		polls[0].Findings.Report(result)
+		again := laggards(polls[0].Cycles)
+		slow = slices.DeleteFunc(slow, func(sm int) bool { return !slices.Contains(again, sm) })
+	}
+	if result.SlowSMs = slow; len(slow) > 0 {
+		suite.Flag(result, api.ReasonSlow, words.SMs(slow)+" took over 25% more cycles than the others")
+	}
+	return nil
+}
+
+func laggards(cycles map[int]int) []int {
+	if len(cycles) == 0 {
+		return nil
+	}
+	usual := suite.Median(slices.Collect(maps.Values(cycles)))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(cycles)), func(sm int) bool { return 4*cycles[sm] <= 5*usual })
+}
