@@ -1,0 +1,67 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+func benchCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "bench",
+		Usage:       "time the self-test's kernels on large, verified inputs",
+		Description: "It takes up to 3 GiB of an idle GPU.\n\nChecks: " + strings.Join(bench.Checks(), ", "),
+		Flags: []cli.Flag{
+			gpuFlag(),
+			&cli.StringSliceFlag{Name: "only", Usage: "time only the kernels of these `CHECKS`"},
+			seedFlag(),
+			timeoutFlag("10m"),
+			jsonFlag(),
+		},
+		Action: runBench,
+	}
+}
+
+func runBench(c *cli.Context) error {
+	seed, err := seedOf(c)
+	if err != nil {
+		return err
+	}
+	only := listOf(c, "only")
+	for _, name := range only {
+		if !slices.Contains(bench.Checks(), name) {
+			return suite.Usagef("there is no benchmark of %q. Choose from %s.", name, strings.Join(bench.Checks(), ", "))
+		}
+	}
+	ctx, cancel, err := withTimeout(c, 10*time.Minute)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+
+	rows := map[api.UUID][]bench.Row{}
+	verdicts, err := node.Bench(ctx, node.Options{
+		GPUs: listOf(c, "gpu"), Plan: suite.Plan{Seed: seed, Only: only},
+		Progress: func(gpu api.Identity, m worker.Message) { rows[gpu.UUID] = append(rows[gpu.UUID], *m.Row) },
+	})
+	if err != nil {
+		return err
+	}
+	report := bench.NewReport(verdicts, rows)
+	if c.Bool("json") {
+		err = render.JSON(os.Stdout, report)
+	} else {
+		err = render.Bench(os.Stdout, report)
+	}
+	return afterPrinting(statusOf(report.Verdict, false), err)
+}

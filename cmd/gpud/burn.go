@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+func burnCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "burn",
+		Usage:       "hold every GPU at its power limit, and verify all that it computes",
+		Description: "Ctrl-C stops it and prints the report so far. A GPU stops at its first wrong result.",
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "duration", Usage: "burn for `DURATION`", DefaultText: "1m"},
+			gpuFlag(),
+			seedFlag(),
+		}, verdictFlags()...),
+		Action: runBurn,
+	}
+}
+
+func runBurn(c *cli.Context) error {
+	if err := checkFormat(c); err != nil {
+		return err
+	}
+	seed, err := seedOf(c)
+	if err != nil {
+		return err
+	}
+	duration, err := durationOf(c, "duration", time.Minute)
+	if err != nil {
+		return err
+	}
+	// The extra minute is for starting the driver.
+	ctx, cancel := context.WithTimeout(c.Context, duration+time.Minute)
+	defer cancel()
+
+	progress := render.NewBurnProgress(os.Stderr, duration)
+	report, err := node.Burn(ctx, node.Options{
+		GPUs: listOf(c, "gpu"), Plan: suite.Plan{Seed: seed},
+		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
+	}, duration)
+	progress.Clear()
+	if err != nil {
+		return err
+	}
+	return printReport(c, report)
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// The exit statuses.
+const (
+	exitHealthy status = iota
+	exitUnhealthy
+	exitUsage
+	exitUnknown
+)
+
+// A status ends a command that has said all it has to say.
+type status int
+
+func (s status) Error() string {
+	return fmt.Sprint("exit status ", int(s))
+}
+
+func statusOf(verdict api.Verdict, strict bool) status {
+	switch {
+	case verdict == api.Unhealthy, verdict == api.Degraded && strict:
+		return exitUnhealthy
+	case verdict == api.Healthy, verdict == api.Degraded:
+		return exitHealthy
+	default:
+		return exitUnknown
+	}
+}
+
+// exitStatus reports an error that left a command with nothing else to report. The
+// arguments say in what form, since they may not have been parsed.
+func exitStatus(err error, args []string) int {
+	if s, ok := errors.AsType[status](err); ok || err == nil {
+		return int(s)
+	}
+	problem, ok := errors.AsType[*api.Problem](err)
+	if _, isHelp := errors.AsType[cli.ExitCoder](err); isHelp {
+		problem = &api.Problem{Code: api.ReasonUsage, Message: err.Error() + ". See 'gpud --help'."}
+	} else if !ok {
+		problem = &api.Problem{Code: api.ReasonFailed, Message: err.Error()}
+	}
+
+	outcome := suite.OutcomeOf(problem)
+	if joined := strings.Join(args, "="); strings.Contains(joined, "-format=nagios") {
+		line, code := render.Nagios(api.Report{Outcome: outcome})
+		fmt.Println(line)
+		return code
+	}
+	if slices.Contains(args, "--json") || slices.Contains(args, "-json") {
+		_ = render.JSON(os.Stdout, map[string]any{"error": problem}) // standard error has it too
+	}
+	fmt.Fprintln(os.Stderr, "gpud:", words.Printable(problem.Message))
+	if problem.Code == api.ReasonUsage {
+		return int(exitUsage)
+	}
+	return int(statusOf(outcome.Verdict, false))
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// Numbers and durations are taken as text and read here, where the error can say what is wanted.
+
+func gpuFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "gpu", Usage: "only the GPUs in `LIST`: indices as nvidia-smi shows them, UUIDs or their prefixes, PCI addresses"}
+}
+
+func jsonFlag() cli.Flag {
+	return switchFlag("json", "print one JSON object")
+}
+
+func switchFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
+func seedFlag() cli.Flag {
+	return &cli.StringFlag{Name: "seed", Usage: "replay the run that had seed `N`", DefaultText: "a fresh one"}
+}
+
+func timeoutFlag(byDefault string) cli.Flag {
+	return &cli.StringFlag{Name: "timeout", Usage: "give up after `DURATION`", DefaultText: byDefault}
+}
+
+// verdictFlags are read by printReport.
+func verdictFlags() []cli.Flag {
+	return []cli.Flag{
+		jsonFlag(),
+		&cli.StringFlag{Name: "format", Usage: "print as `FORM`: line, for a drain reason, or nagios, with its exit codes"},
+		switchFlag("verbose", "show every check and, on a terminal, a map of the SMs"),
+		switchFlag("strict", "exit 1 if degraded"),
+	}
+}
+
+func listOf(c *cli.Context, flag string) []string {
+	var items []string
+	for _, item := range c.StringSlice(flag) {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
+}
+
+func numberOf(c *cli.Context, flag string, bits int) (api.Optional[uint64], error) {
+	if !c.IsSet(flag) {
+		return api.Optional[uint64]{}, nil
+	}
+	number, err := strconv.ParseUint(strings.TrimSpace(c.String(flag)), 10, bits)
+	if err != nil {
+		return api.Optional[uint64]{}, suite.Usagef("cannot use --%s %q. Give a whole number from 0, and below 2^%d.", flag, c.String(flag), bits)
+	}
+	return api.Some(number), nil
+}
+
+func seedOf(c *cli.Context) (uint64, error) {
+	given, err := numberOf(c, "seed", 53)
+	if err != nil {
+		return 0, err
+	}
+	return suite.Seed(given)
+}
+
+func durationOf(c *cli.Context, flag string, byDefault time.Duration) (time.Duration, error) {
+	if !c.IsSet(flag) {
+		return byDefault, nil
+	}
+	const year = 365 * 24 * time.Hour
+	d, err := time.ParseDuration(strings.TrimSpace(c.String(flag)))
+	if err != nil || d <= 0 || d > year {
+		return 0, suite.Usagef("cannot use --%s %q. Give a time with its unit, such as 30s, 10m or 2h, above zero and up to a year.", flag, c.String(flag))
+	}
+	return d, nil
+}
+
+func withTimeout(c *cli.Context, byDefault time.Duration) (context.Context, context.CancelFunc, error) {
+	timeout, err := durationOf(c, "timeout", byDefault)
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(c.Context, timeout)
+	return ctx, cancel, nil
+}
+
+func checkFormat(c *cli.Context) error {
+	switch format := c.String("format"); {
+	case !c.IsSet("format"):
+		return nil
+	case format != "line" && format != "nagios":
+		return suite.Usagef("there is no format %q. Choose line or nagios, or use --json.", format)
+	case c.Bool("json"):
+		return suite.Usagef("--json and --format each choose the output. Give only one.")
+	}
+	return nil
+}
+
+// printReport returns the command's exit status.
+func printReport(c *cli.Context, report api.Report) error {
+	exit := statusOf(report.Verdict, c.Bool("strict"))
+	var err error
+	switch {
+	case c.Bool("json"):
+		err = render.JSON(os.Stdout, report)
+	case c.String("format") == "line":
+		_, err = fmt.Println(render.Line(report))
+	case c.String("format") == "nagios":
+		line, code := render.Nagios(report)
+		_, err = fmt.Println(line)
+		exit = status(code)
+	default:
+		err = render.Report(os.Stdout, report, c.Bool("verbose"))
+	}
+	return afterPrinting(exit, err)
+}
+
+// afterPrinting never lets a failure to print turn a bad verdict into another, nor pass unnoticed.
+func afterPrinting(exit status, err error) error {
+	if err == nil {
+		return exit
+	}
+	fmt.Fprintln(os.Stderr, "gpud: cannot print the report:", err)
+	if exit == exitHealthy {
+		return exitUnknown
+	}
+	return exit
+}

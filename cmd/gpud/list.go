@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+func listCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "list",
+		Usage:       "show each GPU's attributes and capabilities",
+		Description: "It runs nothing on a GPU, and ignores CUDA_VISIBLE_DEVICES. It exits 1 if a card is lost or hung.",
+		Flags:       []cli.Flag{gpuFlag(), timeoutFlag("1m"), jsonFlag(), switchFlag("verbose", "show every attribute")},
+		Action:      runList,
+	}
+}
+
+func runList(c *cli.Context) error {
+	ctx, cancel, err := withTimeout(c, time.Minute)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	list, err := node.List(ctx, listOf(c, "gpu"))
+	if err != nil {
+		return err
+	}
+
+	worst := api.Outcome{Verdict: api.Healthy}
+	for _, g := range list.GPUs {
+		if g.Problem != nil {
+			worst = suite.Worst(worst, suite.OutcomeOf(g.Problem))
+		}
+	}
+	if c.Bool("json") {
+		err = render.JSON(os.Stdout, list)
+	} else {
+		err = render.List(os.Stdout, list, c.Bool("verbose"))
+	}
+	return afterPrinting(statusOf(worst.Verdict, false), err)
+}

@@ -1,0 +1,68 @@
+// Command gpud tests every NVIDIA GPU in a machine for wrong results.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/version"
+	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/kernels"
+)
+
+func main() {
+	if len(os.Args) > 1 && os.Args[1] == worker.Command {
+		os.Exit(exitStatus(worker.Main(), nil))
+	}
+	// The first signal ends the work in good order. A second one ends the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(exitStatus(newApp().RunContext(ctx, os.Args), os.Args))
+}
+
+func newApp() *cli.App {
+	commands := []*cli.Command{selftestCommand(), burnCommand(), benchCommand(), listCommand()}
+	for _, c := range commands {
+		c.OnUsageError, c.HideHelpCommand = badFlag, true
+		if c.ArgsUsage == "" {
+			c.Before = refuseArguments
+		}
+	}
+	return &cli.App{
+		Name:        "gpud",
+		Usage:       "test every NVIDIA GPU in this machine for wrong results",
+		Description: "Exit status: 0 healthy or degraded, 1 unhealthy, 2 wrong usage, 3 unknown.",
+		Version:     version.String() + " (" + kernels.Architectures + ")",
+		Commands:    commands,
+		Action: func(c *cli.Context) error {
+			if !c.Args().Present() {
+				return cli.ShowAppHelp(c)
+			}
+			var names []string
+			for _, command := range commands {
+				names = append(names, command.Name)
+			}
+			return suite.Usagef("there is no command %q. Choose from %s.", c.Args().First(), strings.Join(names, ", "))
+		},
+		OnUsageError:   badFlag,
+		ExitErrHandler: func(*cli.Context, error) {},
+	}
+}
+
+func badFlag(c *cli.Context, err error, _ bool) error {
+	text := strings.NewReplacer("flag provided but not defined: -", "there is no flag --", ": -", ": --", "for -", "for --").Replace(err.Error())
+	return suite.Usagef("%s. See '%s --help'.", text, c.Command.HelpName)
+}
+
+func refuseArguments(c *cli.Context) error {
+	if c.Args().Present() {
+		return suite.Usagef("%s takes no argument, but got %q. See '%s --help'.", c.Command.Name, c.Args().First(), c.Command.HelpName)
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+func selftestCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "selftest",
+		Usage: "test every GPU at once, and name the faulty part",
+		Description: "quick checks arithmetic on every SM, in 64 MiB. standard adds all free memory, the bus and\n" +
+			"speeds. deep adds links between GPUs and long sweeps. A busy GPU is not tested.\n\n" +
+			"Checks: " + strings.Join(suite.Names(), ", "),
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "level", Usage: "test at `LEVEL`: quick, standard or deep", DefaultText: "standard"},
+			gpuFlag(),
+			&cli.StringSliceFlag{Name: "only", Usage: "run only these `CHECKS`"},
+			seedFlag(),
+			timeoutFlag("1m, or 5m if deep"),
+			switchFlag("share", "run the quick level on a busy GPU too"),
+			&cli.StringFlag{Name: "inject", Usage: "rehearse a fault: flip one bit in `CHECK[:sm=N]`"},
+			&cli.StringFlag{Name: "expect-gpus", Usage: "call the node unhealthy with fewer than `N` GPUs"},
+		}, verdictFlags()...),
+		Action: runSelftest,
+	}
+}
+
+func runSelftest(c *cli.Context) error {
+	if err := checkFormat(c); err != nil {
+		return err
+	}
+	seed, err := seedOf(c)
+	if err != nil {
+		return err
+	}
+	expected, err := numberOf(c, "expect-gpus", 16)
+	if err != nil {
+		return err
+	}
+	level := api.Level(c.String("level"))
+	if c.Bool("share") && level == "" {
+		level = api.Quick
+	}
+	plan, err := suite.NewPlan(level, listOf(c, "only"), api.Some(seed), c.String("inject"))
+	if err != nil {
+		return err
+	}
+
+	timeout := time.Minute
+	if plan.Level == api.Deep {
+		timeout = 5 * time.Minute
+	}
+	ctx, cancel, err := withTimeout(c, timeout)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	report, err := node.Selftest(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
+	if err != nil {
+		return err
+	}
+	return printReport(c, report)
+}

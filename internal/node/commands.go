@@ -1,0 +1,48 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// Selftest tests the chosen GPUs at once, and then compares them with each other.
+// Like Burn and Bench, it returns an error only for wrong usage.
+func Selftest(ctx context.Context, options Options) (api.Report, error) {
+	r, err := runOnAll(ctx, options, worker.Request{Role: worker.Selftest})
+	if err != nil {
+		return api.Report{}, err
+	}
+	if options.Plan.Has(suite.Peer) {
+		r.checkPeers(ctx)
+	}
+	compareDigests(r.report.GPUs)
+	return r.finish(), nil
+}
+
+// Burn loads the chosen GPUs for a time. If ctx ends sooner, it reports on what ran.
+func Burn(ctx context.Context, options Options, duration time.Duration) (api.Report, error) {
+	r, err := runOnAll(ctx, options, worker.Request{Role: worker.Burn, Duration: duration})
+	if err != nil {
+		return api.Report{}, err
+	}
+	return r.finish(), nil
+}
+
+// Bench times the kernels on the chosen GPUs. The rows go to options.Progress.
+func Bench(ctx context.Context, options Options) (api.Report, error) {
+	r, err := runOnAll(ctx, options, worker.Request{Role: worker.Bench})
+	if err != nil {
+		return api.Report{}, err
+	}
+	return r.finish(), nil
+}
+
+func (r *run) finish() api.Report {
+	compareSpeeds(r.report.GPUs)
+	suite.Finish(&r.report)
+	return r.report
+}

@@ -1,0 +1,69 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/peer"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// checkPeers copies between the whole cards that are free and have shown no fault so far.
+func (r *run) checkPeers(ctx context.Context) {
+	var gpus []api.Identity
+	members, timed := []*api.GPUReport{}, map[int]bool{}
+	for i := range r.report.GPUs {
+		g := &r.report.GPUs[i]
+		switch {
+		case g.Verdict.WorseThan(api.Degraded) && g.Verdict != "":
+			g.NotCovered = append(g.NotCovered, "links between GPUs")
+		case g.ParentUUID != "":
+			addPeerCheck(g, suite.Skipped("MIG instances have no peers"))
+		case r.isShared(g.UUID):
+		default:
+			gpus, members, timed[g.Index] = append(gpus, g.Identity), append(members, g), g.SpeedsJudged
+		}
+	}
+	if len(members) == 1 {
+		c := suite.Skipped("there is no second GPU to copy to")
+		if r.Plan.InjectInto == suite.Peer {
+			suite.Flag(&c, api.ReasonNotInjected, "there is no second GPU, and so no copy to flip a bit in")
+		}
+		addPeerCheck(members[0], c)
+	}
+	if len(members) < 2 {
+		return
+	}
+
+	var transfers []peer.Transfer
+	started := time.Now()
+	failure := worker.Run(ctx, worker.Task{
+		Request: worker.Request{Role: worker.Peer, GPUs: gpus, Plan: r.Plan}, Env: childEnvironment(gpus),
+		Receive: func(m worker.Message) { transfers = append(transfers, *m.Transfer) },
+	})
+	for _, g := range members {
+		c := peer.Judge(g.Index, transfers, func(gpu int) bool { return timed[gpu] })
+		if failure != nil {
+			// One process worked on all the GPUs, so its failure convicts none of them.
+			reason := failure.Code
+			if suite.OutcomeOf(failure.Problem).Verdict == api.Unhealthy {
+				reason = api.ReasonDriverError
+			}
+			suite.Flag(&c, reason, failure.Message)
+		}
+		c.DurationSeconds = time.Since(started).Seconds()
+		addPeerCheck(g, c)
+	}
+}
+
+func addPeerCheck(g *api.GPUReport, c api.Check) {
+	c.Name = suite.Peer
+	g.Checks = append(g.Checks, c)
+}
+
+func (r *run) isShared(uuid api.UUID) bool {
+	return slices.ContainsFunc(r.cards, func(c worker.Card) bool { return c.UUID == uuid && r.occupant(c) != "" })
+}

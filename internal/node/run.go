@@ -1,0 +1,181 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// Options is what every command that runs on GPUs takes.
+type Options struct {
+	// GPUs holds the names given to --gpu.
+	GPUs []string
+	Plan suite.Plan
+	// Share lets a self-test run its quick level on a busy GPU.
+	Share bool
+	// ExpectGPUs is the fewest cards that the node should have.
+	ExpectGPUs int
+	// Progress, if set, gets the children's checks, samples and rows, one at a time.
+	Progress func(api.Identity, worker.Message)
+}
+
+// A run gives each of the chosen GPUs a child.
+type run struct {
+	Options
+	*survey
+	report api.Report
+	bus    *os.File
+	mutex  sync.Mutex
+}
+
+// runOnAll returns an error only for wrong usage. All else is in the report, which is yet to be finished.
+func runOnAll(ctx context.Context, options Options, request worker.Request) (*run, error) {
+	r := &run{Options: options, report: suite.NewReport(options.Plan)}
+	targets, err := r.choose(ctx)
+	if err != nil {
+		problem := probe.Explain(err)
+		if problem.Code == api.ReasonUsage {
+			return nil, err
+		}
+		r.report.Outcome = suite.Worst(r.report.Outcome, suite.OutcomeOf(problem))
+		return r, nil
+	}
+
+	if fd, err := unix.MemfdCreate("bus", unix.MFD_CLOEXEC); err == nil {
+		r.bus = os.NewFile(uintptr(fd), "bus")
+		defer func() { _ = r.bus.Close() }()
+	}
+	request.Plan = options.Plan
+	r.report.GPUs = make([]api.GPUReport, len(targets))
+	var children sync.WaitGroup
+	for i, card := range targets {
+		children.Go(func() { r.report.GPUs[i] = r.runOn(ctx, card, request) })
+	}
+	children.Wait()
+	r.blameDriverIfAllHung()
+	r.report.Notes = r.notes
+	return r, nil
+}
+
+func (r *run) choose(ctx context.Context) ([]worker.Card, error) {
+	var problem *api.Problem
+	if r.survey, problem = look(ctx, false); problem != nil {
+		if problem.Code == api.ReasonNoGPU || problem.Code == api.ReasonNoDriver {
+			r.expect(0, " "+strings.ToUpper(problem.Message[:1])+problem.Message[1:])
+		}
+		return nil, problem
+	}
+	r.expect(r.physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
+	return r.targets(r.GPUs)
+}
+
+func (r *run) expect(found int, next string) {
+	if found < r.ExpectGPUs {
+		r.report.Outcome = suite.OutcomeOf(&api.Problem{
+			Code: api.ReasonMissingGPUs, Message: fmt.Sprintf("found %s of the %d expected.%s", words.Count(found, "GPU"), r.ExpectGPUs, next),
+		})
+	}
+}
+
+func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Request) api.GPUReport {
+	report := suite.NewGPUReport(card.GPU)
+	request.GPUs = []api.Identity{card.Identity}
+	problem := unusable(card)
+	if problem == nil {
+		problem = r.admit(card, &request)
+	}
+	if problem != nil {
+		report.Outcome, report.NotCovered = suite.OutcomeOf(problem), []string{"everything"}
+		return report
+	}
+
+	failure := worker.Run(ctx, worker.Task{
+		Request: request, Env: childEnvironment(request.GPUs), Bus: r.bus,
+		Receive: func(m worker.Message) {
+			switch {
+			case m.Report != nil:
+				m.Report.Identity, m.Report.Unavailable = report.Identity, report.Unavailable
+				report = *m.Report
+				return
+			case m.Check != nil:
+				report.Checks = append(report.Checks, *m.Check)
+			}
+			r.progress(card.Identity, m)
+		},
+	})
+	if failure != nil {
+		report.Outcome = suite.OutcomeOf(failure.Problem)
+		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
+	}
+	if u := card.Usage; u.ComputeUnknown != "" && !u.UsedBytes.Valid {
+		report.NotCovered = append(report.NotCovered, "whether the GPU was in use, which the driver does not say")
+	}
+	if report.Reason == api.ReasonNothingTested {
+		report.Outcome = api.Outcome{} // the peer check may yet pass
+	}
+	return report
+}
+
+func (r *run) progress(gpu api.Identity, m worker.Message) {
+	if r.Progress != nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.Progress(gpu, m)
+	}
+}
+
+// admit refuses a busy GPU, or with Share cuts the request down to the quick level.
+func (r *run) admit(card worker.Card, request *worker.Request) *api.Problem {
+	occupant := r.occupant(card)
+	switch {
+	case occupant == "":
+		return nil
+	case r.Share && card.ComputeMode.Value != api.ComputeExclusiveProcess:
+		var ok bool
+		if request.Plan, ok = request.Plan.AtQuickLevel(); ok {
+			request.Shared = true
+			return nil
+		}
+	case request.Role == worker.Selftest && !r.Share:
+		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait, or use --share to run the quick level beside it."}
+	}
+	return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait until it is free."}
+}
+
+func childEnvironment(gpus []api.Identity) []string {
+	uuids := make([]string, len(gpus))
+	for i, gpu := range gpus {
+		uuids[i] = string(gpu.UUID)
+	}
+	// One connection halves the time that making a context takes.
+	return []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(uuids, ","), "CUDA_DEVICE_ORDER", "CUDA_DEVICE_MAX_CONNECTIONS=1"}
+}
+
+// blameDriverIfAllHung keeps a hung driver from being taken for as many bad cards.
+func (r *run) blameDriverIfAllHung() {
+	hung := map[int]bool{}
+	for _, g := range r.report.GPUs {
+		if g.Reason != api.ReasonGPUHung && g.Reason != api.ReasonDriverHung {
+			return
+		}
+		hung[g.Index] = true
+	}
+	if len(hung) < r.physical() {
+		return
+	}
+	for i := range r.report.GPUs {
+		if g := &r.report.GPUs[i]; g.Reason == api.ReasonGPUHung {
+			g.Outcome = suite.OutcomeOf(&api.Problem{Code: api.ReasonDriverHung, Message: "no GPU answers, so the driver may be at fault: " + g.Detail})
+		}
+	}
+}

@@ -1,0 +1,155 @@
+// Package node works on all of a machine's GPUs at once: it finds them, chooses
+// among them, gives each a child under one deadline, and joins the results. It
+// never calls the driver itself.
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// A survey is one look at the node.
+type survey struct {
+	// cards is in NVML's order, with MIG instances after their card.
+	cards []worker.Card
+	notes []string
+	// cuda asks a child, once, what CUDA sees when nothing is hidden from it.
+	cuda func() ([]probe.CUDADevice, *worker.Failure)
+}
+
+// look reads every card. It spends at most half of ctx's time, so that a card that
+// hangs leaves the rest for the others.
+func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
+	s := &survey{cuda: sync.OnceValues(func() ([]probe.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
+	if withCUDA {
+		go func() { _, _ = s.cuda() }()
+	}
+	sensing, cancel := halfOf(ctx)
+	defer cancel()
+	cards, problem := sense(sensing)
+	if problem != nil {
+		return nil, problem
+	}
+	for _, card := range cards {
+		// In a job or a container, NVML still counts the cards that belong to others.
+		if card.Problem != nil && card.Problem.Code == api.ReasonDenied && card.UUID == "" {
+			s.notes = append(s.notes, fmt.Sprintf("gpu %d is closed to this process, and is left out.", card.Index))
+			problem = card.Problem
+			continue
+		}
+		s.cards = append(s.cards, card)
+	}
+	if len(s.cards) == 0 && problem != nil {
+		return nil, problem
+	}
+	return s, nil
+}
+
+func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
+	const most = 2 * worker.StepLimit
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, min(most, time.Until(deadline)/2))
+	}
+	return context.WithTimeout(ctx, most)
+}
+
+func cudaDevices(ctx context.Context) (devices []probe.CUDADevice, failure *worker.Failure) {
+	ctx, cancel := halfOf(ctx)
+	defer cancel()
+	failure = worker.Run(ctx, worker.Task{
+		Request: worker.Request{Role: worker.Devices}, Env: []string{"CUDA_VISIBLE_DEVICES"},
+		Receive: func(m worker.Message) { devices = m.Devices },
+	})
+	return devices, failure
+}
+
+// sense has one child read the cards in turn. If it stalls or dies on one, each card
+// after that gets a child of its own, so that one dead card never hides the others.
+func sense(ctx context.Context) ([]worker.Card, *api.Problem) {
+	var readings [][]worker.Card
+	var others sync.WaitGroup
+	first, stopFirst := context.WithCancel(ctx)
+	defer stopFirst()
+
+	// The first child answers for the cards before end, and has finished those before next.
+	next, end := 0, 0
+	handOver := func() {
+		for index := next + 1; index < end; index++ {
+			others.Go(func() { readings[index] = senseOne(ctx, index) })
+		}
+		end = min(end, next+1)
+	}
+	var identity *api.GPU
+	failure := worker.Run(first, worker.Task{
+		Request: worker.Request{Role: worker.Sensor},
+		Stalled: func(worker.Step) { handOver() },
+		Receive: func(m worker.Message) {
+			switch {
+			case m.Count != nil:
+				readings, end = make([][]worker.Card, *m.Count), *m.Count
+			case next == end:
+			case m.Identity != nil:
+				identity = m.Identity
+			default:
+				readings[next], identity = m.Cards, nil
+				if next++; next == end && end < len(readings) {
+					stopFirst()
+				}
+			}
+		},
+	})
+	if failure != nil && readings == nil {
+		return nil, failure.Problem
+	}
+	if failure != nil && next < end {
+		handOver()
+		readings[next] = failed(next, identity, failure)
+	}
+	others.Wait()
+	return slices.Concat(readings...), nil
+}
+
+func senseOne(ctx context.Context, index int) (cards []worker.Card) {
+	var identity *api.GPU
+	failure := worker.Run(ctx, worker.Task{
+		Request: worker.Request{Role: worker.Sensor, Index: api.Some(index)},
+		Receive: func(m worker.Message) {
+			if m.Identity != nil {
+				identity = m.Identity
+			}
+			cards = m.Cards
+		},
+	})
+	if cards != nil {
+		return cards
+	}
+	if failure == nil {
+		failure = &worker.Failure{Problem: &api.Problem{Code: api.ReasonGPULost, Message: "the driver no longer counts this GPU. Reboot."}}
+	}
+	return failed(index, identity, failure)
+}
+
+func failed(index int, identity *api.GPU, failure *worker.Failure) []worker.Card {
+	if identity == nil {
+		return []worker.Card{{GPU: probe.Unreadable(index, failure.Problem)}}
+	}
+	identity.Problem = failure.Problem
+	return []worker.Card{{GPU: *identity}}
+}
+
+// physical counts the cards, without their MIG instances.
+func (s *survey) physical() (count int) {
+	for _, card := range s.cards {
+		if card.ParentUUID == "" {
+			count++
+		}
+	}
+	return count
+}

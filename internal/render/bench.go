@@ -1,0 +1,40 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// Bench shows each GPU's rows, and then whatever kept any from being measured.
+func Bench(w io.Writer, r bench.Report) error {
+	p := newPage(w)
+	for _, g := range r.GPUs {
+		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", suite.Label(g.Identity), show(g.Name, "%s"), show(g.DriverVersion, "%s")))
+		rows := [][]string{{"KERNEL", "TYPE", "SHAPE", "      TIME", "  GB/S", "OF PIN RATE"}}
+		for _, row := range g.Rows {
+			row.PinFraction.Value *= 100
+			rows = append(rows, []string{
+				row.Kernel, row.Type, strings.ReplaceAll(strings.Trim(fmt.Sprint(row.Shape), "[]"), " ", " × "),
+				fmt.Sprintf("%7.1f µs", row.Seconds*1e6), fmt.Sprintf("%6.0f", row.BytesPerSecond/1e9), show(row.PinFraction, "%10.0f%%"),
+			})
+		}
+		if len(g.Rows) > 0 {
+			p.table(rows)
+		}
+		if g.Verdict != api.Healthy && !suite.IsNodes(g.Reason) {
+			p.paragraph(paint(p, g.Verdict, string(g.Verdict))+": ", g.Detail)
+		}
+		p.line("")
+	}
+	if r.Verdict == api.Healthy {
+		p.line("Median of warm calls, by the GPU's clock. Every kernel's result was verified.")
+	} else if !strings.HasPrefix(r.Detail, "gpu ") {
+		p.paragraph(paint(p, r.Verdict, string(r.Verdict))+": ", r.Detail)
+	}
+	return p.flush()
+}

@@ -1,0 +1,142 @@
+// Package render shows reports as text: coloured on a terminal, plain in a pipe.
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"golang.org/x/term"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// JSON writes one object.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// IsTerminal reports whether a person is likely to be reading w.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// A page gathers text for one writer.
+type page struct {
+	strings.Builder
+	w        io.Writer
+	renderer *lipgloss.Renderer
+	// width is 0 unless the writer is a terminal.
+	width int
+}
+
+func newPage(w io.Writer) *page {
+	p := &page{w: w, renderer: lipgloss.NewRenderer(w)}
+	if file, ok := w.(*os.File); ok && IsTerminal(w) {
+		if p.width, _, _ = term.GetSize(int(file.Fd())); p.width < 40 {
+			p.width = 80
+		}
+	}
+	return p
+}
+
+func (p *page) flush() error {
+	_, err := io.WriteString(p.w, p.String())
+	return err
+}
+
+func (p *page) line(format string, args ...any) {
+	fmt.Fprintf(p, format+"\n", args...)
+}
+
+// paragraph writes text that may come from outside. On a terminal it wraps, clear of the lead.
+func (p *page) paragraph(lead, text string) {
+	indent := lipgloss.Width(lead)
+	column := indent
+	p.WriteString(lead)
+	for i, word := range strings.Split(words.Printable(text), " ") {
+		switch width := lipgloss.Width(word); {
+		case i == 0:
+			column += width
+		case p.width > 0 && column+1+width > p.width:
+			p.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent + width
+		default:
+			p.WriteString(" ")
+			column += 1 + width
+		}
+		p.WriteString(word)
+	}
+	p.WriteString("\n")
+}
+
+// table aligns rows under the first, which is their heading.
+func (p *page) table(rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], lipgloss.Width(cell))
+		}
+	}
+	for number, row := range rows {
+		var line string
+		for i, cell := range row {
+			line += pad(cell, widths[i]+2)
+		}
+		if line = strings.TrimRight(line, " "); number == 0 {
+			line = p.faint(line)
+		}
+		p.line("%s", line)
+	}
+}
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(0, width-lipgloss.Width(text)))
+}
+
+func (p *page) faint(text string) string {
+	return p.renderer.NewStyle().Faint(true).Render(text)
+}
+
+// paint colours text as a verdict or a status.
+func paint[T api.Verdict | api.Status](p *page, kind T, text string) string {
+	const red, green, yellow, magenta = "1", "2", "3", "5"
+	style := p.renderer.NewStyle()
+	switch string(kind) {
+	case string(api.Healthy), string(api.Pass):
+		style = style.Foreground(lipgloss.Color(green))
+	case string(api.Degraded), string(api.Warn):
+		style = style.Foreground(lipgloss.Color(yellow))
+	case string(api.Unhealthy), string(api.Fail):
+		style = style.Foreground(lipgloss.Color(red)).Bold(true)
+	case string(api.Skip):
+		style = style.Faint(true)
+	default:
+		style = style.Foreground(lipgloss.Color(magenta))
+	}
+	return style.Render(text)
+}
+
+// show writes a reading, or a dash if there is none.
+func show[T any](o api.Optional[T], format string) string {
+	if !o.Valid {
+		return "-"
+	}
+	return words.Printable(fmt.Sprintf(format, o.Value))
+}
+
+// place is the first column of a GPU's row.
+func place(id api.Identity) string {
+	if id.ParentUUID != "" {
+		return fmt.Sprintf("%d/%.12s", id.Index, words.Printable(string(id.UUID)))
+	}
+	return fmt.Sprint(id.Index)
+}

@@ -1,0 +1,146 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// Report shows a self-test or a burn. Checks that passed are listed only for a
+// lone GPU, or if verbose.
+func Report(w io.Writer, r api.Report, verbose bool) error {
+	p := newPage(w)
+	if len(r.GPUs) > 0 {
+		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "CHECKS"}}
+		for _, g := range r.GPUs {
+			rows = append(rows, []string{place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), tally(g.Checks)})
+		}
+		p.table(rows)
+		p.line("")
+	}
+	for _, g := range r.GPUs {
+		if all := verbose || len(r.GPUs) == 1 || r.Level == ""; all || g.Verdict != api.Healthy && !suite.IsNodes(g.Reason) {
+			p.gpuDetails(g, r, all, verbose)
+		}
+	}
+	p.notCovered(r.GPUs)
+	for _, note := range r.Notes {
+		p.paragraph("Note: ", note)
+	}
+	p.conclusion(r)
+	return p.flush()
+}
+
+func tally(checks []api.Check) string {
+	var parts []string
+	for _, kind := range []struct {
+		status api.Status
+		word   string
+	}{{api.Fail, "failed"}, {api.Error, "undecided"}, {api.Warn, "slow"}, {api.Pass, "passed"}, {api.Skip, "skipped"}} {
+		if n := len(slices.DeleteFunc(slices.Clone(checks), func(c api.Check) bool { return c.Status != kind.status })); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", kind.word))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "not tested")
+}
+
+func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
+	p.paragraph("", identify(g.Identity))
+	explained := suite.IsNodes(g.Reason)
+	for _, c := range g.Checks {
+		explained = explained || strings.HasSuffix(g.Detail, c.Detail)
+		if !all && (c.Status == api.Pass || c.Status == api.Skip) {
+			continue
+		}
+		p.paragraph("  "+pad(paint(p, c.Status, string(c.Status)), 7)+pad(words.Printable(c.Name), 11), c.Detail)
+		for _, part := range c.Parts {
+			if verbose && part.Status != api.Pass {
+				p.paragraph(pad("", 20)+paint(p, part.Status, string(part.Status))+" ", part.Name+": "+strings.Replace(part.Detail, part.Name+": ", "", 1))
+			}
+		}
+	}
+	if !explained && g.Detail != "" {
+		p.paragraph("  ", g.Detail)
+	}
+	if g.Reason == api.ReasonWrongResult && !r.Injected {
+		replay := "burn"
+		if r.Level != "" {
+			replay = fmt.Sprintf("selftest --level %s", r.Level)
+		}
+		p.paragraph("  ", fmt.Sprintf("Keep jobs off this GPU. To replay: gpud %s --seed %d", replay, r.Seed))
+	}
+	if p.width > 0 && (verbose || g.Verdict == api.Unhealthy) {
+		p.smMap(g)
+	}
+	p.line("")
+}
+
+// identify gives all that it takes to pull the right card.
+func identify(id api.Identity) string {
+	parts := []string{fmt.Sprint("gpu ", id.Index)}
+	if id.UUID != "" {
+		parts = append(parts, string(id.UUID))
+	}
+	if id.Serial.Valid {
+		parts = append(parts, "serial "+id.Serial.Value)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// notCovered lists once what holds for every GPU that was tested, then what holds for some.
+func (p *page) notCovered(gpus []api.GPUReport) {
+	gpus = slices.DeleteFunc(slices.Clone(gpus), func(g api.GPUReport) bool { return len(g.Checks) == 0 })
+	var order []string
+	holders := map[string][]int{}
+	for _, g := range gpus {
+		for _, what := range g.NotCovered {
+			if holders[what] == nil {
+				order = append(order, what)
+			}
+			holders[what] = append(holders[what], g.Index)
+		}
+	}
+	for i, what := range order {
+		if len(holders[what]) < len(gpus) {
+			order[i] += " (gpu " + words.Ranges(slices.Compact(holders[what])) + ")"
+		}
+	}
+	if len(order) > 0 {
+		p.paragraph("Not covered: ", strings.Join(order, "; ")+".")
+	}
+}
+
+func (p *page) conclusion(r api.Report) {
+	if r.Injected {
+		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
+	}
+	verdict := paint(p, r.Verdict, string(r.Verdict)) + ": "
+	isOwn := r.Detail != "" && !strings.HasPrefix(r.Detail, "gpu ")
+	if isOwn {
+		p.paragraph(verdict, r.Detail)
+		return
+	}
+	p.paragraph(verdict, fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed))
+}
+
+func kind(r api.Report) string {
+	if r.Level == "" {
+		return "burn"
+	}
+	return string(r.Level) + " level"
+}
+
+// summary counts the GPUs that share the node's verdict.
+func summary(r api.Report) string {
+	alike := len(slices.DeleteFunc(slices.Clone(r.GPUs), func(g api.GPUReport) bool { return g.Verdict != r.Verdict }))
+	if alike == len(r.GPUs) {
+		return words.Count(alike, "GPU")
+	}
+	return fmt.Sprintf("%d of %d GPUs", alike, len(r.GPUs))
+}

@@ -1,0 +1,107 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/burn"
+	"github.com/gpud/gpud/internal/peer"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/selftest"
+)
+
+// Main is the whole life of a child.
+func Main() error {
+	// Started through /proc/self/exe, it would show as "exe".
+	_ = os.WriteFile("/proc/self/comm", []byte("gpud"), 0)
+	var request Request
+	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
+		return fmt.Errorf("%s is for gpud's own use: %w", Command, err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+
+	c := &child{encoder: json.NewEncoder(os.NewFile(messageFD, "messages"))}
+	ctx = rig.WithHooks(ctx, rig.Hooks{
+		Step:    func(name string, patient bool) { c.send(Message{Step: &Step{Name: name, Patient: patient}}) },
+		TakeBus: func() (func(), bool) { return takeBus(ctx) },
+	})
+	var end End
+	if err := c.serve(ctx, request); err != nil {
+		end.Problem = probe.Explain(err)
+	}
+	c.send(Message{End: &end})
+	return nil
+}
+
+type child struct {
+	mutex   sync.Mutex
+	encoder *json.Encoder
+}
+
+func (c *child) send(m Message) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if err := c.encoder.Encode(m); err != nil {
+		fmt.Fprintln(os.Stderr, "cannot report:", err)
+		os.Exit(1)
+	}
+}
+
+func (c *child) serve(ctx context.Context, r Request) error {
+	var report api.GPUReport
+	switch r.Role {
+	case Sensor:
+		return c.sense(r.Index)
+	case Devices:
+		rig.HooksOf(ctx).Step("starting CUDA", true)
+		devices, err := probe.CUDADevices()
+		c.send(Message{Devices: devices})
+		return err
+	case Peer:
+		return peer.Copy(ctx, r.GPUs, r.Plan, func(t peer.Transfer) { c.send(Message{Transfer: &t}) })
+	case Selftest:
+		whole, err := selftest.Run(ctx, r.GPUs[0].UUID, selftest.Options{
+			Level: r.Plan.Level, Only: r.Plan.Only, Seed: api.Some(r.Plan.Seed), Inject: r.Plan.Injection(), Shared: r.Shared,
+			Progress: func(check api.Check) { c.send(Message{Check: &check}) },
+		})
+		if err != nil {
+			return err
+		}
+		report = whole.GPUs[0]
+	case Burn:
+		report = burn.Run(ctx, r.GPUs[0].UUID, r.Plan.Seed, r.Duration, func(s api.BurnSample) { c.send(Message{Sample: &s}) })
+	case Bench:
+		report = bench.Run(ctx, r.GPUs[0].UUID, r.Plan.Seed, r.Plan.Only, func(row bench.Row) { c.send(Message{Row: &row}) })
+	default:
+		return fmt.Errorf("no such role: %q", r.Role)
+	}
+	c.send(Message{Report: &report})
+	return nil
+}
+
+// takeBus locks a file that all of a run's children inherit. It gives up long before
+// the wait could look like a hang, since the holder may be hung itself.
+func takeBus(ctx context.Context) (release func(), alone bool) {
+	set := func(kind int16) error { return unix.FcntlFlock(busFD, unix.F_SETLK, &unix.Flock_t{Type: kind}) }
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		if set(unix.F_WRLCK) == nil {
+			return func() { _ = set(unix.F_UNLCK) }, true // the lock also ends with the process
+		}
+	}
+	return func() {}, false
+}

@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gpud/gpud/internal/words"
+)
+
+// A process is a running child.
+type process struct {
+	cmd   *exec.Cmd
+	input io.WriteCloser
+	// messages is closed when the child's end of the pipe is.
+	messages  <-chan Message
+	pipe      *os.File
+	abandoned chan struct{}
+
+	// status and stderr may be read once exited is closed.
+	exited chan struct{}
+	status string
+	stderr head
+}
+
+func start(task Task) (*process, error) {
+	pipe, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = childEnd.Close() }()
+
+	// /proc/self/exe is still this binary after an upgrade has replaced the file.
+	cmd := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{"gpud", Command, string(task.Role)}, Env: environment(task.Env),
+		ExtraFiles: []*os.File{childEnd, task.Bus}, WaitDelay: time.Second,
+		// In a group of its own, a child is stopped by its parent and not by Ctrl-C.
+		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
+	}
+	p := &process{cmd: cmd, pipe: pipe, abandoned: make(chan struct{}), exited: make(chan struct{})}
+	cmd.Stderr = &p.stderr
+	if p.input, err = cmd.StdinPipe(); err == nil {
+		started := make(chan error)
+		go p.run(started)
+		err = <-started
+	}
+	if err != nil {
+		_ = pipe.Close()
+		return nil, err
+	}
+
+	messages := make(chan Message)
+	p.messages = messages
+	go p.decode(messages)
+	_ = json.NewEncoder(p.input).Encode(task.Request) // a child that has died is noticed by its silence
+	return p, nil
+}
+
+// run keeps its thread for the child's life, since Pdeathsig fires when that thread ends.
+func (p *process) run(started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := p.cmd.Start()
+	if started <- err; err == nil {
+		_ = p.cmd.Wait()
+		p.status = p.cmd.ProcessState.String()
+		close(p.exited)
+	}
+}
+
+func (p *process) decode(messages chan<- Message) {
+	defer close(messages)
+	for decoder := json.NewDecoder(p.pipe); ; {
+		var m Message
+		if decoder.Decode(&m) != nil {
+			return
+		}
+		select {
+		case messages <- m:
+		case <-p.abandoned:
+			return
+		}
+	}
+}
+
+func (p *process) askToStop() {
+	_ = p.input.Close()
+}
+
+// abandon kills the child if it still lives, and does not wait: stuck in the driver, it may never die.
+func (p *process) abandon() {
+	_ = p.cmd.Process.Kill()
+	close(p.abandoned)
+	_ = p.pipe.Close()
+}
+
+func environment(changes []string) []string {
+	env := os.Environ()
+	for _, change := range changes {
+		name, _, set := strings.Cut(change, "=")
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if set {
+			env = append(env, change)
+		}
+	}
+	return env
+}
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(data []byte) (int, error) {
+	*h = append(*h, data[:min(len(data), 256-len(*h))]...)
+	return len(data), nil
+}
+
+func (h *head) firstLine() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(string(*h)), "\n")
+	return words.Printable(line)
+}

@@ -1,0 +1,91 @@
+// Package worker runs driver calls in a child process, which may hang or crash
+// without taking gpud along.
+//
+// The child is this same binary. It reads one [Request] from standard input, and
+// writes a line of JSON for each [Message] to descriptor 3, clear of whatever the
+// driver prints. It announces each step before taking it, so that silence or death
+// can be pinned on a GPU and a step. The end of its input asks it to stop.
+package worker
+
+import (
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/peer"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// Command is the hidden subcommand that makes gpud a child.
+const Command = "__child"
+
+const (
+	messageFD = 3
+	busFD     = 4
+)
+
+// Role is what a child is for.
+type Role string
+
+// The roles.
+const (
+	Sensor   Role = "sensor"   // reads every card through NVML
+	Devices  Role = "devices"  // lists what CUDA sees
+	Selftest Role = "selftest" // these three work on one GPU
+	Burn     Role = "burn"
+	Bench    Role = "bench"
+	Peer     Role = "peer" // copies between GPUs
+)
+
+// Request is a child's task. Each role reads only the fields that it needs.
+type Request struct {
+	Role Role
+	// Index limits a sensor to one card.
+	Index    api.Optional[int]
+	GPUs     []api.Identity
+	Plan     suite.Plan
+	Shared   bool
+	Duration time.Duration
+}
+
+// Step is what a child is about to do.
+type Step struct {
+	Name string
+	// GPU is set by a sensor, which goes from card to card.
+	GPU api.Optional[int]
+	// Patient marks a step that may rightly take long, such as starting the driver.
+	Patient bool
+}
+
+// Card is a sensor's reading of a GPU or a MIG instance.
+type Card struct {
+	api.GPU
+	Usage probe.Usage
+}
+
+// Message has one of its fields set.
+type Message struct {
+	Step *Step `json:",omitempty"`
+
+	// From a sensor: the count, then for each card its identity, and then all of it
+	// followed by its MIG instances.
+	Count    *int     `json:",omitempty"`
+	Identity *api.GPU `json:",omitempty"`
+	Cards    []Card   `json:",omitempty"`
+
+	Devices  []probe.CUDADevice `json:",omitempty"`
+	Check    *api.Check         `json:",omitempty"`
+	Sample   *api.BurnSample    `json:",omitempty"`
+	Row      *bench.Row         `json:",omitempty"`
+	Transfer *peer.Transfer     `json:",omitempty"`
+	Report   *api.GPUReport     `json:",omitempty"`
+
+	// End is the last message.
+	End *End `json:",omitempty"`
+}
+
+// End says that the task is over, and why if it failed.
+type End struct {
+	Problem *api.Problem
+}
