@@ -1,0 +1,61 @@
+"""Times whole gpud processes against a bare one, and runs the long trials.
+
+Usage: processes.py [startup] [deep] [burn] [soak]
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from kit import HERE, Targets, gpud, measurements, output_of
+
+
+def seconds(*command: str | Path) -> float:
+    started = time.perf_counter()
+    output_of(*command)
+    return time.perf_counter() - started
+
+
+def startup(targets: Targets) -> None:
+    # In turns, so that a slow spell of the machine falls on all three.
+    runs = [
+        (seconds(HERE / "bare"), seconds(HERE / "gpud", "selftest", "--gpu", "0", "--level", "quick"), seconds(HERE / "gpud", "selftest", "--gpu", "0"))
+        for _ in range(11)
+    ]
+    bare, quick, standard = (statistics.median(column) for column in zip(*runs))
+    targets.at_most("quick / bare process", quick / bare, 1.6, f"{quick:.3f} s, {bare:.3f} s")
+    targets.at_most("standard / bare process", standard / bare, 4, f"{standard:.3f} s")
+
+
+def deep(targets: Targets) -> None:
+    started = time.perf_counter()
+    report = gpud("selftest", "--level", "deep", "--strict")
+    targets.at_most("deep, seconds", time.perf_counter() - started, 30)
+    targets.at_least("deep, share of all float32 inputs", measurements(report, "math")["sweep_fraction"], 1)
+
+
+def burn(targets: Targets) -> None:
+    report = gpud("burn", "--duration", "30s", "--strict")
+    m = measurements(report, "burn")
+    targets.at_least("burn, mean power / limit", m["mean_power_watts"] / m["power_limit_watts"], 0.95, report["gpus"][0]["checks"][0]["detail"])
+
+
+def soak(targets: Targets) -> None:
+    runs = 200
+    reports = [gpud("selftest", "--strict") for _ in range(runs)]
+    clean = {r["seed"] for r in reports if all(c["status"] in ("pass", "skip") for c in r["gpus"][0]["checks"])}
+    targets.at_least("clean standard runs, each with its own seed", len(clean), runs)
+
+
+def main() -> None:
+    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak}
+    targets = Targets()
+    for name in sys.argv[1:] or trials:
+        trials[name](targets)
+    sys.exit(targets.missed > 0)
+
+
+if __name__ == "__main__":
+    main()

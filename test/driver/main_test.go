@@ -1,0 +1,86 @@
+// Package driver tests all that calls the driver in its own process. The same tests
+// run over the simulator and, with GPUD_TEST_HARDWARE=1, on a real GPU, which keeps
+// the simulator honest.
+package driver
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+const listDevicesVariable = "GPUD_TEST_LIST_DEVICES"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(listDevicesVariable) != "" {
+		listDevices()
+		return
+	}
+	// Defaults only: the flags are parsed after this.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+	simtest.Main(m)
+}
+
+// listDevices prints what a fresh process sees: cuInit's code, then the UUIDs.
+func listDevices() {
+	devices, err := probe.CUDADevices()
+	code, _ := errors.AsType[cuda.Result](err)
+	fmt.Print(int(code))
+	for _, d := range devices {
+		fmt.Print(" ", d.UUID)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func firstGPU(t testing.TB) api.GPU {
+	return must(device.Attributes(0))(t)
+}
+
+// newRig selects the first device until the test ends.
+func newRig(t *testing.T) *rig.Rig {
+	store := must(device.Select(0))(t)
+	r := rig.New(t.Context(), must(probe.CUDADevices())(t)[0].Properties)
+	t.Cleanup(func() { check(t, errors.Join(r.Close(), store.Restore())) })
+	return r
+}
+
+func seeded(seed uint64) *rand.Rand {
+	return rig.Random(seed, "test")
+}
+
+func needHardware(t *testing.T) {
+	if !simtest.OnHardware() {
+		t.Skip("needs a real GPU")
+	}
+}
+
+func needDevices(t *testing.T, count int) {
+	if len(must(cuda.Devices())(t)) < count {
+		t.Skipf("needs %d GPUs", count)
+	}
+}

@@ -1,0 +1,123 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/jobs"
+	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/kernels"
+	"github.com/gpud/gpud/selftest"
+)
+
+func runSelftest(t *testing.T, options selftest.Options) api.GPUReport {
+	t.Helper()
+	return must(selftest.Run(t.Context(), firstGPU(t).UUID, options))(t).GPUs[0]
+}
+
+func TestSelftestPassesAndLeavesNothingBehind(t *testing.T) {
+	pin(t)
+	free := func() (bytes int) {
+		check(t, device.With(0, func() (err error) {
+			bytes, _, err = cuda.MemoryInfo()
+			return err
+		}))
+		return bytes
+	}
+	runSelftest(t, selftest.Options{Level: api.Quick}) // the driver keeps some memory of its own after a first launch
+	before := free()
+	g := runSelftest(t, selftest.Options{})
+	if g.Verdict != api.Healthy || len(g.SMs) != firstGPU(t).SMCount.Value {
+		t.Errorf("%+v", g)
+	}
+	if after := free(); after < before {
+		t.Errorf("%d bytes are still allocated", before-after)
+	}
+	wantCurrent(t, device.Stay)
+}
+
+func TestQuickLevelTakesLittleMemory(t *testing.T) {
+	newRig(t)
+	before, _, err := cuda.MemoryInfo()
+	check(t, err)
+	most := 0
+	runSelftest(t, selftest.Options{Level: api.Quick, Progress: func(api.Check) {
+		free, _, _ := cuda.MemoryInfo()
+		most = max(most, before-free)
+	}})
+	if t.Logf("took %d MiB", most>>20); most <= 0 || most > 64<<20 {
+		t.Errorf("took %d bytes beyond the context", most)
+	}
+}
+
+func TestSelftestStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	report := must(selftest.Run(ctx, firstGPU(t).UUID, selftest.Options{Progress: func(api.Check) { cancel() }}))(t)
+	if report.Verdict != api.Unknown || report.Reason != api.ReasonInterrupted {
+		t.Errorf("%+v", report.Outcome)
+	}
+}
+
+func TestEveryCheckCatchesItsInjectedBit(t *testing.T) {
+	for _, c := range suite.Checks {
+		for seed := uint64(0); seed < 3 && c.Name != suite.Peer; seed++ {
+			g := runSelftest(t, selftest.Options{Only: []string{c.Name}, Inject: c.Name, Seed: api.Some(seed)})
+			if g.Verdict != api.Unhealthy || g.Checks[0].Status != api.Fail || !g.Checks[0].Intermittent {
+				t.Errorf("%s, seed %d: %+v", c.Name, seed, g.Checks)
+			}
+		}
+	}
+}
+
+func TestInjectionIntoEachSMNamesIt(t *testing.T) {
+	sms := runSelftest(t, selftest.Options{Only: []string{"sm"}}).SMs
+	if len(sms) != firstGPU(t).SMCount.Value {
+		t.Fatalf("saw only SMs %v", sms)
+	}
+	// The sm check goes through all SMs, and the other checks share them out.
+	others := slices.DeleteFunc(slices.Clone(suite.Checks), func(c suite.Check) bool { return !c.OnSMs || c.Name == "sm" })
+	for i := range max(len(sms), len(others)) {
+		sm := sms[i%len(sms)]
+		for _, name := range []string{"sm", others[i%len(others)].Name} {
+			g := runSelftest(t, selftest.Options{Only: []string{name}, Inject: fmt.Sprintf("%s:sm=%d", name, sm)})
+			if c := g.Checks[0]; c.Status != api.Fail || !slices.Equal(c.BadSMs, []int{sm}) {
+				t.Errorf("%s on SM %d: %+v", name, sm, c)
+			}
+		}
+	}
+}
+
+// This reaches every kernel with little work, so that compute-sanitizer can follow it.
+func TestEveryKernelRuns(t *testing.T) {
+	// Under the sanitizer some SMs may seem slow.
+	if g := runSelftest(t, selftest.Options{Level: api.Quick, Shared: true}); g.Verdict != api.Healthy {
+		t.Errorf("%+v", g.Outcome)
+	}
+	r, rng := newRig(t), seeded(1)
+	wantRight(t, r, jobs.MathSweep(0, 0, 1<<12))
+
+	region, pattern := must(r.AllocateWhole(2*r.GPU.SMs*kernels.MemoryTileBytes))(t), kernels.RandomPattern(rng)
+	defer func() { check(t, region.Free()) }()
+	must(r.Write(region, pattern))(t)
+	stream := kernels.NewStream(rng)
+	for _, c := range []kernels.Census{kernels.Model(rng), stream.Rate(5), stream.Burn(3, region.Start(), region.Bytes(), pattern)} {
+		if findings := must(r.OnEverySM(rig.Census{Census: c}))(t)[0].Findings; len(findings) > 0 {
+			t.Error(findings)
+		}
+	}
+	r.Inject(rng, api.Optional[int]{})
+	for i, pass := range []kernels.Pass{kernels.InvertUp, kernels.InvertDown, kernels.Verify} {
+		damage, _, err := r.Read(pass, region, pattern)
+		if check(t, err); (len(damage.Words) == 1) != (i == 0) {
+			t.Errorf("pass %d found %+v", i, damage)
+		}
+		pattern = pattern.Inverse()
+	}
+}
