@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 int main(void) {
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1);
@@ -13,5 +14,5 @@ int main(void) {
   int (*init)(unsigned) = dlsym(cuda, "cuInit");
   int (*retain)(void**, int) = dlsym(cuda, "cuDevicePrimaryCtxRetain");
   void* context;
-  return init(0) || retain(&context, 0);
+  _exit(init(0) || retain(&context, 0));  // without the driver's own clean-up, as gpud leaves
 }

@@ -19,12 +19,12 @@ def seconds(*command: str | Path) -> float:
 
 
 def startup(targets: Targets) -> None:
-    # In turns, so that a slow spell of the machine falls on all three.
-    runs = [
-        (seconds(HERE / "bare"), seconds(HERE / "gpud", "selftest", "--gpu", "0", "--level", "quick"), seconds(HERE / "gpud", "selftest", "--gpu", "0"))
-        for _ in range(11)
-    ]
-    bare, quick, standard = (statistics.median(column) for column in zip(*runs))
+    selftest = (HERE / "gpud", "selftest", "--gpu", "0")
+    # In turns, so that a slow spell of the machine falls on both. The standard level
+    # comes after, since the driver scrubs the memory that it frees while the next one starts.
+    pairs = [(seconds(HERE / "bare"), seconds(*selftest, "--level", "quick")) for _ in range(15)]
+    bare, quick = (statistics.median(column) for column in zip(*pairs))
+    standard = statistics.median(seconds(*selftest) for _ in range(9))
     targets.at_most("quick / bare process", quick / bare, 1.6, f"{quick:.3f} s, {bare:.3f} s")
     targets.at_most("standard / bare process", standard / bare, 4, f"{standard:.3f} s")
 

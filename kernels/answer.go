@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"unsafe"
 )
 
 // Answer is the host's verdict on an output: for each element, the range that is
@@ -53,10 +54,7 @@ func (a Answer) Check(output []byte) error {
 	if bytes.Equal(got.Data, a.lo.Data) {
 		return nil
 	}
-	for i := range got.Len() {
-		if r := got.rank(i); a.lo.rank(i) <= r && r <= a.hi.rank(i) {
-			continue
-		}
+	for i := a.nextOutside(got, 0); i < got.Len(); i = a.nextOutside(got, i+1) {
 		if math.IsNaN(a.lo.At(i)) && math.IsNaN(got.At(i)) {
 			continue
 		}
@@ -66,6 +64,33 @@ func (a Answer) Check(output []byte) error {
 		return fmt.Errorf("element %d is %s, not from %s to %s", i, got.text(i), a.lo.text(i), a.hi.text(i))
 	}
 	return nil
+}
+
+// nextOutside returns the first element from i on that is out of its range, or the length.
+func (a Answer) nextOutside(got Array, i int) int {
+	switch got.Type.size {
+	case 1:
+		return nextOutside[int8](got, a.lo, a.hi, i)
+	case 2:
+		return nextOutside[int16](got, a.lo, a.hi, i)
+	case 4:
+		return nextOutside[int32](got, a.lo, a.hi, i)
+	default:
+		return nextOutside[int64](got, a.lo, a.hi, i)
+	}
+}
+
+func nextOutside[T int8 | int16 | int32 | int64](got, lo, hi Array, i int) int {
+	view := func(a Array) []T { return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(a.Data))), a.Len()) }
+	// As integers, floats are in order once the negative ones are turned round. NaNs
+	// then lie beyond the infinities. Answers of integers are exact, and need no order.
+	signShift := 8*got.Type.size - 1
+	rank := func(x T) T { return x ^ (x>>signShift)&^(-1<<signShift) }
+	values, lows, highs := view(got), view(lo), view(hi)
+	for i < len(values) && rank(lows[i]) <= rank(values[i]) && rank(values[i]) <= rank(highs[i]) {
+		i++
+	}
+	return i
 }
 
 func (a Array) text(i int) string {

@@ -2,7 +2,6 @@ package kernels
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/gpud/gpud/internal/floats"
 )
@@ -125,16 +124,4 @@ func (a Array) bits(i int) uint64 {
 	default:
 		return order.Uint64(a.Data[8*i:])
 	}
-}
-
-// rank orders the elements of a type, with -0 just below +0 and NaNs beyond the infinities.
-func (a Array) rank(i int) int64 {
-	if a.Type.IsInteger() {
-		return a.Int(i)
-	}
-	x := int64(a.bits(i) << (64 - 8*a.Type.size))
-	if x < 0 {
-		return x ^ math.MaxInt64
-	}
-	return x
 }

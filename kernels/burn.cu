@@ -48,12 +48,12 @@ __device__ inline void burn_steps(Block block, const BurnArgs& args) {
 
   Digest exact, agreed;
   stream.digest(exact, agreed);
-  exact.add(sound_packs);
 #pragma unroll
   for (const float x : chains) agreed.add(x);
   const Slab slab(block, args.census);
-  slab.put(threadIdx.x, exact.value);
-  slab.put(kCensusThreads + threadIdx.x, agreed.value);
+  slab.put(threadIdx.x, sound_packs);
+  slab.put(kCensusThreads + threadIdx.x, exact.value);
+  slab.put(2 * kCensusThreads + threadIdx.x, agreed.value);
   slab.sign();
 }
 

@@ -12,7 +12,7 @@ const MaxBurnSteps = MaxStreamSteps / burnProducts
 // The buffer must hold at least two tiles for each SM.
 func (s Stream) Burn(steps int, data cuda.Ptr, bytes int, pattern Pattern) Census {
 	return Census{
-		image: "burn", kernel: "burn", steps: steps, resultWords: 2 * censusThreads,
+		image: "burn", kernel: "burn", steps: steps, resultWords: 3 * censusThreads,
 		more: bytesOf(struct {
 			data    cuda.Ptr
 			packs   int
@@ -20,14 +20,11 @@ func (s Stream) Burn(steps int, data cuda.Ptr, bytes int, pattern Pattern) Censu
 		}{data, bytes / packBytes, pattern}),
 		Operands: s.operands.Data,
 		Answer: func(gpu GPU) Answer {
-			lanes := newDigests(warpSize)
-			if gpu.Arch >= 70 {
-				lanes = s.exactDigests(steps * burnProducts)
+			soundPacks := []digest{digest(steps * burnPacks)}
+			if gpu.Arch < 70 {
+				return eachThread(soundPacks)
 			}
-			for lane := range lanes {
-				lanes[lane].add(uint32(steps * burnPacks))
-			}
-			return eachThread(lanes)
+			return eachThread(soundPacks, s.exactDigests(steps*burnProducts))
 		},
 	}
 }

@@ -117,10 +117,12 @@ func (d *digest) addFloat64(x float64) {
 	}
 }
 
-// eachThread is the answer when thread i ends with digests[i], counting round.
-func eachThread(digests []digest) Answer {
-	want := NewArray(Int32, censusThreads)
-	for i := range censusThreads {
+// eachThread is the answer when, for each of the results, thread i ends with the
+// i-th digest, counting round.
+func eachThread(results ...[]digest) Answer {
+	want := NewArray(Int32, len(results)*censusThreads)
+	for i := range want.Len() {
+		digests := results[i/censusThreads]
 		want.SetInt(i, int64(digests[i%len(digests)]))
 	}
 	return Exactly(want)

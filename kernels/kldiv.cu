@@ -9,7 +9,8 @@ constexpr uint32_t kKLThreads = 256, kKLPacks = 4;
 
 struct KLArgs {
   const float *p, *t;
-  uint64_t count, rows;
+  uint64_t count;
+  double scale;  // from a sum in bits to the result
   double* out;  // the result, then a partial sum for each block
   uint32_t* ticket;
 };
@@ -33,8 +34,7 @@ __device__ inline void kl_divergence(Block block, const KLArgs& args) {
     total += part;
   }
 
-  const double scale = kNatsPerBit / args.rows;
-  if (grid_reduce(total, Sum{}, block, args.out + 1, args.ticket)) store(args.out, total * scale);
+  if (grid_reduce(total, Sum{}, block, args.out + 1, args.ticket)) store(args.out, total * args.scale);
 }
 
 KERNEL(kldiv, KLArgs, (kKLThreads), kl_divergence)

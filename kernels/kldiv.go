@@ -15,14 +15,17 @@ const KLTile = klThreads * 4 * packBytes / 4
 // Σ t (log t − log p) / rows. The output starts with the result, as a float64.
 func KLDivergence(gpu GPU, out, p, t cuda.Ptr, rows, columns int, ticket cuda.Ptr) Launch {
 	count := rows * columns
+	// Its registers keep more from fitting an SM, and a second, partial wave of blocks is slow.
+	gpu.ThreadsPerSM = min(gpu.ThreadsPerSM, 1024)
 	blocks := resident(gpu, klThreads, ceilDiv(packsOf(p, 4*count)*4, KLTile))
 	return Launch{
 		image: "kldiv", kernel: "kldiv", threads: line(klThreads),
 		args: bytesOf(struct {
 			p, t        cuda.Ptr
-			count, rows int
+			count       int
+			scale       float64
 			out, ticket cuda.Ptr
-		}{p, t, count, rows, out, ticket}),
+		}{p, t, count, math.Ln2 / float64(rows), out, ticket}),
 		Blocks: blocks, OutputBytes: (1 + blocks) * 8, Writer: afterResult(8),
 	}
 }

@@ -76,7 +76,7 @@ __device__ inline void model_step(Block block, const CensusArgs& args) {
   // The results are the predictions, then each token's loss.
   const Slab slab(block, args);
   for (uint32_t i = threadIdx.x; i < kCells; i += kCensusThreads) slab.put(i, bit_cast<uint32_t>(predicted[i]));
-  if (warp() == 0) slab.put(kCells + lane(), bit_cast<uint32_t, float>(losses[lane() * kSide] * kNatsPerBit));
+  if (warp() == 0) slab.put(kCells + lane(), bit_cast<uint32_t, float>(losses[lane() * kSide] * M_LN2));
   slab.sign();
 }
 

@@ -4,7 +4,7 @@
 
 namespace gpud {
 
-constexpr uint32_t kReduceThreads = 256, kReducePacks = 4;
+constexpr uint32_t kReduceThreads = 512, kReducePacks = 4;
 
 struct ReduceArgs {
   const void* in;

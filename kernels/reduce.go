@@ -27,7 +27,7 @@ func (r Reduction) String() string {
 	return [...]string{"sum", "product", "min", "max"}[r]
 }
 
-const reduceThreads = 256
+const reduceThreads = 512
 
 // ReduceTileBytes is how much input a block takes at a time.
 const ReduceTileBytes = reduceThreads * 4 * packBytes

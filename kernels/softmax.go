@@ -25,8 +25,8 @@ const (
 	warpPathThreads  = 128
 	blockPathThreads = 512
 	longPathThreads  = 1024
-	// The long path's own reductions take this much shared memory, and the driver 1 KiB.
-	longPathStaticShared, driverShared = 512, 1024
+	// The long path's own reductions take this much shared memory.
+	longPathStaticShared = 512
 )
 
 // Path names where a row is kept: "warp", "block" or "long".
@@ -60,12 +60,13 @@ func (s Softmax) Launch(gpu GPU, out, in cuda.Ptr) Launch {
 		laneBits = bits.Len(uint(threads - 1))
 		threads, rowsPerBlock = warpPathThreads, warpPathThreads>>laneBits
 	case "long":
-		cachedPacks = min(packs, (gpu.SharedOptIn-longPathStaticShared)/packBytes)
-		// Where two rows fit an SM, one can be read while the other is written.
-		most := longPathThreads
-		if 2*(cachedPacks*packBytes+longPathStaticShared+driverShared) <= gpu.SharedPerSM {
-			most /= 2
+		// Loads in flight need room in L1, which is what shared memory leaves.
+		cache, most := gpu.SharedPerSM*5/6/packBytes, longPathThreads
+		// Where most of two rows fits an SM, one can be read while the other is written.
+		if packs <= cache*3/4 {
+			cache, most = cache/2, most/2
 		}
+		cachedPacks = min(packs, cache, (gpu.SharedOptIn-longPathStaticShared)/packBytes)
 		threads = ceilDiv(threads, ceilDiv(threads, most))
 	}
 	rowBytes := s.Columns * s.Out.size

@@ -15,12 +15,12 @@ func checkReduce(rng *rand.Rand) trial {
 	for _, t := range kernels.ReduceTypes {
 		tile := kernels.ReduceTileBytes / t.Size()
 		for _, r := range kernels.Reductions {
-			for _, length := range []int{1 + rng.IntN(31), 4*tile + rng.IntN(tile)} {
+			for _, length := range []int{1 + rng.IntN(31), 2*tile + rng.IntN(tile)} {
 				all = append(all, jobs.Reduce(r, jobs.Foldable(rng, r, t, 1, length), jobs.Offsets{rng.IntN(8)}))
 			}
 		}
 		if !t.IsInteger() {
-			all = append(all, jobs.RoundedSum(jobs.Normal(rng, t, 9*tile+rng.IntN(tile), 1), nil))
+			all = append(all, jobs.RoundedSum(jobs.Normal(rng, t, 5*tile+rng.IntN(tile), 1), nil))
 		}
 	}
 	return twice(all, "sum, product, min and max in 5 types")

@@ -147,7 +147,7 @@ func (e *entry) plan(gpu kernels.GPU, base cuda.Ptr) kernels.Launch {
 }
 
 // round runs some of the entries, in order, once more. Each round has its own poison,
-// and moves every block along by one.
+// and moves every block on, so that all rounds together take it round the card.
 func (b *batch) round(entries []*entry, number int) error {
 	if len(entries) == 0 {
 		return nil
@@ -205,7 +205,7 @@ func (b *batch) round(entries []*entry, number int) error {
 func (b *batch) queue(e *entry, round int) error {
 	sms := b.rig.GPU.SMs
 	grid := (e.launch.Blocks + sms - 1) / sms * sms
-	return b.rig.library.Run(&e.launch, kernels.Placement{Grid: grid, Shift: e.firstShift + round, Trace: b.base.Add(e.trace)})
+	return b.rig.library.Run(&e.launch, kernels.Placement{Grid: grid, Shift: e.firstShift + round*(sms/maxRounds+1), Trace: b.base.Add(e.trace)})
 }
 
 // read takes a run from the entry's cell. It copies what the launch was to write

@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -81,7 +82,8 @@ func (r *Rig) reserve(bytes int) (cuda.Ptr, error) {
 	if bytes <= r.workspaceBytes {
 		return r.workspace, nil
 	}
-	if err := r.FreeWorkspace(); err != nil {
+	// The tally comes first, so that it does not split what the workspace leaves behind.
+	if err := cmp.Or(r.FreeWorkspace(), r.allocateTally()); err != nil {
 		return 0, err
 	}
 	// Enough for every quick check, so that it is allocated once.

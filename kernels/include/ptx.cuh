@@ -53,7 +53,12 @@ template <class T>
 __device__ inline void store(T* to, T value) {
   typename Word<sizeof(T)>::type word;
   memcpy(&word, &value, sizeof(T));
-  *reinterpret_cast<decltype(word)*>(to) = word;
+  if constexpr (sizeof(T) == 16) {
+    // Left to itself, the compiler may split it, and half-written sectors are slow.
+    asm volatile("st.global.v4.u32 [%0], {%1,%2,%3,%4};" ::"l"(to), "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w) : "memory");
+  } else {
+    *reinterpret_cast<decltype(word)*>(to) = word;
+  }
 }
 
 // Reads what another block of this launch wrote, past this SM's own cache.
