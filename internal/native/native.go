@@ -50,7 +50,7 @@ func Open(name string) (*Library, error) {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))
 	var reason *C.char
-	handle := C.open_library(cName, &reason)
+	handle := C.open_library(cName, &reason) //nolint:gocritic // it misreads the code that cgo generates
 	if handle == nil {
 		defer C.free(unsafe.Pointer(reason))
 		return nil, errors.New(C.GoString(reason))

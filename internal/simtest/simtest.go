@@ -2,6 +2,7 @@
 package simtest
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,9 @@ func Main(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "cannot start the simulated driver:", err)
 		os.Exit(1)
 	}
+	// Property tests are seeded, unless the command line, which is parsed later, says otherwise.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
 

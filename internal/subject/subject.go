@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/cuda"
 	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/rig"
 	"github.com/gpud/gpud/internal/suite"
@@ -66,6 +67,9 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 }
 
 func withContext(hooks rig.Hooks, uuid api.UUID, f func(probe.CUDADevice) error) error {
+	if err := cuda.Init(); err != nil {
+		return err
+	}
 	ordinal, err := device.OrdinalOf(uuid)
 	if errors.Is(err, device.ErrNoSuchDevice) {
 		return &api.Problem{Code: api.ReasonNoGPU, Message: err.Error() + "."}

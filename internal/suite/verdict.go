@@ -119,7 +119,7 @@ func Finish(r *api.Report) {
 		Judge(g)
 		if IsNodes(g.Reason) {
 			// The fault is the driver's. It says nothing of the card, which was not tested.
-			r.Outcome = Worst(r.Outcome, g.Outcome)
+			r.Outcome = Worst(r.Outcome, OutcomeOf(&api.Problem{Code: g.Reason, Message: g.Detail}))
 			g.Verdict = api.Unknown
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/jobs"
 	"github.com/gpud/gpud/internal/rig"
 	"github.com/gpud/gpud/kernels"
@@ -220,6 +221,17 @@ func TestFP8ProductsAreExact(t *testing.T) {
 			if len(poll.Findings) > 0 {
 				t.Error(poll.Findings)
 			}
+		}
+	}
+}
+
+func TestAMissThatEverySMSharesIsNotTheCardsFault(t *testing.T) {
+	r, f32 := newRig(t), kernels.Float32
+	job := jobs.Transform(kernels.Tanh, arrayOf(f32, 1), arrayOf(f32, 1), false, nil)
+	job.Answer = kernels.Between(arrayOf(f32, 0.5), arrayOf(f32, 0.6))
+	for want, job := range map[api.Reason]rig.Job{api.ReasonOutOfTolerance: job, api.ReasonWrongResult: giving(job, f32, 0.5)} {
+		if findings := must(r.Twice([]rig.Job{job}))(t); len(findings) != 1 || findings[0].Reason != want {
+			t.Errorf("found %v, want %s", findings, want)
 		}
 	}
 }

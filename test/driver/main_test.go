@@ -5,7 +5,6 @@ package driver
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -26,9 +25,6 @@ func TestMain(m *testing.M) {
 		listDevices()
 		return
 	}
-	// Defaults only: the flags are parsed after this.
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.nofailfile", "true")
 	simtest.Main(m)
 }
 

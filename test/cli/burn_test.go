@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestBurnVerifiesAndWatches(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 5", "gpu 0 power=297 clock_reasons=0x4", "gpu 1 faulty_sms=3 faulty_kernel=burn",
+		"gpu 2 faulty_sms=0 faulty_kernel=memory_write", "gpu 3 arch=61", "gpu 4 processes=9")
+	r := report(n, 1, "burn", "--duration", "1s")
+	wantReasons(t, r, "", api.ReasonWrongResult, api.ReasonWrongResult, "", api.ReasonBusy)
+	wantText(t, r.GPUs[0].Checks[0].Detail, "TFLOP/s", "297 W (99% of the limit)")
+	wantText(t, r.GPUs[1].Detail, "SM 3")
+	if s := r.GPUs[0].Burn[0]; s.Throttling.Value[0] != "power_cap" || s.TemperatureCelsius.Value != 41 || r.GPUs[3].Burn[0].TensorFLOPS.Valid {
+		t.Errorf("%+v", r.GPUs)
+	}
+}
+
+func TestInterruptedBurnReportsWhatRan(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 1", "gpu 0 clock_reasons=0x84")
+	var stdout, stderr strings.Builder
+	cmd := n.Command("burn", "--duration", "1h", "--json", "--strict")
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it has taken samples", func() bool { return len(n.Calls("nvmlDeviceGetPowerUsage")) > 3 })
+	_ = cmd.Process.Signal(os.Interrupt)
+	_ = cmd.Wait()
+
+	var r api.Report
+	if err := json.Unmarshal([]byte(stdout.String()), &r); err != nil || cmd.ProcessState.ExitCode() != 1 {
+		t.Fatal(err, cmd.ProcessState, stdout.String())
+	}
+	wantReasons(t, r, api.ReasonSlow)
+	wantText(t, r.Detail+strings.Join(r.GPUs[0].NotCovered, ";"), "held back by power_brake", "the rest of the 1h0m0s")
+	wantText(t, stderr.String(), "gpu 0: ", "41 °C, 75/300 W, 1755 MHz, power_cap power_brake")
+}
+
+func TestBenchTimesOnlyWhatItVerified(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 2", "gpu 1 faulty_sms=3 faulty_kernel=transform")
+	sound := simtest.RunJSON[bench.Report](n, 0, "bench", "--gpu", "0").GPUs[0]
+	checks := map[string]bool{}
+	for _, row := range sound.Rows {
+		if checks[row.Check] = true; row.Seconds <= 0 || row.BytesPerSecond <= 0 || row.PinFraction.Value > 1 {
+			t.Errorf("%+v", row)
+		}
+	}
+	if len(checks) != len(bench.Checks()) {
+		t.Errorf("there are rows only for %v", checks)
+	}
+	for _, row := range simtest.RunJSON[bench.Report](n, 1, "bench", "--gpu", "1", "--only", "transform").GPUs[0].Rows {
+		if row.Kernel == "relu" {
+			t.Errorf("a wrong result was timed: %+v", row)
+		}
+	}
+}

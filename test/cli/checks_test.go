@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+func TestSoundCardsPassEveryLevel(t *testing.T) {
+	for level, checks := range map[string]int{"quick": 9, "standard": 12, "deep": 13} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			r := report(simtest.NewNode(t, "gpus 2", "gpu 1 name=Larger sms=5 sm_id_step=3 ecc_errors=4"), 0, "selftest", "--level", level)
+			wantReasons(t, r, "", "")
+			if g := r.GPUs[1]; len(g.Checks) != checks || !slices.Equal(g.SMs, []int{0, 3, 6, 9, 12}) || len(g.NotCovered) == 0 {
+				t.Errorf("%+v", g)
+			}
+		})
+	}
+}
+
+func TestEachGenerationRunsWhatItHas(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 5", "gpu 0 arch=61", "gpu 1 arch=70", "gpu 2 arch=75", "gpu 3 arch=89", "gpu 4 arch=100")
+	r := report(n, 0, "selftest", "--level", "quick", "--only", "atomics,tensor")
+	for i, want := range []string{"", "float16", "float16 int8", "float16 bfloat16 tf32 int8 fp8 float64", "float16 bfloat16 tf32 int8 float64"} {
+		var passed []string
+		for _, part := range checkOf(t, r.GPUs[i], "tensor").Parts {
+			if part.Status == api.Pass {
+				passed = append(passed, part.Name)
+			}
+		}
+		if got := strings.Join(passed, " "); got != want {
+			t.Errorf("gpu %d tested %q, want %q", i, got, want)
+		}
+	}
+	wantReasons(t, report(n, 3, "selftest", "--only", "tensor", "--gpu", "0"), api.ReasonNothingTested)
+}
+
+// The fault is the lowest bit of each result, which any tolerance would hide.
+func TestEveryCheckNamesAFaultySM(t *testing.T) {
+	t.Parallel()
+	g := report(simtest.NewNode(t, "gpus 1", "gpu 0 faulty_sms=2"), 1, "selftest").GPUs[0]
+	for _, kind := range suite.Checks {
+		if !kind.OnSMs {
+			continue
+		}
+		if c := checkOf(t, g, kind.Name); c.Status != api.Fail || !slices.Equal(c.BadSMs, []int{2}) || c.Intermittent {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestFaultsAreNamed(t *testing.T) {
+	for _, c := range []struct {
+		fault, check string
+		exit         int
+		status       api.Status
+		says         string
+	}{
+		{"faulty_sms=3 faulty_kernel=sm_float64", "sm", 1, api.Fail, "SM 3: float64: wrong result"},
+		{"faulty_sms=1 faulty_kernel=sm_special", "sm", 1, api.Fail, "SM 1: special"},
+		{"faulty_sms=0,1 faulty_kernel=sm_special", "sm", 1, api.Fail, "none has a majority"},
+		{"faulty_sms=0,1,3 faulty_kernel=sm_shared", "sm", 1, api.Fail, "SMs 0-1,3: shared"},
+		{"faulty_sms=0,1,2,3 faulty_kernel=sm_integer", "sm", 1, api.Fail, "on every SM"},
+		{"sms=8 faulty_sms=4,5", "kldiv", 1, api.Fail, "SMs 4-5"},
+		{"faulty_sms=2 faulty_kernel=tensor_tf32", "tensor", 1, api.Fail, "SM 2: tf32"},
+		{"faulty_sms=2 faulty_kernel=tensor_rate", "tensor", 1, api.Fail, "SM 2: float16 at full rate"},
+		{"faulty_sms=1 faulty_launches=1", "sm", 1, api.Fail, "intermittent"},
+		{"absent_sm=2", "sm", 3, api.Error, "only 3 of 4 SMs"},
+		{"slow_sm=3", "sm", 0, api.Warn, "SM 3 took over 25% more cycles"},
+		{"stuck_high=0x2000203,5", "memory", 1, api.Fail, "1 wrong word, first at offset 0x2000000, bit 29"},
+		{"stuck_low=0x3e00200,0", "memory", 1, api.Fail, "first at offset 0x3e00000, bit 0"},
+		{"alias=4M,36M", "memory", 1, api.Fail, "512 wrong words"},
+		{"memory_percent=45", "memory", 0, api.Warn, "under half the pin rate"},
+		{"memory_percent=55", "memory", 0, api.Pass, "55% of the pin rate"},
+		{"memory_percent=20 virtual", "memory", 0, api.Pass, "98.4%"},
+		{"memory_percent=20 display", "memory", 0, api.Pass, "(75.0%)"},
+		{"memory_percent=20 integrated", "memory", 0, api.Pass, "15.8 MiB of 64 MiB"},
+		{"pcie_percent=30", "pcie", 0, api.Warn, "under 35% of the link's rate"},
+		{"pcie_percent=30 c2c", "pcie", 0, api.Pass, "to the host"},
+		{"link_generation=1", "pcie", 0, api.Warn, "stays at Gen1 x16 under load"},
+		{"link_width=4", "pcie", 0, api.Warn, "stays at Gen5 x4"},
+		{"link_generation=4 slot_generation=4", "pcie", 0, api.Pass, "Gen4 x16"},
+		{"\ncall cuMemcpyHtoDAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the GPU: 1 wrong word"},
+		{"\ncall cuMemcpyDtoHAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the host: 1 wrong word"},
+		{"\ncall cuMemAlloc_v2 nth=2 return=2", "memory", 0, api.Pass, "98.4%"},
+		{"used=50M\ncall nvmlDeviceGetMemoryInfo* return=3", "memory", 3, api.Error, "was free to test"},
+	} {
+		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
+			r := report(simtest.NewNode(t, "gpus 1", "gpu 0 "+c.fault), c.exit, "selftest", "--only", c.check)
+			got := checkOf(t, r.GPUs[0], c.check)
+			if wantText(t, got.Detail, c.says); got.Status != c.status {
+				t.Errorf("%+v", got)
+			}
+		})
+	}
+}
+
+func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
+	const allSMs = " faulty_sms=0,1,2,3"
+	wrong, slow, split := api.ReasonWrongResult, api.ReasonSlow, api.ReasonGPUsDisagree
+	for _, c := range []struct {
+		scenario, check string
+		exit            int
+		want            []api.Reason
+		says            string
+	}{
+		{"gpus 3\ngpu 1" + allSMs, "model", 1, []api.Reason{"", wrong, ""}, "differ from those of 2 other GPUs"},
+		{"gpus 2\ngpu 1" + allSMs, "model", 3, []api.Reason{split, split}, "no majority"},
+		{"gpus 2\ngpu 1 name=Other" + allSMs, "model", 0, []api.Reason{"", ""}, ""},
+		{"gpus 3\ngpu 2 memory_percent=78", "memory", 0, []api.Reason{"", "", slow}, "18% behind"},
+		{"gpus 2\ngpu 1 memory_percent=85", "memory", 0, []api.Reason{"", ""}, ""},
+		{"gpus 2\ngpu 0 tensor_percent=70", "tensor", 0, []api.Reason{slow, ""}, "the tensor rate is"},
+		{"gpus 2\ngpu * tensor_percent=10", "tensor", 0, []api.Reason{"", ""}, ""},
+		{"gpus 2\ngpu 0 pcie_percent=60", "pcie", 0, []api.Reason{slow, ""}, "copying to the GPU is"},
+		{"gpus 2\ngpu 0 slot_generation=3 link_generation=3", "pcie", 0, []api.Reason{"", ""}, ""},
+		{"gpu 1 faulty_peers=3", "peer", 1, []api.Reason{"", wrong, "", wrong}, "the link between gpu 1 and gpu 3"},
+		{"gpu 2 faulty_peers=0,1,3", "peer", 1, []api.Reason{"", "", wrong, ""}, "this GPU, with every peer"},
+		{"gpu 0 slow_peers=1", "peer", 0, []api.Reason{slow, slow, "", ""}, "100 GB/s, where like pairs reach 200 GB/s"},
+		{"gpu 3 slow_peers=0,1,2", "peer", 0, []api.Reason{"", "", "", slow}, "this GPU"},
+		{"gpu 3 peer_access=0", "peer", 0, []api.Reason{"", "", "", ""}, ""},
+		{"gpus 3\ngpu 1 processes=9", "peer", 3, []api.Reason{"", api.ReasonBusy, ""}, "in use"},
+		{"gpus 2\ncall cuMemcpyPeerAsync return=0", "peer", 1, []api.Reason{wrong, wrong}, "wrong words"},
+		{"gpus 2\ncall cuMemcpyPeerAsync crash", "peer", 3, []api.Reason{api.ReasonCrashed, api.ReasonCrashed}, "copying from gpu 0 to gpu 1"},
+	} {
+		t.Run(c.scenario, func(t *testing.T) {
+			t.Parallel()
+			r := report(simtest.NewNode(t, c.scenario), c.exit, "selftest", "--only", c.check)
+			wantReasons(t, r, c.want...)
+			wantText(t, r.Detail, c.says)
+		})
+	}
+}
+
+func TestCopiesToTheHostTakeTurns(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "call cuMemcpyHtoDAsync_v2 delay_ms=20")
+	report(n, 0, "selftest", "--only", "pcie")
+	var gpus []string
+	for _, call := range n.Calls("cuMemcpyHtoDAsync_v2") {
+		gpus = append(gpus, strings.Fields(call)[1])
+	}
+	if len(slices.Compact(slices.Clone(gpus))) != 4 {
+		t.Errorf("the copies were in the order %v", gpus)
+	}
+}
+
+func TestASeedReplaysARun(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 1")
+	digest := func(args ...string) (string, uint64) {
+		r := report(n, 0, append([]string{"selftest"}, args...)...)
+		return checkOf(t, r.GPUs[0], "model").Digest, r.Seed
+	}
+	first, _ := digest("--only", "model", "--seed", "0")
+	again, _ := digest("--only", "kldiv,model", "--seed", "0")
+	fresh, seed := digest("--only", "model")
+	if first != again || first == fresh || seed == 0 || seed >= 1<<53 {
+		t.Errorf("digests %s, %s and %s; fresh seed %d", first, again, fresh, seed)
+	}
+}
+
+func TestInjectedReportsSaySo(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 2")
+	r := report(n, 1, "selftest", "--only", "peer", "--inject", "peer")
+	if wantReasons(t, r, api.ReasonWrongResult, api.ReasonWrongResult); !r.Injected {
+		t.Error("the report is not marked")
+	}
+	wantReasons(t, report(n, 3, cheap("--gpu", "0", "--inject", "kldiv:sm=9")...), api.ReasonNotInjected)
+}
