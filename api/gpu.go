@@ -104,4 +104,6 @@ const (
 type List struct {
 	GPUs  []GPU    `json:"gpus"`
 	Notes []string `json:"notes,omitempty"`
+	// AgeSeconds is set by the daemon: how long ago the stalest of the GPUs last answered it.
+	AgeSeconds float64 `json:"age_seconds,omitempty"`
 }

@@ -56,6 +56,7 @@ const (
 	ReasonNoGPU            Reason = "no_gpu"
 	ReasonDenied           Reason = "denied"
 	ReasonStarting         Reason = "starting"
+	ReasonPaused           Reason = "paused"
 	ReasonBusy             Reason = "busy"
 	ReasonProhibited       Reason = "compute_prohibited"
 	ReasonNoMIGInstances   Reason = "no_mig_instances"
@@ -77,6 +78,14 @@ const (
 const (
 	ReasonUsage  Reason = "usage"  // in flags or settings
 	ReasonFailed Reason = "failed" // any other, such as a full disk
+)
+
+// Codes of errors from the daemon and its client.
+const (
+	ReasonNoDaemon  Reason = "no_daemon"  // nothing answers on the socket
+	ReasonNotFound  Reason = "not_found"  // no such route or GPU
+	ReasonOverLimit Reason = "over_limit" // a request is too large or slow, or there are too many
+	ReasonStillHeld Reason = "still_held" // a pause could not end a process that holds a GPU
 )
 
 // Problem is an error with a stable code. Its message names the cause and the next step.

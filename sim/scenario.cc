@@ -15,7 +15,7 @@ namespace sim {
 namespace {
 
 Settings default_node() {
-  return {{"driver", "580.95.05"}, {"cuda", "13000"}, {"cuda_order", ""}, {"log", ""}};
+  return {{"driver", "580.95.05"}, {"cuda", "13000"}, {"cuda_order", ""}, {"log", ""}, {"device_file", ""}};
 }
 
 Settings default_gpu(int index) {
@@ -37,6 +37,8 @@ Settings default_gpu(int index) {
       {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"},
       // What it reads.
       {"temperature", "41"}, {"power", "75"}, {"clock_reasons", "0"},
+      {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},
+      {"remapped_rows", "0,0,0,0"}, {"pcie_replays", "0"}, {"nvlinks", ""}, {"fabric_state", "0"}, {"fabric_status", "0"},
   };
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/worker"
 )
 
 // List describes the named GPUs, or all. If CUDA does not work, it still gives what NVML knows.
@@ -21,19 +22,53 @@ func List(ctx context.Context, names []string) (api.List, error) {
 		return api.List{}, err
 	}
 
+	devices, failure := s.cuda()
+	list := api.List{GPUs: gpusOf(cards), Notes: s.notes}
+	addCUDA(&list, devices, failure)
+	return list, nil
+}
+
+// addCUDA completes the list with what only CUDA knows, or with a note of why it cannot.
+func addCUDA(list *api.List, devices []probe.CUDADevice, failure *worker.Failure) {
 	// CUDA shows no card that is in MIG mode, and of the instances only one.
 	otherwise := api.Unsupported
-	devices, failure := s.cuda()
 	if failure != nil && failure.Code != api.ReasonNoGPU {
 		otherwise = api.Failed
-		s.notes = append(s.notes, "Some attributes are missing: "+failure.Message)
+		list.Notes = append(list.Notes, "Some attributes are missing: "+failure.Message)
 	}
-	list := api.List{Notes: s.notes}
-	for _, card := range cards {
-		if card.Problem == nil {
-			probe.AddCUDA(&card.GPU, devices, otherwise)
+	for i := range list.GPUs {
+		if g := &list.GPUs[i]; g.Problem == nil {
+			probe.AddCUDA(g, devices, otherwise)
+		} else {
+			probe.AddCUDA(g, devices, api.Failed)
 		}
-		list.GPUs = append(list.GPUs, card.GPU)
 	}
-	return list, nil
+}
+
+// Named returns the GPUs that the names choose, as --gpu does, or all if there is no name.
+func Named(gpus []api.GPU, names []string) ([]api.GPU, error) {
+	cards := make([]worker.Card, len(gpus))
+	for i, g := range gpus {
+		cards[i].GPU = g
+	}
+	cards, err := named(cards, names)
+	return gpusOf(cards), err
+}
+
+// Matching returns the places in gpus of those that answer to a name.
+func Matching(gpus []api.GPU, name string) (places []int) {
+	for i := range gpus {
+		if answersTo(gpus[i].Identity, name) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+func gpusOf(cards []worker.Card) []api.GPU {
+	gpus := make([]api.GPU, len(cards))
+	for i, card := range cards {
+		gpus[i] = card.GPU
+	}
+	return gpus
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/bench"
 	"github.com/gpud/gpud/internal/burn"
+	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/peer"
 	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/rig"
@@ -63,10 +64,15 @@ func (c *child) send(m Message) {
 }
 
 func (c *child) serve(ctx context.Context, r Request) error {
+	if problem := pause.Hold(); problem != nil {
+		return problem
+	}
 	var report api.GPUReport
 	switch r.Role {
 	case Sensor:
-		return c.sense(r.Index)
+		return c.sense(r)
+	case Monitor:
+		return c.monitor(ctx, r)
 	case Devices:
 		rig.HooksOf(ctx).Step("starting CUDA", true)
 		devices, err := probe.CUDADevices()

@@ -31,6 +31,7 @@ type Role string
 // The roles.
 const (
 	Sensor   Role = "sensor"   // reads every card through NVML
+	Monitor  Role = "monitor"  // a sensor that stays, and samples the cards at each interval
 	Devices  Role = "devices"  // lists what CUDA sees
 	Selftest Role = "selftest" // these three work on one GPU
 	Burn     Role = "burn"
@@ -38,11 +39,21 @@ const (
 	Peer     Role = "peer" // copies between GPUs
 )
 
+// onlyReads reports whether the role makes no context, and so may be killed at any moment.
+func (r Role) onlyReads() bool {
+	return r == Sensor || r == Monitor || r == Devices
+}
+
 // Request is a child's task. Each role reads only the fields that it needs.
 type Request struct {
 	Role Role
 	// Index limits a sensor to one card.
-	Index    api.Optional[int]
+	Index api.Optional[int]
+	// Skip lists the cards that a monitor leaves to others.
+	Skip []int
+	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
+	Stuck    map[int]*api.Problem
+	Interval time.Duration
 	GPUs     []api.Identity
 	Plan     suite.Plan
 	Shared   bool
@@ -56,6 +67,8 @@ type Step struct {
 	GPU api.Optional[int]
 	// Patient marks a step that may rightly take long, such as starting the driver.
 	Patient bool
+	// Rest is how long a monitor means to be silent.
+	Rest time.Duration `json:",omitempty"`
 }
 
 // Card is a sensor's reading of a GPU or a MIG instance.
@@ -73,6 +86,11 @@ type Message struct {
 	Count    *int     `json:",omitempty"`
 	Identity *api.GPU `json:",omitempty"`
 	Cards    []Card   `json:",omitempty"`
+
+	// A monitor sends GPUs in the place of Cards, once, and Samples at each interval. Both
+	// hold a card and its MIG instances. It ends without a problem if the node has changed.
+	GPUs    []api.GPU    `json:",omitempty"`
+	Samples []api.Sample `json:",omitempty"`
 
 	Devices  []probe.CUDADevice `json:",omitempty"`
 	Check    *api.Check         `json:",omitempty"`

@@ -7,11 +7,8 @@ import (
 
 // sense takes one look at every card, or at one. It leaves NVML for the end of the
 // process to close, which is quicker and cannot hold the answer up.
-func (c *child) sense(only api.Optional[int]) error {
-	session, err := probe.Open(func(gpu int, call string) {
-		whole := gpu == probe.WholeNode
-		c.send(Message{Step: &Step{Name: call, GPU: api.Optional[int]{Value: gpu, Valid: !whole}, Patient: whole}})
-	})
+func (c *child) sense(r Request) error {
+	session, err := probe.Open(func(gpu int, call string) { c.send(Message{Step: stepOf(gpu, call)}) })
 	if err != nil {
 		return err
 	}
@@ -21,11 +18,20 @@ func (c *child) sense(only api.Optional[int]) error {
 	}
 	c.send(Message{Count: &count})
 	for index := range count {
-		if !only.Valid || only.Value == index {
+		switch {
+		case r.Index.Valid && r.Index.Value != index:
+		case r.Stuck[index] != nil:
+			c.send(Message{Cards: []Card{{GPU: probe.Unreadable(index, r.Stuck[index])}}})
+		default:
 			c.send(Message{Cards: c.read(session, index)})
 		}
 	}
 	return nil
+}
+
+func stepOf(gpu int, call string) *Step {
+	whole := gpu == probe.WholeNode
+	return &Step{Name: call, GPU: api.Optional[int]{Value: gpu, Valid: !whole}, Patient: whole}
 }
 
 func (c *child) read(session *probe.Session, index int) []Card {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/probe"
 )
 
@@ -21,6 +22,9 @@ const (
 	graceAtDeadline, graceAtInterrupt = 500 * time.Millisecond, 2 * time.Second
 	// exitLimit bounds the wait for a child to let go of its GPU.
 	exitLimit = 5 * time.Second
+	// A monitor has no deadline, so even its patient steps need a limit.
+	patientLimit = 2 * StepLimit
+	pauseCheck   = 100 * time.Millisecond
 )
 
 // Task is a request with what it takes to supervise it.
@@ -45,10 +49,13 @@ type Failure struct {
 
 // Run starts a child and follows it to its end. It returns nil if the task was done.
 // Whatever the child does, Run returns soon after ctx ends: a child that cannot be
-// killed is abandoned.
+// killed is abandoned, and while it lives Run starts no other in its place.
 func Run(ctx context.Context, task Task) *Failure {
 	if ctx.Err() != nil {
 		return &Failure{Problem: probe.Explain(ctx.Err())}
+	}
+	if problem := abandoned.keepClear(ctx, &task.Request); problem != nil {
+		return &Failure{Problem: problem, Step: Step{Name: "starting"}}
 	}
 	p, err := start(task)
 	if err != nil {
@@ -59,6 +66,7 @@ func Run(ctx context.Context, task Task) *Failure {
 	defer p.abandon()
 	s := supervisor{task: task, process: p, step: Step{Name: "starting", Patient: true}}
 	if problem := s.follow(ctx); problem != nil {
+		abandoned.add(p, task.Request, s.step)
 		return &Failure{problem, s.step}
 	}
 	return nil
@@ -74,6 +82,10 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 	stall, hang := time.NewTimer(stallAfter), time.NewTimer(StepLimit)
 	defer stall.Stop()
 	defer hang.Stop()
+	var pauses <-chan time.Time
+	if s.task.Role != Monitor { // the daemon looks out for a pause itself, and less often
+		pauses = time.Tick(pauseCheck)
+	}
 	for since := time.Now(); ; {
 		select {
 		case m, open := <-s.messages:
@@ -86,8 +98,8 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 			}
 			s.handle(m)
 			since = time.Now()
-			stall.Reset(stallAfter)
-			hang.Reset(StepLimit)
+			stall.Reset(s.step.Rest + stallAfter)
+			hang.Reset(s.step.Rest + StepLimit)
 		case <-stall.C:
 			if s.task.Stalled != nil {
 				s.task.Stalled(s.step)
@@ -96,6 +108,18 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 			if !s.step.Patient {
 				return &api.Problem{Code: api.ReasonGPUHung, Message: fmt.Sprintf(
 					"the GPU hung: %s took over %v. Drain it and reset it, or reboot; 'dmesg' may show an Xid.", s.step.Name, StepLimit)}
+			}
+			if s.task.Role == Monitor {
+				silent := time.Since(since) - s.step.Rest
+				if silent >= patientLimit {
+					return s.stop(context.DeadlineExceeded, silent)
+				}
+				hang.Reset(patientLimit - silent)
+			}
+		case <-pauses:
+			if problem := pause.Problem(); problem != nil {
+				_ = s.stop(problem, 0) // even a burn that ends in good order was cut short
+				return problem
 			}
 		case <-ctx.Done():
 			return s.stop(ctx.Err(), time.Since(since))
@@ -114,7 +138,7 @@ func (s *supervisor) handle(m Message) {
 // letExit waits until a child that has a context has given its GPU back, or
 // whatever runs next would find the GPU busy.
 func (s *supervisor) letExit(ctx context.Context) {
-	if s.task.Role == Sensor || s.task.Role == Devices {
+	if s.task.Role.onlyReads() {
 		return
 	}
 	select {
@@ -131,7 +155,7 @@ func (s *supervisor) stop(cause error, silent time.Duration) *api.Problem {
 	if errors.Is(cause, context.DeadlineExceeded) {
 		grace = graceAtDeadline
 	}
-	if s.task.Role == Sensor || s.task.Role == Devices {
+	if s.task.Role.onlyReads() {
 		grace = 0
 	}
 	for limit, messages, over := time.After(grace), s.messages, false; !over; {

@@ -57,7 +57,7 @@ PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics_processes")
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t,
                                          unsigned long long* count) {
   return on_card(__func__, handle, [&](const Card& card) {
-    if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, 0);
+    if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, card.settings.number("corrected_ecc_errors"));
     return give(count, card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
   });
 }
@@ -72,6 +72,66 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t type, u
   });
 }
 
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t handle, nvmlUtilization_t* rates) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    const unsigned percent = card.settings.number("utilization");
+    return card.settings.has("mig") ? NVML_ERROR_NOT_SUPPORTED : give(rates, nvmlUtilization_t{percent, percent / 2});
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t handle, unsigned* percent) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    return card.settings.has("fan") ? give(percent, card.settings.number("fan")) : NVML_ERROR_NOT_SUPPORTED;
+  });
+}
+
+// The call succeeds even where a field does not, and that field then holds junk.
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldValue_t* fields) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    for (nvmlFieldValue_t* field = fields; field < fields + count; field++) {
+      const bool known = field->fieldId == NVML_FI_DEV_MEMORY_TEMP && card.settings.has("memory_temperature");
+      field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+      field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+      field->value.ullVal = 0x7ffffffffffffff0;
+      if (known) field->value.uiVal = card.settings.number("memory_temperature");
+    }
+    return NVML_SUCCESS;
+  });
+}
+
+// The scenario gives CORRECTABLE,UNCORRECTABLE,PENDING,FAILED.
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t handle, unsigned* correctable, unsigned* uncorrectable, unsigned* pending,
+                                       unsigned* failed) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    if (card.settings.has("mig")) return NVML_ERROR_NOT_SUPPORTED;
+    const std::vector<int64_t> rows = card.settings.numbers("remapped_rows");
+    *correctable = rows.at(0), *uncorrectable = rows.at(1), *pending = rows.at(2);
+    return give(failed, rows.at(3));
+  });
+}
+
+// The scenario gives 1 or 0 for each link.
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t handle, unsigned link, nvmlEnableState_t* active) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    const std::vector<int64_t> links = card.settings.numbers("nvlinks");
+    if (links.empty()) return NVML_ERROR_NOT_SUPPORTED;
+    return link < links.size() ? give(active, links[link]) : NVML_ERROR_INVALID_ARGUMENT;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t handle, nvmlGpuFabricInfo_t* fabric) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    *fabric = {};
+    fabric->state = card.settings.number("fabric_state");
+    return give(&fabric->status, card.settings.number("fabric_status"));
+  });
+}
+
+GETTER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, card.settings.number("energy") * 1000)
+GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, 300'000)
+GETTER(nvmlDeviceGetPerformanceState, nvmlPstates_t, NVML_PSTATE_0)
+GETTER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, NVML_FEATURE_ENABLED)
+GETTER(nvmlDeviceGetPcieReplayCounter, unsigned, card.settings.number("pcie_replays"))
 GETTER(nvmlDeviceGetDisplayActive, nvmlEnableState_t, card.settings.has("display"))
 GETTER(nvmlDeviceGetPowerUsage, unsigned, card.settings.number("power") * 1000)
 GETTER(nvmlDeviceGetEnforcedPowerLimit, unsigned, 300'000)

@@ -2,6 +2,7 @@
 #include "session.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <atomic>
@@ -41,6 +42,8 @@ using namespace sim;
 
 nvmlReturn_t nvmlInit_v2() {
   if (const Staged staged = stage(__func__, kNoGpu); staged.code) return static_cast<nvmlReturn_t>(*staged.code);
+  // It stands for /dev/nvidia0. Only the end of the process is sure to close that.
+  if (const auto s = scenario(); s->node.has("device_file")) open(s->node.text("device_file").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
   sessions++;
   return NVML_SUCCESS;
 }

@@ -1,0 +1,223 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// trustAfter is how long a sensor must work for its earlier failures to be forgotten.
+const trustAfter = time.Minute
+
+// Watch samples every GPU at each interval until ctx ends, and publishes each new view,
+// one at a time. Publish must not block, and nobody may change a view.
+func Watch(ctx context.Context, interval time.Duration, publish func(View)) {
+	b := &board{publish: publish}
+	for wait := (backoff{most: 30 * time.Second}); ; {
+		problem := enumerate(ctx, b, interval, true)
+		if ctx.Err() != nil {
+			return
+		}
+		if problem != nil {
+			b.failNode(problem)
+		}
+		if !wait.sleep(ctx) {
+			return
+		}
+	}
+}
+
+// Sample takes one sample of every GPU, without the attributes that only CUDA has.
+func Sample(ctx context.Context) (View, error) {
+	sampling, stop := context.WithCancel(ctx)
+	defer stop()
+	var view View
+	b := &board{publish: func(v View) {
+		if view = v; v.complete {
+			stop()
+		}
+	}}
+	problem := enumerate(sampling, b, time.Hour, false)
+	switch {
+	case view.GPUs != nil:
+		return view, nil
+	case view.Problem != nil:
+		return view, view.Problem
+	case problem != nil:
+		return view, problem
+	default:
+		return view, probe.Explain(context.Cause(sampling))
+	}
+}
+
+// An enumeration lasts for as long as the node's GPUs stay the same. One sensor reads them
+// all, since each costs some 20 MB. A card that gives trouble gets a sensor of its own.
+type enumeration struct {
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	board    *board
+	interval time.Duration
+	children sync.WaitGroup
+	// askCUDA starts the child for what NVML does not know, the first time it is called.
+	askCUDA func()
+}
+
+// enumerate returns a problem if the whole node cannot be read, and nil if it has changed or ctx ends.
+func enumerate(ctx context.Context, b *board, interval time.Duration, withCUDA bool) *api.Problem {
+	e := &enumeration{board: b, interval: interval, askCUDA: func() {}}
+	e.ctx, e.end = context.WithCancelCause(ctx)
+	defer e.end(nil)
+	if withCUDA {
+		e.askCUDA = sync.OnceFunc(func() { e.children.Go(e.readCUDA) })
+	}
+	b.begin(withCUDA)
+	e.children.Go(e.readTogether)
+	e.children.Wait()
+	problem, _ := errors.AsType[*api.Problem](context.Cause(e.ctx))
+	return problem
+}
+
+func (e *enumeration) task(r worker.Request) worker.Task {
+	r.Role, r.Interval = worker.Monitor, e.interval
+	// Each processor that the runtime uses costs memory and wake-ups.
+	return worker.Task{Request: r, Env: []string{"GOMAXPROCS=2"}}
+}
+
+// readTogether reads the cards that have given no trouble. If its child stalls or dies
+// on one, it hands the rest to another and stays with that one.
+func (e *enumeration) readTogether() {
+	ctx, stop := context.WithCancel(e.ctx)
+	defer stop()
+	var troubled api.Optional[int]
+	handOver := func(step worker.Step) {
+		if !troubled.Valid && step.GPU.Valid {
+			troubled = step.GPU
+			e.board.setApart(troubled.Value)
+			e.children.Go(e.readTogether)
+		}
+	}
+	task := e.task(worker.Request{Skip: e.board.apart()})
+	task.Stalled = func(step worker.Step) {
+		handOver(step)
+		if troubled.Valid {
+			e.board.stall(troubled.Value, step.Name)
+		}
+	}
+	task.Receive = func(m worker.Message) {
+		if ctx.Err() != nil {
+			return
+		}
+		index, problem := e.receive(m)
+		switch {
+		case troubled.Valid:
+			if problem != nil || m.Samples != nil {
+				stop()
+			}
+		case problem != nil:
+			e.board.setApart(index)
+			e.children.Go(func() { e.readAlone(index) })
+		}
+	}
+
+	failure := worker.Run(ctx, task)
+	if failure != nil && ctx.Err() == nil {
+		if handOver(failure.Step); !troubled.Valid {
+			e.end(failure.Problem)
+			return
+		}
+		e.board.failCard(troubled.Value, failure.Problem)
+	}
+	if troubled.Valid {
+		e.readAlone(troubled.Value)
+	} else {
+		e.end(nil)
+	}
+}
+
+// readAlone keeps trying one card, each time in a fresh process, which is how a reset shows.
+func (e *enumeration) readAlone(index int) {
+	for wait := (backoff{next: time.Second, most: time.Minute}); wait.sleep(e.ctx); {
+		ctx, stop := context.WithCancel(e.ctx)
+		wellSince := time.Now()
+		task := e.task(worker.Request{Index: api.Some(index)})
+		task.Stalled = func(worker.Step) { wellSince = time.Now() }
+		task.Receive = func(m worker.Message) {
+			if _, problem := e.receive(m); problem != nil {
+				stop()
+			} else if m.Samples != nil && time.Since(wellSince) > trustAfter {
+				e.end(nil) // it may join the others again
+			}
+		}
+		switch failure := worker.Run(ctx, task); {
+		case ctx.Err() != nil:
+		case failure == nil:
+			e.end(nil)
+		default:
+			e.board.failCard(index, failure.Problem)
+		}
+		stop()
+	}
+}
+
+// receive records a message. If it says that a card is unusable, receive returns which, and why.
+func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem) {
+	switch {
+	case e.ctx.Err() != nil:
+	case m.Count != nil && *m.Count == 0:
+		e.end(errNoGPU)
+	case m.Count != nil:
+		if e.board.count(*m.Count) {
+			e.askCUDA()
+		} else {
+			e.end(nil)
+		}
+	case m.Identity != nil:
+		e.board.identify(*m.Identity)
+	case m.GPUs != nil:
+		e.board.describe(m.GPUs)
+		return m.GPUs[0].Index, m.GPUs[0].Problem
+	case m.Samples != nil:
+		e.board.record(m.Samples)
+		return m.Samples[0].Index, m.Samples[0].Problem
+	}
+	return 0, nil
+}
+
+// readCUDA tries until CUDA answers: at boot it may have to wait for the fabric.
+func (e *enumeration) readCUDA() {
+	for wait := (backoff{next: 5 * time.Second, most: 10 * time.Minute}); ; {
+		slow := time.AfterFunc(3*time.Second, e.board.stopWaitingForCUDA)
+		devices, failure := cudaDevices(e.ctx)
+		if slow.Stop(); e.ctx.Err() != nil {
+			return
+		}
+		e.board.setCUDA(devices, failure)
+		if failure == nil || failure.Code == api.ReasonNoGPU || !wait.sleep(e.ctx) {
+			return
+		}
+	}
+}
+
+// A backoff doubles the wait between tries, and starts again after one that lasted.
+type backoff struct {
+	next, most time.Duration
+	tried      time.Time
+}
+
+// sleep reports false if ctx ended first.
+func (b *backoff) sleep(ctx context.Context) bool {
+	if b.next == 0 || !b.tried.IsZero() && time.Since(b.tried) > trustAfter {
+		b.next = 100 * time.Millisecond
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(b.next):
+	}
+	b.next, b.tried = min(2*b.next, b.most), time.Now()
+	return ctx.Err() == nil
+}

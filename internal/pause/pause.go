@@ -1,0 +1,109 @@
+// Package pause keeps all of gpud's processes off the GPUs for a time.
+//
+// A pause is a file beside the socket. So it needs no daemon, outlasts one, and under
+// /run ends with the boot. Each child takes a lock and then looks for the file, while
+// a pause writes the file and then looks for locks: neither can miss the other.
+package pause
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+)
+
+// The command puts the socket's path in the environment, wherever it was set, for its children to inherit.
+func markerPath() string {
+	return cmp.Or(os.Getenv("GPUD_SOCKET"), client.DefaultSocket) + ".paused"
+}
+
+// Current returns the pause in force, if there is one.
+func Current() api.Pause {
+	data, err := os.ReadFile(markerPath())
+	if err != nil {
+		return api.Pause{}
+	}
+	var p api.Pause
+	_ = json.Unmarshal(data, &p) // a damaged file is a pause without an end
+	if !p.Until.IsZero() && !time.Now().Before(p.Until) {
+		return api.Pause{}
+	}
+	return api.Pause{Paused: true, Until: p.Until}
+}
+
+// Problem returns nil unless gpud is paused.
+func Problem() *api.Problem {
+	switch p := Current(); {
+	case !p.Paused:
+		return nil
+	case p.Until.IsZero():
+		return &api.Problem{Code: api.ReasonPaused, Message: "gpud is paused, and leaves the GPUs alone. Run 'gpud resume' when they are ready."}
+	default:
+		return &api.Problem{Code: api.ReasonPaused, Message: fmt.Sprintf(
+			"gpud is paused until %s, and leaves the GPUs alone. Wait, or run 'gpud resume'.", p.Until.Format(time.RFC3339))}
+	}
+}
+
+// Begin starts a pause, or gives the one in force a new end. A duration of zero is no end.
+// It returns the processes that may still hold a GPU.
+func Begin(duration time.Duration) (Holders, error) {
+	p := api.Pause{Paused: true}
+	if duration > 0 {
+		p.Until = time.Now().Add(duration).UTC()
+	}
+	// A dying process drops its lock before its devices, so look before any is told to end.
+	holders := Holders(lockers())
+	if err := writeMarker(p); err != nil {
+		return nil, explain("record the pause", err)
+	}
+	return append(holders, lockers()...), nil
+}
+
+func writeMarker(p api.Pause) error {
+	path := markerPath()
+	if err := MakeDirectory(filepath.Dir(path)); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(json.NewEncoder(file).Encode(p), file.Chmod(0o644), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// MakeDirectory makes the socket's directory if it is missing, open to all whatever the umask.
+func MakeDirectory(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+// End ends the pause, if there is one.
+func End() error {
+	if err := os.Remove(markerPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return explain("end the pause", err)
+	}
+	return nil
+}
+
+func explain(what string, err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return &api.Problem{Code: api.ReasonDenied, Message: fmt.Sprintf("cannot %s (%v). Run it as root.", what, err)}
+	}
+	return &api.Problem{Code: api.ReasonFailed, Message: fmt.Sprintf("cannot %s (%v). The socket's directory must be writable.", what, err)}
+}

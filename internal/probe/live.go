@@ -1,0 +1,195 @@
+package probe
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host"
+)
+
+func (s *Sampler) readMemory() {
+	m := paced(s, "memory", s.card.memory)
+	s.sample.MemoryUsedBytes = from(s, "memory_used_bytes", m, m.value.used)
+	s.sample.MemoryFreeBytes = from(s, "memory_free_bytes", m, m.value.free)
+	s.sample.MemoryReservedBytes = from(s, "memory_reserved_bytes", m.supportedIf(m.value.reserved.Valid), m.value.reserved.Value)
+}
+
+func (s *Sampler) readProcesses() {
+	all, names := []api.Process{}, map[int]string{}
+	list := func(kind, function string) answer[[]Process] {
+		a := paced(s, function, func() ([]Process, error) { return s.card.processes(function) })
+		for _, p := range a.value {
+			name, known := s.processNames[p.PID]
+			if !known {
+				name = host.ProcessName(p.PID)
+			}
+			names[p.PID] = name
+			all = append(all, api.Process{PID: p.PID, Name: name, Kind: kind, MemoryBytes: p.Bytes})
+		}
+		return a
+	}
+	compute := list("compute", "nvmlDeviceGetComputeRunningProcesses")
+	list("mps", "nvmlDeviceGetMPSComputeRunningProcesses")
+	list("graphics", "nvmlDeviceGetGraphicsRunningProcesses")
+	s.sample.Processes, s.processNames = from(s, "processes", compute, all), names
+}
+
+func (s *Sampler) readLoad() {
+	h, v := s.card.handle, &s.sample
+	rates := ofCard(s, "nvmlDeviceGetUtilizationRates", h.GetUtilizationRates)
+	v.UtilizationPercent = from(s, "utilization_percent", rates, int(rates.value.Gpu))
+	v.MemoryUtilizationPercent = from(s, "memory_utilization_percent", rates, int(rates.value.Memory))
+
+	core := ofCard(s, "nvmlDeviceGetTemperature", func() (uint32, nvml.Return) { return h.GetTemperature(nvml.TEMPERATURE_GPU) })
+	v.TemperatureCelsius = from(s, "temperature_celsius", core, int(core.value))
+	memory := s.field(nvml.FI_DEV_MEMORY_TEMP)
+	// Some cards that have no such sensor answer zero.
+	v.MemoryTemperatureCelsius = from(s, "memory_temperature_celsius", memory.supportedIf(memory.value != 0), int(memory.value))
+	fan := ofCard(s, "nvmlDeviceGetFanSpeed", h.GetFanSpeed)
+	v.FanPercent = from(s, "fan_percent", fan, int(fan.value))
+
+	persistence := ofCard(s, "nvmlDeviceGetPersistenceMode", h.GetPersistenceMode)
+	v.PersistenceMode = from(s, "persistence_mode", persistence, persistence.value == nvml.FEATURE_ENABLED)
+	display := ofCard(s, "nvmlDeviceGetDisplayActive", h.GetDisplayActive)
+	v.DisplayActive = from(s, "display_active", display, display.value == nvml.FEATURE_ENABLED)
+}
+
+// field reads an integer field. It has a status and a width of its own, whatever the call returns.
+func (s *Sampler) field(id uint32) answer[int64] {
+	return pacedOnCard(s, fmt.Sprint("field ", id), func() (int64, error) {
+		return get(s.card, "nvmlDeviceGetFieldValues", func() (int64, nvml.Return) {
+			fields := []nvml.FieldValue{{FieldId: id}}
+			if code := s.card.handle.GetFieldValues(fields); code != nvml.SUCCESS {
+				return 0, code
+			}
+			bits, code := binary.NativeEndian.Uint64(fields[0].Value[:]), nvml.Return(fields[0].NvmlReturn)
+			switch nvml.ValueType(fields[0].ValueType) {
+			case nvml.VALUE_TYPE_UNSIGNED_SHORT:
+				return int64(uint16(bits)), code
+			case nvml.VALUE_TYPE_UNSIGNED_INT:
+				return int64(uint32(bits)), code
+			case nvml.VALUE_TYPE_SIGNED_INT:
+				return int64(int32(bits)), code
+			default:
+				return int64(bits), code
+			}
+		})
+	})
+}
+
+func (s *Sampler) readPower() {
+	h, v := s.card.handle, &s.sample
+	watts := func(key, symbol string, f func() (uint32, nvml.Return)) api.Optional[float64] {
+		milliwatts := ofCard(s, symbol, f)
+		return from(s, key, milliwatts, float64(milliwatts.value)/1e3)
+	}
+	v.PowerWatts = watts("power_watts", "nvmlDeviceGetPowerUsage", h.GetPowerUsage)
+	v.PowerLimitWatts = watts("power_limit_watts", "nvmlDeviceGetEnforcedPowerLimit", h.GetEnforcedPowerLimit)
+	v.ConfiguredPowerLimitWatts = watts("configured_power_limit_watts", "nvmlDeviceGetPowerManagementLimit", h.GetPowerManagementLimit)
+	millijoules := ofCard(s, "nvmlDeviceGetTotalEnergyConsumption", h.GetTotalEnergyConsumption)
+	v.EnergyJoules = from(s, "energy_joules", millijoules, float64(millijoules.value)/1e3)
+}
+
+func (s *Sampler) readClocks() {
+	h, v := s.card.handle, &s.sample
+	clock := func(key string, kind nvml.ClockType) api.Optional[int] {
+		megahertz := pacedOnCard(s, key, func() (uint32, error) {
+			return get(s.card, "nvmlDeviceGetClockInfo", func() (uint32, nvml.Return) { return h.GetClockInfo(kind) })
+		})
+		return from(s, key, megahertz, int(megahertz.value))
+	}
+	v.GraphicsClockMHz = clock("graphics_clock_mhz", nvml.CLOCK_GRAPHICS)
+	v.SMClockMHz = clock("sm_clock_mhz", nvml.CLOCK_SM)
+	v.MemoryClockMHz = clock("memory_clock_mhz", nvml.CLOCK_MEM)
+	state := ofCard(s, "nvmlDeviceGetPerformanceState", h.GetPerformanceState)
+	v.PerformanceState = from(s, "performance_state", state.supportedIf(state.value != nvml.PSTATE_UNKNOWN), int(state.value))
+	reasons := pacedOnCard(s, "clock reasons", s.card.clockReasons)
+	v.Throttling = from(s, "throttling", reasons, clockReasonNames(reasons.value))
+	v.ThrottlingMask = from(s, "throttling_mask", reasons, reasons.value)
+}
+
+type remappedRows struct {
+	correctable, uncorrectable int
+	pending, failed            bool
+}
+
+func (s *Sampler) readMemoryErrors() {
+	h, v := s.card.handle, &s.sample
+	count := func(key string, kind nvml.MemoryErrorType, span nvml.EccCounterType) api.Optional[uint64] {
+		total := pacedOnCard(s, key, func() (uint64, error) {
+			return get(s.card, "nvmlDeviceGetTotalEccErrors", func() (uint64, nvml.Return) { return h.GetTotalEccErrors(kind, span) })
+		})
+		return from(s, key, total, total.value)
+	}
+	v.CorrectedECCErrors = count("corrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.VOLATILE_ECC)
+	v.UncorrectedECCErrors = count("uncorrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
+	v.LifetimeCorrectedECCErrors = count("lifetime_corrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.AGGREGATE_ECC)
+	v.LifetimeUncorrectedECCErrors = count("lifetime_uncorrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.AGGREGATE_ECC)
+
+	rows := ofCard(s, "nvmlDeviceGetRemappedRows", func() (r remappedRows, code nvml.Return) {
+		r.correctable, r.uncorrectable, r.pending, r.failed, code = h.GetRemappedRows()
+		return r, code
+	})
+	v.CorrectableRemappedRows = from(s, "correctable_remapped_rows", rows, rows.value.correctable)
+	v.UncorrectableRemappedRows = from(s, "uncorrectable_remapped_rows", rows, rows.value.uncorrectable)
+	v.RowRemapPending = from(s, "row_remap_pending", rows, rows.value.pending)
+	v.RowRemapFailed = from(s, "row_remap_failed", rows, rows.value.failed)
+}
+
+func (s *Sampler) readLinks() {
+	h, v := s.card.handle, &s.sample
+	generation := ofCard(s, "nvmlDeviceGetCurrPcieLinkGeneration", h.GetCurrPcieLinkGeneration)
+	v.PCIeGeneration = from(s, "pcie_generation", generation, generation.value)
+	width := ofCard(s, "nvmlDeviceGetCurrPcieLinkWidth", h.GetCurrPcieLinkWidth)
+	v.PCIeWidth = from(s, "pcie_width", width, width.value)
+	replays := ofCard(s, "nvmlDeviceGetPcieReplayCounter", h.GetPcieReplayCounter)
+	v.PCIeReplays = from(s, "pcie_replays", replays, uint64(replays.value))
+
+	links := pacedOnCard(s, "nvlinks", s.nvlinks)
+	v.NVLinks = from(s, "nvlinks", links, links.value)
+
+	fabric := ofCard(s, "nvmlDeviceGetGpuFabricInfo", func() (nvml.GpuFabricInfo, nvml.Return) {
+		info, code := h.GetGpuFabricInfo()
+		if code == nvml.SUCCESS && fabricStates[info.State] == "" {
+			code = nvml.ERROR_NOT_SUPPORTED
+		}
+		return info, code
+	})
+	v.FabricState = from(s, "fabric_state", fabric, fabricStates[fabric.value.State])
+	v.FabricStatus = from(s, "fabric_status", fabric.supportedIf(fabric.value.State == nvml.GPU_FABRIC_STATE_COMPLETED), int(fabric.value.Status))
+}
+
+var fabricStates = map[uint8]string{
+	nvml.GPU_FABRIC_STATE_NOT_STARTED: "not_started", nvml.GPU_FABRIC_STATE_IN_PROGRESS: "in_progress", nvml.GPU_FABRIC_STATE_COMPLETED: "completed",
+}
+
+// nvlinks tries every link the first time, since their numbers may have gaps, and then only those that exist.
+func (s *Sampler) nvlinks() ([]api.NVLink, error) {
+	candidates := s.links
+	if candidates == nil {
+		for link := range nvml.NVLINK_MAX_LINKS {
+			candidates = append(candidates, link)
+		}
+	}
+	var links []api.NVLink
+	var existing []int
+	for _, link := range candidates {
+		state, err := get(s.card, "nvmlDeviceGetNvLinkState", func() (nvml.EnableState, nvml.Return) { return s.card.handle.GetNvLinkState(link) })
+		switch {
+		case err == nil:
+			links, existing = append(links, api.NVLink{Link: link, Active: state == nvml.FEATURE_ENABLED}), append(existing, link)
+		case AbsenceOf(err) != api.Unsupported && !isAny(err, nvml.ERROR_INVALID_ARGUMENT):
+			return nil, err
+		}
+	}
+	if s.links == nil {
+		s.links = existing
+	}
+	if links == nil {
+		return nil, errUnsupported
+	}
+	return links, nil
+}
