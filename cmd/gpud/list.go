@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
@@ -17,7 +19,7 @@ func listCommand() *cli.Command {
 		Name:        "list",
 		Usage:       "show each GPU's attributes and capabilities",
 		Description: "It runs nothing on a GPU, and ignores CUDA_VISIBLE_DEVICES. It exits 1 if a card is lost or hung.",
-		Flags:       []cli.Flag{gpuFlag(), timeoutFlag("1m"), jsonFlag(), switchFlag("verbose", "show every attribute")},
+		Flags:       []cli.Flag{gpuFlag(), timeoutFlag("1m"), socketFlag(), jsonFlag(), switchFlag("verbose", "show every attribute")},
 		Action:      runList,
 	}
 }
@@ -28,7 +30,14 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	list, err := node.List(ctx, listOf(c, "gpu"))
+	names := listOf(c, "gpu")
+	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) {
+		list, err := daemon.GPUs(ctx)
+		if err == nil {
+			list.GPUs, err = node.Named(list.GPUs, names)
+		}
+		return list, err
+	}, func(ctx context.Context) (api.List, error) { return node.List(ctx, names) })
 	if err != nil {
 		return err
 	}

@@ -27,12 +27,12 @@ func main() {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{selftestCommand(), burnCommand(), benchCommand(), listCommand()}
+	commands := []*cli.Command{
+		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(),
+		serveCommand(), pauseCommand(), resumeCommand(),
+	}
 	for _, c := range commands {
-		c.OnUsageError, c.HideHelpCommand = badFlag, true
-		if c.ArgsUsage == "" {
-			c.Before = refuseArguments
-		}
+		c.OnUsageError, c.HideHelpCommand, c.Before = badFlag, true, prepare
 	}
 	return &cli.App{
 		Name:        "gpud",
@@ -60,9 +60,9 @@ func badFlag(c *cli.Context, err error, _ bool) error {
 	return suite.Usagef("%s. See '%s --help'.", text, c.Command.HelpName)
 }
 
-func refuseArguments(c *cli.Context) error {
-	if c.Args().Present() {
+func prepare(c *cli.Context) error {
+	if c.Command.ArgsUsage == "" && c.Args().Present() {
 		return suite.Usagef("%s takes no argument, but got %q. See '%s --help'.", c.Command.Name, c.Args().First(), c.Command.HelpName)
 	}
-	return nil
+	return locateSocket(c)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -53,11 +52,7 @@ func runSelftest(c *cli.Context) error {
 		return err
 	}
 
-	timeout := time.Minute
-	if plan.Level == api.Deep {
-		timeout = 5 * time.Minute
-	}
-	ctx, cancel, err := withTimeout(c, timeout)
+	ctx, cancel, err := withTimeout(c, node.SelftestTimeout(plan.Level))
 	if err != nil {
 		return err
 	}

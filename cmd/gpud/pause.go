@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/render"
+)
+
+func pauseCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "pause",
+		Usage: "let go of every GPU, so that a reset or a driver upgrade can go ahead",
+		Description: "It ends running tests, and returns once no gpud process holds a GPU. If one cannot\n" +
+			"be ended in 10 s, it exits 3. The pause outlasts the daemon, but not a reboot.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "for", Usage: "take the GPUs again after `DURATION`", DefaultText: "only on 'gpud resume'"},
+			socketFlag(), jsonFlag(),
+		},
+		Action: runPause,
+	}
+}
+
+func runPause(c *cli.Context) error {
+	duration, err := durationOf(c, "for", 0)
+	if err != nil {
+		return err
+	}
+	asking, cancel := context.WithTimeout(c.Context, pause.Limit+answerLimit)
+	defer cancel()
+	state, err := client.New("").Pause(asking, duration)
+	if isUnanswered(err) {
+		var holders pause.Holders
+		if holders, err = pause.Begin(duration); err == nil {
+			state, err = holders.Wait(c.Context)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	until := "'gpud resume'"
+	if !state.Until.IsZero() {
+		until = state.Until.Local().Format(time.DateTime)
+	}
+	return printPause(c, state, "Paused until "+until+". No gpud process holds a GPU.")
+}
+
+// isUnanswered reports whether no daemon runs, or the one that does is stuck.
+func isUnanswered(err error) bool {
+	return err != nil && (codeOf(err) == "" || codeOf(err) == api.ReasonNoDaemon)
+}
+
+func printPause(c *cli.Context, state api.Pause, text string) (err error) {
+	if c.Bool("json") {
+		err = render.JSON(os.Stdout, state)
+	} else {
+		_, err = fmt.Println(text)
+	}
+	return afterPrinting(exitHealthy, err)
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/query"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+const defaultFields = "index,name,memory.used,memory.total,utilization.gpu,temperature.gpu,power.draw"
+
+func queryCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "query",
+		Usage: "print live values, as nvidia-smi --query-gpu does",
+		Description: "It answers from the daemon's last sample, or reads the devices if no daemon runs.\n" +
+			"It exits 1 if a card is lost or hung.",
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "fields", Aliases: []string{"query-gpu"}, Usage: "print these `FIELDS`", DefaultText: defaultFields},
+			&cli.StringSliceFlag{Name: "format", Usage: "print as `FORM`: csv, with noheader or nounits if you like"},
+			&cli.StringSliceFlag{Name: "gpu", Aliases: []string{"i", "id"}, Usage: "only the GPUs in `LIST`: indices, UUIDs or their prefixes, PCI addresses"},
+			switchFlag("list-fields", "show the names of all fields"),
+			timeoutFlag("1m"), socketFlag(), jsonFlag(),
+		},
+		Action: runQuery,
+	}
+}
+
+// A reading is what a query has to choose from.
+type reading struct {
+	gpus    []api.GPU
+	samples api.Samples
+}
+
+func runQuery(c *cli.Context) error {
+	if c.Bool("list-fields") {
+		return afterPrinting(exitHealthy, render.Fields(os.Stdout, query.Fields()))
+	}
+	if c.Bool("json") && c.IsSet("format") {
+		return suite.Usagef("--json and --format each choose the output. Give only one.")
+	}
+	names := strings.Split(defaultFields, ",")
+	if c.IsSet("fields") {
+		names = listOf(c, "fields")
+	}
+	q, err := query.Parse(names)
+	if err != nil {
+		return err
+	}
+	format, err := query.ParseFormat(listOf(c, "format"))
+	if err != nil {
+		return err
+	}
+	ctx, cancel, err := withTimeout(c, time.Minute)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+
+	read, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (r reading, _ error) {
+		list, err := daemon.GPUs(ctx)
+		if r.gpus = list.GPUs; err == nil && q.IsLive() {
+			r.samples, err = daemon.Samples(ctx)
+		}
+		return r, err
+	}, func(ctx context.Context) (reading, error) {
+		view, err := node.Sample(ctx)
+		return reading{view.GPUs, api.Samples{GPUs: view.Samples}}, err
+	})
+	if err != nil {
+		return err
+	}
+	chosen, err := node.Named(read.gpus, listOf(c, "gpu"))
+	if err != nil {
+		return err
+	}
+	rows := query.Rows(read.gpus, chosen, read.samples.GPUs)
+	if c.Bool("json") {
+		var objects []map[string]any
+		if objects, err = q.Objects(rows); err == nil {
+			err = render.JSON(os.Stdout, map[string]any{"gpus": objects})
+		}
+	} else {
+		_, err = os.Stdout.WriteString(q.CSV(rows, format))
+	}
+	return afterPrinting(warnOfRows(rows, read.samples.PollIntervalSeconds), err)
+}
+
+// warnOfRows says what CSV has no room for, and returns the exit status.
+func warnOfRows(rows []query.Row, pollSeconds float64) status {
+	const lateSeconds = 5
+	worst := api.Outcome{Verdict: api.Healthy}
+	for _, r := range rows {
+		if problem := r.GPU.Problem; problem != nil {
+			fmt.Fprintf(os.Stderr, "gpud: gpu %d: %s\n", r.GPU.Index, words.Printable(problem.Message))
+			worst = suite.Worst(worst, suite.OutcomeOf(problem))
+		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
+			fmt.Fprintf(os.Stderr, "gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
+		}
+	}
+	return statusOf(worst.Verdict, false)
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/pause"
+)
+
+func resumeCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "resume",
+		Usage:  "end a pause, and find the GPUs afresh",
+		Flags:  []cli.Flag{socketFlag(), jsonFlag()},
+		Action: runResume,
+	}
+}
+
+func runResume(c *cli.Context) error {
+	asking, cancel := context.WithTimeout(c.Context, answerLimit)
+	defer cancel()
+	err := client.New("").Resume(asking)
+	if isUnanswered(err) {
+		err = pause.End()
+	}
+	if err != nil {
+		return err
+	}
+	return printPause(c, api.Pause{}, "Resumed.")
+}

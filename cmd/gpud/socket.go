@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// The daemon answers from memory, so one that takes this long is stopped or stuck.
+const answerLimit = 3 * time.Second
+
+func socketFlag() cli.Flag {
+	return &cli.StringFlag{Name: "socket", Usage: "the daemon's socket is at `PATH`", DefaultText: client.DefaultSocket}
+}
+
+func settingFlags(c *cli.Context) config.Flags {
+	flags := config.Flags{}
+	for _, name := range c.LocalFlagNames() {
+		flags[name] = c.String(name)
+	}
+	return flags
+}
+
+// locateSocket puts the socket's path in the environment, where the client and each child find it.
+func locateSocket(c *cli.Context) error {
+	socket, err := config.Socket(settingFlags(c))
+	if err != nil {
+		return err
+	}
+	return os.Setenv("GPUD_SOCKET", socket)
+}
+
+// askOrLook asks the daemon, and looks at the devices if it has no answer to give.
+func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
+	asking, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	daemon := client.New("")
+	defer daemon.Close()
+	value, err := ask(asking, daemon)
+	switch code := codeOf(err); {
+	case err == nil:
+		return value, nil
+	case code == api.ReasonNoDaemon, code == api.ReasonStarting:
+	case code == "", code == api.ReasonOverLimit:
+		fmt.Fprintln(os.Stderr, "gpud: reading the devices without the daemon:", words.Printable(err.Error()))
+	default:
+		return value, err
+	}
+	return look(ctx)
+}
+
+func codeOf(err error) api.Reason {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem.Code
+	}
+	return ""
+}

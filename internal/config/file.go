@@ -1,0 +1,64 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/gpud/gpud/internal/suite"
+)
+
+const fileLimit = 1 << 20
+
+func (s *Settings) readFile(path string) error {
+	data, err := readLimited(path)
+	switch {
+	case err != nil:
+		return errors.Join(suite.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
+	case len(data) > fileLimit:
+		return suite.Usagef("%s is over 1 MiB, and so no settings file. Check the path.", path)
+	case bytes.IndexByte(data, 0) >= 0:
+		return suite.Usagef("%s is not UTF-8 text. Save it as UTF-8.", path)
+	}
+
+	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(s)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		return suite.Usagef("%s, line %d: there is no setting %.200q. Choose from %s.", path, line, strings.Join(first.Key(), "."), strings.Join(keys(), ", "))
+	}
+	if err == nil {
+		return nil
+	}
+	why := strings.TrimPrefix(err.Error(), "toml: ")
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		path = fmt.Sprintf("%s, line %d", path, line)
+	}
+	if !strings.Contains(why, ". ") {
+		why += `. Write each setting once, as key = "value"`
+	}
+	return suite.Usagef("%s: %s.", path, why)
+}
+
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.LimitReader(file, fileLimit+1))
+}
+
+func keys() (names []string) {
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		names = append(names, field.Tag.Get("toml"))
+	}
+	return names
+}

@@ -1,0 +1,170 @@
+// Package daemon is "gpud serve". It keeps what the sensors last said, and answers
+// from that on a unix socket. It never calls the driver.
+package daemon
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/version"
+)
+
+const (
+	// At each beat the daemon notices a pause that has run out, or that it was not told of.
+	beat = time.Second
+	// stopLimit is how long tests get to end in good order. Any child left dies with the process.
+	stopLimit = time.Second
+)
+
+type daemon struct {
+	log      *zap.Logger
+	logLevel zap.AtomicLevel
+	flags    config.Flags
+	settings atomic.Pointer[config.Settings]
+	// cache is never nil. Readers take no lock.
+	cache    atomic.Pointer[cache]
+	lastBeat atomic.Pointer[time.Time]
+	tests    testQueue
+
+	// life ends when the daemon is told to stop.
+	life context.Context
+	// steering guards the fields below it.
+	steering sync.Mutex
+	// stopWatching is nil while paused.
+	stopWatching func()
+	interval     time.Duration
+}
+
+// Serve runs the daemon until ctx ends.
+func Serve(ctx context.Context, flags config.Flags) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	signal.Ignore(syscall.SIGPIPE) // a closed log must not end the daemon
+
+	settings, err := config.Load(flags)
+	if err != nil {
+		return err
+	}
+	listener, release, err := listen(settings.Socket.Path)
+	if err != nil {
+		return err
+	}
+	defer release()
+	socket := listener.Addr().String()
+	if err := os.Setenv("GPUD_SOCKET", socket); err != nil { // a pause lies beside the socket in use
+		return err
+	}
+
+	d := &daemon{flags: flags, life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue()}
+	d.log = newLogger(os.Stderr, d.logLevel)
+	d.settings.Store(&settings)
+	d.cache.Store(&cache{})
+	d.log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
+	d.steer()
+
+	server := &http.Server{
+		Handler: d.handler(), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadTimeout: transferLimit, WriteTimeout: 2 * transferLimit, IdleTimeout: idleLimit,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(newGate(listener, d)) }()
+	d.notify(systemd.SdNotifyReady)
+	go d.feedWatchdog(ctx, socket)
+
+	for beats := time.Tick(beat); ; {
+		select {
+		case <-beats:
+			d.steer()
+		case <-hangups:
+			d.reload()
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+			d.log.Info("stopping")
+			d.notify(systemd.SdNotifyStopping)
+			grace, cancel := context.WithTimeout(context.Background(), stopLimit)
+			_ = server.Shutdown(grace) // what is left goes with the process
+			cancel()
+			return nil
+		}
+	}
+}
+
+// steer starts, stops or restarts the sensors, as the pause and the settings ask.
+func (d *daemon) steer() {
+	d.steering.Lock()
+	defer d.steering.Unlock()
+	d.lastBeat.Store(new(time.Now()))
+	paused, interval := pause.Problem(), d.settings.Load().PollInterval.Duration
+	if d.stopWatching != nil && (paused != nil || interval != d.interval) {
+		d.stopWatching()
+		d.stopWatching = nil
+	}
+	switch was := d.cache.Load(); {
+	case paused != nil:
+		if was.Problem == nil || *was.Problem != *paused || was.GPUs != nil {
+			d.onView(node.View{Problem: paused})
+		}
+	case d.stopWatching == nil:
+		if was.GPUs == nil {
+			d.onView(node.View{Problem: errStarting})
+		}
+		d.startWatching(interval)
+	}
+}
+
+var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon has yet to read the GPUs. Ask again in a moment."}
+
+func (d *daemon) startWatching(interval time.Duration) {
+	ctx, cancel := context.WithCancel(d.life)
+	var watching sync.WaitGroup
+	watching.Go(func() { node.Watch(ctx, interval, d.onView) })
+	d.interval, d.stopWatching = interval, func() {
+		cancel()
+		watching.Wait() // no child can hold this up: one that will not die is abandoned
+		unnumbered := *d.cache.Load()
+		unnumbered.Revision = 0 // the next watch numbers its lists afresh
+		d.cache.Store(&unnumbered)
+	}
+}
+
+// onView hears of each sample and each change of state, one at a time. It must not block.
+func (d *daemon) onView(view node.View) {
+	before := d.cache.Load()
+	d.cache.Store(before.next(view))
+	d.logChanges(before.View, view)
+}
+
+// onReport hears of each self-test that the daemon has run.
+func (d *daemon) onReport(report api.Report) {
+	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
+		zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed), zap.Bool("injected", report.Injected))
+}
+
+func (d *daemon) reload() {
+	settings, err := config.Load(d.flags)
+	if err != nil {
+		d.log.Error("keeping the old settings", zap.Error(err))
+		return
+	}
+	d.settings.Store(&settings)
+	d.logLevel.SetLevel(settings.LogLevel.Level)
+	d.steer()
+	d.log.Info("settings reloaded")
+}

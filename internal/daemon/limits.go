@@ -1,0 +1,118 @@
+package daemon
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+)
+
+// docs/socket.md states these.
+const (
+	headerLimit   = 64 << 10
+	bodyLimit     = 1 << 20
+	streamLimit   = 64
+	transferLimit = 10 * time.Second
+	idleLimit     = 2 * time.Minute
+
+	connectionsPerUser = 512
+	// Admins do not count towards this, so that others can never shut them out.
+	readerConnections = 2048
+	// lingerLimit bounds the refused connections that are kept until their callers have read why.
+	lingerLimit = 256
+)
+
+// A gate is a listener that knows who is calling, and turns away those with too many connections.
+type gate struct {
+	*net.UnixListener
+	daemon    *daemon
+	lingering chan struct{}
+
+	mutex   sync.Mutex
+	byUser  map[uint32]int
+	readers int
+}
+
+func newGate(listener *net.UnixListener, d *daemon) *gate {
+	return &gate{UnixListener: listener, daemon: d, lingering: make(chan struct{}, lingerLimit), byUser: map[uint32]int{}}
+}
+
+// A connection is one that the gate has let in.
+type connection struct {
+	*net.UnixConn
+	peer  peer
+	leave func()
+}
+
+func (c *connection) Close() error {
+	c.leave()
+	return c.UnixConn.Close()
+}
+
+func (g *gate) Accept() (net.Conn, error) {
+	for {
+		conn, err := g.AcceptUnix()
+		if err != nil {
+			return nil, err
+		}
+		caller, err := identify(conn)
+		if err != nil {
+			g.turnAway(conn, refuse(http.StatusForbidden, api.ReasonDenied, "the kernel does not say who is calling (%v). Try again.", err))
+			continue
+		}
+		if leave, ok := g.enter(caller); ok {
+			return &connection{conn, caller, leave}, nil
+		}
+		g.daemon.log.Warn("too many connections", zap.Uint32("uid", caller.uid))
+		g.turnAway(conn, refuse(http.StatusTooManyRequests, api.ReasonOverLimit,
+			"too many connections: each user may have %d, and all who only read %d together. Close some, or reuse one.", connectionsPerUser, readerConnections))
+	}
+}
+
+func (g *gate) enter(caller peer) (leave func(), ok bool) {
+	readers := 1
+	if g.daemon.isAdmin(caller) {
+		readers = 0
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.byUser[caller.uid] >= connectionsPerUser || g.readers+readers > readerConnections {
+		return nil, false
+	}
+	g.byUser[caller.uid]++
+	g.readers += readers
+	return sync.OnceFunc(func() {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
+		g.readers -= readers
+		if g.byUser[caller.uid]--; g.byUser[caller.uid] == 0 {
+			delete(g.byUser, caller.uid)
+		}
+	}), true
+}
+
+// turnAway waits for the request before it answers, since a caller takes an earlier answer for a broken connection.
+func (g *gate) turnAway(conn net.Conn, r refusal) {
+	select {
+	case g.lingering <- struct{}{}:
+	default:
+		_ = conn.Close()
+		return
+	}
+	go func() {
+		_ = conn.SetReadDeadline(time.Now().Add(time.Second))
+		_, _ = conn.Read(make([]byte, 1))
+		body := r.body()
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
+			r.status, http.StatusText(r.status), len(body), body)
+		_, _ = io.Copy(io.Discard, conn)
+		_ = conn.Close()
+		<-g.lingering
+	}()
+}

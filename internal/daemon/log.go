@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/journal"
+	"go.uber.org/zap"
+	"go.uber.org/zap/buffer"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// repeatsPerMinute is how often one message is logged: enough for each GPU of a large node.
+const repeatsPerMinute = 20
+
+// newLogger writes columns to a terminal, and a line of JSON to anything else.
+func newLogger(out *os.File, level zap.AtomicLevel) *zap.Logger {
+	format := zapcore.EncoderConfig{
+		TimeKey: "time", LevelKey: "level", MessageKey: "message",
+		EncodeTime: zapcore.RFC3339TimeEncoder, EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
+	}
+	encoder := zapcore.NewJSONEncoder(format)
+	if toJournal, _ := journal.StderrIsJournalStream(); toJournal {
+		format.TimeKey = "" // the journal has its own
+		encoder = journalEncoder{zapcore.NewJSONEncoder(format)}
+	} else if render.IsTerminal(out) {
+		format.EncodeTime, format.ConsoleSeparator = zapcore.TimeEncoderOfLayout(time.TimeOnly), "  "
+		encoder = zapcore.NewConsoleEncoder(format)
+	}
+	return zap.New(zapcore.NewSamplerWithOptions(zapcore.NewCore(encoder, zapcore.Lock(out), level), time.Minute, repeatsPerMinute, 0))
+}
+
+// A journalEncoder starts each line with the prefix that the journal takes off as its priority.
+type journalEncoder struct{ zapcore.Encoder }
+
+var priorities = map[zapcore.Level]string{zap.DebugLevel: "<7>", zap.InfoLevel: "<6>", zap.WarnLevel: "<4>", zap.ErrorLevel: "<3>"}
+
+func (e journalEncoder) Clone() zapcore.Encoder {
+	return journalEncoder{e.Encoder.Clone()}
+}
+
+func (e journalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (*buffer.Buffer, error) {
+	line, err := e.Encoder.EncodeEntry(entry, fields)
+	if err == nil {
+		text := line.String()
+		line.Reset()
+		line.AppendString(priorities[entry.Level] + text)
+	}
+	return line, err
+}
+
+// logChanges says what is new in a view. A trouble that lasts is logged once.
+func (d *daemon) logChanges(before, now node.View) {
+	switch was, is := codeOf(before.Problem), codeOf(now.Problem); {
+	case is == api.ReasonPaused:
+		d.log.Info("paused", problemFields(now.Problem)...)
+	case is == api.ReasonStarting:
+		d.log.Debug("starting the sensors")
+	case is != "" && is != was:
+		d.log.Warn("cannot read the GPUs", problemFields(now.Problem)...)
+	case is == "" && (was != "" || !slices.EqualFunc(before.GPUs, now.GPUs, func(a, b api.GPU) bool { return a.UUID == b.UUID })):
+		d.log.Info("watching", zap.Int("gpus", len(now.GPUs)))
+	}
+	if now.Problem != nil || now.Revision == before.Revision {
+		return
+	}
+	for _, note := range now.Notes {
+		if !slices.Contains(before.Notes, note) {
+			d.log.Warn("note", zap.String("detail", words.Printable(note)))
+		}
+	}
+	for _, g := range now.GPUs {
+		var was api.Reason
+		if i := slices.IndexFunc(before.GPUs, func(b api.GPU) bool { return b.Index == g.Index }); i >= 0 && before.Problem == nil {
+			was = codeOf(before.GPUs[i].Problem)
+		}
+		which := []zap.Field{zap.Int("gpu", g.Index), zap.String("uuid", string(g.UUID))}
+		switch {
+		case g.ParentUUID != "", codeOf(g.Problem) == was:
+		case g.Problem == nil:
+			d.log.Info("a GPU answers again", which...)
+		default:
+			d.log.Error("cannot read a GPU", append(which, problemFields(g.Problem)...)...)
+		}
+	}
+}
+
+func codeOf(p *api.Problem) api.Reason {
+	if p == nil {
+		return ""
+	}
+	return p.Code
+}
+
+func problemFields(p *api.Problem) []zap.Field {
+	return []zap.Field{zap.String("code", string(p.Code)), zap.String("detail", words.Printable(p.Message))}
+}

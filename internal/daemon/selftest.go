@@ -1,0 +1,117 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// progressRoom holds every check of hundreds of GPUs, so that a test never waits for its reader.
+const progressRoom = 4096
+
+// A testQueue has the daemon's self-tests take turns, in the order that they came.
+type testQueue struct {
+	streams, turn chan struct{}
+}
+
+func newTestQueue() testQueue {
+	return testQueue{streams: make(chan struct{}, streamLimit), turn: make(chan struct{}, 1)}
+}
+
+func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
+	var request api.SelftestRequest
+	if err := readRequest(w, r, &request); err != nil {
+		return err
+	}
+	options, timeout, err := d.planSelftest(request)
+	if err != nil {
+		return err
+	}
+	if problem := pause.Problem(); problem != nil {
+		return refusal{http.StatusServiceUnavailable, problem}
+	}
+	select {
+	case d.tests.streams <- struct{}{}:
+		defer func() { <-d.tests.streams }()
+	default:
+		return refuse(http.StatusTooManyRequests, api.ReasonOverLimit, "%d self-tests are running or waiting already. Try again later.", streamLimit)
+	}
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	lines := make(chan api.SelftestProgress, progressRoom)
+	go func() {
+		defer close(lines)
+		if report, err := d.selftest(ctx, options, timeout, func(p api.SelftestProgress) { lines <- p }); err != nil {
+			lines <- api.SelftestProgress{Error: problemOf(err)}
+		} else {
+			lines <- api.SelftestProgress{Report: &report}
+		}
+	}()
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	control := http.NewResponseController(w)
+	_ = control.Flush() // the first line finds out whether the caller is there
+	for line := range lines {
+		_ = control.SetWriteDeadline(time.Now().Add(transferLimit))
+		if _, err := w.Write(encode(line)); err != nil || control.Flush() != nil {
+			cancel()
+		}
+	}
+	return nil
+}
+
+func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, timeout time.Duration, err error) {
+	if r.Share && r.Level == "" {
+		r.Level = api.Quick
+	}
+	if r.ExpectGPUs < 0 {
+		return options, 0, suite.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
+	}
+	options = node.Options{GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
+	if options.Plan, err = suite.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
+		return options, 0, err
+	}
+	if known := d.cache.Load().GPUs; known != nil {
+		if _, err = node.Named(known, r.GPUs); err != nil {
+			return options, 0, err
+		}
+	}
+	timeout, err = durationOf("timeout_seconds", r.TimeoutSeconds)
+	return options, cmp.Or(timeout, node.SelftestTimeout(options.Plan.Level)), err
+}
+
+// selftest waits for its turn, and then tests for at most timeout.
+func (d *daemon) selftest(ctx context.Context, options node.Options, timeout time.Duration, progress func(api.SelftestProgress)) (api.Report, error) {
+	select {
+	case d.tests.turn <- struct{}{}:
+	default:
+		progress(api.SelftestProgress{Waiting: true})
+		select {
+		case d.tests.turn <- struct{}{}:
+		case <-ctx.Done():
+			return api.Report{}, &api.Problem{Code: api.ReasonInterrupted, Message: "interrupted before the test began. Ask again."}
+		}
+	}
+	defer func() { <-d.tests.turn }()
+
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	options.Progress = func(gpu api.Identity, m worker.Message) {
+		if m.Check != nil {
+			progress(api.SelftestProgress{GPU: &gpu, Check: m.Check})
+		}
+	}
+	report, err := node.Selftest(ctx, options)
+	if err == nil {
+		d.onReport(report)
+	}
+	return report, err
+}
