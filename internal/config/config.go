@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"encoding"
 	"errors"
 	"io/fs"
 	"os"
@@ -53,7 +54,7 @@ func Socket(flags Flags) (string, error) {
 	return s.Socket.Path, err
 }
 
-func override(setting interface{ UnmarshalText([]byte) error }, flags Flags, flag, variable string) error {
+func override(setting encoding.TextUnmarshaler, flags Flags, flag, variable string) error {
 	source, text := "--"+flag, flags[flag]
 	if text == "" {
 		source, text = variable, os.Getenv(variable)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -27,7 +29,11 @@ func (s *Settings) readFile(path string) error {
 		return suite.Usagef("%s is not UTF-8 text. Save it as UTF-8.", path)
 	}
 
-	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(s)
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if line, err := checkUnquoted(data); err != nil {
+		return suite.Usagef("%s, line %d: %v.", path, line, err)
+	}
+	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
@@ -45,6 +51,30 @@ func (s *Settings) readFile(path string) error {
 		why += `. Write each setting once, as key = "value"`
 	}
 	return suite.Usagef("%s: %s.", path, why)
+}
+
+// checkUnquoted judges what is given without quotes to a setting that reads text.
+// The decoder would name no line for that, and would take an empty table for no value.
+func checkUnquoted(data []byte) (line int, err error) {
+	var parser unstable.Parser
+	for parser.Reset(data); parser.NextExpression() && parser.Expression().Kind == unstable.KeyValue; {
+		keys, value := parser.Expression().Key(), parser.Expression().Value()
+		keys.Next()
+		for field := range reflect.TypeFor[Settings]().Fields() {
+			setting, readsText := reflect.New(field.Type).Interface().(encoding.TextUnmarshaler)
+			switch key := field.Tag.Get("toml"); {
+			case !readsText, value.Kind == unstable.String, !strings.EqualFold(key, string(keys.Node().Data)):
+			case value.Kind == unstable.Integer:
+				err = setting.UnmarshalText(value.Data)
+			default:
+				err = fmt.Errorf(`%s takes text. Write it as %[1]s = "value"`, key)
+			}
+		}
+		if err != nil {
+			return parser.Shape(keys.Node().Raw).Start.Line, err
+		}
+	}
+	return 0, nil
 }
 
 func readLimited(path string) ([]byte, error) {

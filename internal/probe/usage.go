@@ -71,6 +71,9 @@ func (c *Card) memory() (memoryInfo, error) {
 // processes calls the library directly. go-nvml would choose _v3 and a buffer
 // that just fits, and some R535 drivers write larger records through _v3.
 func (c *Card) processes(function string) ([]Process, error) {
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
 	symbol := function + "_v2"
 	f, ok := c.session.library.Lookup(symbol)
 	if !ok {
