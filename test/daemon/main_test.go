@@ -1,0 +1,225 @@
+// Package daemon tests "gpud serve", and the commands that use it, over the simulated driver.
+package daemon
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestMain(m *testing.M) {
+	if socket := os.Getenv(bareSocketVariable); socket != "" {
+		serveBare(socket)
+	}
+	simtest.Main(m)
+}
+
+// A machine is a simulated node that may have a daemon.
+type machine struct {
+	*simtest.Node
+	t      testing.TB
+	socket string
+	client *client.Client
+	daemon *exec.Cmd
+}
+
+func newMachine(t testing.TB, scenario ...string) *machine {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	m := &machine{Node: simtest.NewNode(t), t: t}
+	m.socket = m.path("gpud.sock")
+	m.client = client.New(m.socket)
+	t.Cleanup(m.client.Close)
+	m.Write("gpud.toml", `poll_interval = "100ms"`)
+	m.stage(scenario...)
+	return m
+}
+
+// serving returns a machine whose daemon has read the GPUs.
+func serving(t testing.TB, scenario ...string) *machine {
+	m := newMachine(t, scenario...)
+	m.serve()
+	m.await(api.DaemonWatching)
+	return m
+}
+
+func (m *machine) path(name string) string {
+	return filepath.Join(m.Dir, name)
+}
+
+func (m *machine) stage(scenario ...string) {
+	m.SetScenario(append([]string{"node device_file=" + m.path("nvidia0")}, scenario...)...)
+}
+
+func (m *machine) serve() {
+	m.launch(m.Command("serve"))
+}
+
+func (m *machine) launch(daemon *exec.Cmd) {
+	log, err := os.OpenFile(m.path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	check(m.t, err)
+	daemon.Stderr = log
+	m.daemon = m.background(daemon)
+	m.t.Cleanup(func() {
+		if _ = log.Close(); m.t.Failed() {
+			m.t.Log(m.log())
+		}
+	})
+}
+
+// background starts a command, which the end of the test kills.
+func (m *machine) background(cmd *exec.Cmd) *exec.Cmd {
+	check(m.t, cmd.Start())
+	m.t.Cleanup(func() { _ = cmd.Wait() })
+	return cmd
+}
+
+func (m *machine) stop() {
+	check(m.t, m.daemon.Process.Signal(syscall.SIGTERM))
+	check(m.t, m.daemon.Wait())
+}
+
+func (m *machine) log() string {
+	text, _ := os.ReadFile(m.path("log"))
+	return string(text)
+}
+
+func (m *machine) until(what string, condition func() bool) {
+	m.t.Helper()
+	for started := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(started) > time.Minute {
+			m.t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+func (m *machine) await(state api.DaemonState) (d api.Daemon) {
+	m.t.Helper()
+	m.until("the daemon is "+string(state), func() bool {
+		d, _ = m.client.Daemon(m.t.Context())
+		return d.State == state
+	})
+	return d
+}
+
+func (m *machine) awaitSample(gpu int, what string, condition func(api.Sample) bool) (found api.Sample) {
+	m.t.Helper()
+	m.until(fmt.Sprint("gpu ", gpu, " ", what), func() bool {
+		samples, _ := m.client.Samples(m.t.Context())
+		return slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool {
+			found = s
+			return s.Index == gpu && s.ParentUUID == "" && condition(s)
+		})
+	})
+	return found
+}
+
+func (m *machine) awaitFresh(gpu int) {
+	m.t.Helper()
+	now := time.Now()
+	m.awaitSample(gpu, "is read anew", func(s api.Sample) bool { return s.Problem == nil && s.Time.After(now) })
+}
+
+func (m *machine) awaitProblem(gpu int, code api.Reason) api.Sample {
+	m.t.Helper()
+	return m.awaitSample(gpu, "is "+string(code), func(s api.Sample) bool { return s.Problem != nil && s.Problem.Code == code })
+}
+
+// awaitCaller returns the first process to make a driver call.
+func (m *machine) awaitCaller(call string) (pid int) {
+	m.t.Helper()
+	m.until(call+" is called", func() bool { return len(m.Calls(call)) > 0 })
+	_, id, _ := strings.Cut(m.Calls(call)[0], "pid=")
+	_, err := fmt.Sscan(id, &pid)
+	check(m.t, err)
+	return pid
+}
+
+// holders lists the descriptors, in any process, of the file that stands for /dev/nvidia0.
+func (m *machine) holders() []string {
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	return slices.DeleteFunc(descriptors, func(fd string) bool {
+		target, _ := os.Readlink(fd)
+		return target != m.path("nvidia0")
+	})
+}
+
+// expect runs gpud, and demands an exit status and some words in what it prints.
+func (m *machine) expect(exit int, words string, args ...string) {
+	m.t.Helper()
+	if r := m.Run(args...); r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
+		m.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
+	}
+}
+
+func (m *machine) dial() net.Conn {
+	conn, err := net.Dial("unix", m.socket)
+	check(m.t, err)
+	m.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func request(method, path, body string) string {
+	return fmt.Sprintf("%s %s HTTP/1.1\r\nHost: gpud\r\nContent-Length: %d\r\n\r\n%s", method, path, len(body), body)
+}
+
+// begin sends a request, and returns once the response's headers have come.
+func (m *machine) begin(conn net.Conn, text string) *http.Response {
+	m.t.Helper()
+	go func() { _, _ = io.WriteString(conn, text) }() // the daemon may refuse it unread
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	check(m.t, err)
+	return response
+}
+
+func (m *machine) exchange(text string) (*http.Response, string) {
+	m.t.Helper()
+	conn := m.dial()
+	defer func() { _ = conn.Close() }()
+	response := m.begin(conn, text)
+	body, err := io.ReadAll(response.Body)
+	check(m.t, err)
+	return response, string(body)
+}
+
+func codeOf(err error) api.Reason {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem.Code
+	}
+	return ""
+}
+
+func isAlive(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err == nil && !strings.Contains(string(status), "zombie")
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}

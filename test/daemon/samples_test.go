@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
+	m := serving(t, "gpus 1", "call nvmlDeviceGetTotalEnergyConsumption delay_ms=3", "call nvmlDeviceGetTemperature return=3")
+	m.until("15 polls have passed", func() bool { return len(m.Calls("nvmlDeviceGetCount")) >= 15 })
+	s := m.awaitSample(0, "is sampled", func(api.Sample) bool { return true })
+	equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
+	equal(t, "temperature calls", len(m.Calls("nvmlDeviceGetTemperature")), 1)
+	equal(t, "attribute calls", len(m.Calls("nvmlDeviceGetSerial")), 1)
+	equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
+	if calls := len(m.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
+		t.Errorf("the slow getter ran %d times, and gave %+v", calls, s)
+	}
+}
+
+func TestReadsCauseNoDriverCall(t *testing.T) {
+	m := newMachine(t, "gpus 1")
+	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=1h")
+	m.serve()
+	m.until("CUDA has answered", func() bool { g, _ := m.client.GPU(t.Context(), "0"); return g.SMCount.Valid })
+	before := len(m.Calls(""))
+	m.expect(0, "Simulated GPU", "list")
+	m.expect(0, "75.00 W", "query")
+	equal(t, "driver calls", len(m.Calls("")), before)
+}
+
+func TestChangesAreEnumerated(t *testing.T) {
+	m := serving(t, "gpus 2")
+	awaitList := func(what string, condition func([]api.GPU) bool) {
+		m.until(what, func() bool { list, err := m.client.GPUs(t.Context()); return err == nil && condition(list.GPUs) })
+	}
+	m.stage("gpus 2", "gpu 0 mig=0,2")
+	awaitList("instances follow their card", func(g []api.GPU) bool { return len(g) == 4 && g[2].ParentUUID == g[0].UUID && g[3].Index == 1 })
+	m.expect(0, "utilization.gpu [%], count\n[N/A], 2\n0 %, 2\n", "query", "--fields", "utilization.gpu,count")
+	m.stage("gpus 2", "gpu 0 mig=1")
+	awaitList("the instances have changed", func(g []api.GPU) bool { return len(g) == 3 })
+	m.stage("gpus 1")
+	awaitList("one card is left", func(g []api.GPU) bool { return len(g) == 1 })
+	m.stage("gpus 1", "node driver=590.1", "gpu 0 energy=1")
+	awaitList("the new driver shows", func(g []api.GPU) bool { return g[0].DriverVersion.Value == "590.1" })
+}
+
+func TestOldDriverLacksOnlyWhatItLacks(t *testing.T) {
+	m := newMachine(t, "gpus 1", "gpu 0 fabric_state=3")
+	m.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
+	m.expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
+}
+
+func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
+	m := newMachine(t, "gpus 2", "gpu 1 used=10M utilization=80 clock_reasons=0x84 remapped_rows=2,1,1,0 nvlinks=1,0,1 fabric_state=2",
+		"gpu 1 corrected_ecc_errors=7 pcie_replays=9 processes=7:1M,8 graphics_processes=7 compute_mode=3 memory_temperature=")
+	cells := [][3]string{
+		{"gpu_name", "name", "Simulated GPU"},
+		{"gpu_bus_id", "pci.bus_id", "00000000:2B:00.0"},
+		{"pci.bus", "pci.bus", "0x2B"},
+		{"compute_mode", "compute_mode", "Exclusive_Process"},
+		{"memory.free", "memory.free [MiB]", "54 MiB"},
+		{"utilization.memory", "utilization.memory [%]", "40 %"},
+		{"fan.speed", "fan.speed [%]", "[N/A]"},
+		{"temperature.memory", "temperature.memory", "N/A"},
+		{"power.draw", "power.draw [W]", "75.00 W"},
+		{"clocks.mem", "clocks.current.memory [MHz]", "2000 MHz"},
+		{"clocks_throttle_reasons.active", "clocks_event_reasons.active", "0x0000000000000084"},
+		{"clocks_event_reasons.hw_power_brake_slowdown", "clocks_event_reasons.hw_power_brake_slowdown", "Active"},
+		{"clocks_event_reasons.hw_slowdown", "clocks_event_reasons.hw_slowdown", "Not Active"},
+		{"ecc.errors.corrected.volatile.total", "ecc.errors.corrected.volatile.total", "7"},
+		{"remapped_rows.sbe", "remapped_rows.correctable", "2"},
+		{"remapped_rows.pending", "remapped_rows.pending", "Yes"},
+		{"fabric.state", "fabric.state", "In Progress"},
+		{"pcie.replays", "pcie.replays", "9"},
+		{"nvlink.active", "nvlink.active", "2"},
+		{"processes.count", "processes.count", "2"},
+	}
+	var columns [3][]string
+	for _, cell := range cells {
+		for i, text := range cell {
+			columns[i] = append(columns[i], text)
+		}
+	}
+	ask := func() {
+		got := m.Run("query", "--query-gpu="+strings.Join(columns[0], ","), "--format=csv", "-i", "1")
+		equal(t, "csv", got, simtest.Result{Stdout: strings.Join(columns[1], ", ") + "\n" + strings.Join(columns[2], ", ") + "\n"})
+		got = m.Run("query", "--fields", "index, memory.free", "--format", "csv,noheader,nounits")
+		equal(t, "bare csv", got, simtest.Result{Stdout: "0, 64\n1, 54\n"})
+		gpus := simtest.RunJSON[api.Samples](m.Node, 0, "query", "--fields", "memory.used,fan.speed", "--id=00000000:2B:00.0").GPUs
+		equal(t, "json", gpus[0].MemoryUsedBytes, api.Some[uint64](10<<20))
+		equal(t, "json's reason", gpus[0].Unavailable["fan_percent"], api.Unsupported)
+	}
+	ask()
+	m.serve()
+	m.await(api.DaemonWatching)
+	ask()
+}
+
+func TestQueryExplainsWrongUsage(t *testing.T) {
+	m := newMachine(t)
+	m.expect(2, "Did you mean memory.free?", "query", "--fields", "name,mem.free")
+	m.expect(2, "Did you mean utilization.gpu?", "query", "--fields", "utilisation.gpu")
+	m.expect(2, "no field is named", "query", "--fields", "")
+	m.expect(2, `no format "xml"`, "query", "--format", "xml")
+	m.expect(2, "names no GPU", "query", "-i", "9")
+}

@@ -1,0 +1,62 @@
+package daemon
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+)
+
+func TestBadSettingsNameTheirLine(t *testing.T) {
+	m := newMachine(t)
+	for line, words := range map[string]string{
+		`pol_interval = "1s"`:         `line 2: there is no setting "pol_interval"`,
+		`poll_interval = "soon"`:      `line 2: cannot use "soon"`,
+		`poll_interval = 5`:           `line 2: cannot use "5"`,
+		`poll_interval = 5s`:          "line 2",
+		`poll_interval = {}`:          "line 2",
+		`poll_interval.Duration = 0`:  "line 2",
+		`log_level = "loud"`:          "line 2: there is no log level",
+		`log_level = [1]`:             "line 2",
+		`admin_group = "no such one"`: "line 2: there is no group",
+		"s\x00o\x00":                  "not UTF-8",
+		strings.Repeat("#", 1<<20):    "over 1 MiB",
+	} {
+		m.Write("gpud.toml", "\ufeff# gpud\r\n"+line+"\r\n")
+		m.expect(2, words, "serve")
+	}
+	m.Write("gpud.toml", "")
+	m.expect(2, "cannot read the settings", "serve", "--config", "absent.toml")
+	m.expect(2, "--poll-interval: cannot use", "serve", "--poll-interval", "0s")
+}
+
+func (m *machine) pollSeconds() float64 {
+	samples, _ := m.client.Samples(m.t.Context())
+	return samples.PollIntervalSeconds
+}
+
+func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {
+	m := newMachine(t, "gpus 1")
+	m.Write("gpud.toml", "poll_interval = '3s'\nsocket = '"+m.socket+"'")
+	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=4s", "GPUD_SOCKET=")
+	for want, args := range map[float64][]string{4: {"serve"}, 5: {"serve", "--poll-interval", "5s"}} {
+		m.launch(m.Command(args...))
+		m.await(api.DaemonWatching)
+		equal(t, "interval", m.pollSeconds(), want)
+		m.stop()
+	}
+}
+
+func TestHangupReloadsOnlyGoodSettings(t *testing.T) {
+	m := serving(t, "gpus 1")
+	reload := func(text, logged string) {
+		m.Write("gpud.toml", text)
+		check(t, m.daemon.Process.Signal(syscall.SIGHUP))
+		m.until(logged, func() bool { return strings.Contains(m.log(), logged) })
+		equal(t, "interval", m.pollSeconds(), 0.25)
+		m.awaitFresh(0)
+	}
+	reload("\ufeffpoll_interval = \"250ms\"\r\n", "settings reloaded")
+	reload("poll_interval = '1h'\nnonsense = 1", "keeping the old settings")
+}

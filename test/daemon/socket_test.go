@@ -1,0 +1,157 @@
+package daemon
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestSelftestStreamsChecksAndNamesTheFaultyGPU(t *testing.T) {
+	m := serving(t, "gpus 2", "gpu 1 faulty_sms=2")
+	checks := map[int]api.Status{}
+	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"sm"}, Seed: api.Some[uint64](7)},
+		func(p api.SelftestProgress) { checks[p.GPU.Index] = p.Check.Status })
+	check(t, err)
+	equal(t, "progress", [2]api.Status{checks[0], checks[1]}, [2]api.Status{api.Pass, api.Fail})
+	equal(t, "verdict", report.Verdict, api.Unhealthy)
+	equal(t, "seed", report.Seed, 7)
+}
+
+func TestSelftestsTakeTurnsAndEndWhenTheirCallerLeaves(t *testing.T) {
+	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
+	first, leave := context.WithCancel(t.Context())
+	defer leave()
+	go func() { _, _ = m.client.Selftest(first, api.SelftestRequest{}, nil) }()
+	child := m.awaitCaller("cuLaunchKernel")
+	m.stage("gpus 1")
+
+	waited := false
+	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, func(p api.SelftestProgress) {
+		if p.Waiting {
+			waited = true
+			leave()
+		} else if isAlive(child) {
+			t.Error("two tests ran at once")
+		}
+	})
+	check(t, err)
+	equal(t, "waited", waited, true)
+	equal(t, "verdict", report.Verdict, api.Healthy)
+}
+
+func TestBadRequestsGetAJSONError(t *testing.T) {
+	m := serving(t)
+	for _, c := range []struct {
+		request string
+		status  int
+		words   string
+	}{
+		{request("GET", "/v2/gpus", ""), 404, "no route"},
+		{request("GET", "/v1/gpus/9", ""), 404, "names no GPU"},
+		{request("GET", "/v1/pause", ""), 405, "Use POST"},
+		{request("GET", "/v1/gpus?"+strings.Repeat("x", 70<<10), ""), 431, "over 64 KiB"},
+		{request("POST", "/v1/pause", `{"for":"10m"}`), 400, "unknown field"},
+		{request("POST", "/v1/pause?for=10m", ""), 400, "as the body"},
+		{request("POST", "/v1/pause", `{"duration_seconds":-1}`), 400, "duration_seconds"},
+		{request("POST", "/v1/pause", `{}{}`), 400, "more follows"},
+		{request("POST", "/v1/selftest", `{"level":"hard"}`), 400, "no level"},
+		{request("POST", "/v1/selftest", `{"gpus":["9"]}`), 400, "names no GPU"},
+		{request("POST", "/v1/selftest", strings.Repeat(" ", 1<<20+1)), 413, "over 1 MiB"},
+	} {
+		response, body := m.exchange(c.request)
+		if response.StatusCode != c.status || !strings.HasPrefix(body, `{"error":{"code"`) || !strings.Contains(body, c.words) {
+			t.Errorf("%.50q gave %s %s", c.request, response.Status, body)
+		}
+	}
+	m.await(api.DaemonWatching)
+}
+
+func TestConnectionsAreLimited(t *testing.T) {
+	m := serving(t, "gpus 1")
+	m.client.Close()
+	var held []net.Conn
+	for range 530 {
+		conn := m.dial()
+		if m.begin(conn, request("GET", "/healthz", "")).StatusCode == http.StatusOK {
+			held = append(held, conn)
+		}
+	}
+	equal(t, "connections", len(held), 512)
+	_, err := m.client.GPUs(t.Context())
+	equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	m.expect(0, "without the daemon", "query")
+	check(t, held[0].Close())
+	m.awaitFresh(0)
+}
+
+func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
+	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
+	deaf := m.dial()
+	go func() { _, _ = io.WriteString(deaf, strings.Repeat(request("GET", "/v1/samples", ""), 1000)) }()
+	for range 64 {
+		equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
+	}
+	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
+	equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	m.awaitFresh(0)
+}
+
+func TestOnlyAdminsMayPost(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to run as another user")
+	}
+	m := newMachine(t, "gpus 1")
+	m.Write("gpud.toml", "admin_group = 4242")
+	m.serve()
+	m.await(api.DaemonWatching)
+	binary, err := os.ReadFile(simtest.Binary())
+	check(t, err)
+	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
+	err = os.WriteFile(m.path("gpud"), binary, 0o755)
+	syscall.ForkLock.Unlock()
+	check(t, err)
+	check(t, os.Chmod(m.Dir, 0o755))
+	run := func(command string, groups ...uint32) string {
+		cmd := m.Command(command)
+		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000, Groups: groups}}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	for _, c := range [][2]string{{run("query"), "Simulated"}, {run("pause", 7), "may only read"}, {run("pause", 7, 4242), "Paused"}} {
+		if !strings.Contains(c[0], c[1]) {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
+
+func TestStartingIsCareful(t *testing.T) {
+	m := newMachine(t, "gpus 1")
+	m.Write("gpud.sock", "precious")
+	m.expect(2, "is no socket", "serve")
+	kept, _ := os.ReadFile(m.socket)
+	equal(t, "the file", string(kept), "precious")
+	check(t, os.Remove(m.socket))
+
+	m.serve()
+	m.await(api.DaemonWatching)
+	m.expect(2, "already running", "serve")
+	check(t, m.daemon.Process.Kill())
+	_ = m.daemon.Wait()
+	m.expect(0, "Simulated", "list")
+	m.serve()
+	equal(t, "pid", m.await(api.DaemonWatching).PID, m.daemon.Process.Pid)
+}
+
+func TestSilentDaemonIsPassedOver(t *testing.T) {
+	m := serving(t, "gpus 1")
+	check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
+	m.expect(0, "without the daemon", "query")
+}

@@ -1,0 +1,85 @@
+package daemon
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func needProgram(t *testing.T, name string) {
+	if _, err := exec.LookPath(name); err != nil {
+		t.Skip("needs", name)
+	}
+}
+
+func repositoryFile(t *testing.T, name string) string {
+	root, err := simtest.Root()
+	check(t, err)
+	data, err := os.ReadFile(filepath.Join(root, name))
+	check(t, err)
+	return string(data)
+}
+
+func TestUnitsAreValidAndHardened(t *testing.T) {
+	needProgram(t, "systemd-analyze")
+	m := newMachine(t)
+	m.Write("gpud.service", strings.ReplaceAll(repositoryFile(t, "systemd/gpud.service"), "/usr/bin/gpud", simtest.Binary()))
+	m.Write("gpud.socket", repositoryFile(t, "systemd/gpud.socket"))
+	for _, args := range [][]string{
+		{"verify", "--recursive-errors=yes", m.path("gpud.service"), m.path("gpud.socket")},
+		{"security", "--offline=true", "--threshold=40", m.path("gpud.service")},
+	} {
+		if out, err := exec.Command("systemd-analyze", args...).CombinedOutput(); err != nil {
+			t.Errorf("systemd-analyze %s: %v\n%s", args[0], err, out)
+		}
+	}
+}
+
+func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
+	needProgram(t, "systemd-socket-activate")
+	m := newMachine(t, "call nvmlInit_v2 hang")
+	systemd, err := net.ListenPacket("unixgram", m.path("notify"))
+	check(t, err)
+	defer func() { _ = systemd.Close() }()
+	args := []string{"-l", m.socket}
+	for _, variable := range append(m.Env, "NOTIFY_SOCKET="+m.path("notify"), "WATCHDOG_USEC=1500000") {
+		args = append(args, "-E", variable)
+	}
+	m.launch(exec.CommandContext(t.Context(), "systemd-socket-activate", append(args, simtest.Binary(), "serve")...))
+	m.await(api.DaemonStarting)
+
+	check(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
+	hear := func() string {
+		message := make([]byte, 256)
+		n, _, err := systemd.ReadFrom(message)
+		check(t, err)
+		return string(message[:n])
+	}
+	for _, want := range []string{"READY=1", "WATCHDOG=1", "WATCHDOG=1", "WATCHDOG=1"} {
+		equal(t, "notification", hear(), want)
+	}
+	m.stop()
+	for message := hear(); message != "STOPPING=1"; message = hear() {
+		equal(t, "notification", message, "WATCHDOG=1")
+	}
+	if _, err := os.Stat(m.socket); err != nil {
+		t.Error("the socket is systemd's, and must stay:", err)
+	}
+}
+
+func TestJournalGetsPrioritiesAndJSON(t *testing.T) {
+	m := newMachine(t, "call nvmlInit_v2 return=9")
+	daemon := exec.CommandContext(t.Context(), "sh", "-c", `JOURNAL_STREAM=$(stat -c %d:%i log) exec gpud serve`)
+	daemon.Env, daemon.Dir = m.Env, m.Dir
+	m.launch(daemon)
+	m.until("the warning is logged", func() bool {
+		return strings.Contains(m.log(), "\n"+`<4>{"level":"warn","message":"cannot read the GPUs","code":"no_driver"`)
+	})
+}
