@@ -56,8 +56,9 @@ type child struct {
 
 func (c *child) send(m Message) {
 	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if err := c.encoder.Encode(m); err != nil {
+	err := c.encoder.Encode(m)
+	c.mutex.Unlock()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot report:", err)
 		os.Exit(1)
 	}
