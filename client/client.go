@@ -28,13 +28,14 @@ const DefaultSocket = "/run/gpud/gpud.sock"
 // Client is safe for concurrent use. It keeps its connections open between calls.
 type Client struct {
 	transport *http.Transport
+	decoded   decodedGPUs
 }
 
 // New returns a client of the daemon at the given socket. If that is empty, it takes
 // GPUD_SOCKET, or else [DefaultSocket]. It connects at the first call.
 func New(socket string) *Client {
 	socket = cmp.Or(socket, os.Getenv("GPUD_SOCKET"), DefaultSocket)
-	return &Client{&http.Transport{
+	return &Client{transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 			if err != nil {
@@ -65,7 +66,11 @@ func (c *Client) GPUs(ctx context.Context) (api.List, error) {
 
 // GPU returns the attributes of the GPU with the given index, UUID, UUID prefix or PCI address.
 func (c *Client) GPU(ctx context.Context, id string) (api.GPU, error) {
-	return call[api.GPU](ctx, c, http.MethodGet, "/v1/gpus/"+url.PathEscape(id), nil)
+	data, err := c.read(ctx, http.MethodGet, "/v1/gpus/"+url.PathEscape(id), nil)
+	if err != nil {
+		return api.GPU{}, err
+	}
+	return c.decoded.decode(data)
 }
 
 // Samples returns the latest live values of every GPU, with their age.
@@ -109,20 +114,29 @@ func (c *Client) Selftest(ctx context.Context, request api.SelftestRequest, prog
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, request any) (value T, err error) {
+	data, err := c.read(ctx, method, path, request)
+	if err == nil {
+		err = unreadable(json.Unmarshal(data, &value))
+	}
+	return value, err
+}
+
+// read takes the whole answer, which frees the connection for the next call.
+func (c *Client) read(ctx context.Context, method, path string, request any) ([]byte, error) {
 	body, err := c.send(ctx, method, path, request)
 	if err != nil {
-		return value, err
+		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	// Reading to the end frees the connection for the next call.
 	data, err := io.ReadAll(body)
-	if err == nil {
-		err = json.Unmarshal(data, &value)
-	}
+	return data, unreadable(err)
+}
+
+func unreadable(err error) error {
 	if err != nil {
-		return value, fmt.Errorf("cannot read the daemon's answer to %s: %w", path, err)
+		return fmt.Errorf("cannot read the daemon's answer: %w", err)
 	}
-	return value, nil
+	return nil
 }
 
 // send returns the body of a successful response.
