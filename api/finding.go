@@ -1,0 +1,96 @@
+package api
+
+import "time"
+
+// Severity says how much a [Finding] weighs in a verdict.
+type Severity string
+
+// The severities.
+const (
+	SeverityInfo     Severity = "info"     // changes no verdict
+	SeverityWarning  Severity = "warning"  // degraded
+	SeverityCritical Severity = "critical" // unhealthy
+)
+
+// Fault says whose fault a [Finding] most often is.
+type Fault string
+
+// Those who can be at fault.
+const (
+	FaultHardware    Fault = "hardware"
+	FaultDriver      Fault = "driver" // or the firmware that comes with it
+	FaultApplication Fault = "application"
+	FaultUnknown     Fault = "unknown"
+)
+
+// Action is what an operator should do.
+type Action string
+
+// The actions, from weakest to strongest.
+const (
+	ActionNone       Action = "none"
+	ActionWatch      Action = "watch"
+	ActionRestartJob Action = "restart-job"
+	ActionResetGPU   Action = "reset-gpu"
+	ActionReboot     Action = "reboot"
+	ActionInspect    Action = "inspect"
+	ActionReplace    Action = "replace"
+)
+
+// Remedy is something that clears a [Finding].
+type Remedy string
+
+// The remedies.
+const (
+	RemedyReset  Remedy = "reset" // of the GPU, or a reload of the driver
+	RemedyReboot Remedy = "reboot"
+	RemedyAck    Remedy = "ack"
+)
+
+// Diagnosis is what gpud knows of one kind of fault.
+type Diagnosis struct {
+	// Code is stable, as in "gpu_lost" or "xid_48".
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Fault    Fault    `json:"fault"`
+	Action   Action   `json:"action"`
+	Summary  string   `json:"summary"`
+	// Advice puts the action in words.
+	Advice string `json:"advice"`
+	// ClearsOn lists the remedies, any one of which clears the finding.
+	ClearsOn []Remedy `json:"clears_on"`
+}
+
+// Finding is a fault of one card, or of the node.
+type Finding struct {
+	Diagnosis
+	Card
+	// Count is how often it was seen.
+	Count     int                 `json:"count"`
+	FirstSeen Optional[time.Time] `json:"first_seen"`
+	LastSeen  Optional[time.Time] `json:"last_seen"`
+	// Evidence holds the first few log lines or readings. Escape it before showing it.
+	Evidence []string `json:"evidence"`
+	// Related lists the codes of lesser findings that belong to the same incident.
+	Related []string `json:"related,omitempty"`
+	// Recurrences counts the times that it was cleared and came back.
+	Recurrences int `json:"recurrences,omitempty"`
+	// Cleared is nil while the finding stands.
+	Cleared *Clearance `json:"cleared,omitempty"`
+}
+
+// Clearance says how a [Finding] came to an end.
+type Clearance struct {
+	By   Remedy              `json:"by"`
+	Time Optional[time.Time] `json:"time"`
+}
+
+// XidExplanation is what "gpud explain" prints for a number.
+type XidExplanation struct {
+	// One of Xid and SXid is set.
+	Xid  Optional[int] `json:"xid,omitzero"`
+	SXid Optional[int] `json:"sxid,omitzero"`
+	// Known is false for a number that the catalogue lacks.
+	Known bool `json:"known"`
+	Diagnosis
+}

@@ -1,0 +1,282 @@
+// Package kernlog turns what the NVIDIA driver writes to the kernel log into events.
+// It judges nothing.
+package kernlog
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+)
+
+const (
+	driverTag = "NVRM: "
+	switchTag = "SXid ("
+	// maxMessageBytes is twice what the kernel keeps of a record.
+	maxMessageBytes = 2048
+	// patience is how many of the driver's lines may come between the parts of a message.
+	patience = 8
+	xidLost  = 79
+)
+
+// A parser reads the messages of one machine, in order. The driver spreads some
+// over several lines, between which others may come.
+type parser struct {
+	emit     func(*api.Event)
+	unparsed int
+	// seen counts the driver's lines.
+	seen int
+
+	// cards holds what the log has said of each address, and lastNamed the latest of them.
+	cards     map[string]card
+	lastNamed string
+
+	introduced opening // "The NVIDIA GPU …", of which the next lines say more
+	mismatch   opening
+	initCause  string
+	// failedInits holds, by address, the failures that wait for their second line.
+	// One that was flushed stays with a count of zero.
+	failedInits map[string]*api.Event
+}
+
+type card struct {
+	uuid   api.UUID
+	serial string
+	// lost is set by an Xid 79, which the driver goes on to repeat in words.
+	lost bool
+}
+
+// An opening is the first part of a message.
+type opening struct {
+	event api.Event
+	until int
+}
+
+func newParser(emit func(*api.Event)) *parser {
+	return &parser{emit: emit, cards: map[string]card{}, failedInits: map[string]*api.Event{}}
+}
+
+// indexOfMessage finds where the driver's text starts, which may be glued to another's.
+func indexOfMessage(text string) int {
+	driver, nvswitch := strings.Index(text, driverTag), strings.Index(text, switchTag)
+	if nvswitch < 0 || driver >= 0 && driver < nvswitch {
+		return driver
+	}
+	if name := strings.LastIndex(text[:nvswitch], "nvidia-nvswitch"); name >= 0 {
+		return name
+	}
+	return nvswitch
+}
+
+// message reads text that starts at [indexOfMessage]. e says when and where it was written.
+func (p *parser) message(e *api.Event, text string) {
+	text = strings.TrimRight(text[:min(len(text), maxMessageBytes)], " \t\n")
+	if !strings.HasPrefix(text, driverTag) {
+		p.sxid(e, text)
+		return
+	}
+	for more := true; more; {
+		p.seen++
+		e.Message = text
+		body := strings.TrimLeft(strings.TrimPrefix(text, driverTag), " ")
+		// These two hold a process's name, so nothing after their start begins a message.
+		if rest, ok := strings.CutPrefix(body, "Xid ("); ok {
+			p.xid(e, rest)
+			return
+		}
+		if strings.HasPrefix(body, "API mismatch: ") {
+			p.flushMismatch()
+			p.mismatch = opening{*e, p.seen + patience}
+			p.versions()
+			return
+		}
+		var line string
+		line, text, more = strings.Cut(body, driverTag)
+		text = driverTag + text
+		for _, newline := range []string{"\n", `\x0a`, "#012", `\n`} {
+			line, _, _ = strings.Cut(line, newline)
+		}
+		p.line(*e, strings.TrimSpace(line))
+	}
+}
+
+func (p *parser) xid(e *api.Event, text string) {
+	if !parseXid(e, text) {
+		p.unparsed++
+		return
+	}
+	if e.Xid.Value == xidLost {
+		p.learn(e.PCIPrefix.Value, func(c *card) { c.lost = true })
+	}
+	p.report(e)
+}
+
+func (p *parser) sxid(e *api.Event, text string) {
+	name, rest, _ := strings.Cut(text, switchTag)
+	e.Message, e.Switch = text, numberAfter(name, "nvswitch")
+	if isEvent, ok := parseSXid(e, rest); !ok {
+		p.unparsed++
+	} else if isEvent {
+		p.emit(e)
+	}
+}
+
+// line reads one line that is no Xid.
+func (p *parser) line(e api.Event, line string) {
+	e.Message = driverTag + line
+	if rest, ok := strings.CutPrefix(line, "GPU "); ok {
+		word, rest := cutWord(strings.TrimPrefix(rest, "at "))
+		if e.PCIPrefix = PCIPrefix(strings.TrimSuffix(word, ":")); e.PCIPrefix.Valid {
+			line = rest
+		}
+	}
+	starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
+	switch address := e.PCIPrefix.Value; {
+	case starts("GPU has fallen off the bus"), starts("has fallen off the bus"):
+		p.lost(&e)
+	case starts("The NVIDIA GPU "), starts("fallen off the bus and"), starts("installed in this system"), starts("(PCI ID"):
+		p.introduction(e, line)
+	case starts("RmInitAdapter failed"), starts("rm_init_adapter"):
+		p.failedInit(e, line)
+	case strings.Contains(line, "RmInitAdapter: "):
+		p.initCause = e.Message + " "
+	case starts("The NVIDIA probe routine failed"):
+		e.Kind, e.Devices = api.EventProbeFailed, numberAfter(line, "for ").Value
+		p.emit(&e)
+	case starts("loading NVIDIA"):
+		p.restart(&e, api.EventDriverLoaded)
+	case starts("GPU-") && address != "":
+		uuid, _ := cutWord(line)
+		p.learn(address, func(c *card) { c.uuid = api.UUID(uuid) })
+		p.lastNamed = address
+	case starts("GPU Board Serial Number: "):
+		p.learn(p.lastNamed, func(c *card) { c.serial = afterLast(line, " ") })
+	case starts("GPU serial number is "):
+		p.learn(address, func(c *card) { c.serial = strings.TrimSuffix(afterLast(line, " "), ".") })
+	case p.seen <= p.mismatch.until && strings.Contains(line, "version"):
+		p.mismatch.event.Message += " " + line
+		p.versions()
+	}
+}
+
+// maxCards bounds what a garbled log can make a parser remember.
+const maxCards = 256
+
+func (p *parser) learn(address string, change func(*card)) {
+	if c, known := p.cards[address]; address != "" && (known || len(p.cards) < maxCards) {
+		change(&c)
+		p.cards[address] = c
+	}
+}
+
+func (p *parser) report(e *api.Event) {
+	c := p.cards[e.PCIPrefix.Value]
+	e.UUID, e.Serial = c.uuid, c.serial
+	p.emit(e)
+}
+
+func (p *parser) lost(e *api.Event) {
+	if !p.cards[e.PCIPrefix.Value].lost {
+		e.Kind, e.Xid, e.Inferred = api.EventXid, api.Some(xidLost), true
+		p.report(e)
+	}
+}
+
+// introduction follows two messages that begin alike: of a lost card, and of an unsupported one.
+func (p *parser) introduction(e api.Event, line string) {
+	if rest, ok := strings.CutPrefix(line, "The NVIDIA GPU "); ok {
+		address, _ := cutWord(rest)
+		e.PCIPrefix = PCIPrefix(address)
+	} else if p.seen <= p.introduced.until {
+		e = p.introduced.event
+		e.Message += " " + line
+	}
+	p.introduced = opening{}
+	switch {
+	case strings.Contains(line, "fallen off the bus"):
+		p.lost(&e)
+	case strings.Contains(line, "not supported"):
+		e.Kind = api.EventUnsupportedGPU
+		p.report(&e)
+	case len(e.Message) < maxMessageBytes:
+		p.introduced = opening{e, p.seen + patience}
+	}
+}
+
+// failedInit makes one event of the driver's pair of lines, or of either alone.
+func (p *parser) failedInit(e api.Event, line string) {
+	address := e.PCIPrefix.Value
+	first := p.failedInits[address]
+	delete(p.failedInits, address)
+	e.Kind = api.EventInitFailed
+
+	if code, isFirst := strings.CutPrefix(line, "RmInitAdapter failed"); isFirst {
+		if first != nil && first.Count > 0 {
+			p.report(first)
+		}
+		if len(p.failedInits) >= maxCards {
+			p.flush()
+			clear(p.failedInits)
+		}
+		e.InitCode, e.Message, p.initCause = strings.Trim(code, "! ()"), p.initCause+e.Message, ""
+		p.failedInits[address] = &e
+		return
+	}
+	if first != nil {
+		e = *first
+	}
+	if e.Minor = numberAfter(line, "minor number "); !e.Minor.Valid {
+		e.Minor = numberAfter(line, "rm_init_adapter(")
+	}
+	if e.Count > 0 {
+		p.report(&e)
+	}
+}
+
+// versions ends a mismatch once its lines have given both versions.
+func (p *parser) versions() {
+	e := &p.mismatch.event
+	text := e.Message
+	if _, rest, ok := strings.Cut(text, "the client '"); ok {
+		if end := strings.LastIndex(rest, "' (pid "); end >= 0 {
+			text = rest[end:]
+			e.Process, e.PID = api.Some(rest[:end]), numberAfter(text, "(pid ")
+		}
+	}
+	for _, version := range []*string{&e.ClientVersion, &e.ModuleVersion} {
+		_, text, _ = strings.Cut(text, "the version ")
+		*version = strings.TrimSuffix(text[:len(text)-len(strings.TrimLeft(text, digits+"."))], ".")
+	}
+	if e.ModuleVersion != "" {
+		p.flushMismatch()
+	}
+}
+
+func (p *parser) flushMismatch() {
+	if e := p.mismatch.event; p.mismatch.until > 0 {
+		e.Kind, p.mismatch = api.EventVersionMismatch, opening{}
+		p.emit(&e)
+	}
+}
+
+// flush gives up waiting for the rest of any message.
+func (p *parser) flush() {
+	p.flushMismatch()
+	for _, address := range slices.Sorted(maps.Keys(p.failedInits)) {
+		if waiting := p.failedInits[address]; waiting.Count > 0 {
+			p.report(waiting)
+			waiting.Count = 0
+		}
+	}
+}
+
+// restart forgets the cards, since another may now sit at the same address.
+func (p *parser) restart(e *api.Event, kind api.EventKind) {
+	p.flush()
+	clear(p.cards)
+	clear(p.failedInits)
+	p.introduced, p.initCause, p.lastNamed = opening{}, "", ""
+	e.Kind = kind
+	p.emit(e)
+}

@@ -1,0 +1,204 @@
+package kernlog
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+)
+
+// The limits on a saved log, which may be of any length.
+const (
+	maxLineBytes = 16 << 20
+	maxEvents    = 10_000
+)
+
+const bootBanner = "Linux version "
+
+// Log is what a saved log holds.
+type Log struct {
+	// Events are in order, with their repeats folded.
+	Events []api.Event
+	// Unparsed counts Xid lines that are cut short, and Foreign those of the driver's form that a program wrote.
+	Lines, Unparsed, Foreign int
+	// Damage is the error that ended the reading early, if one did.
+	Damage error
+}
+
+// A scan is the reading of one saved log.
+type scan struct {
+	Log
+	folder   folder
+	machines map[string]*machine
+	// heading is the start of the last line that was not indented, whose prefix holds for those that are.
+	heading []byte
+	// object gathers an indented JSON object.
+	object   []byte
+	lastBoot []byte
+	// openName is the last line that ended inside a process's name, which may hold a newline.
+	openName int
+	current  api.Event
+}
+
+type machine struct {
+	*parser
+	boot string
+}
+
+// Read reads a log as dmesg, journalctl or a syslog daemon saved it: text or JSON,
+// compressed or not, in UTF-8 or UTF-16. Its memory does not grow with the log.
+func Read(r io.Reader) (Log, error) {
+	text, err := asText(r)
+	if err != nil {
+		return Log{}, err
+	}
+	s := &scan{machines: map[string]*machine{}, lastBoot: []byte{0}, openName: -1}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
+	lines.Split(splitLines)
+	for lines.Scan() {
+		line := lines.Bytes()
+		// A crash leaves a run of NULs where the end of a line was.
+		for end := bytes.IndexByte(line, 0); end >= 0; end = bytes.IndexByte(line, 0) {
+			s.line(line[:end])
+			line = bytes.TrimLeft(line[end:], "\x00")
+		}
+		s.line(line)
+		s.Lines++
+		if len(s.folder.events) > maxEvents || len(s.machines) > maxEvents {
+			return Log{}, fmt.Errorf("by line %d it holds over %d different events or hosts. Give a part of it, such as one host's", s.Lines, maxEvents)
+		}
+	}
+	if s.Damage = lines.Err(); errors.Is(s.Damage, bufio.ErrTooLong) {
+		return Log{}, fmt.Errorf("line %d is over %d MiB long. Give a log with one message a line", s.Lines+1, maxLineBytes>>20)
+	} else if s.Damage != nil && s.Lines == 0 {
+		return Log{}, s.Damage
+	}
+	s.endObject()
+	for _, host := range slices.Sorted(maps.Keys(s.machines)) {
+		s.machines[host].flush()
+		s.Unparsed += s.machines[host].unparsed
+	}
+	s.Events = s.folder.take()
+	return s.Log, nil
+}
+
+// splitLines ends a line at LF or CRLF, and at CR or NUL in a stretch that has no LF.
+func splitLines(data []byte, atEOF bool) (int, []byte, error) {
+	if end := bytes.IndexByte(data, '\n'); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	if !atEOF && len(data) < bufferBytes/2 || len(data) == 0 {
+		return 0, nil, nil
+	}
+	if end := bytes.IndexByte(data, '\r'); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	if end := bytes.LastIndexByte(data, 0); end >= 0 {
+		return end + 1, data[:end], nil
+	}
+	if atEOF {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// isOfInterest is all the work that most lines cost.
+func isOfInterest(line []byte) bool {
+	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner))
+}
+
+func (s *scan) line(line []byte) {
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if bytes.IndexByte(line, 0x1b) >= 0 {
+		line = []byte(withoutColour(string(line)))
+	}
+	trimmed := bytes.TrimSpace(line)
+	if len(trimmed) == 0 || s.jsonLine(trimmed) {
+		return
+	}
+	if line[0] != ' ' {
+		const longestPrefix = 128
+		s.heading = append(s.heading[:0], line[:min(len(line), longestPrefix)]...)
+	}
+	switch {
+	case isOfInterest(trimmed):
+		s.textLine(string(bytes.TrimRight(line, "\r \t")))
+	case line[0] == '-' && isBootSeparator(string(trimmed)) && s.openName != s.Lines-1:
+		for _, m := range s.machines {
+			m.restart(s.event(prefix{}), api.EventBoot)
+		}
+	}
+}
+
+func isBootSeparator(line string) bool {
+	return line == "-- Reboot --" || strings.HasPrefix(line, "-- Boot ") && strings.HasSuffix(line, " --")
+}
+
+func (s *scan) textLine(line string) {
+	// Web pages and chat tools turn spaces into these.
+	line = strings.ReplaceAll(line, "\u00a0", " ")
+	start := indexOfMessage(line)
+	if start < 0 {
+		s.banner(line)
+		return
+	}
+	before, text := line[:start], line[start:]
+	if consistsOf(before, " ") {
+		before = string(s.heading)
+	}
+	p, count := parsePrefix(before), 1
+	if p.escaped {
+		text = unescape(text)
+	}
+	if repeats := numberAfter(line[:start], "message repeated "); repeats.Value > 0 {
+		count, text = repeats.Value, strings.TrimSuffix(text, "]")
+	}
+	if _, name, ok := strings.Cut(text, ", name="); ok && !strings.Contains(name, ",") {
+		s.openName = s.Lines
+	}
+	s.message(p, text, count)
+}
+
+// banner notices the first line that a kernel prints.
+func (s *scan) banner(line string) {
+	before, version, _ := strings.Cut(line, bootBanner)
+	major, _ := cutNumber(version)
+	// A bug report quotes /proc/version, which is the same line with no prefix.
+	if p := parsePrefix(before); major.Valid && p.stamp != "" && p.rest == "" && !p.foreign {
+		s.machine(p.host).restart(s.event(p), api.EventBoot)
+	}
+}
+
+func (s *scan) message(p prefix, text string, count int) {
+	if p.foreign {
+		s.Foreign++
+		return
+	}
+	e := s.event(p)
+	if e.Count = count; len(text) > maxMessageBytes {
+		text = strings.Clone(text[:maxMessageBytes])
+	}
+	s.machine(p.host).message(e, text)
+}
+
+// event returns the same event each time, so that a flood allocates little.
+func (s *scan) event(p prefix) *api.Event {
+	s.current = api.Event{Card: api.Card{Host: p.host}, Count: 1, FirstSeen: p.time, LastSeen: p.time, Line: s.Lines + 1, Stamp: p.stamp}
+	return &s.current
+}
+
+func (s *scan) machine(host string) *machine {
+	m := s.machines[host]
+	if m == nil {
+		m = &machine{parser: newParser(s.folder.add)}
+		s.machines[host] = m
+	}
+	return m
+}
