@@ -1,0 +1,165 @@
+// Package health judges. Its rules are functions of their arguments alone: they
+// read no clock, file or device.
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+)
+
+// Overrides gives a site's own severity for some Xids.
+type Overrides map[int]api.Severity
+
+const codeLost = string(api.ReasonGPULost)
+
+// ExplainXid says what an Xid means when nothing else is known.
+func ExplainXid(xid int, overrides Overrides) api.XidExplanation {
+	_, known := lookUp(xids[:], xid)
+	code, e := diagnose(api.Event{Kind: api.EventXid, Xid: api.Some(xid)}, 1, overrides)
+	return api.XidExplanation{Xid: api.Some(xid), Known: known, Diagnosis: e.diagnosis(code)}
+}
+
+// ExplainSXid says what an SXid means when nothing else is known.
+func ExplainSXid(sxid int) api.XidExplanation {
+	_, known := lookUp(sxids[:], sxid)
+	code, e := diagnose(api.Event{Kind: api.EventSXid, SXid: api.Some(sxid)}, 1, nil)
+	return api.XidExplanation{SXid: api.Some(sxid), Known: known, Diagnosis: e.diagnosis(code)}
+}
+
+// diagnose reads an event that has come count times. The code is empty if it is no fault.
+func diagnose(event api.Event, count int, overrides Overrides) (code string, e entry) {
+	switch event.Kind {
+	case api.EventXid:
+		return codeOfXid(event.Xid.Value), diagnoseXid(event, count, overrides)
+	case api.EventSXid:
+		return fmt.Sprint("sxid_", event.SXid.Value), diagnoseSXid(event)
+	case api.EventInitFailed:
+		return "init_failed", entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}
+	case api.EventProbeFailed:
+		return "probe_failed", entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}
+	case api.EventUnsupportedGPU:
+		return "unsupported_gpu", entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}
+	case api.EventVersionMismatch:
+		// The client may be one container's, so this alone drains no node.
+		summary := fmt.Sprintf("a program's driver library is %s, but the kernel module is %s",
+			cmp.Or(event.ClientVersion, "one version"), cmp.Or(event.ModuleVersion, "another"))
+		return "client_mismatch", entry{warning, driver, inspect, "", summary,
+			"If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}
+	}
+	return "", e
+}
+
+func codeOfXid(xid int) string {
+	if xid == xidLost {
+		return codeLost
+	}
+	return fmt.Sprint("xid_", xid)
+}
+
+func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
+	// One fault may print an Xid twice, so it takes a third to call it repeated.
+	const repeated = 3
+	xid := event.Xid.Value
+	e, _ := lookUp(xids[:], xid)
+	switch {
+	case event.RecoveryAction.Valid:
+		e = recoveryEntry(event.RecoveryAction.Value)
+	case event.Fatal.Value:
+		e.severity, e.action, e.summary, e.hint = critical, resetGPU, e.summary+" (fatal)", "Check the link's far end too."
+	case event.Fatal.Valid && e.severity != critical:
+		e.severity, e.action, e.summary, e.hint = info, none, e.summary+" (not fatal)", ""
+	case event.ResetRequired && e.severity != critical:
+		e.action, e.hint = resetGPU, "Restart the job that it hit."
+	case (xid == 61 || xid == 109) && count >= repeated:
+		e.severity, e.action, e.hint = warning, resetGPU, "It keeps coming."
+	}
+	if severity, ok := overrides[xid]; ok && severity != e.severity {
+		// An action that contradicts the severity would leave an operator guessing.
+		if severity == critical && !stronger(e.action, restartJob) {
+			e.action = resetGPU
+		} else if severity == info && stronger(e.action, restartJob) {
+			e.action = watch
+		}
+		e.severity, e.hint = severity, "The configuration sets this severity."
+	}
+	e.summary = fmt.Sprintf("Xid %d: %s", xid, e.summary)
+	return e
+}
+
+func diagnoseSXid(event api.Event) entry {
+	e, known := lookUp(sxids[:], event.SXid.Value)
+	switch {
+	case event.Fatal.Value && e.severity != critical:
+		e.severity, e.fault, e.action, e.summary = critical, hardware, resetGPU, e.summary+" (fatal)"
+		e.hint = "Reset all GPUs and switches together, or reboot. " + hintSwitch
+	case event.Fatal == api.Some(false) && e.severity == critical:
+		e.severity, e.action, e.summary, e.hint = warning, watch, "an NVSwitch had an error (not fatal)", ""
+	case event.Fatal == api.Some(false) && (!known || e.severity == warning && e.action == watch):
+		e.severity, e.action, e.summary, e.hint = info, none, e.summary+" (not fatal)", ""
+	}
+	e.summary = fmt.Sprintf("SXid %d: %s", event.SXid.Value, e.summary)
+	return e
+}
+
+func (e entry) diagnosis(code string) api.Diagnosis {
+	clearsOn := []api.Remedy{api.RemedyReset, api.RemedyReboot, api.RemedyAck}
+	if e.severity == critical && e.fault == hardware && stronger(e.action, resetGPU) {
+		clearsOn = clearsOn[1:]
+	}
+	return api.Diagnosis{
+		Code: code, Severity: e.severity, Fault: e.fault, Action: e.action, Summary: e.summary,
+		Advice: strings.TrimSpace(e.advice() + " " + e.hint), ClearsOn: clearsOn,
+	}
+}
+
+func (e entry) advice() string {
+	switch {
+	case e.action == none:
+		return "Nothing needs doing."
+	case e.action == watch:
+		return "Keep the GPU in service, and watch for more."
+	case e.action == restartJob:
+		return "Restart the job."
+	case e.action == resetGPU && e.severity == critical:
+		return "Drain the GPU and reset it."
+	case e.action == resetGPU:
+		return "Reset the GPU when it is next idle."
+	case e.action == reboot:
+		return "Drain the node and reboot it."
+	case e.action == replace:
+		return "Drain the GPU and have the card replaced. In a cloud, give the node back."
+	case e.severity == critical:
+		return "Drain the GPU and have it inspected."
+	}
+	return ""
+}
+
+func stronger(a, b api.Action) bool {
+	order := []api.Action{none, watch, restartJob, resetGPU, reboot, inspect, replace}
+	return slices.Index(order, a) > slices.Index(order, b)
+}
+
+// escalated is the entry for a critical fault that came back after so many remedies.
+func (e entry) escalated(recurrences int) entry {
+	if recurrences == 0 || e.severity != critical {
+		return e
+	}
+	for range recurrences {
+		switch {
+		case stronger(e.again, e.action):
+			e.action = e.again
+		case e.action == restartJob:
+			e.action = resetGPU
+		case e.action == resetGPU:
+			e.action = reboot
+		case e.action == reboot:
+			e.action = inspect
+		}
+	}
+	e.hint = "It was cleared before, and came back."
+	return e
+}

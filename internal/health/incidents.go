@@ -1,0 +1,105 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+)
+
+// burst is how close in time the findings of one incident are.
+const burst = time.Minute
+
+// Incidents joins the findings that one fault set off, under the weightiest of
+// them. Those that stand come first, and the worst first among them.
+func Incidents(findings []api.Finding) []api.Finding {
+	sorted := slices.Clone(findings)
+	slices.SortStableFunc(sorted, func(a, b api.Finding) int {
+		return cmp.Or(cmp.Compare(lead(&b), lead(&a)), compareWeight(b.Diagnosis, a.Diagnosis))
+	})
+	incidents := []api.Finding{}
+	for _, f := range sorted {
+		i := 0
+		for i < len(incidents) && !explains(&incidents[i], &f) {
+			i++
+		}
+		if i == len(incidents) {
+			incidents = append(incidents, f)
+			continue
+		}
+		incident := &incidents[i]
+		incident.Related = append(slices.Clip(incident.Related), f.Code)
+		addEvidence(incident, f.Evidence[:min(1, len(f.Evidence))]...)
+		if f.Severity == incident.Severity && stronger(f.Action, incident.Action) {
+			incident.Action, incident.Advice = f.Action, f.Advice
+		}
+	}
+	return incidents
+}
+
+// lead orders findings by which should name an incident. An Xid 154 says what to do, but not why.
+func lead(f *api.Finding) int {
+	rank := 4 * severityRank(f.Severity)
+	switch f.Code {
+	case codeLost:
+		rank += 2
+	case "xid_154", "probe_failed":
+	default:
+		rank++
+	}
+	if f.Cleared == nil {
+		rank += 100
+	}
+	return rank
+}
+
+// explains reports whether a finding is part of a weightier one's incident.
+func explains(incident, f *api.Finding) bool {
+	switch {
+	case f.Code == incident.Code, f.Host != incident.Host, (f.Cleared == nil) != (incident.Cleared == nil):
+		return false
+	case f.Cleared != nil && *f.Cleared != *incident.Cleared:
+		return false
+	case f.Code == "probe_failed":
+		return incident.Code == codeLost || incident.Code == "unsupported_gpu"
+	case !sameCard(&incident.Card, &f.Card), !f.PCIPrefix.Valid && f.UUID == "":
+		return false
+	case !slices.Contains(f.ClearsOn, api.RemedyReboot) || !slices.Contains(incident.ClearsOn, api.RemedyReboot):
+		// What outlasts a reboot must stay in sight.
+		return false
+	case incident.Code == codeLost:
+		return true
+	}
+	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }
+	return !isJobs(f) && isWithin(incident.LastSeen, f.FirstSeen, burst) && isWithin(f.LastSeen, incident.FirstSeen, burst)
+}
+
+func severityRank(s api.Severity) int {
+	return slices.Index([]api.Severity{info, warning, critical}, s)
+}
+
+func compareWeight(a, b api.Diagnosis) int {
+	switch {
+	case a.Severity != b.Severity:
+		return cmp.Compare(severityRank(a.Severity), severityRank(b.Severity))
+	case stronger(a.Action, b.Action):
+		return 1
+	case stronger(b.Action, a.Action):
+		return -1
+	}
+	return 0
+}
+
+// Verdict is the worst that the standing findings call for.
+func Verdict(findings []api.Finding) api.Verdict {
+	verdict := api.Healthy
+	for _, f := range findings {
+		if f.Cleared == nil && f.Severity == critical {
+			return api.Unhealthy
+		} else if f.Cleared == nil && f.Severity == warning {
+			verdict = api.Degraded
+		}
+	}
+	return verdict
+}
