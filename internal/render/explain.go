@@ -1,0 +1,104 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// Explanation shows what a log holds, the worst first.
+func Explanation(w io.Writer, e api.Explanation) error {
+	p := newPage(w)
+	standing := 0
+	for _, f := range e.Findings {
+		p.finding(f)
+		if f.Cleared == nil {
+			standing++
+		}
+	}
+	for _, note := range e.Notes {
+		p.paragraph("Note: ", note)
+	}
+	text := "no NVIDIA fault in " + words.Count(e.Lines, "line")
+	if len(e.Findings) > 0 {
+		text = words.Count(len(e.Findings), "finding") + " in " + words.Count(e.Lines, "line")
+	}
+	if cleared := len(e.Findings) - standing; cleared > 0 {
+		text += fmt.Sprintf(", %d since cleared", cleared)
+	}
+	if standing > 0 && e.Verdict != api.Healthy {
+		text += fmt.Sprintf(". First: %s (%s)", e.Findings[0].Action, cardName(e.Findings[0].Card))
+	}
+	p.paragraph(paint(p, e.Verdict, string(e.Verdict))+": ", text)
+	return p.flush()
+}
+
+// XidExplanation shows what one Xid means.
+func XidExplanation(w io.Writer, x api.XidExplanation) error {
+	p := newPage(w)
+	p.paragraph("", x.Summary)
+	p.diagnosis(x.Diagnosis)
+	p.field("Clears on", remedies(x.ClearsOn))
+	return p.flush()
+}
+
+func (p *page) finding(f api.Finding) {
+	p.paragraph("", cardName(f.Card))
+	summary := f.Summary
+	if f.Count > 1 {
+		summary += fmt.Sprintf(" (%d times)", f.Count)
+	}
+	p.field("What", summary)
+	if len(f.Related) > 0 {
+		p.field("With", strings.NewReplacer("sxid_", "SXid ", "xid_", "Xid ", "_", " ").Replace(strings.Join(f.Related, ", ")))
+	}
+	p.diagnosis(f.Diagnosis)
+	if f.Cleared != nil {
+		p.field("Cleared", "by a later "+string(f.Cleared.By))
+	} else if f.Severity != api.SeverityInfo {
+		p.field("Clears on", remedies(f.ClearsOn))
+	}
+	label := "Evidence"
+	for _, line := range f.Evidence {
+		p.field(label, line)
+		label = ""
+	}
+	p.line("")
+}
+
+func (p *page) diagnosis(d api.Diagnosis) {
+	colour := map[api.Severity]api.Verdict{api.SeverityInfo: api.Healthy, api.SeverityWarning: api.Degraded, api.SeverityCritical: api.Unhealthy}
+	p.line("%s%s", p.fieldLabel("Severity"), paint(p, colour[d.Severity], string(d.Severity)))
+	p.field("Fault", string(d.Fault))
+	p.field("Action", string(d.Action)+": "+d.Advice)
+}
+
+func (p *page) field(label, text string) {
+	p.paragraph(p.fieldLabel(label), text)
+}
+
+func (p *page) fieldLabel(label string) string {
+	return "  " + pad(p.faint(label), 11)
+}
+
+func remedies(list []api.Remedy) string {
+	var names []string
+	for _, remedy := range list {
+		names = append(names, string(remedy))
+	}
+	return strings.Join(names, " or ")
+}
+
+// cardName gives all that is known of which card to pull.
+func cardName(c api.Card) string {
+	parts := []string{c.Host, c.PCIPrefix.Value, string(c.UUID)}
+	if c.Serial != "" {
+		parts = append(parts, "serial "+c.Serial)
+	}
+	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), "no card named")
+}
