@@ -27,7 +27,7 @@ func main() {
 }
 
 func newApp() *cli.App {
-	commands := []*cli.Command{selftestCommand(), burnCommand(), benchCommand(), listCommand()}
+	commands := []*cli.Command{selftestCommand(), burnCommand(), benchCommand(), listCommand(), explainCommand()}
 	for _, c := range commands {
 		c.OnUsageError, c.HideHelpCommand = badFlag, true
 		if c.ArgsUsage == "" {
