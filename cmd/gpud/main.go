@@ -28,7 +28,7 @@ func main() {
 
 func newApp() *cli.App {
 	commands := []*cli.Command{
-		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(),
+		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(), explainCommand(),
 		serveCommand(), pauseCommand(), resumeCommand(),
 	}
 	for _, c := range commands {
