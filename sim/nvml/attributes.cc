@@ -87,17 +87,12 @@ nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t handle, nvmlC2cModeInfo_v1_t
   });
 }
 
-nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t handle, nvmlDevice_t other, nvmlGpuTopologyLevel_t* level) {
-  resolve(other);
-  return on_card(__func__, handle, [&](const Card&) { return give(level, NVML_TOPOLOGY_NODE); });
-}
-
 GETTER(nvmlDeviceGetIndex, unsigned, card.gpu)
 GETTER(nvmlDeviceGetMemoryBusWidth, unsigned, 256)
 GETTER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, card.settings.number("slot_generation"))
 GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, 5)
 GETTER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)
 GETTER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, card.settings.number("compute_mode"))
-GETTER(nvmlDeviceGetNumaNodeId, unsigned, 0)
+GETTER(nvmlDeviceGetNumaNodeId, unsigned, card.settings.number("numa_node"))
 GETTER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t,
        card.settings.has("virtual") ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_NONE)
