@@ -29,6 +29,8 @@ type Usage struct {
 	UsedBytes  api.Optional[uint64]
 	// UsedIncludesReserved is set by old drivers, which count their own memory as used.
 	UsedIncludesReserved bool
+	// FreeBytes is known if UsedBytes is.
+	FreeBytes uint64
 }
 
 // Usage takes a fresh look at who is using the card.
@@ -45,6 +47,7 @@ func (c *Card) Usage() Usage {
 	u.Display = display == nvml.FEATURE_ENABLED
 	if m, err := c.memory(); err == nil {
 		u.TotalBytes, u.UsedBytes, u.UsedIncludesReserved = m.total, api.Some(m.used), !m.reserved.Valid
+		u.FreeBytes = m.free
 	}
 	return u
 }
