@@ -72,6 +72,8 @@ func (c *child) serve(ctx context.Context, r Request) error {
 		devices, err := probe.CUDADevices()
 		c.send(Message{Devices: devices})
 		return err
+	case Topology:
+		return c.trace(r.GPUs)
 	case Peer:
 		return peer.Copy(ctx, r.GPUs, r.Plan, func(t peer.Transfer) { c.send(Message{Transfer: &t}) })
 	case Selftest:

@@ -66,6 +66,8 @@ func start(task Task) (*process, error) {
 func (p *process) run(started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	unreaped.Add(1)
+	defer unreaped.Add(-1)
 	err := p.cmd.Start()
 	if started <- err; err == nil {
 		_ = p.cmd.Wait()

@@ -78,6 +78,7 @@ type Message struct {
 	Check    *api.Check         `json:",omitempty"`
 	Sample   *api.BurnSample    `json:",omitempty"`
 	Row      *bench.Row         `json:",omitempty"`
+	Path     *probe.Path        `json:",omitempty"`
 	Transfer *peer.Transfer     `json:",omitempty"`
 	Report   *api.GPUReport     `json:",omitempty"`
 

@@ -1,0 +1,31 @@
+package worker
+
+import (
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/probe"
+)
+
+// Topology is the role of a child that reports the path between each pair of GPUs.
+const Topology Role = "topology"
+
+func (c *child) trace(gpus []api.Identity) error {
+	session, err := probe.Open(func(gpu int, call string) {
+		c.send(Message{Step: &Step{Name: call, Patient: gpu == probe.WholeNode}})
+	})
+	if err != nil {
+		return err
+	}
+	cards := make([]*probe.Card, len(gpus))
+	for i, gpu := range gpus {
+		if cards[i], err = session.Card(gpu.Index); err != nil {
+			return err
+		}
+		for j, other := range cards[:i] {
+			if path, err := cards[i].PathTo(other); err == nil {
+				path.From, path.To = gpu.UUID, gpus[j].UUID
+				c.send(Message{Path: &path})
+			}
+		}
+	}
+	return nil
+}
