@@ -77,7 +77,10 @@ type NoFitError struct {
 
 // Error gives a line of summary, and then a line for each refusal.
 func (e *NoFitError) Error() string {
-	text := fmt.Sprintf("%s needed, but %d of %d would do", words.Count(e.Needed, "GPU"), e.Fitting, e.Fitting+len(e.Refusals))
+	text := fmt.Sprintf("%s needed, but %d of the %d in view can be had", words.Count(e.Needed, "GPU"), e.Fitting, e.Fitting+len(e.Refusals))
+	if len(e.Refusals) == 0 {
+		text = fmt.Sprintf("%s needed, but only %d in view", words.Count(e.Needed, "GPU"), e.Fitting)
+	}
 	for _, r := range e.Refusals {
 		text += fmt.Sprintf("\n  gpu %d: %s", r.GPU.Index, words.Printable(r.Why))
 	}

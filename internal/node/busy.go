@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/internal/worker"
@@ -23,6 +24,26 @@ func unusable(card worker.Card) *api.Problem {
 		return &api.Problem{Code: api.ReasonProhibited, Message: "its compute mode prohibits all work. Set it back with 'sudo nvidia-smi -c DEFAULT'."}
 	}
 	return nil
+}
+
+// unfit says why a card must not be given to a job. All that the choice of GPUs knows
+// of their health comes through here.
+func unfit(card worker.Card) *api.Problem {
+	return card.Problem
+}
+
+// describe says who holds a GPU, or waits for it.
+func describe(e lease.Entry) string {
+	l := e.Lease()
+	who := "user " + l.User
+	if l.PID.Valid {
+		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
+	}
+	verb := "leased to"
+	if l.Waiting {
+		verb = "kept for the earlier request of"
+	}
+	return words.Printable(fmt.Sprintf("%s %.64s (%s)", verb, l.Command, who))
 }
 
 // occupant says who is using a card, or nothing if it is free. Graphics alone does not count.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
@@ -25,14 +27,21 @@ type Options struct {
 	Share bool
 	// ExpectGPUs is the fewest cards that the node should have.
 	ExpectGPUs int
+	// Scheduled marks a self-test that nobody asked for. It waits for no GPU, leaves
+	// those in exclusive mode alone, and stops as soon as anyone wants one that it has.
+	Scheduled bool
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
+
+	// within names the leases to work under, if not those that the process inherited.
+	within []string
 }
 
 // A run gives each of the chosen GPUs a child.
 type run struct {
 	Options
 	*survey
+	tenancy
 	report api.Report
 	bus    *os.File
 	mutex  sync.Mutex
@@ -51,6 +60,7 @@ func runOnAll(ctx context.Context, options Options, request worker.Request) (*ru
 		return r, nil
 	}
 
+	ctx, targets = r.lease(ctx, request.Role, targets)
 	if fd, err := unix.MemfdCreate("bus", unix.MFD_CLOEXEC); err == nil {
 		r.bus = os.NewFile(uintptr(fd), "bus")
 		defer func() { _ = r.bus.Close() }()
@@ -114,6 +124,9 @@ func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Reques
 		},
 	})
 	if failure != nil {
+		if failure.Code == api.ReasonInterrupted && errors.Is(context.Cause(ctx), lease.ErrWanted) {
+			failure.Message = "the scheduled test gave way to someone who wanted the GPU."
+		}
 		report.Outcome = suite.OutcomeOf(failure.Problem)
 		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
 	}
@@ -138,8 +151,11 @@ func (r *run) progress(gpu api.Identity, m worker.Message) {
 func (r *run) admit(card worker.Card, request *worker.Request) *api.Problem {
 	occupant := r.occupant(card)
 	switch {
+	case r.Scheduled && card.ComputeMode.Value == api.ComputeExclusiveProcess:
+		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: in exclusive mode, a test would make a starting job fail. Run 'gpud selftest' between jobs."}
 	case occupant == "":
 		return nil
+	case r.Scheduled, r.underTest[card.UUID]:
 	case r.Share && card.ComputeMode.Value != api.ComputeExclusiveProcess:
 		var ok bool
 		if request.Plan, ok = request.Plan.AtQuickLevel(); ok {

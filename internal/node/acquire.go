@@ -1,0 +1,208 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// Order asks for GPUs for a command.
+type Order struct {
+	Wish
+	// Command is what others see as the holder.
+	Command string
+	// Wait is how long to wait for GPUs to come free. With none, only self-tests are waited for.
+	Wait time.Duration
+	// Selftest has the chosen GPUs tested, and others chosen for those that do not pass.
+	Selftest bool
+	// Queued, if set, hears once that the order has to wait, and why.
+	Queued func(*device.NoFitError)
+	// Tested, if set, gets the report of each self-test.
+	Tested func(api.Report)
+}
+
+// Acquire leases GPUs that meet the order. If there are too few, the error is a [*device.NoFitError].
+func Acquire(ctx context.Context, order Order) (api.Selection, *lease.Claim, error) {
+	deadline := time.Now().Add(cmp.Or(order.Wait, testLimit))
+	p, err := newPool(ctx, order.Wish)
+	if err != nil {
+		return api.Selection{}, nil, err
+	}
+	a := &acquisition{Order: order, pool: p, deadline: deadline, claim: lease.DirFromEnv().NewClaim(api.LeaseRun, order.Command, lease.Inherited())}
+	for {
+		gpus, err := a.take(ctx)
+		passed := true
+		if err == nil && order.Selftest {
+			passed, err = a.test(ctx, gpus)
+		}
+		if err != nil {
+			a.claim.Release()
+			return p.selection(nil), nil, err
+		}
+		if passed {
+			return p.selection(gpus), a.claim, nil
+		}
+	}
+}
+
+type acquisition struct {
+	Order
+	*pool
+	claim    *lease.Claim
+	deadline time.Time
+	// stale is set once anything may have changed since the last look at the cards.
+	stale bool
+	// lastTest is when a self-test was last in the way.
+	lastTest time.Time
+}
+
+// take reads the leases before the cards. A process that the driver then shows on a
+// card with no lease is not the child of a self-test that has since ended.
+func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
+	const shortestPause, longestPause = 20 * time.Millisecond, time.Second
+	pause := shortestPause
+	a.lastTest = time.Now()
+	for first := true; ; first = false {
+		view, err := a.claim.Look()
+		if err != nil {
+			return nil, err
+		}
+		// There is no use in asking the driver while leases alone leave too few.
+		leasesAllow := a.wouldFit(view, afterProcesses)
+		if a.stale && leasesAllow {
+			if err := a.refresh(ctx); err != nil {
+				return nil, err
+			}
+			a.stale = false
+		}
+
+		gpus, err := a.choose(view, asItIs)
+		if err == nil {
+			if held, err := a.claim.Hold(gpuUUIDs(gpus), view); held || err != nil {
+				return gpus, err
+			}
+			continue
+		}
+		noFit, ok := errors.AsType[*device.NoFitError](err)
+		if !ok || noFit.Lasting || time.Now().After(a.deadline) {
+			return nil, err
+		}
+		// The first look came before the leases were read, so it earns a second.
+		if a.Wait == 0 && !a.isSoon(view) && (!first || !leasesAllow) {
+			return nil, err
+		}
+
+		wanted := a.wanted(noFit)
+		if err := a.claim.Queue(wanted); err != nil {
+			return nil, err
+		}
+		if a.Queued != nil && a.Wait > 0 {
+			a.Queued(noFit)
+			a.Queued = nil
+		}
+		// A job's processes may outlive its lease by a moment, so the first pauses are short.
+		limit := longestPause
+		if leasesAllow {
+			limit, pause = pause, min(2*pause, longestPause)
+		} else {
+			pause = shortestPause
+		}
+		a.await(ctx, view, wanted, limit)
+		if a.stale = true; ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// isSoon reports whether only self-tests are in the way, or waiters that are about to have their turn.
+func (a *acquisition) isSoon(view lease.View) bool {
+	for _, card := range a.members {
+		if slices.ContainsFunc(view.Obstacles[card.UUID], lease.Entry.Brief) {
+			a.lastTest = time.Now()
+		}
+	}
+	return a.wouldFit(view, afterTurns) && time.Since(a.lastTest) < turnGrace
+}
+
+func gpuUUIDs(gpus []api.GPU) []api.UUID {
+	uuids := make([]api.UUID, len(gpus))
+	for i, g := range gpus {
+		uuids[i] = g.UUID
+	}
+	return uuids
+}
+
+// wanted lists the GPUs that could ever do. Those who come later may have the rest.
+func (a *acquisition) wanted(noFit *device.NoFitError) []api.UUID {
+	return uuidsOf(where(a.members, func(c worker.Card) bool {
+		return !slices.ContainsFunc(noFit.Refusals, func(r device.Refusal) bool { return r.Lasting && r.GPU.Index == c.Index })
+	}))
+}
+
+// await returns when a lease in the way ends, or a process on one of the cards, or the limit.
+func (a *acquisition) await(ctx context.Context, view lease.View, wanted []api.UUID, limit time.Duration) {
+	exists := func(pid int) bool { return pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
+	var pids []int
+	for _, card := range a.members {
+		for _, p := range card.Usage.Compute {
+			if exists(p.PID) {
+				pids = append(pids, p.PID)
+			}
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(limit, time.Until(a.deadline)))
+	defer cancel()
+	a.claim.Await(ctx, view, wanted, func() bool { return slices.ContainsFunc(pids, func(pid int) bool { return !exists(pid) }) })
+}
+
+// test runs the standard self-test under the lease. If a GPU does not pass, it is set
+// aside, and the order goes back to its place in the queue.
+func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, err error) {
+	plan, err := suite.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
+	if err != nil {
+		return false, err
+	}
+	options := Options{Plan: plan, within: a.claim.Chain()}
+	for _, g := range gpus {
+		options.GPUs = append(options.GPUs, string(g.UUID))
+	}
+	testing, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	report, err := Selftest(testing, options)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return false, err
+	}
+	if a.Tested != nil {
+		a.Tested(report)
+	}
+	if len(report.GPUs) == 0 || suite.IsNodes(report.Reason) {
+		return false, &api.Problem{Code: report.Reason, Message: "the self-test could not run: " + report.Detail}
+	}
+
+	passed = true
+	for _, g := range gpus {
+		o := report.Outcome
+		if i := slices.IndexFunc(report.GPUs, func(r api.GPUReport) bool { return r.Index == g.Index }); i >= 0 {
+			o = report.GPUs[i].Outcome
+		}
+		if o.Verdict.WorseThan(api.Degraded) {
+			a.failed[g.UUID], passed = &api.Problem{Code: o.Reason, Message: fmt.Sprintf("its self-test says %s: %s", o.Verdict, o.Detail)}, false
+		}
+	}
+	if passed {
+		return true, nil
+	}
+	a.stale = true
+	return false, a.claim.Queue(slices.DeleteFunc(uuidsOf(a.members), func(uuid api.UUID) bool { return a.failed[uuid] != nil }))
+}

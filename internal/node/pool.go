@@ -1,0 +1,183 @@
+package node
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// Wish is what "gpud run" and "gpud select" ask for.
+type Wish struct {
+	device.Needs
+	// GPUs holds the names given to --gpu. Without a Count, all of them are wanted.
+	GPUs []string
+}
+
+// A pool is the GPUs that the caller has, and that a wish is met from.
+type pool struct {
+	*survey
+	needs device.Needs
+	// members is in the caller's order, which is also the order of preference.
+	members []worker.Card
+	links   map[api.UUID]map[api.UUID]device.Link
+	// failed holds the cards that did not pass the self-test that was asked for.
+	failed map[api.UUID]*api.Problem
+}
+
+func newPool(ctx context.Context, wish Wish) (*pool, error) {
+	s, problem := look(ctx, slices.Contains(wish.Features, device.FeatureCooperativeLaunch))
+	if problem != nil {
+		return nil, problem
+	}
+	members, err := s.targets(wish.GPUs)
+	if err != nil {
+		return nil, err
+	}
+	// A card in MIG mode is refused once, not once for each instance.
+	members = slices.CompactFunc(members, func(a, b worker.Card) bool { return a.Index == b.Index })
+	order := s.callersOrder(wish.GPUs)
+	slices.SortStableFunc(members, func(a, b worker.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
+
+	p := &pool{survey: s, needs: wish.Needs, members: members, failed: map[api.UUID]*api.Problem{}}
+	if p.needs.Count == 0 && len(wish.GPUs) > 0 {
+		p.needs.Count = len(members)
+	}
+	if p.needs.Count > 1 && p.needs.Count < len(members) {
+		p.readLinks(ctx)
+	}
+	return p, nil
+}
+
+// callersOrder lists indices as --gpu, or else CUDA_VISIBLE_DEVICES, gives them. Both have been checked.
+func (s *survey) callersOrder(names []string) (indices []int) {
+	for _, name := range names {
+		cards, _ := lookUp(s.cards, strings.TrimSpace(name))
+		for _, c := range cards {
+			indices = append(indices, c.Index)
+		}
+	}
+	value := os.Getenv("CUDA_VISIBLE_DEVICES")
+	ordered, _ := s.inCUDAOrder(value)
+	visible, _ := device.Visible(value, ordered)
+	for _, g := range visible {
+		indices = append(indices, g.Index)
+	}
+	return indices
+}
+
+func (p *pool) readLinks(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	var gpus []api.Identity
+	p.links = map[api.UUID]map[api.UUID]device.Link{}
+	for _, card := range where(p.members, func(c worker.Card) bool { return unusable(c) == nil && c.ParentUUID == "" }) {
+		gpus, p.links[card.UUID] = append(gpus, card.Identity), map[api.UUID]device.Link{}
+	}
+	failure := worker.Run(ctx, worker.Task{
+		Request: worker.Request{Role: worker.Topology, GPUs: gpus},
+		Receive: func(m worker.Message) { p.links[m.Path.From][m.Path.To] = linkOf(*m.Path) },
+	})
+	if failure != nil {
+		p.notes = append(p.notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
+	}
+}
+
+func linkOf(path probe.Path) device.Link {
+	switch {
+	case path.NVLink:
+		return device.NVLink
+	case path.SameSwitch:
+		return device.PCIeSwitch
+	case path.SameNode:
+		return device.NUMANode
+	}
+	return ""
+}
+
+// An outlook says which of the things that keep a GPU busy a choice takes to have ended.
+type outlook int
+
+const (
+	asItIs         outlook = iota
+	afterTests             // self-tests, with their processes
+	afterTurns             // those, and the waiters ahead
+	afterProcesses         // no lease, but all that the driver showed at the last look
+)
+
+func (p *pool) choose(view lease.View, o outlook) ([]api.GPU, error) {
+	candidates := make([]device.Candidate, len(p.members))
+	for i, card := range p.members {
+		candidates[i] = p.candidate(card, view, o)
+	}
+	return device.Choose(p.needs, candidates)
+}
+
+func (p *pool) wouldFit(view lease.View, o outlook) bool {
+	_, err := p.choose(view, o)
+	return err == nil
+}
+
+func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Candidate {
+	u := card.Usage
+	c := device.Candidate{
+		GPU: card.GPU, FreeBytes: api.Optional[uint64]{Value: u.FreeBytes, Valid: u.UsedBytes.Valid}, UsedBytes: u.UsedBytes,
+		LastResort: u.DrawsGraphics(), Links: p.links[card.UUID],
+	}
+	if c.Problem = unfit(card); c.Problem == nil {
+		c.Problem = p.failed[card.UUID]
+	}
+	if c.Problem == nil && view.Outer != nil && !slices.Contains(view.Outer, card.UUID) {
+		c.Problem = &api.Problem{Code: api.ReasonDenied, Message: "it is not among the GPUs of the enclosing 'gpud run'"}
+	}
+	if c.Problem != nil {
+		return c
+	}
+	if slices.Contains(p.needs.Features, device.FeatureCooperativeLaunch) {
+		devices, _ := p.cuda()
+		probe.AddCUDA(&c.GPU, devices, api.Failed)
+	}
+
+	idle := o == afterProcesses
+	for _, e := range view.Obstacles[card.UUID] {
+		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
+			if c.Busy = "leased"; o == asItIs {
+				c.Busy = describe(e)
+			}
+			return c
+		}
+		idle = true // the process that the driver showed may have been a test's
+	}
+	if idle {
+		c.FreeBytes.Value, c.UsedBytes.Value = c.FreeBytes.Value+c.UsedBytes.Value, 0
+	} else {
+		c.Busy = p.occupant(card)
+	}
+	return c
+}
+
+// refresh takes a new look at the members.
+func (p *pool) refresh(ctx context.Context) error {
+	var problem *api.Problem
+	if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
+		return problem
+	}
+	return nil
+}
+
+func (p *pool) selection(gpus []api.GPU) api.Selection {
+	s := api.Selection{Notes: p.notes}
+	var uuids []string
+	for _, g := range gpus {
+		s.GPUs, uuids = append(s.GPUs, g.Identity), append(uuids, string(g.UUID))
+	}
+	s.VisibleDevices = strings.Join(uuids, ",")
+	return s
+}

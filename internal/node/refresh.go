@@ -1,0 +1,66 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// refresh reads the cards again, but for those that had a problem: a second look
+// at a hung one would cost the same wait, and leave another child stuck.
+func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api.Problem) {
+	ctx, cancel := halfOf(ctx)
+	defer cancel()
+	var fresh []worker.Card
+	if sound := where(cards, func(c worker.Card) bool { return c.Problem == nil }); slices.ContainsFunc(all, hasProblem) || len(sound) == 1 {
+		fresh = senseEach(ctx, sound)
+	} else {
+		var problem *api.Problem
+		if fresh, problem = sense(ctx); problem != nil {
+			return cards, problem
+		}
+	}
+
+	cards = slices.Clone(cards)
+	for i, old := range cards {
+		same := where(fresh, func(c worker.Card) bool { return c.UUID == old.UUID })
+		broken := where(fresh, func(c worker.Card) bool { return c.Index == old.Index && c.Problem != nil })
+		switch {
+		case old.Problem != nil:
+		case len(same) > 0:
+			cards[i] = same[0]
+		case len(broken) > 0:
+			cards[i].Problem = broken[0].Problem
+		default:
+			cards[i].Problem = &api.Problem{Code: api.ReasonNoGPU, Message: "the driver no longer lists it. See 'gpud list'."}
+		}
+	}
+	return cards, nil
+}
+
+func hasProblem(c worker.Card) bool {
+	return c.Problem != nil
+}
+
+func senseEach(ctx context.Context, cards []worker.Card) []worker.Card {
+	readings := make([][]worker.Card, len(cards))
+	var children sync.WaitGroup
+	for i, card := range cards {
+		if i == 0 || card.Index != cards[i-1].Index {
+			children.Go(func() { readings[i] = senseOne(ctx, card.Index) })
+		}
+	}
+	children.Wait()
+	return slices.Concat(readings...)
+}
+
+func uuidsOf(cards []worker.Card) []api.UUID {
+	uuids := make([]api.UUID, len(cards))
+	for i, card := range cards {
+		uuids[i] = card.UUID
+	}
+	return uuids
+}

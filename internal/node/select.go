@@ -1,0 +1,37 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/lease"
+)
+
+// Select says which GPUs "gpud run" would take, and leases nothing. Like a run, it waits
+// for self-tests that are in the way. If there are too few, the error is a [*device.NoFitError].
+func Select(ctx context.Context, wish Wish) (api.Selection, error) {
+	claim := lease.DirFromEnv().NewClaim(api.LeaseRun, "", lease.Inherited())
+	view, unreadable := claim.Look()
+	p, err := newPool(ctx, wish)
+	if err != nil {
+		return api.Selection{}, err
+	}
+	if unreadable != nil {
+		p.notes = append(p.notes, "Leases were not taken into account: "+unreadable.Error())
+	}
+	patience, cancel := halfOf(ctx)
+	defer cancel()
+	for {
+		gpus, err := p.choose(view, asItIs)
+		if err == nil || !p.wouldFit(view, afterTests) || patience.Err() != nil {
+			return p.selection(gpus), err
+		}
+		since := time.Now()
+		claim.Await(patience, view, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
+		view, _ = claim.Look()
+		if err := p.refresh(ctx); err != nil {
+			return p.selection(nil), err
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+const (
+	// turnGrace is how long a waiter gets to take a free GPU before it is plainly waiting for another.
+	turnGrace = 2 * time.Second
+	// contextGrace is how long a self-test gets to show up as a process on its GPU.
+	contextGrace = 5 * time.Second
+	// testLimit is how long a self-test is waited for, unasked. A deep one may take this.
+	testLimit = 5 * time.Minute
+)
+
+// A tenancy is the lease of a self-test, a burn or a bench.
+type tenancy struct {
+	claim *lease.Claim
+	kind  api.LeaseKind
+	// overrules is set for root's self-test, which a prolog runs: no user may keep it from an idle GPU.
+	overrules bool
+	// leased says who has the GPUs that are not ours, and underTest which of them is a self-test.
+	leased    map[api.UUID]string
+	underTest map[api.UUID]bool
+	stopWatch context.CancelFunc
+}
+
+// lease takes the targets that it can, all at once, so that two runs never hold what
+// each other waits for. It returns the context to work in, and the targets as they are now.
+func (r *run) lease(ctx context.Context, role worker.Role, targets []worker.Card) (context.Context, []worker.Card) {
+	r.kind = map[worker.Role]api.LeaseKind{worker.Selftest: api.LeaseSelftest, worker.Burn: api.LeaseBurn, worker.Bench: api.LeaseBench}[role]
+	command := "gpud " + string(role)
+	if r.Scheduled {
+		r.kind, command = api.LeaseScheduledTest, "gpud's scheduled test"
+	}
+	if r.within == nil {
+		r.within = lease.Inherited()
+	}
+	r.overrules = r.kind == api.LeaseSelftest && os.Geteuid() == 0
+	r.claim = lease.DirFromEnv().NewClaim(r.kind, command, r.within)
+
+	targets, err := r.takeTurn(ctx, targets)
+	if err != nil {
+		r.claim.Release()
+		r.notes = append(r.notes, "No lease was taken: "+err.Error())
+	}
+	if r.Scheduled {
+		ctx, r.stopWatch = r.claim.UntilWanted(ctx)
+	}
+	return ctx, targets
+}
+
+func (t *tenancy) release() {
+	if t.stopWatch != nil {
+		t.stopWatch()
+	}
+	t.claim.Release()
+}
+
+func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Card, error) {
+	// Half of the time is kept for the other GPUs, should one never come free.
+	limit := testLimit
+	if r.kind == api.LeaseBurn {
+		limit = time.Minute / 2 // it has a minute beyond its duration
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	patience, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
+	for started, waited := time.Now(), false; ; {
+		view, err := r.claim.Look()
+		if err != nil {
+			return targets, err
+		}
+		usable := where(targets, func(c worker.Card) bool { return unusable(c) == nil })
+		elapsed, last := time.Since(started), r.Scheduled || patience.Err() != nil
+		if last {
+			elapsed = testLimit // every grace is over
+		}
+		free, notes := r.judge(usable, view, elapsed)
+		if len(r.underTest) == 0 || last {
+			if len(free) == 0 {
+				r.claim.Release()
+				return targets, nil
+			}
+			if held, err := r.claim.Hold(uuidsOf(free), view); err != nil {
+				return targets, err
+			} else if held {
+				r.notes = append(r.notes, notes...)
+				return r.settleIn(ctx, targets, free, waited), nil
+			}
+			continue
+		}
+
+		if err := r.claim.Queue(uuidsOf(usable)); err != nil {
+			return targets, err
+		}
+		since := time.Now()
+		r.claim.Await(patience, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
+		if waited = true; r.overrules && time.Since(started) > contextGrace {
+			targets, _ = refresh(ctx, r.cards, targets) // if the driver has failed, the test will say so
+		}
+	}
+}
+
+// judge returns the cards to lease, and records who has the others.
+func (r *run) judge(cards []worker.Card, view lease.View, waited time.Duration) (free []worker.Card, notes []string) {
+	r.leased, r.underTest = map[api.UUID]string{}, map[api.UUID]bool{}
+	for _, card := range cards {
+		obstacles := view.Obstacles[card.UUID]
+		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
+		for _, e := range obstacles {
+			// Root's own burn or test is trusted to be what it says.
+			doubted := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.occupant(card) == ""
+			switch {
+			case r.Scheduled:
+			case e.Waiting && !e.Brief() && jobHolds:
+				continue // it is not next in any case
+			case e.Waiting && e.Brief() && (!doubted || waited < contextGrace), e.Waiting && waited < turnGrace:
+				r.underTest[card.UUID] = true
+			case e.Waiting && r.kind == api.LeaseSelftest:
+				continue // it waits for more GPUs, and a test will soon be over
+			case doubted && (!e.Brief() || waited >= contextGrace):
+				notes = append(notes, fmt.Sprintf("gpu %d is %s, but no process uses it, so root tests it.", card.Index, describe(e)))
+				continue
+			case e.Brief():
+				r.underTest[card.UUID] = true
+			}
+			if r.leased[card.UUID] == "" {
+				r.leased[card.UUID] = describe(e)
+			}
+		}
+		if r.leased[card.UUID] == "" || r.Share && !r.underTest[card.UUID] && !r.Scheduled {
+			free = append(free, card)
+		}
+	}
+	return free, notes
+}
+
+// settleIn looks again if the first look may be out of date: what it took for a job may
+// have been another self-test's child. It gives back the cards that will not be used.
+func (r *run) settleIn(ctx context.Context, targets, held []worker.Card, waited bool) []worker.Card {
+	if waited || slices.ContainsFunc(held, func(c worker.Card) bool { return r.survey.occupant(c) != "" }) {
+		targets, _ = refresh(ctx, r.cards, targets) // if the driver has failed, the test will say so
+	}
+	for _, card := range targets {
+		if i := slices.IndexFunc(r.cards, func(c worker.Card) bool { return c.UUID == card.UUID && c.Index == card.Index }); i >= 0 {
+			r.cards[i] = card
+		}
+	}
+	used := where(targets, func(c worker.Card) bool {
+		return slices.Contains(uuidsOf(held), c.UUID) && unusable(c) == nil && (r.Share || r.occupant(c) == "")
+	})
+	_ = r.claim.Keep(uuidsOf(used)) // at worst it holds too many
+	return targets
+}
+
+// occupant adds the holders of leases to the processes that the driver lists.
+func (r *run) occupant(card worker.Card) string {
+	process, holder := r.survey.occupant(card), r.leased[card.UUID]
+	if process != "" && holder != "" && !r.underTest[card.UUID] {
+		return process + ", and " + holder
+	} else if holder != "" {
+		return holder
+	}
+	return process
+}
