@@ -42,6 +42,7 @@ func Bench(ctx context.Context, options Options) (api.Report, error) {
 }
 
 func (r *run) finish() api.Report {
+	r.release()
 	compareSpeeds(r.report.GPUs)
 	suite.Finish(&r.report)
 	return r.report
