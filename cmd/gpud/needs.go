@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/quantity"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+const featureNames = "float16, bf16, tf32, fp8, tensor-cores, cooperative-launch, ecc"
+
+// needFlags are read by wishOf.
+func needFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "count", Usage: "choose `N` GPUs", DefaultText: "1, or all that --gpu names"},
+		&cli.StringFlag{Name: "min-free", Usage: "need `SIZE` of free memory on each, such as 40G"},
+		&cli.StringFlag{Name: "min-capability", Usage: "need compute capability `X.Y` or higher"},
+		&cli.StringSliceFlag{Name: "require", Usage: "need these `FEATURES`: " + featureNames},
+		gpuFlag(),
+	}
+}
+
+func wishOf(c *cli.Context) (node.Wish, error) {
+	wish := node.Wish{GPUs: listOf(c, "gpu")}
+	count, err := numberOf(c, "count", 16)
+	if err != nil || count.Valid && count.Value == 0 {
+		return wish, suite.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))
+	}
+	wish.Count = int(count.Value)
+	var ok bool
+	if wish.MinFreeBytes, ok = quantity.Bytes(c.String("min-free")); !ok && c.IsSet("min-free") {
+		return wish, suite.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
+	}
+	if wish.MinSMArch, ok = quantity.SMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
+		return wish, suite.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
+	}
+	for _, given := range listOf(c, "require") {
+		// The keys of "gpud list --json" will do too.
+		name := strings.NewReplacer("_", "-", "bfloat16", "bf16", "fp16", "float16").Replace(strings.ToLower(given))
+		if !slices.Contains(strings.Split(featureNames, ", "), name) {
+			return wish, suite.Usagef("there is no feature %q. Choose from %s.", given, featureNames)
+		}
+		wish.Features = append(wish.Features, device.Feature(name))
+	}
+	return wish, nil
+}
+
+// explainNoFit gives the reason for each GPU on a line of its own, and then the next step.
+func explainNoFit(e *device.NoFitError, ifBusy string) string {
+	if e.Lasting {
+		return e.Error() + "\nWaiting would not help. Ask for less, or see 'gpud list' and CUDA_VISIBLE_DEVICES."
+	}
+	return e.Error() + "\n" + ifBusy
+}
+
+func printNotes(notes ...string) {
+	for _, note := range notes {
+		fmt.Fprintln(os.Stderr, "gpud:", words.Printable(note))
+	}
+}

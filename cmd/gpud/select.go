@@ -1,0 +1,114 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/shell"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+func selectCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "select",
+		Usage:     "print the GPUs that 'gpud run' would choose, and lease nothing",
+		ArgsUsage: " ", // runSelect refuses arguments itself, so that an eval fails
+		Description: "It prints UUIDs as CUDA_VISIBLE_DEVICES takes them, and exits 3 if too few GPUs fit.\n\n" +
+			"eval \"$(gpud select --export)\"    sets the variable in this shell\n" +
+			"eval \"$(gpud select --restore)\"   puts back what was there",
+		Flags: append(needFlags(),
+			switchFlag("export", "print shell code that sets CUDA_VISIBLE_DEVICES"),
+			switchFlag("restore", "print shell code that undoes the latest --export"),
+			timeoutFlag("1m"),
+			jsonFlag(),
+		),
+		OnUsageError: func(c *cli.Context, err error, sub bool) error { return failEval(badFlag(c, err, sub)) },
+		Action:       func(c *cli.Context) error { return failEval(runSelect(c)) },
+	}
+}
+
+// failEval prints a command that fails, since an eval of nothing succeeds. The flags may not have been parsed.
+func failEval(err error) error {
+	has := func(flag string) bool {
+		return slices.Contains(os.Args, "--"+flag) || slices.Contains(os.Args, "-"+flag)
+	}
+	if err != nil && (has("export") || has("restore")) {
+		fmt.Println("false")
+		return status(exitStatus(err, nil))
+	}
+	return err
+}
+
+func runSelect(c *cli.Context) error {
+	if err := refuseArguments(c); err != nil {
+		return err
+	}
+	switch {
+	case c.Bool("restore") && c.NumFlags() > 1:
+		return suite.Usagef("--restore takes no other flag. Give it alone.")
+	case c.Bool("restore"):
+		code, err := shell.Restore(os.LookupEnv)
+		if err != nil {
+			return suite.Usagef("%v.", err)
+		}
+		return printCode(code)
+	case c.Bool("export") && c.Bool("json"):
+		return suite.Usagef("--json and --export each choose the output. Give only one.")
+	}
+
+	wish, err := wishOf(c)
+	if err != nil {
+		return err
+	}
+	ctx, cancel, err := withTimeout(c, time.Minute)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	selection, err := node.Select(ctx, wish)
+	printNotes(selection.Notes...)
+	noFit, tooFew := errors.AsType[*device.NoFitError](err)
+	switch {
+	case tooFew:
+		return printNoFit(c, noFit)
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return render.JSON(os.Stdout, selection)
+	case c.Bool("export"):
+		return printCode(shell.Export(os.LookupEnv, selection.VisibleDevices))
+	}
+	_, err = fmt.Println(selection.VisibleDevices)
+	return err
+}
+
+func printNoFit(c *cli.Context, noFit *device.NoFitError) error {
+	problem := api.Problem{Code: api.ReasonBusy, Message: explainNoFit(noFit, "Try again later, or queue with 'gpud run --wait 1h'.")}
+	if noFit.Lasting {
+		problem.Code = api.ReasonNoFit
+	}
+	if c.Bool("json") {
+		_ = render.JSON(os.Stdout, map[string]any{"error": problem}) // standard error has it too
+	}
+	fmt.Fprintln(os.Stderr, "gpud:", problem.Message)
+	return exitUnknown
+}
+
+// printCode escapes a saved value for a terminal, where it is read and not evaluated.
+func printCode(code string) error {
+	if render.IsTerminal(os.Stdout) {
+		code = words.Printable(code)
+	}
+	_, err := fmt.Println(code)
+	return err
+}
