@@ -28,8 +28,11 @@ func main() {
 
 func newApp() *cli.App {
 	commands := []*cli.Command{selftestCommand(), burnCommand(), benchCommand(), listCommand()}
+	commands = append(commands, runCommand(), selectCommand())
 	for _, c := range commands {
-		c.OnUsageError, c.HideHelpCommand = badFlag, true
+		if c.HideHelpCommand = true; c.OnUsageError == nil {
+			c.OnUsageError = badFlag
+		}
 		if c.ArgsUsage == "" {
 			c.Before = refuseArguments
 		}
