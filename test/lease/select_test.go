@@ -1,0 +1,106 @@
+package lease_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestChoice(t *testing.T) {
+	for name, c := range map[string]struct {
+		scenario, env, flags string
+		want                 []int
+	}{
+		"the first by default":    {want: []int{0}},
+		"not lost or unreadable":  {scenario: "call nvmlDeviceGetHandleByIndex_v2 gpu=0 return=15\ncall nvmlDeviceGetUUID gpu=1 return=999", want: []int{2}},
+		"not one that crashes":    {scenario: "call nvmlDeviceGetName gpu=0 crash", want: []int{1}},
+		"not MIG or prohibited":   {scenario: "gpu 0 mig=empty\ngpu 1 mig=0,2\ngpu 2 compute_mode=2", want: []int{3}},
+		"not busy":                {scenario: "gpu 0 processes=7:1M\ngpu 1 mps_processes=8\ngpu 2 used=40M", want: []int{3}},
+		"not a doubtful list":     {scenario: "call nvmlDeviceGetComputeRunningProcesses_v2 gpu=0 return=999", want: []int{1}},
+		"idle and exclusive":      {scenario: "gpu * compute_mode=3\ngpu 0 processes=7", want: []int{1}},
+		"graphics last":           {scenario: "gpu 0 display", flags: "--count 3", want: []int{1, 2, 3}},
+		"graphics if need be":     {scenario: "gpu 0 display", flags: "--count 4", want: []int{0, 1, 2, 3}},
+		"free memory":             {scenario: "gpu 0 used=10M\ngpu 1 memory=32M", flags: "--min-free 60mb", want: []int{2}},
+		"capability and features": {scenario: "gpu 0 arch=75\ngpu 1 arch=86", flags: "--min-capability 8 --require FP8,ecc --require cooperative_launch", want: []int{2}},
+		"all that are named":      {flags: "--gpu 3,GPU-aa2", want: []int{3, 1}},
+		"some that are named":     {scenario: "gpu 3 processes=7", flags: "--gpu 3,2,1 --count 1", want: []int{2}},
+		"NVLink first":            {scenario: "gpu 0 pcie_switch=a\ngpu 2 pcie_switch=a\ngpu 1 nvlink_group=a\ngpu 3 nvlink_group=a numa_node=1", flags: "--count 2", want: []int{1, 3}},
+		"then a switch":           {scenario: "gpu 2 pcie_switch=a\ngpu 3 pcie_switch=a", flags: "--count 2", want: []int{2, 3}},
+		"then a NUMA node":        {scenario: "gpu 0 numa_node=1\ngpu 3 numa_node=1", flags: "--count 2", want: []int{0, 3}},
+		"links unreadable":        {scenario: "gpu 0 numa_node=1\ncall nvmlDeviceGetP2PStatus crash", flags: "--count 2", want: []int{1, 2}},
+		"CUDA's order":            {scenario: "node cuda_order=2,0,1,3", env: "CUDA_VISIBLE_DEVICES=0", want: []int{2}},
+		"the bus's order":         {scenario: "node cuda_order=2,0,1,3", env: "CUDA_VISIBLE_DEVICES=0 CUDA_DEVICE_ORDER=PCI_BUS_ID", want: []int{0}},
+		"the caller's order":      {env: "CUDA_VISIBLE_DEVICES=3,1", flags: "--count 2", want: []int{3, 1}},
+		"a Slurm job's view": {
+			scenario: "call nvmlDeviceGetHandleByIndex_v2 gpu=0 return=4\ncall nvmlDeviceGetHandleByIndex_v2 gpu=1 return=4\nnode cuda_order=2,3",
+			env:      "CUDA_VISIBLE_DEVICES=0", want: []int{2},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, 4, c.scenario).with(strings.Fields(c.env)...)
+			m.gpud(append([]string{"select"}, strings.Fields(c.flags)...)...).prints(uuids(c.want...) + "\n")
+		})
+	}
+}
+
+func TestOddVisibleDevices(t *testing.T) {
+	m := newMachine(t, 4)
+	for value, want := range map[string][]int{
+		"": nil, "-1": nil, "all": nil, "2,0,2": nil, `"0,1"`: nil, "GPU-aa": nil, "GPU-bb,GPU-bb33": nil,
+		"2, 0": {2, 0}, "1,-1,2": {1}, "3abc,1z": {3, 1}, "+1,-0": {1, 0}, "0-2": {0}, "GPU-cc,GPU-aa,GPU-bb": {3}, "GPU-bb,0": {2},
+	} {
+		seen := m.with("CUDA_VISIBLE_DEVICES=" + value)
+		seen.gpud("select", "--count", string(rune('1'+len(want)))).exits(3, "CUDA_VISIBLE_DEVICES")
+		if want != nil {
+			seen.gpud("select", "--count", string(rune('0'+len(want)))).prints(uuids(want...) + "\n")
+		}
+	}
+	m.with("CUDA_VISIBLE_DEVICES=1").ask("--gpu", "0").exits(125, "hides")
+}
+
+func TestEachRefusalIsExplained(t *testing.T) {
+	m := newMachine(t, 4, "gpu 0 processes=7", "gpu 1 mig=empty", "gpu 2 arch=70", "call nvmlDeviceGetName gpu=3 return=15")
+	m.ask("--require", "bf16").exits(125, "gpu 0: in use by pid 7", "gpu 1: partitioned with MIG", "gpu 2: lacks bf16", "gpu 3: not usable: the GPU is lost", "--wait")
+	m.ask("--require", "bf16", "--count", "2", "--wait", "1h").exits(125, "Waiting would not help")
+	m.ask("--min-free", "65M", "--wait", "1h").exits(125, "gpu 0: has 64 MiB")
+
+	type failure struct{ Error api.Problem }
+	busy, never := simtest.RunJSON[failure](m.Node, 3, "select", "--gpu", "0"), simtest.RunJSON[failure](m.Node, 3, "select", "--count", "5")
+	if busy.Error.Code != api.ReasonBusy || never.Error.Code != api.ReasonNoFit {
+		t.Errorf("the codes are %q and %q", busy.Error.Code, never.Error.Code)
+	}
+}
+
+func TestSelectHeedsLeasesAndTakesNone(t *testing.T) {
+	m := newMachine(t, 2)
+	m.hold()
+	for range 2 {
+		if s := simtest.RunJSON[api.Selection](m.Node, 0, "select"); s.VisibleDevices != uuid(1) || s.GPUs[0].Index != 1 {
+			t.Errorf("got %+v", s)
+		}
+	}
+}
+
+func TestRestorePutsBackTheEnvironment(t *testing.T) {
+	m := newMachine(t, 4)
+	const script = `env -0 | sort -z >before
+		eval "$(gpud select --count 2 --export)" && echo "$CUDA_VISIBLE_DEVICES"
+		eval "$(gpud select --export)" && echo "$CUDA_VISIBLE_DEVICES"
+		eval "$(gpud select --count 2 --export)" || echo refused
+		eval "$(gpud select --restore)" && echo "$CUDA_VISIBLE_DEVICES"
+		eval "$(gpud select --restore)"
+		eval "$(gpud select --restore)" || echo empty
+		env -0 | sort -z | cmp - before && ! test -e harm`
+	want := strings.Join([]string{uuids(0, 1), uuid(0), "refused", uuids(0, 1), "empty\n"}, "\n")
+	m.shell("sh", script).prints(want)
+	m.with("CUDA_VISIBLE_DEVICES=0,1,'; touch harm; '$(touch harm)\x1b\xff\\\n\n").shell("bash", script).prints(want)
+}
+
+func TestEvalFailsWhenSelectDoes(t *testing.T) {
+	m := newMachine(t, 1).with("CUDA_VISIBLE_DEVICES=")
+	for _, flags := range []string{"--export", "--export --count x", "--bogus --export", "--export extra", "--export --json", "--restore --count 1"} {
+		m.shell("sh", `eval "$(gpud select `+flags+`)" || echo "failed [${CUDA_VISIBLE_DEVICES-unset}]"`).prints("failed []\n")
+	}
+}
