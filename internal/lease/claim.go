@@ -6,7 +6,6 @@
 package lease
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -157,12 +156,10 @@ func (c *Claim) Chain() []string {
 // Bequeath lets the lease pass to the program that this process is about to become,
 // and to its descendants. It returns the value of [Variable] for that program.
 func (c *Claim) Bequeath() (string, error) {
-	// Shell scripts reuse descriptors 3 to 9, and by habit 200; bash itself takes 255.
-	_, err := unix.FcntlInt(c.file.Fd(), unix.F_DUPFD, 300)
-	if errors.Is(err, unix.EINVAL) {
-		_, err = unix.FcntlInt(c.file.Fd(), unix.F_DUPFD, 10)
-	}
-	if err != nil {
+	// Shell scripts reuse the low descriptors. From 64 up, the kernel must first grow
+	// its table, which in a process with threads takes some 10 ms.
+	const lowestDescriptor = 40
+	if _, err := unix.FcntlInt(c.file.Fd(), unix.F_DUPFD, lowestDescriptor); err != nil {
 		return "", fmt.Errorf("cannot pass the lease on (%w). Raise 'ulimit -n'", err)
 	}
 	return strings.Join(c.Chain(), ","), nil
