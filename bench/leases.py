@@ -11,9 +11,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from kit import HERE, Targets, gpud, output_of
+from kit import HERE, Targets, gpud
+from processes import seconds
 
 RUN = (str(HERE / "gpud"), "run", "--gpu", "0")
 
@@ -23,12 +23,6 @@ total = int(torch.ones(1000, device="cuda").sum())
 print(torch.cuda.device_count(), f"GPU-{torch.cuda.get_device_properties(0).uuid}", total, flush=True)
 sys.stdin.read()
 """
-
-
-def seconds(*command: str | Path) -> float:
-    started = time.perf_counter()
-    output_of(*command)
-    return time.perf_counter() - started
 
 
 @contextmanager

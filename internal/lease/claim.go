@@ -30,6 +30,9 @@ func Inherited() []string {
 // Claim is one party's standing: nothing at first, then perhaps a place in the
 // queue, and then a lease. It is not safe for concurrent use.
 type Claim struct {
+	// LockLimit bounds each wait for the directory's own lock, which gpud holds only for a moment.
+	LockLimit time.Duration
+
 	dir Dir
 	record
 	file *os.File
@@ -37,7 +40,7 @@ type Claim struct {
 
 // NewClaim touches nothing yet. The leases named by within are never in its way.
 func (d Dir) NewClaim(kind api.LeaseKind, command string, within []string) *Claim {
-	return &Claim{dir: d, record: record{Kind: kind, Command: command, Within: within}}
+	return &Claim{LockLimit: 10 * time.Second, dir: d, record: record{Kind: kind, Command: command, Within: within}}
 }
 
 // View is what stands in a claim's way at one moment.
@@ -86,13 +89,13 @@ func (c *Claim) Queue(gpus []api.UUID) error {
 	if c.file != nil && c.Waiting && slices.Equal(c.GPUs, gpus) {
 		return nil
 	}
-	return c.dir.change(func(dir *os.File, live []Entry) error { return c.publish(dir, live, gpus, true) })
+	return c.dir.change(c.LockLimit, func(dir *os.File, live []Entry) error { return c.publish(dir, live, gpus, true) })
 }
 
 // Hold leases all of the GPUs, or none if anyone has come in their way since the
 // view. Obstacles that are in the view are the caller's to judge.
 func (c *Claim) Hold(gpus []api.UUID, seen View) (held bool, err error) {
-	err = c.dir.change(func(dir *os.File, live []Entry) error {
+	err = c.dir.change(c.LockLimit, func(dir *os.File, live []Entry) error {
 		now := c.viewOf(live)
 		for _, gpu := range gpus {
 			for _, e := range now.Obstacles[gpu] {
@@ -112,7 +115,7 @@ func (c *Claim) Keep(gpus []api.UUID) error {
 	if c.file == nil || len(gpus) == len(c.GPUs) {
 		return nil
 	}
-	return c.dir.change(func(dir *os.File, live []Entry) error { return c.publish(dir, live, gpus, false) })
+	return c.dir.change(c.LockLimit, func(dir *os.File, live []Entry) error { return c.publish(dir, live, gpus, false) })
 }
 
 // publish replaces the claim's record. The claim keeps its ticket for life.

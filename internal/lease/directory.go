@@ -66,7 +66,7 @@ func create(path string, mode fs.FileMode) error {
 
 // change runs f while nobody else can add a record, with the live ones. It creates
 // the directory if need be, and clears away the dead records that this user may.
-func (d Dir) change(f func(dir *os.File, live []Entry) error) error {
+func (d Dir) change(limit time.Duration, f func(dir *os.File, live []Entry) error) error {
 	if err := create(filepath.Clean(string(d)), 0o777|fs.ModeSticky); err != nil {
 		return d.unusable(err)
 	}
@@ -75,7 +75,7 @@ func (d Dir) change(f func(dir *os.File, live []Entry) error) error {
 		return d.unusable(err)
 	}
 	defer func() { _ = dir.Close() }()
-	if err := lock(dir); err != nil {
+	if err := lock(dir, limit); err != nil {
 		return d.unusable(err)
 	}
 	// A child that is being started shares the descriptor, so closing it might not unlock.
@@ -95,14 +95,15 @@ func (d Dir) change(f func(dir *os.File, live []Entry) error) error {
 }
 
 // lock gives up in time, since any user can lock the directory and keep it.
-func lock(dir *os.File) error {
-	const limit = 10 * time.Second
-	for started := time.Now(); time.Since(started) < limit; time.Sleep(time.Millisecond) {
+func lock(dir *os.File, limit time.Duration) error {
+	for started := time.Now(); ; time.Sleep(time.Millisecond) {
 		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
 			return err
 		}
+		if time.Since(started) > limit {
+			return fmt.Errorf("another process has kept it locked for %v; 'lslocks' shows which", limit.Round(time.Millisecond))
+		}
 	}
-	return fmt.Errorf("another process has kept it locked for %v; 'lslocks' shows which", limit)
 }
 
 // read returns the live records. It changes nothing, and waits for nobody.

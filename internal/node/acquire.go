@@ -75,7 +75,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
 		view, err := a.claim.Look()
-		if err != nil {
+		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		// There is no use in asking the driver while leases alone leave too few.
@@ -119,9 +119,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			pause = shortestPause
 		}
 		a.await(ctx, view, wanted, limit)
-		if a.stale = true; ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
+		a.stale = true
 	}
 }
 

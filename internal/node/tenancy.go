@@ -76,10 +76,11 @@ func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Car
 	}
 	patience, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	r.claim.LockLimit = min(r.claim.LockLimit, limit/2)
 
 	for started, waited := time.Now(), false; ; {
 		view, err := r.claim.Look()
-		if err != nil {
+		if err != nil || ctx.Err() != nil { // the children report an ended context
 			return targets, err
 		}
 		usable := where(targets, func(c worker.Card) bool { return unusable(c) == nil })

@@ -43,3 +43,9 @@ func TestUnusableDirectory(t *testing.T) {
 	m.gpud("selftest", "--only", "kldiv").exits(0, "No lease was taken", "GPUD_LOCK_DIR")
 	m.gpud("select").exits(0, uuid(0), "GPUD_LOCK_DIR")
 }
+
+func TestALockedDirectoryDoesNotStopATest(t *testing.T) {
+	m := newMachine(t, 1)
+	m.shell("sh", "mkdir lock && exec 9<lock && flock 9 && echo locked && exec cat").granted()
+	m.selftest("--timeout", "16s").exits(0, "1 passed", "kept it locked")
+}
