@@ -29,10 +29,16 @@ func main() {
 func newApp() *cli.App {
 	commands := []*cli.Command{
 		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(), explainCommand(),
-		serveCommand(), pauseCommand(), resumeCommand(),
+		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 	}
 	for _, c := range commands {
-		c.OnUsageError, c.HideHelpCommand, c.Before = badFlag, true, prepare
+		c.HideHelpCommand = true
+		if c.OnUsageError == nil {
+			c.OnUsageError = badFlag
+		}
+		if c.Before == nil {
+			c.Before = prepare
+		}
 	}
 	return &cli.App{
 		Name:        "gpud",
