@@ -52,6 +52,8 @@ type Report struct {
 type GPUReport struct {
 	Identity
 	Outcome
+	// Level is what ran on this GPU. On a shared one it may be below the report's.
+	Level  Level   `json:"level,omitempty"`
 	Checks []Check `json:"checks"`
 	// SMs lists the ids of the SMs that were seen at work.
 	SMs []int `json:"sms"`

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/cuda"
@@ -15,11 +16,16 @@ const Architectures = "sm_60 sm_70 sm_75 sm_80 sm_89 sm_90 sm_100 sm_120 compute
 //go:embed images/*.fatbin
 var images embed.FS
 
+// NeedCompiling reports whether the driver must compile the PTX, which takes seconds.
+func NeedCompiling(gpu GPU) bool {
+	major := gpu.Arch / 10
+	return major == 11 || major > 12 || os.Getenv("CUDA_FORCE_PTX_JIT") == "1"
+}
+
 // Library loads kernels into the current context as they are first used.
 type Library struct {
 	gpu GPU
-	// BeforeLoad, if set, is called before an image is loaded, which on a card
-	// newer than the images means compiling it.
+	// BeforeLoad, if set, is called before an image is loaded.
 	BeforeLoad func()
 
 	modules   map[string]cuda.Module
@@ -135,6 +141,8 @@ func (l *Library) explain(err error) error {
 		next = "This card compiles them from PTX: install libnvidia-ptxjitcompiler and unset CUDA_DISABLE_PTX_JIT"
 	case have > 0 && have < version:
 		next += fmt.Sprintf(", and this one supports CUDA %d.%d: upgrade it", have/1000, have%1000/10)
+	case have >= version:
+		next = "The driver is new enough, so please report this with the card's model and the driver's version"
 	}
 	problem := &api.Problem{
 		Code:    api.ReasonKernelsNotLoaded,

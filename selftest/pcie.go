@@ -2,6 +2,7 @@ package selftest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -25,7 +26,10 @@ func checkPCIe(rng *rand.Rand) trial {
 		c := &copier{run: r, rng: rig.Random(seed, ""), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
 		// 16 MiB reaches the link's rate on any real card, and pinning more takes long.
 		size := min(16<<20, r.GPU.SMs<<19)
-		if c.host, err = r.pinNearby(size); err != nil {
+		if err := c.pinNearby(size); errors.Is(err, cuda.OutOfMemory) {
+			return result, &api.Problem{Code: api.ReasonNoMemory, Message: fmt.Sprintf(
+				"cannot pin %s of host memory (%v). Free some, or raise the job's memory limit.", words.Bytes(size), err)}
+		} else if err != nil {
 			return result, err
 		}
 		defer func() { err = cmp.Or(err, c.host.Free()) }()
@@ -39,20 +43,24 @@ func checkPCIe(rng *rand.Rand) trial {
 }
 
 // pinNearby allocates from the GPU's own socket, since a copy from the other is slower.
-func (r *run) pinNearby(bytes int) (cuda.Pinned, error) {
+func (c *copier) pinNearby(bytes int) (err error) {
 	var allowed, near unix.CPUSet
-	if r.Card != nil && unix.SchedGetaffinity(0, &allowed) == nil {
-		cpus, _ := r.Card.NearCPUs()
+	if c.Card != nil && unix.SchedGetaffinity(0, &allowed) == nil {
+		cpus, _ := c.Card.NearCPUs(c.report.PCI.Value)
 		for _, cpu := range cpus {
 			if allowed.IsSet(cpu) {
 				near.Set(cpu)
 			}
 		}
+		if len(cpus) > 0 && near.Count() == 0 {
+			measure(&c.result, suite.FarMemory, 1)
+		}
 	}
 	if near.Count() > 0 && unix.SchedSetaffinity(0, &near) == nil {
 		defer func() { _ = unix.SchedSetaffinity(0, &allowed) }() // it was allowed a moment ago
 	}
-	return cuda.AllocPinned(bytes)
+	c.host, err = cuda.AllocPinned(bytes)
+	return err
 }
 
 type copier struct {
@@ -144,7 +152,7 @@ func (c *copier) slowness() string {
 	if best, err := c.Card.MaxLink(); err == nil && c.link.Rate() < best.Rate() {
 		return fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", c.link, best)
 	}
-	if float64(len(c.host))/max(c.toGPU, c.toHost) < 0.35*c.link.Rate() {
+	if c.result.Measurements[suite.FarMemory] == 0 && float64(len(c.host))/max(c.toGPU, c.toHost) < 0.35*c.link.Rate() {
 		return "under 35% of the link's rate, every time"
 	}
 	return ""

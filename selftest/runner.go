@@ -58,7 +58,7 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
 		r := &run{Subject: s, plan: plan, report: report, hooks: rig.HooksOf(ctx)}
-		report.SpeedsJudged = s.HasItsOwnSpeed() && !options.Shared
+		report.Level, report.SpeedsJudged = plan.Level, s.HasItsOwnSpeed() && !options.Shared
 		report.NotCovered = append(report.NotCovered, plan.Omissions()...)
 		for _, name := range suite.Names() {
 			if trials[name] == nil {
@@ -90,6 +90,9 @@ func (r *run) check(name string, t trial) (result api.Check, err error) {
 		err = r.repeat(name, &result)
 	}
 	if err != nil {
+		if failure := r.Foretold(); failure != nil && result.Status != api.Fail {
+			result = *failure
+		}
 		problem := probe.Explain(err)
 		suite.Flag(&result, problem.Code, problem.Message)
 	}
@@ -107,6 +110,7 @@ func (r *run) try(t trial) (api.Check, error) {
 	if err != nil || result.Status != api.Fail {
 		return result, err
 	}
+	r.Foretell(result)
 	again, err := t(r)
 	if err == nil && again.Status != api.Fail {
 		result.Intermittent = true

@@ -60,7 +60,7 @@ func exitStatus(err error, args []string) int {
 		fmt.Println(line)
 		return code
 	}
-	if slices.Contains(args, "--json") || slices.Contains(args, "-json") {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSuffix(arg, "=true") == "--json" || arg == "-json" }) {
 		_ = render.JSON(os.Stdout, map[string]any{"error": problem}) // standard error has it too
 	}
 	fmt.Fprintln(os.Stderr, "gpud:", words.Printable(problem.Message))

@@ -37,9 +37,12 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration
 			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
 			err = nil // what ran was verified, and is reported
 		}
-		if b.course.launches > 0 {
+		if failure := b.Foretold(); err != nil && failure != nil {
+			b.result = *failure
+		}
+		if b.course.launches > 0 || b.result.Status == api.Fail {
 			report.Burn = b.course.thinned
-			report.Checks = append(report.Checks, b.course.summarise(b.result))
+			report.Checks = append(report.Checks, b.course.summarise(b.result, report.SpeedsJudged))
 		}
 		return err
 	})

@@ -71,7 +71,7 @@ func (c *course) add(s api.BurnSample) {
 	}
 }
 
-func (c *course) summarise(result api.Check) api.Check {
+func (c *course) summarise(result api.Check, judgeSpeed bool) api.Check {
 	m := map[string]float64{"launches": float64(c.launches)}
 	parts := []string{fmt.Sprintf("%.0f s, all verified", c.seconds)}
 	if c.flops.n > 0 {
@@ -103,7 +103,7 @@ func (c *course) summarise(result api.Check) api.Check {
 	result.Detail = strings.Join(parts, ", ")
 	// A sample or two can fall on a mere change of clocks.
 	held := slices.DeleteFunc(slices.Clone(slowdowns), func(reason string) bool { return c.slowed[reason] < max(3, c.samples/10) })
-	if len(held) > 0 {
+	if judgeSpeed && len(held) > 0 {
 		suite.Flag(&result, api.ReasonSlow, "held back by "+strings.Join(held, " and ")+": check the cooling and the power supply")
 	}
 	return result

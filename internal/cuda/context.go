@@ -1,9 +1,6 @@
 package cuda
 
-import (
-	"errors"
-	"unsafe"
-)
+import "unsafe"
 
 // Context is a CUDA context. The zero value is none.
 type Context uintptr
@@ -43,11 +40,12 @@ func (c Context) MakeCurrent() error {
 
 // EnablePeerAccess lets the current context reach peer's memory directly.
 func EnablePeerAccess(peer Context) error {
-	err := call("cuCtxEnablePeerAccess", uintptr(peer), 0)
-	if errors.Is(err, PeerAccessAlreadyEnabled) {
-		return nil
-	}
-	return err
+	return call("cuCtxEnablePeerAccess", uintptr(peer), 0)
+}
+
+// DisablePeerAccess undoes EnablePeerAccess.
+func DisablePeerAccess(peer Context) error {
+	return call("cuCtxDisablePeerAccess", uintptr(peer))
 }
 
 // Synchronize waits for all work of the current context.

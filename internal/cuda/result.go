@@ -16,27 +16,24 @@ type Result int
 
 // The codes that gpud tells apart.
 const (
-	InvalidValue             Result = 1
-	OutOfMemory              Result = 2
-	StubLibrary              Result = 34
-	DeviceUnavailable        Result = 46
-	NoDevice                 Result = 100
-	InvalidDevice            Result = 101
-	InvalidImage             Result = 200
-	InvalidContext           Result = 201
-	NoBinaryForGPU           Result = 209
-	ECCUncorrectable         Result = 214
-	InvalidPTX               Result = 218
-	NVLinkUncorrectable      Result = 220
-	JITCompilerNotFound      Result = 221
-	UnsupportedPTXVersion    Result = 222
-	JITCompilationDisabled   Result = 223
-	NotFound                 Result = 500
-	IllegalAddress           Result = 700
-	PeerAccessAlreadyEnabled Result = 704
-	SystemNotReady           Result = 802
-	SystemDriverMismatch     Result = 803
-	CompatNotSupported       Result = 804
+	InvalidValue           Result = 1
+	OutOfMemory            Result = 2
+	StubLibrary            Result = 34
+	DeviceUnavailable      Result = 46
+	NoDevice               Result = 100
+	InvalidImage           Result = 200
+	InvalidContext         Result = 201
+	NoBinaryForGPU         Result = 209
+	ECCUncorrectable       Result = 214
+	InvalidPTX             Result = 218
+	NVLinkUncorrectable    Result = 220
+	JITCompilerNotFound    Result = 221
+	UnsupportedPTXVersion  Result = 222
+	JITCompilationDisabled Result = 223
+	NotFound               Result = 500
+	SystemNotReady         Result = 802
+	SystemDriverMismatch   Result = 803
+	CompatNotSupported     Result = 804
 )
 
 // The names are kept here, since asking a broken driver for them may fail too.

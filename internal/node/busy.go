@@ -70,7 +70,7 @@ func unownedBytes(u probe.Usage) uint64 {
 	}
 	much = min(much, u.TotalBytes/4)
 	if u.DrawsGraphics() {
-		much = u.TotalBytes / 4 // a desktop's buffers are not all counted to a process
+		much = min(2<<30, u.TotalBytes/4) // a desktop's buffers are not all counted to a process
 	}
 	held := u.UsedBytes.Value
 	for _, p := range u.Graphics {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,9 +29,9 @@ func (r *run) checkPeers(ctx context.Context) {
 		}
 	}
 	if len(members) == 1 {
-		c := suite.Skipped("there is no second GPU to copy to")
+		c := suite.Skipped("there is no second GPU free to copy to")
 		if r.Plan.InjectInto == suite.Peer {
-			suite.Flag(&c, api.ReasonNotInjected, "there is no second GPU, and so no copy to flip a bit in")
+			suite.Flag(&c, api.ReasonNotInjected, "there is no second GPU free, and so no copy to flip a bit in")
 		}
 		addPeerCheck(members[0], c)
 	}
@@ -48,11 +49,12 @@ func (r *run) checkPeers(ctx context.Context) {
 		c := peer.Judge(g.Index, transfers, func(gpu int) bool { return timed[gpu] })
 		if failure != nil {
 			// One process worked on all the GPUs, so its failure convicts none of them.
-			reason := failure.Code
 			if suite.OutcomeOf(failure.Problem).Verdict == api.Unhealthy {
-				reason = api.ReasonDriverError
+				suite.Flag(&c, api.ReasonDriverError, fmt.Sprintf(
+					"the copies ended early, with %s during %s. Test each GPU alone, then the sound ones together", failure.Code, failure.Step.Name))
+			} else {
+				suite.Flag(&c, failure.Code, failure.Message)
 			}
-			suite.Flag(&c, reason, failure.Message)
 		}
 		c.DurationSeconds = time.Since(started).Seconds()
 		addPeerCheck(g, c)

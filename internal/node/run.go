@@ -68,13 +68,31 @@ func runOnAll(ctx context.Context, options Options, request worker.Request) (*ru
 	request.Plan = options.Plan
 	r.report.GPUs = make([]api.GPUReport, len(targets))
 	var children sync.WaitGroup
-	for i, card := range targets {
-		children.Go(func() { r.report.GPUs[i] = r.runOn(ctx, card, request) })
+	for _, places := range byMemory(targets) {
+		children.Go(func() {
+			for _, i := range places {
+				r.report.GPUs[i] = r.runOn(ctx, targets[i], request)
+			}
+		})
 	}
 	children.Wait()
 	r.blameDriverIfAllHung()
 	r.report.Notes = r.notes
 	return r, nil
+}
+
+// byMemory groups the cards that must take turns: MIG compute instances share the
+// memory of their GPU instance.
+func byMemory(cards []worker.Card) map[[2]int][]int {
+	groups := map[[2]int][]int{}
+	for i, card := range cards {
+		key := [2]int{-1, i}
+		if card.MIGInstance != nil {
+			key = [2]int{card.Index, card.MIGInstance.GPUInstanceID}
+		}
+		groups[key] = append(groups[key], i)
+	}
+	return groups
 }
 
 func (r *run) choose(ctx context.Context) ([]worker.Card, error) {
@@ -109,20 +127,27 @@ func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Reques
 		return report
 	}
 
+	var failing *api.Check
 	failure := worker.Run(ctx, worker.Task{
 		Request: request, Env: childEnvironment(request.GPUs), Bus: r.bus,
 		Receive: func(m worker.Message) {
 			switch {
 			case m.Report != nil:
 				m.Report.Identity, m.Report.Unavailable = report.Identity, report.Unavailable
-				report = *m.Report
+				report, failing = *m.Report, nil
+				return
+			case m.Failing != nil:
+				failing = m.Failing
 				return
 			case m.Check != nil:
-				report.Checks = append(report.Checks, *m.Check)
+				report.Checks, failing = append(report.Checks, *m.Check), nil
 			}
 			r.progress(card.Identity, m)
 		},
 	})
+	if failing != nil {
+		report.Checks = append(report.Checks, *failing)
+	}
 	if failure != nil {
 		if failure.Code == api.ReasonInterrupted && errors.Is(context.Cause(ctx), lease.ErrWanted) {
 			failure.Message = "the scheduled test gave way to someone who wanted the GPU."
@@ -156,7 +181,9 @@ func (r *run) admit(card worker.Card, request *worker.Request) *api.Problem {
 	case occupant == "":
 		return nil
 	case r.Scheduled, r.underTest[card.UUID]:
-	case r.Share && card.ComputeMode.Value != api.ComputeExclusiveProcess:
+	case card.ComputeMode.Value == api.ComputeExclusiveProcess:
+		occupant += ", in exclusive mode"
+	case r.Share:
 		var ok bool
 		if request.Plan, ok = request.Plan.AtQuickLevel(); ok {
 			request.Shared = true

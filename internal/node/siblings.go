@@ -33,9 +33,13 @@ func families(gpus []api.GPUReport) map[[2]string][]sibling {
 // a majority it cannot tell which are wrong.
 func compareDigests(gpus []api.GPUReport) {
 	for _, family := range families(gpus) {
-		votes := map[string]int{}
+		// A card votes once for a digest, however many MIG instances it has.
+		votes, voters := map[string]int{}, map[string]bool{}
 		for _, s := range family {
-			votes[s.check.Digest]++
+			if voter := fmt.Sprint(s.gpu.Index, " ", s.check.Digest); !voters[voter] {
+				voters[voter] = true
+				votes[s.check.Digest]++
+			}
 		}
 		most := 0
 		for _, count := range votes {
@@ -43,10 +47,10 @@ func compareDigests(gpus []api.GPUReport) {
 		}
 		for _, s := range family {
 			switch {
-			case votes[s.check.Digest] == len(family):
-			case 2*most <= len(family):
+			case votes[s.check.Digest] == len(voters):
+			case 2*most <= len(voters):
 				suite.Flag(s.check, api.ReasonGPUsDisagree, fmt.Sprintf(
-					"the %d GPUs of this model disagree, with no majority. Compare their digests with another node's, using the same --seed", len(family)))
+					"the %d GPUs of this model disagree, with no majority. Compare their digests with another node's, using the same --seed", len(voters)))
 			case votes[s.check.Digest] < most:
 				suite.Flag(s.check, api.ReasonWrongResult, fmt.Sprintf("its bits differ from those of %d other GPUs of this model, which agree", most))
 			}
@@ -63,7 +67,7 @@ var speeds = []struct{ key, what string }{
 }
 
 // compareSpeeds warns of a GPU that is well behind the median of the others of its
-// model. Copies are compared only between like links.
+// model. Copies are compared only between like links and like host memory.
 func compareSpeeds(gpus []api.GPUReport) {
 	for _, family := range families(gpus) {
 		family = slices.DeleteFunc(family, func(s sibling) bool { return !s.gpu.SpeedsJudged })
@@ -85,7 +89,9 @@ func (s sibling) othersSpeeds(family []sibling, key string) (values []float64) {
 		return nil
 	}
 	for _, other := range family {
-		if value := other.check.Measurements[key]; other != s && value > 0 && other.check.Measurements[suite.LinkRate] == link {
+		theirs := other.check.Measurements
+		alike := theirs[suite.LinkRate] == link && theirs[suite.FarMemory] == s.check.Measurements[suite.FarMemory]
+		if value := theirs[key]; other != s && value > 0 && alike {
 			values = append(values, value)
 		}
 	}

@@ -4,6 +4,7 @@ package peer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 
@@ -80,6 +81,10 @@ func Copy(ctx context.Context, gpus []api.Identity, plan suite.Plan, report func
 				continue
 			}
 			t, err := transfer(store, rng, from, to)
+			if errors.Is(err, cuda.NVLinkUncorrectable) || errors.Is(err, cuda.ECCUncorrectable) {
+				t.Damage, t.Intermittent = err.Error(), false
+				report(t)
+			}
 			if err != nil {
 				return fmt.Errorf("gpu %d to gpu %d: %w", from.Index, to.Index, err)
 			}
@@ -110,8 +115,13 @@ func transfer(store *device.Store, rng *rand.Rand, from, to *end) (t Transfer, e
 	if err := cmp.Or(from.Begin(step), to.Begin(step)); err != nil {
 		return t, err
 	}
-	if t.Route, err = connect(store, from, to); err != nil {
+	var direct bool
+	if t.Route, direct, err = connect(store, from, to); err != nil {
 		return t, err
+	}
+	if direct {
+		// Without an NVSwitch, a GPU can have only eight peers at a time.
+		defer func() { err = cmp.Or(err, store.Set(from.ordinal), cuda.DisablePeerAccess(to.context)) }()
 	}
 	for range 3 {
 		damage, seconds, err := copyOnce(store, kernels.RandomPattern(rng), from, to)
@@ -126,10 +136,10 @@ func transfer(store *device.Store, rng *rand.Rand, from, to *end) (t Transfer, e
 }
 
 // connect opens the direct path, if there is one, and describes the route.
-func connect(store *device.Store, from, to *end) (route string, err error) {
+func connect(store *device.Store, from, to *end) (route string, direct bool, err error) {
 	direct, rank, err := from.device.PeerLink(to.device)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	distance := -1
 	if from.card != nil && to.card != nil {
@@ -140,7 +150,7 @@ func connect(store *device.Store, from, to *end) (route string, err error) {
 			err = cuda.EnablePeerAccess(to.context)
 		}
 	}
-	return fmt.Sprint(from.Name, to.Name, direct, rank, distance), err
+	return fmt.Sprint(from.Name, to.Name, direct, rank, distance), direct, err
 }
 
 // copyOnce needs no poison: the target still holds another pattern.

@@ -137,7 +137,7 @@ func (c *Card) readPlace(g *api.GPU) {
 		node, err = get(c, "nvmlDeviceGetNumaNodeId", c.handle.GetNumaNodeId)
 	}
 	g.NUMANode = reading[int](g.Unavailable, "numa_node")(node, err)
-	cpus, err := c.NearCPUs()
+	cpus, err := c.NearCPUs(g.PCI.Value)
 	g.CPUAffinity = reading[string](g.Unavailable, "cpu_affinity")(words.Ranges(cpus), err)
 }
 
@@ -181,8 +181,12 @@ func (c *Card) Virtual() (bool, error) {
 	return mode == nvml.GPU_VIRTUALIZATION_MODE_VGPU, err
 }
 
-// NearCPUs lists the CPUs on the card's own socket, in order.
-func (c *Card) NearCPUs() ([]int, error) {
+// NearCPUs lists, in order, the CPUs on the socket of the card with this PCI address.
+func (c *Card) NearCPUs(pci string) ([]int, error) {
+	// NVML takes over 10 ms to work out what the kernel knows.
+	if cpus := host.LocalCPUs(pci); len(cpus) > 0 && c.Err() == nil {
+		return cpus, nil
+	}
 	// go-nvml returns a word for every eight of these, so the mask covers eight times as many.
 	const cpusAskedFor = 1024
 	mask, err := get(c, "nvmlDeviceGetCpuAffinity", func() ([]uint, nvml.Return) {

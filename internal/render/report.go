@@ -133,14 +133,21 @@ func kind(r api.Report) string {
 	if r.Level == "" {
 		return "burn"
 	}
+	if slices.ContainsFunc(r.GPUs, func(g api.GPUReport) bool { return g.Level != "" && g.Level != r.Level }) {
+		return string(r.Level) + " level (quick where shared)"
+	}
 	return string(r.Level) + " level"
 }
 
 // summary counts the GPUs that share the node's verdict.
 func summary(r api.Report) string {
 	alike := len(slices.DeleteFunc(slices.Clone(r.GPUs), func(g api.GPUReport) bool { return g.Verdict != r.Verdict }))
-	if alike == len(r.GPUs) {
-		return words.Count(alike, "GPU")
+	noun := "GPU"
+	if slices.ContainsFunc(r.GPUs, func(g api.GPUReport) bool { return g.ParentUUID != "" }) {
+		noun = "device"
 	}
-	return fmt.Sprintf("%d of %d GPUs", alike, len(r.GPUs))
+	if alike == len(r.GPUs) {
+		return words.Count(alike, noun)
+	}
+	return fmt.Sprintf("%d of %d %ss", alike, len(r.GPUs), noun)
 }

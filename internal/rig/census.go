@@ -53,7 +53,15 @@ func (r *Rig) OnEverySM(censuses ...Census) ([]Poll, error) {
 
 	polls := make([]Poll, len(censuses))
 	for i, e := range b.entries {
-		if polls[i], err = b.poll(e, censuses[i].SlabBytes()); err != nil {
+		polls[i], err = b.poll(e, censuses[i].SlabBytes())
+		if err == nil && len(polls[i].Findings.SMs()) > 0 {
+			// With the slabs moved on, a fault either follows its SM or stays at its address.
+			r.foretell(polls[i].Findings)
+			if err = b.round([]*entry{e}, len(e.runs)); err == nil {
+				polls[i], err = b.poll(e, censuses[i].SlabBytes())
+			}
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -72,8 +80,8 @@ func (e *entry) smsSeen() int {
 
 // A ballot is the results that one SM gave, once.
 type ballot struct {
-	sm      int
-	results string
+	sm, slab int
+	results  string
 }
 
 func (b *batch) poll(e *entry, slabBytes int) (Poll, error) {
@@ -90,7 +98,7 @@ func (b *batch) poll(e *entry, slabBytes int) (Poll, error) {
 				p.Findings.wrong(e.Name, "a warp left no sign of having run", sm)
 				continue
 			}
-			ballots = append(ballots, ballot{sm, string(slab.Results)})
+			ballots = append(ballots, ballot{sm, block, string(slab.Results)})
 			p.Schedulers = min(p.Schedulers, slab.Schedulers)
 			if fewest, timed := p.Cycles[sm]; !timed || slab.Cycles < fewest {
 				p.Cycles[sm] = slab.Cycles
@@ -108,7 +116,7 @@ func (b *batch) poll(e *entry, slabBytes int) (Poll, error) {
 // count lets the host judge first. The SMs that it finds right then judge each other.
 func (b *batch) count(e *entry, ballots []ballot, p *Poll) error {
 	misses := map[string]error{}
-	bySM, wrong := map[int]string{}, map[int]bool{}
+	bySM := map[int]string{}
 	for _, vote := range ballots {
 		miss, judged := misses[vote.results]
 		if !judged {
@@ -131,16 +139,34 @@ func (b *batch) count(e *entry, ballots []ballot, p *Poll) error {
 
 	right, agreed := majority(bySM)
 	p.Results = []byte(right)
-	for _, vote := range ballots {
-		if misses[vote.results] != nil || agreed && vote.results != right {
-			wrong[vote.sm] = true
-		}
-	}
-	switch {
+	isWrong := func(vote ballot) bool { return misses[vote.results] != nil || agreed && vote.results != right }
+	switch wrong := blame(ballots, isWrong); {
 	case len(wrong) > 0:
-		p.Findings.wrong(e.Name, "wrong result", sorted(wrong)...)
+		p.Findings.wrong(e.Name, "wrong result", wrong...)
+	case slices.ContainsFunc(ballots, isWrong):
+		p.Findings.wrong(e.Name, "wrong result at one place in memory, whichever SM wrote it")
 	case len(misses) > 1:
 		p.Findings.wrong(e.Name, "the SMs disagree, and none has a majority")
 	}
 	return nil
+}
+
+// blame lists the SMs that were wrong, but not one that was right elsewhere and wrong
+// only in a slab where other SMs were too.
+func blame(ballots []ballot, isWrong func(ballot) bool) []int {
+	everRight, wrongIn, rightIn := map[int]bool{}, map[int]int{}, map[int]bool{}
+	for _, vote := range ballots {
+		if isWrong(vote) {
+			wrongIn[vote.slab]++
+		} else {
+			everRight[vote.sm], rightIn[vote.slab] = true, true
+		}
+	}
+	wrong := map[int]bool{}
+	for _, vote := range ballots {
+		if badPlace := wrongIn[vote.slab] > 1 && !rightIn[vote.slab]; isWrong(vote) && (!badPlace || !everRight[vote.sm]) {
+			wrong[vote.sm] = true
+		}
+	}
+	return sorted(wrong)
 }

@@ -1,6 +1,10 @@
 package rig
 
-import "context"
+import (
+	"context"
+
+	"github.com/gpud/gpud/api"
+)
 
 // Hooks connect a test to the process that supervises it. They travel in the
 // context, which keeps them out of selftest's public options.
@@ -8,6 +12,8 @@ type Hooks struct {
 	// Step hears what is about to be done. A patient step may rightly take long,
 	// and hanging in it says nothing against the GPU.
 	Step func(name string, patient bool)
+	// Failing hears of a wrong result at once, since a dying card may not let the check end.
+	Failing func(api.Check)
 	// TakeBus waits until no other test is timing copies to the host. If it gives
 	// up waiting, alone is false.
 	TakeBus func() (release func(), alone bool)
@@ -25,5 +31,5 @@ func HooksOf(ctx context.Context) Hooks {
 	if hooks, ok := ctx.Value(hooksKey{}).(Hooks); ok {
 		return hooks
 	}
-	return Hooks{func(string, bool) {}, func() (func(), bool) { return func() {}, true }}
+	return Hooks{func(string, bool) {}, func(api.Check) {}, func() (func(), bool) { return func() {}, true }}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math/rand/v2"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/cuda"
 	"github.com/gpud/gpud/kernels"
 )
@@ -21,6 +22,7 @@ type Rig struct {
 	ctx       context.Context
 	library   *kernels.Library
 	step      string
+	failure   *api.Check
 	injection *injection
 	seen      map[int]bool
 
@@ -32,7 +34,7 @@ type Rig struct {
 // New returns a rig for the current context. Work stops between launches once ctx ends.
 func New(ctx context.Context, gpu kernels.GPU) *Rig {
 	r := &Rig{GPU: gpu, ctx: ctx, library: kernels.NewLibrary(gpu), seen: map[int]bool{}}
-	r.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", true) }
+	r.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", kernels.NeedCompiling(gpu)) }
 	return r
 }
 
@@ -47,8 +49,28 @@ func (r *Rig) Close() error {
 
 // Begin names the work that follows, for whoever watches for a hang.
 func (r *Rig) Begin(step string) error {
-	r.step = step
+	r.step, r.failure = step, nil
 	return r.beat()
+}
+
+// Foretell records that the step has failed, before more work is done to find out how.
+func (r *Rig) Foretell(c api.Check) {
+	c.Name = r.step
+	r.failure = &c
+	HooksOf(r.ctx).Failing(c)
+}
+
+// Foretold returns the step's last such failure, or nil.
+func (r *Rig) Foretold() *api.Check {
+	return r.failure
+}
+
+func (r *Rig) foretell(findings Findings) {
+	if wrong := findings.Wrong(); len(wrong) > 0 {
+		var c api.Check
+		wrong.Report(&c)
+		r.Foretell(c)
+	}
 }
 
 // beat shows that the work goes on, and returns an error if it should not.

@@ -28,18 +28,18 @@ func (r *Rig) Twice(jobs []Job) (Findings, error) {
 		if err := b.round(pending, round); err != nil {
 			return nil, err
 		}
+		if r.failure == nil {
+			r.foretell(b.disputes())
+		}
 		pending = slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool {
 			return e.settled(r.GPU.SMs) && !r.InjectionPending()
 		})
 	}
 
-	var findings Findings
+	findings := b.disputes()
 	for _, e := range b.entries {
 		switch first := e.runs[0].output; {
-		case e.broken() != "":
-			findings.wrong(e.Name, e.broken())
-		case !e.agrees():
-			findings.wrong(e.Name, "the same work gave different bits", e.outvoted()...)
+		case e.broken() != "" || !e.agrees():
 		case e.Answer.Check(first) != nil:
 			finding, err := b.explainMiss(e.Name, e.Answer, e.Answer.Check(first))
 			if err != nil {
@@ -51,6 +51,18 @@ func (r *Rig) Twice(jobs []Job) (Findings, error) {
 		}
 	}
 	return findings, nil
+}
+
+// disputes finds what is wrong without asking the host.
+func (b *batch) disputes() (findings Findings) {
+	for _, e := range b.entries {
+		if why := e.broken(); why != "" {
+			findings.wrong(e.Name, why)
+		} else if !e.agrees() {
+			findings.wrong(e.Name, "the same work gave different bits", e.outvoted()...)
+		}
+	}
+	return findings
 }
 
 // explainMiss judges a result that every SM agrees on, and the host does not.

@@ -2,6 +2,7 @@ package subject
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/probe"
@@ -13,6 +14,8 @@ import (
 type observer struct {
 	session *probe.Session
 	card    *probe.Card
+	// lost is set if there is no card because it is lost.
+	lost error
 	// gpu holds only the identity.
 	gpu               api.GPU
 	graphics, virtual bool
@@ -24,7 +27,9 @@ func newObserver(uuid api.UUID) *observer {
 	o := &observer{gpu: probe.Unreadable(probe.WholeNode, nil), memoryShare: "its own memory"}
 	var err error
 	if o.session, err = probe.Open(nil); err == nil {
-		o.card, _ = o.session.Find(uuid)
+		if o.card, err = o.session.Find(uuid); err != nil && probe.Explain(err).Code == api.ReasonGPULost {
+			o.lost = err
+		}
 	}
 	if o.card != nil {
 		o.gpu = o.card.Identify()
@@ -41,27 +46,39 @@ func newObserver(uuid api.UUID) *observer {
 	return o
 }
 
-// finish adds a failed check if uncorrectable errors appeared. It returns an error
-// if the card was lost, which explains whatever else went wrong.
+// finish adds a check if uncorrectable errors appeared, or can no longer be counted.
+// It returns an error if the card was lost, which explains whatever else went wrong.
 func (o *observer) finish(report *api.GPUReport) error {
-	if o.session != nil {
-		defer func() { _ = o.session.Close() }() // nothing of the test depends on it
+	if o.card == nil {
+		report.NotCovered = append(report.NotCovered, "ECC errors and speeds, since NVML did not answer")
+		return o.lost
 	}
-	after, err := uint64(0), error(nil)
-	if o.card != nil {
-		after, err = o.card.UncorrectedECC()
-	}
-	switch before := o.eccBefore; {
-	case !before.Valid || err != nil:
+	c := api.Check{Name: "ecc"}
+	switch after, err := o.card.UncorrectedECC(); {
+	case !o.eccBefore.Valid:
 		report.NotCovered = append(report.NotCovered, "ECC errors, which this GPU does not report")
-	case after > before.Value:
-		c := api.Check{Name: "ecc"}
-		suite.Flag(&c, api.ReasonUncorrectableECC, fmt.Sprintf(
-			"%s during the test. Drain the GPU, reset it and test again", words.Count(int(after-before.Value), "uncorrectable ECC error")))
+	case err != nil:
+		problem := probe.Explain(err)
+		suite.Flag(&c, problem.Code, problem.Message)
+	case after > o.eccBefore.Value:
+		suite.Flag(&c, api.ReasonUncorrectableECC, fmt.Sprintf("%s during the test. Drain the GPU, reset it and test again",
+			words.Count(int(after-o.eccBefore.Value), "uncorrectable ECC error")))
+	}
+	if c.Status != "" && o.card.Err() == nil {
 		report.Checks = append(report.Checks, c)
 	}
-	if o.card == nil {
-		return nil
-	}
 	return o.card.Err()
+}
+
+// close does not wait long: a shutdown that hangs says nothing of this card.
+func (o *observer) close() {
+	if o.session == nil {
+		return
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- o.session.Close() }()
+	select {
+	case <-closed:
+	case <-time.After(time.Second):
+	}
 }

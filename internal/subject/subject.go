@@ -42,7 +42,7 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 
 	report := suite.NewGPUReport(api.GPU{})
 	err := withContext(hooks, uuid, func(gpu probe.CUDADevice) error {
-		hooks.Step("reading NVML", false)
+		hooks.Step("starting NVML", true)
 		o := observe()
 		report = suite.NewGPUReport(o.gpu)
 		s := &Subject{Rig: rig.New(ctx, gpu.Properties), Card: o.card, instance: o.gpu.ParentUUID != "", virtual: o.virtual}
@@ -57,8 +57,10 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 		return cmp.Or(err, s.Close())
 	})
 
-	hooks.Step("reading NVML", false)
+	hooks.Step("starting NVML", true)
 	o := observe()
+	defer o.close()
+	hooks.Step("reading the ECC counts", false)
 	report.Identity, report.Unavailable = o.gpu.Identity, suite.NewGPUReport(o.gpu).Unavailable
 	if err = cmp.Or(o.finish(&report), err); err != nil {
 		report.Outcome = suite.OutcomeOf(probe.Explain(err))

@@ -11,7 +11,8 @@ const (
 	ToGPURate       = "to_gpu_bytes_per_second"
 	ToHostRate      = "to_host_bytes_per_second"
 	LinkRate        = "link_bytes_per_second"
-	SiblingFraction = 0.85 // of its siblings' speed, below which a GPU or a link is slow
+	FarMemory       = "host_memory_far" // 1 if the copies had to cross sockets
+	SiblingFraction = 0.85              // of its siblings' speed, below which a GPU or a link is slow
 )
 
 // Median returns the middle value, or the lower of the two in the middle.

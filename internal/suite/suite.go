@@ -113,7 +113,7 @@ func NewPlan(level api.Level, only []string, seed api.Optional[uint64], inject s
 		case level == "":
 			p.Level = c.Level
 		default:
-			return p, Usagef("the %s level has no %s check. Use --level %s.", level, name, c.Level)
+			return p, Usagef("this run is at the %s level, which has no %s check. Use --level %s.", level, name, c.Level)
 		}
 	}
 	var err error
@@ -155,18 +155,13 @@ func (p Plan) Injection() string {
 	return p.InjectInto
 }
 
-// AtQuickLevel cuts the plan down to the quick level. It reports false if no check is left.
+// AtQuickLevel cuts the plan down to the quick level. It reports false if that leaves
+// no check, or drops the one to inject into.
 func (p Plan) AtQuickLevel() (Plan, bool) {
 	chosen := len(p.Only) > 0
 	p.Level = api.Quick
 	p.Only = slices.DeleteFunc(slices.Clone(p.Only), func(name string) bool { return !p.Has(name) })
-	if chosen && len(p.Only) == 0 {
-		return p, false
-	}
-	if !p.Has(p.InjectInto) {
-		p.InjectInto, p.InjectSM = "", api.Optional[int]{}
-	}
-	return p, true
+	return p, (!chosen || len(p.Only) > 0) && (p.InjectInto == "" || p.Has(p.InjectInto))
 }
 
 // Includes reports whether the run holds a check.

@@ -39,6 +39,7 @@ func Main() error {
 	c := &child{encoder: json.NewEncoder(os.NewFile(messageFD, "messages"))}
 	ctx = rig.WithHooks(ctx, rig.Hooks{
 		Step:    func(name string, patient bool) { c.send(Message{Step: &Step{Name: name, Patient: patient}}) },
+		Failing: func(check api.Check) { c.send(Message{Failing: &check}) },
 		TakeBus: func() (func(), bool) { return takeBus(ctx) },
 	})
 	var end End

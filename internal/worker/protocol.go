@@ -100,6 +100,9 @@ type Message struct {
 	Transfer *peer.Transfer     `json:",omitempty"`
 	Report   *api.GPUReport     `json:",omitempty"`
 
+	// Failing is a check that has found a wrong result, and has yet to end.
+	Failing *api.Check `json:",omitempty"`
+
 	// End is the last message.
 	End *End `json:",omitempty"`
 }

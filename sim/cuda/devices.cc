@@ -140,8 +140,16 @@ EXPORT int cuCtxEnablePeerAccess(Device* peer, unsigned flags) {
     if (flags || !peer) return kInvalidValue;
     if (!device.settings().number("peer_access") || !peer->settings().number("peer_access")) return kPeerAccessUnsupported;
     if (std::count(device.peers.begin(), device.peers.end(), peer)) return kPeerAccessAlreadyEnabled;
+    if (device.peers.size() == 8) return kTooManyPeers;
     device.peers.push_back(peer);
     return kSuccess;
+  });
+}
+
+EXPORT int cuCtxDisablePeerAccess(Device* peer) {
+  return in_context(__func__, [&](Device& device, const Staged&) {
+    const auto found = std::find(device.peers.begin(), device.peers.end(), peer);
+    return found == device.peers.end() ? kPeerAccessNotEnabled : (device.peers.erase(found), kSuccess);
   });
 }
 

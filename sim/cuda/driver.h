@@ -22,6 +22,8 @@ enum Result : int {
   kNotFound = 500,
   kIllegalAddress = 700,
   kPeerAccessAlreadyEnabled = 704,
+  kPeerAccessNotEnabled = 705,
+  kTooManyPeers = 711,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
 };

@@ -71,6 +71,9 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"faulty_sms=2 faulty_kernel=tensor_tf32", "tensor", 1, api.Fail, "SM 2: tf32"},
 		{"faulty_sms=2 faulty_kernel=tensor_rate", "tensor", 1, api.Fail, "SM 2: float16 at full rate"},
 		{"faulty_sms=1 faulty_launches=1", "sm", 1, api.Fail, "intermittent"},
+		{"stuck_low=0x1000,3", "sm", 1, api.Fail, "in its memory"},
+		{"stuck_low=0x6000,3", "model", 1, api.Fail, "at one place in memory"},
+		{"\ncall cuMemHostAlloc return=2", "pcie", 3, api.Error, "cannot pin 2 MiB of host memory"},
 		{"absent_sm=2", "sm", 3, api.Error, "only 3 of 4 SMs"},
 		{"slow_sm=3", "sm", 0, api.Warn, "SM 3 took over 25% more cycles"},
 		{"stuck_high=0x2000203,5", "memory", 1, api.Fail, "1 wrong word, first at offset 0x2000000, bit 29"},
@@ -93,7 +96,7 @@ func TestFaultsAreNamed(t *testing.T) {
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Parallel()
-			r := report(simtest.NewNode(t, "gpus 1", "gpu 0 "+c.fault), c.exit, "selftest", "--only", c.check)
+			r := report(simtest.NewNode(t, "gpus 1", "gpu 0 "+c.fault), c.exit, "selftest", "--only", c.check, "--seed", "1")
 			got := checkOf(t, r.GPUs[0], c.check)
 			if wantText(t, got.Detail, c.says); got.Status != c.status {
 				t.Errorf("%+v", got)
@@ -113,6 +116,7 @@ func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
 	}{
 		{"gpus 3\ngpu 1" + allSMs, "model", 1, []api.Reason{"", wrong, ""}, "differ from those of 2 other GPUs"},
 		{"gpus 2\ngpu 1" + allSMs, "model", 3, []api.Reason{split, split}, "no majority"},
+		{"gpus 3\ngpu * mig=0\ngpu 0 mig=0,1,2" + allSMs, "model", 1, []api.Reason{wrong, wrong, wrong, "", ""}, "2 other GPUs"},
 		{"gpus 2\ngpu 1 name=Other" + allSMs, "model", 0, []api.Reason{"", ""}, ""},
 		{"gpus 3\ngpu 2 memory_percent=78", "memory", 0, []api.Reason{"", "", slow}, "18% behind"},
 		{"gpus 2\ngpu 1 memory_percent=85", "memory", 0, []api.Reason{"", ""}, ""},
@@ -124,6 +128,8 @@ func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
 		{"gpu 2 faulty_peers=0,1,3", "peer", 1, []api.Reason{"", "", wrong, ""}, "this GPU, with every peer"},
 		{"gpu 0 slow_peers=1", "peer", 0, []api.Reason{slow, slow, "", ""}, "100 GB/s, where like pairs reach 200 GB/s"},
 		{"gpu 3 slow_peers=0,1,2", "peer", 0, []api.Reason{"", "", "", slow}, "this GPU"},
+		{"gpus 3\ncall cuMemcpyPeerAsync gpu=2 return=220", "peer", 1, []api.Reason{wrong, api.ReasonDriverError, wrong}, "NVLINK_UNCORRECTABLE"},
+		{"gpus 10\ngpu * sms=1", "peer", 0, make([]api.Reason, 10), ""},
 		{"gpu 3 peer_access=0", "peer", 0, []api.Reason{"", "", "", ""}, ""},
 		{"gpus 3\ngpu 1 processes=9", "peer", 3, []api.Reason{"", api.ReasonBusy, ""}, "in use"},
 		{"gpus 2\ncall cuMemcpyPeerAsync return=0", "peer", 1, []api.Reason{wrong, wrong}, "wrong words"},
@@ -174,4 +180,14 @@ func TestInjectedReportsSaySo(t *testing.T) {
 		t.Error("the report is not marked")
 	}
 	wantReasons(t, report(n, 3, cheap("--gpu", "0", "--inject", "kldiv:sm=9")...), api.ReasonNotInjected)
+}
+
+func TestCopiesFromAFarSocketAreNotJudged(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 2", "gpu 0 pcie_percent=30")
+	n.Write("host/sys/bus/pci/devices/0000:1b:00.0/local_cpulist", "1000-1007,1010\n")
+	wantReasons(t, report(n, 0, "selftest", "--only", "pcie"), "", "")
+	if got := simtest.RunJSON[api.List](n, 0, "list").GPUs[0].CPUAffinity.Value; got != "1000-1007,1010" {
+		t.Errorf("its nearest CPUs are %s", got)
+	}
 }

@@ -101,9 +101,11 @@ func TestSharingRunsOnlyTheQuickLevel(t *testing.T) {
 	n := simtest.NewNode(t, "gpus 2", "gpu 0 processes=4242 slow_sm=1")
 	r := report(n, 0, "selftest", "--share", "--level", "standard", "--only", "sm,memory")
 	wantReasons(t, r, "", "")
-	if shared, idle := r.GPUs[0], r.GPUs[1]; len(shared.Checks) != 1 || shared.SpeedsJudged || len(idle.Checks) != 2 {
+	if shared, idle := r.GPUs[0], r.GPUs[1]; len(shared.Checks) != 1 || shared.SpeedsJudged || shared.Level != api.Quick || len(idle.Checks) != 2 {
 		t.Errorf("%+v", r)
 	}
+	rehearsal := report(n, 3, "selftest", "--share", "--level", "standard", "--gpu", "0", "--inject", "memory")
+	wantReasons(t, rehearsal, api.ReasonBusy)
 	if r := report(n, 0, cheap("--share")...); r.Level != api.Quick {
 		t.Errorf("the level is %s", r.Level)
 	}
