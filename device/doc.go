@@ -3,7 +3,7 @@
 // Importing it opens nothing, but its functions call the driver in the caller's
 // own process. On a failing GPU such a call can block for good or crash, and after
 // some CUDA errors the process can never use a GPU again. A program that must
-// outlive that should ask the gpud command instead.
+// outlive that should ask the daemon instead, through package client.
 //
 // Errors from the driver keep their code. Test for one with [errors.Is], against
 // a [CUDAError] or one of go-nvml's Return values.

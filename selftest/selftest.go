@@ -3,7 +3,8 @@
 // Importing it opens nothing, but [Run] calls the driver in the caller's own
 // process. On a failing GPU that can block for good or crash, and after some CUDA
 // errors the process can never use a GPU again. The gpud command runs this package
-// in child processes under deadlines; use that if the caller must outlive the GPU.
+// in child processes under deadlines. A caller that must outlive the GPU should ask
+// the daemon to do so, through package client.
 package selftest
 
 import (
