@@ -8,8 +8,17 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from kit import HERE, Targets, gpud, measurements, output_of
+
+SPEEDS = [
+    ("memory", "write_bytes_per_second"),
+    ("memory", "verify_bytes_per_second"),
+    ("tensor", "float16_from_registers_flops"),
+    ("pcie", "to_gpu_bytes_per_second"),
+    ("pcie", "to_host_bytes_per_second"),
+]
 
 
 def seconds(*command: str | Path) -> float:
@@ -47,6 +56,14 @@ def soak(targets: Targets) -> None:
     reports = [gpud("selftest", "--strict") for _ in range(runs)]
     clean = {r["seed"] for r in reports if all(c["status"] in ("pass", "skip") for c in r["gpus"][0]["checks"])}
     targets.at_least("clean standard runs, each with its own seed", len(clean), runs)
+    spread(targets, reports)
+
+
+def spread(targets: Targets, reports: list[Any]) -> None:
+    """A sound card that strays 15% below its own median would be called slow beside its siblings."""
+    for check, key in SPEEDS:
+        rates = [measurements(report, check)[key] for report in reports]
+        targets.at_least(f"least / median of {key}", min(rates) / statistics.median(rates), 0.85, f"median {statistics.median(rates):.3g}")
 
 
 def main() -> None:

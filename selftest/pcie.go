@@ -112,24 +112,29 @@ func (c *copier) measure() error {
 func (c *copier) roundTrip() error {
 	there, back := kernels.RandomPattern(c.rng), kernels.RandomPattern(c.rng)
 	there.Fill(c.host)
-	seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
+	// What the CPU has just written is in its caches, and comes slower. So the
+	// same data goes several times, each over another pattern.
+	for range 4 {
+		seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
+		if err != nil {
+			return err
+		}
+		c.toGPU = min(c.toGPU, seconds)
+		damage, _, err := c.Read(kernels.Verify, c.device, there)
+		if damage.Report(&c.result, "copy to the GPU"); err != nil {
+			return err
+		}
+		if _, err := c.Write(c.device, back); err != nil {
+			return err
+		}
+	}
+
+	seconds, err := cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) })
 	if err != nil {
 		return err
 	}
-	c.toGPU = min(c.toGPU, seconds)
-	c.readLink()
-	damage, _, err := c.Read(kernels.Verify, c.device, there)
-	if damage.Report(&c.result, "copy to the GPU"); err != nil {
-		return err
-	}
-
-	if _, err := c.Write(c.device, back); err != nil {
-		return err
-	}
-	if seconds, err = cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) }); err != nil {
-		return err
-	}
 	c.toHost = min(c.toHost, seconds)
+	c.readLink()
 	rig.ReadHost(c.host, back).Report(&c.result, "copy to the host")
 	return nil
 }
