@@ -113,8 +113,11 @@ func (c *copier) roundTrip() error {
 	there, back := kernels.RandomPattern(c.rng), kernels.RandomPattern(c.rng)
 	there.Fill(c.host)
 	// What the CPU has just written is in its caches, and comes slower. So the
-	// same data goes several times, each over another pattern.
+	// same data goes several times, each into poisoned memory.
 	for range 4 {
+		if err := c.device.Start().Fill(0xa5, len(c.host)); err != nil {
+			return err
+		}
 		seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
 		if err != nil {
 			return err
@@ -124,11 +127,11 @@ func (c *copier) roundTrip() error {
 		if damage.Report(&c.result, "copy to the GPU"); err != nil {
 			return err
 		}
-		if _, err := c.Write(c.device, back); err != nil {
-			return err
-		}
 	}
 
+	if _, err := c.Write(c.device, back); err != nil {
+		return err
+	}
 	seconds, err := cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) })
 	if err != nil {
 		return err
