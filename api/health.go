@@ -1,0 +1,23 @@
+package api
+
+// EventLogGap is Count records that the kernel overwrote before gpud read them.
+const EventLogGap EventKind = "log_gap"
+
+// Health is what "gpud status" prints.
+type Health struct {
+	Outcome
+	// Findings are those of the node, and of no one GPU.
+	Findings []Finding   `json:"findings"`
+	GPUs     []GPUHealth `json:"gpus"`
+	// NotWatched says what gpud cannot see, and why.
+	NotWatched []string `json:"not_watched"`
+}
+
+// GPUHealth is one card's part of [Health].
+type GPUHealth struct {
+	Identity
+	Outcome
+	Findings []Finding `json:"findings"`
+	// SelftestAgeSeconds is null if the card has not been tested.
+	SelftestAgeSeconds Optional[float64] `json:"selftest_age_seconds"`
+}

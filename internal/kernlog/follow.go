@@ -1,0 +1,185 @@
+package kernlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host"
+)
+
+// pace is the least time between batches, and how often a plain file is looked at.
+const pace = 10 * time.Millisecond
+
+// Cursor is a place in the kernel log. The zero value is before all of it.
+type Cursor struct {
+	BootID string `json:"boot_id"`
+	// Next is the sequence number of the first record not yet read.
+	Next uint64 `json:"next"`
+}
+
+// A Batch is the folded events up to a cursor. Store the two together.
+type Batch struct {
+	Events []api.Event
+	Cursor Cursor
+}
+
+type follower struct {
+	file    *os.File
+	fd      int
+	isPlain bool
+	// read gives the next bytes, or EAGAIN or none at the end.
+	read            func([]byte) (int, error)
+	buffer, partial []byte
+	cursor          Cursor
+	isResumed       bool
+	folder          folder
+	parser          *parser
+}
+
+// Look reads what the log holds after from. An error says why it cannot be
+// watched; the batch then still holds the EventBoot of a new boot.
+func Look(from Cursor) (Batch, error) {
+	f, err := open(from)
+	if err == nil {
+		defer func() { _ = f.file.Close() }()
+		err = f.drain()
+	}
+	return f.batch(), err
+}
+
+// Follow hands over the log after from, and then whatever is added, until ctx ends.
+// The first batch comes at once, even if it is empty or, as for [Look], there is an error.
+func Follow(ctx context.Context, from Cursor, deliver func(Batch)) error {
+	f, err := open(from)
+	if err != nil {
+		deliver(f.batch())
+		return err
+	}
+	defer func() { _ = f.file.Close() }()
+	for isFirst := true; ctx.Err() == nil && err == nil; isFirst = false {
+		err = f.drain()
+		if batch := f.batch(); isFirst || len(batch.Events) > 0 {
+			deliver(batch)
+		}
+		time.Sleep(pace)
+		if !f.isPlain {
+			// The timeout is only to notice ctx. A failure shows in the next read.
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(f.fd), Events: unix.POLLIN}}, 250)
+		}
+	}
+	return err
+}
+
+func open(from Cursor) (*follower, error) {
+	// The device drops a record that does not fit the buffer.
+	f := &follower{cursor: from, buffer: make([]byte, bufferBytes)}
+	f.parser = newParser(f.folder.add)
+	id, _ := os.ReadFile(host.Path("proc/sys/kernel/random/boot_id"))
+	if boot := string(bytes.TrimSpace(id)); boot != "" && boot != from.BootID {
+		if f.cursor = (Cursor{BootID: boot}); from.BootID != "" {
+			f.parser.restart(eventAt(0), api.EventBoot)
+		}
+	}
+	f.isResumed = f.cursor.Next > 0
+
+	path := host.Path("dev/kmsg")
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if errors.Is(err, fs.ErrPermission) {
+		return f, fmt.Errorf("cannot open %s: %w. Xids need root or CAP_SYSLOG", path, err)
+	} else if err != nil {
+		return f, fmt.Errorf("cannot open %s: %w. In a container, pass the host's in", path, err)
+	}
+	f.file, f.fd = os.NewFile(uintptr(fd), path), fd
+	f.read = func(p []byte) (int, error) { return unix.Read(fd, p) }
+	info, err := f.file.Stat()
+	// Some containers put /dev/null here, where polling would never wait.
+	f.isPlain = err != nil || info.Mode()&fs.ModeCharDevice == 0
+	if null, err := os.Stat(os.DevNull); !f.isPlain && err == nil && os.SameFile(info, null) {
+		_ = f.file.Close()
+		return f, fmt.Errorf("%s is %s. In a container, pass the host's in", path, os.DevNull)
+	}
+	return f, nil
+}
+
+// drain reads to the log's end, or for a second if a flood has none.
+func (f *follower) drain() error {
+	for start := time.Now(); time.Since(start) < time.Second || f.isPlain; {
+		n, err := f.read(f.buffer)
+		switch {
+		case errors.Is(err, unix.EPIPE), errors.Is(err, unix.EINTR):
+			continue // the next record's number shows what was lost
+		case errors.Is(err, unix.EAGAIN), err == nil && n == 0:
+			f.rewindIfCut()
+			return nil
+		case err != nil:
+			return fmt.Errorf("cannot read %s: %w", f.file.Name(), err)
+		}
+		f.partial = append(f.partial, f.buffer[:n]...)
+		end := bytes.LastIndexByte(f.partial, '\n') + 1
+		for line := range bytes.Lines(f.partial[:end]) {
+			f.record(string(line))
+		}
+		f.partial = append(f.partial[:0], f.partial[end:min(len(f.partial), end+bufferBytes)]...)
+	}
+	return nil
+}
+
+// rewindIfCut starts a plain file again once it has shrunk. The cursor skips what was read.
+func (f *follower) rewindIfCut() {
+	if !f.isPlain {
+		return
+	}
+	offset, _ := f.file.Seek(0, io.SeekCurrent)
+	if info, err := f.file.Stat(); err == nil && info.Size() < offset {
+		_, _ = f.file.Seek(0, io.SeekStart)
+		f.partial = nil
+	}
+}
+
+func (f *follower) record(line string) {
+	r, ok := parseRecord(line)
+	if !ok {
+		return
+	}
+	start := indexOfMessage(r.text)
+	isDrivers := start >= 0 && r.priority < firstUserPriority
+	if r.sequence < f.cursor.Next {
+		// The driver names a card only once, perhaps before the cursor.
+		if isDrivers && strings.HasPrefix(r.text[start:], driverTag+"GPU at PCI:") {
+			f.parser.message(eventAt(r.uptime), r.text[start:])
+		}
+		return
+	}
+	if missed := r.sequence - f.cursor.Next; missed > 0 && f.isResumed {
+		gap := eventAt(r.uptime)
+		gap.Kind, gap.Count, gap.Message = api.EventLogGap, int(missed), "the kernel overwrote records before they were read"
+		f.folder.add(gap)
+	}
+	f.cursor.Next, f.isResumed = r.sequence+1, true
+	if isDrivers {
+		f.parser.message(eventAt(r.uptime), unescape(r.text[start:]))
+	}
+}
+
+// batch holds nothing back, since its cursor is past all that was read.
+func (f *follower) batch() Batch {
+	f.parser.flush()
+	return Batch{f.folder.take(), f.cursor}
+}
+
+func eventAt(uptime time.Duration) *api.Event {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // this clock always exists
+	seen := api.Some(time.Now().Add(min(0, uptime-time.Duration(now.Nano()))).UTC())
+	return &api.Event{Count: 1, FirstSeen: seen, LastSeen: seen}
+}
