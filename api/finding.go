@@ -83,6 +83,9 @@ type Finding struct {
 type Clearance struct {
 	By   Remedy              `json:"by"`
 	Time Optional[time.Time] `json:"time"`
+	// User and Note come with an acknowledgement.
+	User string `json:"user,omitempty"`
+	Note string `json:"note,omitempty"`
 }
 
 // XidExplanation is what "gpud explain" prints for a number.
