@@ -32,7 +32,7 @@ Settings default_gpu(int index) {
       {"compute_mode", "0"},
       // What is wrong with it.
       {"faulty_sms", ""}, {"faulty_kernel", ""}, {"faulty_launches", ""}, {"slow_sm", ""}, {"absent_sm", ""},
-      {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""},
+      {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""}, {"xids", ""},
       {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"},
       {"memory_percent", "95"}, {"tensor_percent", "100"}, {"pcie_percent", "85"},
       {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"},

@@ -134,7 +134,7 @@ var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon ha
 func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.life)
 	var watching sync.WaitGroup
-	watching.Go(func() { node.Watch(ctx, interval, d.onView) })
+	watching.Go(func() { node.Watch(ctx, interval, d.onView, nil) })
 	d.interval, d.stopWatching = interval, func() {
 		cancel()
 		watching.Wait() // no child can hold this up: one that will not die is abandoned

@@ -18,6 +18,8 @@ type View struct {
 	Samples []api.Sample
 	// Problem is set if the whole node cannot be read. Any GPUs are then those last seen.
 	Problem *api.Problem
+	// Deaf lists the indices of the cards whose Xids NVML will not report.
+	Deaf []int
 	// Revision changes whenever the list does.
 	Revision int
 	// complete is set once every card has been read, or has failed.
@@ -27,6 +29,8 @@ type View struct {
 // A board gathers what the sensors say, and publishes views of it.
 type board struct {
 	publish func(View)
+	// hear is nil if nobody wants Xids.
+	hear func([]api.Event)
 
 	mutex   sync.Mutex
 	slots   []slot // by NVML index
@@ -48,6 +52,7 @@ type slot struct {
 	gpus    []api.GPU
 	samples []api.Sample
 	problem *api.Problem
+	deaf    bool
 	// These three are about the present enumeration. No view is published while a card is awaited.
 	awaited, answered, apart bool
 }
@@ -93,6 +98,19 @@ func (b *board) setApart(index int) {
 	b.update(func() { b.slots[index].apart = true })
 }
 
+func (b *board) setDeaf(index int) {
+	b.update(func() { b.slots[index].deaf = true })
+}
+
+func (b *board) uuid(index int) api.UUID {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if gpus := b.slots[index].gpus; gpus != nil {
+		return gpus[0].UUID
+	}
+	return ""
+}
+
 func (b *board) apart() (indices []int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -121,7 +139,7 @@ func (b *board) describe(gpus []api.GPU) {
 			if !slices.EqualFunc(s.gpus, gpus, func(x, y api.GPU) bool { return x.UUID == y.UUID }) {
 				s.samples = nil
 			}
-			s.gpus, b.outdated = gpus, true
+			s.gpus, s.deaf, b.outdated = gpus, false, true
 		}
 		if card.Problem != nil {
 			b.conclude(s, card.Problem)
@@ -187,6 +205,9 @@ func (b *board) view() View {
 	var denied *api.Problem
 	for index, s := range b.slots {
 		v.complete = v.complete && s.answered
+		if s.deaf {
+			v.Deaf = append(v.Deaf, index)
+		}
 		problem := s.problem
 		if problem == nil {
 			problem = b.problem

@@ -15,9 +15,10 @@ import (
 const trustAfter = time.Minute
 
 // Watch samples every GPU at each interval until ctx ends, and publishes each new view,
-// one at a time. Publish must not block, and nobody may change a view.
-func Watch(ctx context.Context, interval time.Duration, publish func(View)) {
-	b := &board{publish: publish}
+// one at a time. Publish must not block, and nobody may change a view. Hear gets NVML's
+// Xids, from any goroutine.
+func Watch(ctx context.Context, interval time.Duration, publish func(View), hear func([]api.Event)) {
+	b := &board{publish: publish, hear: hear}
 	for wait := (backoff{most: 30 * time.Second}); ; {
 		problem := enumerate(ctx, b, interval, true)
 		if ctx.Err() != nil {
@@ -83,7 +84,7 @@ func enumerate(ctx context.Context, b *board, interval time.Duration, withCUDA b
 }
 
 func (e *enumeration) task(r worker.Request) worker.Task {
-	r.Role, r.Interval = worker.Monitor, e.interval
+	r.Role, r.Interval, r.Listen = worker.Monitor, e.interval, e.board.hear != nil
 	// Each processor that the runtime uses costs memory and wake-ups.
 	return worker.Task{Request: r, Env: []string{"GOMAXPROCS=2"}}
 }
@@ -109,8 +110,8 @@ func (e *enumeration) readTogether() {
 		}
 	}
 	task.Receive = func(m worker.Message) {
-		if ctx.Err() != nil {
-			return
+		if ctx.Err() != nil || troubled.Valid && m.Xids != nil && m.Xids[0].UUID != e.board.uuid(troubled.Value) {
+			return // the other cards have a new listener
 		}
 		index, problem := e.receive(m)
 		switch {
@@ -167,7 +168,11 @@ func (e *enumeration) readAlone(index int) {
 // receive records a message. If it says that a card is unusable, receive returns which, and why.
 func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem) {
 	switch {
+	case m.Xids != nil:
+		e.board.hear(m.Xids)
 	case e.ctx.Err() != nil:
+	case m.Deaf != nil:
+		e.board.setDeaf(*m.Deaf)
 	case m.Count != nil && *m.Count == 0:
 		e.end(errNoGPU)
 	case m.Count != nil:

@@ -14,6 +14,8 @@ import (
 type monitor struct {
 	*child
 	session *probe.Session
+	// xids is nil unless the request is to listen.
+	xids *probe.XidListener
 	// After the first round only the card is announced, and a call only once it is slow to
 	// return. Waking the parent for each call would cost more than the calls do.
 	quiet bool
@@ -36,6 +38,9 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		return err
 	}
 	m.send(Message{Count: &count})
+	if r.Listen {
+		m.xids = probe.NewXidListener(m.session)
+	}
 
 	var cards []watchedCard
 	for index := range count {
@@ -47,6 +52,9 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		}
 	}
 
+	if r.Listen && !m.xids.IsIdle() {
+		go m.relayXids()
+	}
 	for m.quiet = true; !slices.ContainsFunc(cards, watchedCard.changed); {
 		m.send(Message{Step: &Step{Name: "the wait for the next sample", Patient: true, Rest: r.Interval}})
 		select {
@@ -95,7 +103,11 @@ func (m *monitor) open(index int, problem *api.Problem) watchedCard {
 			gpus, watched.samplers = append(gpus, gpu), append(watched.samplers, probe.NewSampler(instance, gpu.Identity))
 		}
 	}
+	isDeaf := err == nil && m.xids != nil && m.xids.Add(card, gpu.Identity) != nil
 	m.send(Message{GPUs: gpus})
+	if isDeaf {
+		m.send(Message{Deaf: &index})
+	}
 	return watched
 }
 

@@ -54,6 +54,8 @@ type Request struct {
 	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
 	Stuck    map[int]*api.Problem
 	Interval time.Duration
+	// Listen has a monitor relay NVML's Xids.
+	Listen   bool
 	GPUs     []api.Identity
 	Plan     suite.Plan
 	Shared   bool
@@ -91,6 +93,9 @@ type Message struct {
 	// hold a card and its MIG instances. It ends without a problem if the node has changed.
 	GPUs    []api.GPU    `json:",omitempty"`
 	Samples []api.Sample `json:",omitempty"`
+	// Xids may come from a monitor at any time. Deaf is the index of a card for which NVML refuses them.
+	Xids []api.Event `json:",omitempty"`
+	Deaf *int        `json:",omitempty"`
 
 	Devices  []probe.CUDADevice `json:",omitempty"`
 	Check    *api.Check         `json:",omitempty"`

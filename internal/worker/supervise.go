@@ -96,7 +96,9 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 				s.letExit(ctx)
 				return m.End.Problem
 			}
-			s.handle(m)
+			if s.handle(m); m.Xids != nil {
+				continue // another thread sent them, so they do not show that the step has returned
+			}
 			since = time.Now()
 			stall.Reset(s.step.Rest + stallAfter)
 			hang.Reset(s.step.Rest + StepLimit)
