@@ -45,6 +45,8 @@ const (
 	RemedyReset  Remedy = "reset" // of the GPU, or a reload of the driver
 	RemedyReboot Remedy = "reboot"
 	RemedyAck    Remedy = "ack"
+	// RemedyRecovery is the end of the state that the finding reports.
+	RemedyRecovery Remedy = "recovery"
 )
 
 // Diagnosis is what gpud knows of one kind of fault.

@@ -52,6 +52,13 @@ type Sample struct {
 	// RowRemapPending is true until a reset puts a new remapping into effect.
 	RowRemapPending Optional[bool] `json:"row_remap_pending"`
 	RowRemapFailed  Optional[bool] `json:"row_remap_failed"`
+	// Cards that cannot remap rows retire pages instead.
+	RetiredPages          Optional[int]  `json:"retired_pages"`
+	PageRetirementPending Optional[bool] `json:"page_retirement_pending"`
+	// SRAMThresholdExceeded is true once on-chip memory has had more errors than NVIDIA allows.
+	SRAMThresholdExceeded Optional[bool] `json:"sram_threshold_exceeded"`
+	// RecoveryAction is what the driver asks for, in its own numbers. 0 is none.
+	RecoveryAction Optional[int] `json:"recovery_action"`
 
 	// An idle link slows down, and that is no fault.
 	PCIeGeneration Optional[int]    `json:"pcie_generation"`

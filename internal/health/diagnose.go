@@ -14,8 +14,6 @@ import (
 // Overrides gives a site's own severity for some Xids.
 type Overrides map[int]api.Severity
 
-const codeLost = string(api.ReasonGPULost)
-
 // ExplainXid says what an Xid means when nothing else is known.
 func ExplainXid(xid int, overrides Overrides) api.XidExplanation {
 	_, known := lookUp(xids[:], xid)
@@ -37,18 +35,13 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 		return codeOfXid(event.Xid.Value), diagnoseXid(event, count, overrides)
 	case api.EventSXid:
 		return fmt.Sprint("sxid_", event.SXid.Value), diagnoseSXid(event)
-	case api.EventInitFailed:
-		return "init_failed", entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}
-	case api.EventProbeFailed:
-		return "probe_failed", entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}
-	case api.EventUnsupportedGPU:
-		return "unsupported_gpu", entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}
+	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU:
+		return string(event.Kind), kindOf(string(event.Kind)).entry
 	case api.EventVersionMismatch:
-		// The client may be one container's, so this alone drains no node.
-		summary := fmt.Sprintf("a program's driver library is %s, but the kernel module is %s",
+		e = kindOf(codeClientMismatch).entry
+		e.summary = fmt.Sprintf("a program's driver library is %s, but the kernel module is %s",
 			cmp.Or(event.ClientVersion, "one version"), cmp.Or(event.ModuleVersion, "another"))
-		return "client_mismatch", entry{warning, driver, inspect, "", summary,
-			"If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}
+		return codeClientMismatch, e
 	}
 	return "", e
 }
@@ -145,7 +138,7 @@ func stronger(a, b api.Action) bool {
 
 // escalated is the entry for a critical fault that came back after so many remedies.
 func (e entry) escalated(recurrences int) entry {
-	if recurrences == 0 || e.severity != critical {
+	if recurrences == 0 || e.severity != critical && e.again == "" {
 		return e
 	}
 	for range recurrences {

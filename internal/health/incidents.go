@@ -43,8 +43,10 @@ func lead(f *api.Finding) int {
 	rank := 4 * severityRank(f.Severity)
 	switch f.Code {
 	case codeLost:
+		rank += 3
+	case codeMissing:
 		rank += 2
-	case "xid_154", "probe_failed":
+	case "xid_154", "probe_failed", codeRecoveryAction, codeResetRequired, codeHung:
 	default:
 		rank++
 	}
@@ -68,7 +70,7 @@ func explains(incident, f *api.Finding) bool {
 	case !slices.Contains(f.ClearsOn, api.RemedyReboot) || !slices.Contains(incident.ClearsOn, api.RemedyReboot):
 		// What outlasts a reboot must stay in sight.
 		return false
-	case incident.Code == codeLost:
+	case incident.Code == codeLost, incident.Code == codeMissing:
 		return true
 	}
 	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // AfterReport adds the faults that a self-test proved. A pass clears nothing,
@@ -15,23 +14,14 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 		return findings
 	}
 	for _, g := range report.GPUs {
-		card := api.Card{UUID: g.UUID, PCIPrefix: kernlog.PCIPrefix(g.PCI.Value), Serial: g.Serial.Value}
+		card := cardOf(g.Identity)
 		for _, check := range g.Checks {
-			var e entry
-			switch check.Reason {
-			case api.ReasonWrongResult:
-				e = entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}
-			case api.ReasonUncorrectableECC:
-				e = entry{critical, hardware, resetGPU, replace, "a self-test met an uncorrectable ECC error", ""}
-			default:
+			if check.Reason != api.ReasonWrongResult && check.Reason != api.ReasonUncorrectableECC {
 				continue
 			}
 			var f *api.Finding
 			findings, f = standing(findings, string(check.Reason), card, api.Some(report.Time))
-			f.Diagnosis, f.Count, f.LastSeen = e.escalated(f.Recurrences).diagnosis(f.Code), f.Count+1, api.Some(report.Time)
-			if check.Reason == api.ReasonWrongResult {
-				f.ClearsOn = []api.Remedy{api.RemedyAck}
-			}
+			f.Diagnosis, f.Count, f.LastSeen = kindOf(f.Code).after(f.Recurrences), f.Count+1, api.Some(report.Time)
 			addEvidence(f, fmt.Sprintf("%s, seed %d: %s", check.Name, report.Seed, check.Detail))
 		}
 	}

@@ -41,12 +41,14 @@ type numbered struct {
 }
 
 const (
-	xidCleanup = 45
-	xidLost    = 79
+	xidCleanup   = 45
+	xidLost      = 79
+	xidContained = 94
 
 	hintFollows = "If it follows one GPU from job to job, run 'gpud selftest' on that GPU."
 	hintTest    = "Run 'gpud selftest' on the GPU."
 	hintVendor  = "Report it to the vendor."
+	hintLost    = "If the card stays away, power the node off and on, and check its power, cooling and seating."
 	hintRepeats = "If it keeps coming, reset the GPU."
 	hintGSP     = "If the reset hangs, reboot. A process named in the line only asked; it is not the cause."
 	hintFatal   = "If the line says Fatal, the GPU needs a reset."
@@ -81,7 +83,7 @@ var xids = [...]numbered{
 	{74, 74, entry{critical, hardware, resetGPU, inspect, "an NVLink failed", "The cause may be at the link's far end."}},
 	{75, 77, entry{info, application, restartJob, "", "a copy engine met an exception", ""}},
 	{78, 78, entry{warning, driver, inspect, "", "a vGPU failed to start", "Make the host's and the guest's driver versions agree."}},
-	{79, 79, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", "If the card stays away, power the node off and on, and check its power, cooling and seating."}},
+	{79, 79, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
 	{80, 80, entry{warning, hardware, restartJob, "", "corrupt data reached the GPU", hintTest}},
 	{85, 85, entry{info, application, restartJob, "", "a copy engine met an exception", ""}},
 	{92, 92, entry{warning, hardware, watch, "", "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},

@@ -1,5 +1,5 @@
 // Package host reads the machine's /proc and /sys. Where they do not say, its
-// functions return a zero value: nothing here is needed for a verdict.
+// functions return a zero value, which raises no finding.
 package host
 
 import (
@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Path places a path under GPUD_HOST_ROOT, where a container finds the host's files.
@@ -40,10 +41,23 @@ func LoadedLibraryVersion() string {
 
 // JustBooted reports whether the driver's services may still be starting.
 func JustBooted() bool {
-	const graceSeconds = 5 * 60
-	uptime, _, _ := strings.Cut(read(Path("proc/uptime")), " ")
-	seconds, err := strconv.ParseFloat(uptime, 64)
-	return err == nil && seconds < graceSeconds
+	uptime := Uptime()
+	return uptime > 0 && uptime < StartupGrace
+}
+
+// StartupGrace is how long the driver's services may take to start.
+const StartupGrace = 5 * time.Minute
+
+// Uptime returns how long ago the machine booted.
+func Uptime() time.Duration {
+	text, _, _ := strings.Cut(read(Path("proc/uptime")), " ")
+	uptime, _ := time.ParseDuration(text + "s")
+	return uptime
+}
+
+// BootID returns a text that differs from one boot to the next.
+func BootID() string {
+	return read(Path("proc/sys/kernel/random/boot_id"))
 }
 
 // NUMANode returns the node that a PCI device is attached to.

@@ -1,0 +1,117 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/gpud/gpud/api"
+)
+
+// The codes of all findings but Xids and SXids. Scripts depend on them.
+const (
+	codeLost              = string(api.ReasonGPULost)
+	codeHung              = string(api.ReasonGPUHung)
+	codeResetRequired     = string(api.ReasonResetRequired)
+	codePowerCables       = string(api.ReasonPowerCables)
+	codeWrongResult       = string(api.ReasonWrongResult)
+	codeUncorrectableECC  = string(api.ReasonUncorrectableECC)
+	codeNoMIGInstances    = string(api.ReasonNoMIGInstances)
+	codeVersionMismatch   = string(api.ReasonVersionMismatch)
+	codeFabricNotReady    = string(api.ReasonFabricNotReady)
+	codeTooFew            = string(api.ReasonMissingGPUs)
+	codeMissing           = "gpu_missing"
+	codeRecoveryAction    = "recovery_action"
+	codeCorrectableECC    = "correctable_ecc_rate"
+	codeRemapPending      = "row_remap_pending"
+	codeRemapFailed       = "row_remap_failed"
+	codeRemappedRows      = "remapped_rows_limit"
+	codeRetirementPending = "page_retirement_pending"
+	codeRetiredPages      = "retired_pages_limit"
+	codeSRAMThreshold     = "sram_threshold"
+	codePowerBrake        = "power_brake"
+	codeOverheating       = "overheating"
+	codeSlowdown          = "hardware_slowdown"
+	codeBriefSlowdown     = "brief_slowdown"
+	codeReplays           = "pcie_replay_rate"
+	codeNVLinkDown        = "nvlink_down"
+	codeClientMismatch    = "client_mismatch"
+)
+
+// remedies is a set of the things that clear a finding.
+type remedies uint8
+
+const (
+	byRecovery remedies = 1 << iota
+	byReset
+	byReboot
+	byAck
+)
+
+// pace says how many samples in a row it takes to believe that a state has begun, or ended.
+type pace struct{ toRaise, toClear int }
+
+// A kind is a row of the catalogue that has a code in place of a number.
+type kind struct {
+	code     string
+	clearsOn remedies
+	pace
+	entry
+}
+
+// sustained is 20 s at the default interval. A hardware slowdown may show for a moment while clocks change.
+const sustained = 10
+
+// catalogue is also the source of the table in docs/health.md.
+var catalogue = [...]kind{
+	{codeLost, byReboot | byAck, pace{}, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
+	{codeMissing, byRecovery | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "a GPU is missing", "If it was taken out on purpose, run 'gpud ack'."}},
+	{codeHung, byRecovery | byReset | byReboot | byAck, pace{toClear: sustained}, entry{critical, unknown, resetGPU, "", "the GPU does not answer", "If the reset hangs, reboot."}},
+	{codeResetRequired, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver refuses the GPU until it is reset", ""}},
+	{codeRecoveryAction, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
+	{codePowerCables, byRecovery | byReboot, pace{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
+	{codeWrongResult, byAck, pace{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
+	{codeUncorrectableECC, byReset | byReboot | byAck, pace{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
+	{codeCorrectableECC, byReset | byReboot | byAck, pace{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
+	{codeRemapPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},
+	{codeRemapFailed, byRecovery, pace{}, entry{critical, hardware, replace, "", "a bad row of memory could not be remapped", ""}},
+	{codeRemappedRows, byRecovery | byAck, pace{}, entry{warning, hardware, inspect, "", "very many rows of memory have been remapped", hintVendor}},
+	{codeRetirementPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad page of memory waits to be retired", "Jobs can be given the page until then."}},
+	{codeRetiredPages, byRecovery, pace{}, entry{critical, hardware, replace, "", "the GPU can retire no more pages of memory", ""}},
+	{codeSRAMThreshold, byRecovery, pace{}, entry{critical, hardware, replace, "", "on-chip memory has had more errors than NVIDIA allows", ""}},
+	{codePowerBrake, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "the machine's power brake holds the clocks down", "Check the power supplies and their feeds."}},
+	{codeOverheating, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "heat holds the clocks down", "Check the cooling."}},
+	{codeSlowdown, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "the hardware holds the clocks down", "Check the power and the cooling."}},
+	{codeBriefSlowdown, byRecovery | byReboot, pace{toClear: sustained}, entry{info, hardware, watch, "", "the hardware lowered the clocks", ""}},
+	{codeReplays, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, inspect, "", "the PCIe link resends packets at a high rate", "Check the card's seating, and any riser."}},
+	{codeNVLinkDown, byRecovery | byReset | byReboot | byAck, pace{}, entry{warning, hardware, resetGPU, inspect, "an NVLink is down", "The cause may be at the link's far end."}},
+	{codeNoMIGInstances, byRecovery | byReboot, pace{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
+	{string(api.EventInitFailed), byReset | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
+	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, pace{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
+
+	// The rest are the node's.
+	{codeTooFew, byRecovery, pace{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
+	{codeVersionMismatch, byRecovery | byReboot, pace{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
+	{codeFabricNotReady, byRecovery | byReboot, pace{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's."}},
+	{string(api.EventProbeFailed), byReset | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
+	// The client may be one container's, so this alone drains no node.
+	{codeClientMismatch, byReset | byReboot | byAck, pace{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},
+}
+
+// kindOf takes only the codes above.
+func kindOf(code string) kind {
+	return catalogue[slices.IndexFunc(catalogue[:], func(k kind) bool { return k.code == code })]
+}
+
+// after is the diagnosis of a fault that has come back so many times.
+func (k kind) after(recurrences int) api.Diagnosis {
+	d := k.escalated(recurrences).diagnosis(k.code)
+	d.ClearsOn = nil
+	for bit, remedy := range []api.Remedy{api.RemedyRecovery, api.RemedyReset, api.RemedyReboot, api.RemedyAck} {
+		if k.clearsOn&(1<<bit) != 0 {
+			d.ClearsOn = append(d.ClearsOn, remedy)
+		}
+	}
+	if k.code == codeFabricNotReady {
+		d.Advice = "Drain the node. " + k.hint // no GPU needs inspecting
+	}
+	return d
+}

@@ -1,0 +1,70 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	// Sound memory corrects a few errors a month, and failing memory thousands a second.
+	maxCorrectedPerMinute = 1000
+	// replaysForgottenAfter spans the gaps between a job's transfers.
+	replaysForgottenAfter = 10 * time.Minute
+)
+
+func (j *judge) judgeCounters(c card, m *cardMemory) {
+	s := &c.sample
+	if count := s.UncorrectedECCErrors; count.Valid {
+		// An Xid 94 says that the error was contained, and has its own, milder finding.
+		if count.Value > m.Uncorrected && !j.stands(codeOfXid(xidContained), c.ref()) {
+			j.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count.Value)))
+		}
+		m.Uncorrected = count.Value
+	}
+	if count := s.CorrectedECCErrors; count.Valid {
+		o := c.reading("corrected_ecc_errors", codeCorrectableECC, true, "")
+		if rise, span := m.Corrected.excess(tally{count.Value, o.time}, maxCorrectedPerMinute); rise > 0 {
+			o.evidence = fmt.Sprintf("corrected_ecc_errors rose by %d in %v; the limit is %d a minute", rise, span, maxCorrectedPerMinute)
+			j.raise(o)
+		}
+	}
+	if count := s.PCIeReplays; count.Valid {
+		o, limit := c.reading("pcie_replays", codeReplays, false, ""), c.maxReplaysPerMinute()
+		if rise, _ := m.Replays.excess(tally{count.Value, o.time}, limit); rise > 0 {
+			m.ReplayBurst = tally{rise, o.time}
+		}
+		o.holds = m.ReplayBurst.Value > 0 && o.time.Sub(m.ReplayBurst.Time) < replaysForgottenAfter
+		o.evidence = fmt.Sprintf("pcie_replays rose by %d; the limit is %d a minute", m.ReplayBurst.Value, limit)
+		j.observe(o)
+	}
+}
+
+// excess returns how far a counter has risen since the tally, if that was too fast, and
+// otherwise 0. It moves the tally on each minute. A counter that fell has been cleared.
+func (t *tally) excess(now tally, perMinute uint64) (rise uint64, span time.Duration) {
+	span = now.Time.Sub(t.Time)
+	if t.Time.IsZero() || now.Value < t.Value || span < -time.Second {
+		*t = now
+		return 0, 0
+	}
+	if float64(now.Value-t.Value) > float64(perMinute)*max(1, span.Minutes()) {
+		rise = now.Value - t.Value
+	}
+	if rise > 0 || span >= time.Minute {
+		*t = now
+	}
+	return rise, span.Round(100 * time.Millisecond)
+}
+
+// maxReplaysPerMinute is what PCIe's bit error rate of 1e-12 allows, as in DCGM.
+// It goes by the link at its fastest, since an idle one slows down.
+func (c card) maxReplaysPerMinute() uint64 {
+	generation, lanes := cmp.Or(c.MaxPCIeGeneration.Value, 5), cmp.Or(c.MaxPCIeWidth.Value, 16)
+	gigatransfers := math.Ldexp(1, generation)
+	if generation < 3 {
+		gigatransfers = 2.5 * float64(generation)
+	}
+	return uint64(math.Ceil(gigatransfers * 0.06 * float64(lanes)))
+}

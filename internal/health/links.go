@@ -1,0 +1,92 @@
+package health
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/words"
+)
+
+func (c card) activeLinks() (set uint64) {
+	for _, link := range c.sample.NVLinks.Value {
+		if link.Active {
+			set |= 1 << link.Link
+		}
+	}
+	return set
+}
+
+// judgeNVLinks does not count a link that was never up, unless something says it should be.
+func (j *judge) judgeNVLinks(c card, m *cardMemory) {
+	if c.MIG.Value { // MIG mode turns the links off
+		m.LinksUp = 0
+		j.observe(c.reading("nvlinks", codeNVLinkDown, false, ""))
+		return
+	}
+	if !c.sample.NVLinks.Valid {
+		return
+	}
+	active := c.activeLinks()
+	m.LinksUp |= active
+	var fallen []int
+	for set := m.LinksUp &^ active; set != 0; set &= set - 1 {
+		fallen = append(fallen, bits.TrailingZeros64(set))
+	}
+	evidence := ""
+	switch count, usual := bits.OnesCount64(active), j.usualLinks(c); {
+	case fallen != nil:
+		evidence = "was active, and is not: link " + words.Ranges(fallen)
+	case count < j.ExpectNVLinks:
+		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, j.ExpectNVLinks)
+	case count < usual:
+		evidence = fmt.Sprintf("%d links are active, and %d on most cards like it", count, usual)
+	}
+	if evidence != "" && j.isSettling() && (fallen == nil || active == 0) {
+		return // they may still be training
+	}
+	j.observe(c.reading("nvlinks", codeNVLinkDown, evidence != "", evidence))
+}
+
+// usualLinks returns how many active links most cards of this model have, or 0.
+func (j *judge) usualLinks(c card) int {
+	isSwitched := c.sample.FabricState.Valid || slices.ContainsFunc(j.PCIDevices, func(d host.PCIDevice) bool { return d.Switch })
+	if !isSwitched && c.activeLinks() == 0 {
+		return 0 // it has no bridge
+	}
+	peers, having := 0, map[int]int{}
+	for _, peer := range j.cards {
+		if peer.Name == c.Name && j.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
+			peers++
+			having[bits.OnesCount64(peer.activeLinks())]++
+		}
+	}
+	for links, cards := range having {
+		if 2*cards > peers {
+			return links
+		}
+	}
+	return 0
+}
+
+// isSettling reports whether links and the fabric may still be coming up.
+func (j *judge) isSettling() bool {
+	return j.justBooted() || j.Time.Sub(j.memory.Restarted) < host.StartupGrace
+}
+
+// fabric says which card still waits for the fabric, and for which it has failed.
+func (l *Look) fabric(cards []card) (waiting, failed string) {
+	const unsupported = 3 // NVML's code, from a card that is in no fabric
+	for _, c := range cards {
+		switch state, status := c.sample.FabricState, c.sample.FabricStatus.Value; {
+		case !l.isFresh(c) || !state.Valid:
+		case state != api.Some("completed"):
+			waiting = fmt.Sprintf("gpu %d: fabric_state is %s", c.Index, state.Value)
+		case status != 0 && status != unsupported:
+			failed = fmt.Sprintf("gpu %d: fabric_status is %d", c.Index, status)
+		}
+	}
+	return waiting, failed
+}

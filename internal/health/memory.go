@@ -1,0 +1,58 @@
+package health
+
+import (
+	"maps"
+	"time"
+
+	"github.com/gpud/gpud/api"
+)
+
+// Memory is what the rules keep from one look to the next. Store it as JSON with the findings.
+type Memory struct {
+	BootID string                  `json:"boot_id,omitempty"`
+	Cards  map[api.UUID]cardMemory `json:"cards,omitzero"`
+	// States holds what has begun or is ending, by code and card.
+	States map[string]state `json:"states,omitzero"`
+	// Restarted is about when the GPUs were last away, after which the fabric needs time.
+	Restarted time.Time `json:"restarted,omitzero"`
+}
+
+type cardMemory struct {
+	// What tells of a reset.
+	Energy        tally `json:"energy_joules,omitzero"`
+	Persistent    bool  `json:"persistent,omitempty"`
+	Paused        bool  `json:"paused,omitempty"`
+	AwaitingReset bool  `json:"awaiting_reset,omitempty"`
+	// Counts holds the count of each finding that stood at the last look, by code. It is replaced, never changed.
+	Counts map[string]int `json:"counts,omitempty"`
+
+	Corrected tally `json:"corrected_ecc_errors,omitzero"`
+	Replays   tally `json:"pcie_replays,omitzero"`
+	// ReplayBurst is how many replays came in the last minute that had too many.
+	ReplayBurst tally `json:"pcie_replay_burst,omitzero"`
+	// Uncorrected is how many uncorrectable errors have been reported.
+	Uncorrected uint64 `json:"uncorrected_ecc_errors,omitempty"`
+	// LinksUp has a bit for each NVLink that has been active.
+	LinksUp uint64 `json:"nvlinks_up,omitempty"`
+}
+
+// A tally is a counter's value at some time.
+type tally struct {
+	Value uint64    `json:"value"`
+	Time  time.Time `json:"time"`
+}
+
+// forBoot returns a copy that may be changed. Nothing in it outlasts a reboot.
+func (m Memory) forBoot(id string) Memory {
+	if m.BootID != id {
+		m = Memory{BootID: id}
+	}
+	m.Cards, m.States = copyOf(m.Cards), copyOf(m.States)
+	return m
+}
+
+func copyOf[K comparable, V any](m map[K]V) map[K]V {
+	c := make(map[K]V, len(m))
+	maps.Copy(c, m)
+	return c
+}

@@ -1,0 +1,70 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/gpud/gpud/api"
+)
+
+// These are DCGM's limits. A card's table of retired pages holds 64.
+const (
+	maxRetiredPages = 63
+	maxRemappedRows = 512
+)
+
+// judgeRepairs reads what the driver says has been mended, or needs to be. A reading
+// that is unavailable neither raises a finding nor clears one.
+func (j *judge) judgeRepairs(c card) {
+	s := &c.sample
+	flag := func(key, code string, value api.Optional[bool]) {
+		if value.Valid {
+			j.observe(c.reading(key, code, value.Value, key+" is true"))
+		}
+	}
+	limit := func(key, code string, value api.Optional[int], most int) {
+		if value.Valid {
+			j.observe(c.reading(key, code, value.Value >= most, fmt.Sprintf("%s is %d; the limit is %d", key, value.Value, most)))
+		}
+	}
+	flag("row_remap_pending", codeRemapPending, s.RowRemapPending)
+	flag("row_remap_failed", codeRemapFailed, s.RowRemapFailed)
+	flag("page_retirement_pending", codeRetirementPending, s.PageRetirementPending)
+	flag("sram_threshold_exceeded", codeSRAMThreshold, s.SRAMThresholdExceeded)
+	limit("retired_pages", codeRetiredPages, s.RetiredPages, maxRetiredPages)
+	limit("uncorrectable_remapped_rows", codeRemappedRows, s.UncorrectableRemappedRows, maxRemappedRows)
+	if action := s.RecoveryAction; action.Valid {
+		o := c.reading("recovery_action", codeRecoveryAction, action.Value != 0, fmt.Sprint("recovery_action is ", action.Value))
+		o.entry = recoveryEntry(action.Value)
+		j.observe(o)
+	}
+	if c.MIG.Valid {
+		j.observe(c.reading("mig", codeNoMIGInstances, c.MIG.Value && !c.hasInstances, "mig is true"))
+	}
+}
+
+// judgeClocks ignores the software power cap, under which every loaded GPU runs.
+func (j *judge) judgeClocks(c card) {
+	const slowdown, softwareThermal, hardwareThermal, brake = 0x8, 0x20, 0x40, 0x80
+	if !c.sample.ThrottlingMask.Valid {
+		return
+	}
+	mask := c.sample.ThrottlingMask.Value
+	evidence := fmt.Sprintf("throttling_mask is %#x", mask)
+	if t := c.sample.TemperatureCelsius; t.Valid {
+		evidence += fmt.Sprintf(" at %d C", t.Value)
+	}
+	isSustained := false
+	observe := func(code string, holds bool) {
+		j.observe(c.reading("throttling_mask", code, holds, evidence))
+		isSustained = isSustained || j.stands(code, c.ref())
+	}
+	observe(codePowerBrake, mask&brake != 0)
+	// Some cards flag software thermal slowdown whenever they idle.
+	const idle = 0x1
+	observe(codeOverheating, mask&hardwareThermal != 0 || mask&(softwareThermal|idle) == softwareThermal)
+	observe(codeSlowdown, mask&(slowdown|hardwareThermal|brake) == slowdown)
+	if brief := j.latest(codeBriefSlowdown, c.ref()); isSustained && brief != nil && brief.Cleared == nil {
+		brief.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: api.Some(j.Time)} // it is brief no more
+	}
+	observe(codeBriefSlowdown, mask&(slowdown|hardwareThermal|brake) != 0 && !isSustained)
+}

@@ -1,0 +1,146 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// Status gives the verdicts, from the findings that [AfterLook] returned for this look. It
+// lists whole cards, and the findings that stand, joined into incidents. Those of a card
+// that the driver does not list are the node's. tested holds when each card was last
+// self-tested. The caller appends to NotWatched what it knows of the log and the history.
+func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) api.Health {
+	cards := look.cards()
+	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: look.notWatched(cards)}
+	rest := Incidents(slices.DeleteFunc(slices.Clone(findings), func(f api.Finding) bool { return f.Cleared != nil }))
+	for _, c := range cards {
+		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
+		rest = slices.DeleteFunc(rest, func(f api.Finding) bool {
+			isOurs := c.isNamed() && isCard(c.ref(), f.Card)
+			if isOurs {
+				g.Findings = append(g.Findings, f)
+			}
+			return isOurs
+		})
+		if !c.isNamed() && is(c.Problem, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired, api.ReasonPowerCables) {
+			// With no name to keep it under, the finding lasts as long as the look.
+			g.Findings = append(g.Findings, api.Finding{
+				Diagnosis: kindOf(string(c.Problem.Code)).after(0), Count: 1,
+				FirstSeen: api.Some(look.Time), LastSeen: api.Some(look.Time), Evidence: []string{c.Problem.Message},
+			})
+		}
+		g.Outcome = worse(outcomeOf(g.Findings), look.doubtAbout(c))
+		if when, ok := tested[c.UUID]; ok {
+			g.SelftestAgeSeconds = api.Some(max(0, look.Time.Sub(when).Round(time.Millisecond).Seconds()))
+		}
+		h.GPUs = append(h.GPUs, g)
+	}
+	h.Findings = append(h.Findings, slices.DeleteFunc(rest, look.leftWithItsCard)...)
+
+	h.Outcome = worse(outcomeOf(h.Findings), look.doubtAboutNode(cards))
+	for _, g := range h.GPUs {
+		g.Detail = fmt.Sprintf("gpu %d: %s", g.Index, g.Detail)
+		h.Outcome = worse(h.Outcome, g.Outcome)
+	}
+	return h
+}
+
+// leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
+func (l *Look) leftWithItsCard(f api.Finding) bool {
+	return f.UUID != "" && !slices.Contains(f.ClearsOn, api.RemedyReboot) &&
+		!slices.ContainsFunc(l.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
+}
+
+// outcomeOf takes incidents, of which the first is the worst.
+func outcomeOf(incidents []api.Finding) api.Outcome {
+	verdict := Verdict(incidents)
+	if verdict == api.Healthy {
+		return api.Outcome{Verdict: verdict}
+	}
+	f := incidents[0]
+	return api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
+}
+
+func worse(o api.Outcome, other api.Outcome) api.Outcome {
+	if other.Verdict.WorseThan(o.Verdict) {
+		return other
+	}
+	return o
+}
+
+func doubt(p *api.Problem) api.Outcome {
+	if p == nil {
+		return api.Outcome{Verdict: api.Healthy}
+	}
+	return api.Outcome{Verdict: api.Unknown, Reason: p.Code, Detail: p.Message}
+}
+
+// doubtAbout is unknown for a card that has no fresh readings.
+func (l *Look) doubtAbout(c card) api.Outcome {
+	switch {
+	case l.Problem != nil:
+		return l.doubtAboutNode(nil)
+	case c.Problem != nil || l.isFresh(c):
+		return doubt(c.Problem)
+	case c.sample.Time.IsZero() || c.UUID == "":
+		return doubt(&api.Problem{Code: api.ReasonDriverError, Message: "the GPU could not be read. Look for NVRM lines in 'dmesg'."})
+	}
+	age := l.Time.Sub(c.sample.Time).Round(time.Second)
+	return doubt(&api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf("the GPU last answered %v ago. See 'dmesg'.", age)})
+}
+
+func (l *Look) doubtAboutNode(cards []card) api.Outcome {
+	waiting, _ := l.fabric(cards)
+	switch {
+	case l.LockedOut && is(cmp.Or(l.Problem, l.FreshProblem), api.ReasonDriverError, api.ReasonDenied, api.ReasonNoGPU, api.ReasonNoDriver, api.ReasonGPULost):
+		return doubt(&lockedOut)
+	case l.Problem != nil:
+		return doubt(l.Problem)
+	case len(cards) == 0:
+		return doubt(&api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one."})
+	case is(l.FreshProblem, api.ReasonStarting):
+		return doubt(l.FreshProblem)
+	case waiting != "" || is(l.FreshProblem, api.ReasonFabricNotReady):
+		return doubt(&api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."})
+	}
+	return doubt(nil)
+}
+
+// notWatched names the readings that the rules lack, and the cards that lack them.
+func (l *Look) notWatched(cards []card) []string {
+	lines := []string{}
+	// Any one of a subject's readings will do: a card remaps rows or retires pages, never both.
+	for _, subject := range [][]string{
+		{"ECC errors", "uncorrected_ecc_errors"},
+		{"memory repairs", "row_remap_failed", "retired_pages"},
+		{"the SRAM threshold", "sram_threshold_exceeded"},
+		{"the driver's recovery action", "recovery_action"},
+		{"slowdowns", "throttling_mask"},
+		{"PCIe replays", "pcie_replays"},
+	} {
+		lacking := map[api.Absence][]int{}
+		for _, c := range cards {
+			if l.isFresh(c) && !slices.ContainsFunc(subject[1:], func(key string) bool { return c.sample.Unavailable[key] == "" }) {
+				why := c.sample.Unavailable[subject[1]]
+				lacking[why] = append(lacking[why], c.Index)
+			}
+		}
+		for _, why := range []api.Absence{api.Failed, api.Denied, api.Unsupported} {
+			if lacking[why] != nil {
+				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject[0], words.Ranges(lacking[why]), why))
+			}
+		}
+	}
+	if l.Confined && len(l.unclaimedSlots(cards)) > 0 && len(cards) > 0 {
+		lines = append(lines, "the machine's other GPUs: they belong to other containers or jobs")
+	}
+	if p := l.FreshProblem; p != nil && l.Problem == nil && !is(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
+		lines = append(lines, "whether CUDA starts: "+p.Message)
+	}
+	return lines
+}
