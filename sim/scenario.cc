@@ -40,6 +40,7 @@ Settings default_gpu(int index) {
       {"temperature", "41"}, {"power", "75"}, {"clock_reasons", "0"},
       {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},
       {"remapped_rows", "0,0,0,0"}, {"pcie_replays", "0"}, {"nvlinks", ""}, {"fabric_state", "0"}, {"fabric_status", "0"},
+      {"retired_pages", ""}, {"sram_threshold", "0"}, {"recovery_action", "0"},
   };
 }
 

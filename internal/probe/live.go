@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -137,6 +138,24 @@ func (s *Sampler) readMemoryErrors() {
 	v.UncorrectableRemappedRows = from(s, "uncorrectable_remapped_rows", rows, rows.value.uncorrectable)
 	v.RowRemapPending = from(s, "row_remap_pending", rows, rows.value.pending)
 	v.RowRemapFailed = from(s, "row_remap_failed", rows, rows.value.failed)
+}
+
+func (s *Sampler) readRepairs() {
+	v := &s.sample
+	single, double := s.field(nvml.FI_DEV_RETIRED_SBE), s.field(nvml.FI_DEV_RETIRED_DBE)
+	single.err = cmp.Or(single.err, double.err)
+	v.RetiredPages = from(s, "retired_pages", single, int(single.value+double.value))
+	pending := s.field(nvml.FI_DEV_RETIRED_PENDING)
+	v.PageRetirementPending = from(s, "page_retirement_pending", pending, pending.value != 0)
+
+	sram := ofCard(s, "nvmlDeviceGetSramEccErrorStatus", s.card.handle.GetSramEccErrorStatus)
+	v.SRAMThresholdExceeded = from(s, "sram_threshold_exceeded", sram, sram.value.BThresholdExceeded != 0)
+	action := s.field(nvml.FI_DEV_GET_GPU_RECOVERY_ACTION)
+	// A driver that is older than the field may call its number invalid.
+	if isAny(action.err, nvml.ERROR_INVALID_ARGUMENT) {
+		action.err = errUnsupported
+	}
+	v.RecoveryAction = from(s, "recovery_action", action, int(action.value))
 }
 
 func (s *Sampler) readLinks() {

@@ -46,6 +46,7 @@ func (s *Sampler) Sample() api.Sample {
 	s.readPower()
 	s.readClocks()
 	s.readMemoryErrors()
+	s.readRepairs()
 	s.readLinks()
 	if s.card.parent == nil {
 		s.watchShape()

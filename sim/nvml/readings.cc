@@ -1,4 +1,6 @@
 // What a card is doing.
+#include <optional>
+
 #include "session.h"
 
 using namespace sim;
@@ -23,6 +25,22 @@ nvmlReturn_t list_processes(const char* call, const char* key, nvmlDevice_t hand
     }
     return NVML_SUCCESS;
   });
+}
+
+// The scenario gives retired pages as SINGLE_BIT,DOUBLE_BIT,PENDING.
+std::optional<int64_t> field_value(const Card& card, unsigned id) {
+  const auto setting = [&](const char* key, size_t place) -> std::optional<int64_t> {
+    const std::vector<int64_t> values = card.settings.numbers(key);
+    return place < values.size() ? std::optional(values[place]) : std::nullopt;
+  };
+  switch (id) {
+    case NVML_FI_DEV_MEMORY_TEMP: return setting("memory_temperature", 0);
+    case NVML_FI_DEV_RETIRED_SBE: return setting("retired_pages", 0);
+    case NVML_FI_DEV_RETIRED_DBE: return setting("retired_pages", 1);
+    case NVML_FI_DEV_RETIRED_PENDING: return setting("retired_pages", 2);
+    case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION: return setting("recovery_action", 0);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -89,11 +107,11 @@ nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t handle, unsigned* percent) {
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldValue_t* fields) {
   return on_card(__func__, handle, [&](const Card& card) {
     for (nvmlFieldValue_t* field = fields; field < fields + count; field++) {
-      const bool known = field->fieldId == NVML_FI_DEV_MEMORY_TEMP && card.settings.has("memory_temperature");
-      field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+      const std::optional<int64_t> value = field_value(card, field->fieldId);
+      field->nvmlReturn = value ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
       field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
       field->value.ullVal = 0x7ffffffffffffff0;
-      if (known) field->value.uiVal = card.settings.number("memory_temperature");
+      if (value) field->value.uiVal = *value;
     }
     return NVML_SUCCESS;
   });
@@ -107,6 +125,13 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t handle, unsigned* correctabl
     const std::vector<int64_t> rows = card.settings.numbers("remapped_rows");
     *correctable = rows.at(0), *uncorrectable = rows.at(1), *pending = rows.at(2);
     return give(failed, rows.at(3));
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t handle, nvmlEccSramErrorStatus_t* status) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    if (status->version != nvmlEccSramErrorStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    return give(&status->bThresholdExceeded, card.settings.number("sram_threshold"));
   });
 }
 
