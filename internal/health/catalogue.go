@@ -33,6 +33,8 @@ const (
 	codeBriefSlowdown     = "brief_slowdown"
 	codeReplays           = "pcie_replay_rate"
 	codeNVLinkDown        = "nvlink_down"
+	codeUnownedMemory     = "unowned_memory"
+	codeSlow              = string(api.ReasonSlow)
 	codeClientMismatch    = "client_mismatch"
 )
 
@@ -69,6 +71,7 @@ var catalogue = [...]kind{
 	{codeRecoveryAction, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
 	{codePowerCables, byRecovery | byReboot, pace{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
 	{codeWrongResult, byAck, pace{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
+	{codeSlow, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run 'gpud selftest' on it again."}},
 	{codeUncorrectableECC, byReset | byReboot | byAck, pace{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
 	{codeCorrectableECC, byReset | byReboot | byAck, pace{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
 	{codeRemapPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},
@@ -84,6 +87,7 @@ var catalogue = [...]kind{
 	{codeReplays, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, inspect, "", "the PCIe link resends packets at a high rate", "Check the card's seating, and any riser."}},
 	{codeNVLinkDown, byRecovery | byReset | byReboot | byAck, pace{}, entry{warning, hardware, resetGPU, inspect, "an NVLink is down", "The cause may be at the link's far end."}},
 	{codeNoMIGInstances, byRecovery | byReboot, pace{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
+	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, pace{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
 	{string(api.EventInitFailed), byReset | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
 	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, pace{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
 

@@ -56,7 +56,7 @@ func standing(findings []api.Finding, code string, card api.Card, now api.Option
 				f.UUID, f.Serial = card.UUID, card.Serial
 			}
 			return findings, f
-		case f.Severity == critical && isWithin(f.Cleared.Time, now, recurrenceWindow):
+		case f.Severity == critical && f.Cleared.By != api.RemedyRecovery && isWithin(f.Cleared.Time, now, recurrenceWindow):
 			recurrences++
 		}
 	}

@@ -63,6 +63,8 @@ func explains(incident, f *api.Finding) bool {
 		return false
 	case f.Cleared != nil && *f.Cleared != *incident.Cleared:
 		return false
+	case f.Code == codeClientMismatch:
+		return incident.Code == codeVersionMismatch
 	case f.Code == "probe_failed":
 		return incident.Code == codeLost || incident.Code == "unsupported_gpu"
 	case !sameCard(&incident.Card, &f.Card), !f.PCIPrefix.Valid && f.UUID == "":

@@ -73,6 +73,7 @@ func (j *judge) judgeCard(c card) {
 	j.noticeReset(c, &m)
 	j.judgeProblem(c)
 	j.judgeRepairs(c)
+	j.judgeUse(c)
 	j.judgeCounters(c, &m)
 	j.judgeClocks(c)
 	j.judgeNVLinks(c, &m)

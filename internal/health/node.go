@@ -14,6 +14,9 @@ func (j *judge) judgeNode() {
 
 	mismatch := j.messageOf(j.cards, api.ReasonVersionMismatch)
 	if mismatch != "" || isSound || j.Problem == nil && is(j.FreshProblem, api.ReasonFabricNotReady, api.ReasonStarting) {
+		if mismatch == "" && j.stands(codeVersionMismatch, api.Card{}) {
+			j.end(codeClientMismatch, api.Card{}) // the programs in the log met this same fault
+		}
 		j.observe(observation{code: codeVersionMismatch, holds: mismatch != "", time: j.Time, evidence: mismatch})
 	}
 

@@ -26,7 +26,10 @@ func (l *Look) counted(cards []card) (_ []card, known bool) {
 	if is(l.Problem, api.ReasonNoGPU) {
 		return nil, !l.LockedOut
 	}
-	return cards, l.Problem == nil && len(cards) > 0 && !l.LockedOut
+	if l.Problem != nil || l.LockedOut {
+		return nil, false
+	}
+	return cards, len(cards) > 0
 }
 
 // judgePresence compares the driver's cards with the bus, the inventory and the expected count.
@@ -34,9 +37,6 @@ func (j *judge) judgePresence() {
 	cards, known := j.counted(j.cards)
 	if known || is(j.Problem, api.ReasonNoDriver) && !j.justBooted() {
 		found := len(cards)
-		if !known {
-			found = 0
-		}
 		j.observe(observation{
 			code: codeTooFew, holds: found < j.ExpectGPUs, time: j.Time,
 			evidence: fmt.Sprintf("found %s of the %d expected", words.Count(found, "GPU"), j.ExpectGPUs),
@@ -47,7 +47,10 @@ func (j *judge) judgePresence() {
 	}
 	missing := j.missing(cards)
 	for _, f := range j.findings {
-		if f.Code == codeMissing && !slices.ContainsFunc(missing, func(o observation) bool { return sameCard(&o.card, &f.Card) }) {
+		isStill := func(o observation) bool {
+			return sameCard(&o.card, &f.Card) || f.PCIPrefix.Valid && o.card.PCIPrefix == f.PCIPrefix
+		}
+		if f.Code == codeMissing && !slices.ContainsFunc(missing, isStill) {
 			j.observe(observation{code: codeMissing, card: f.Card, time: j.Time})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/words"
 )
 
 // These are DCGM's limits. A card's table of retired pages holds 64.
@@ -37,8 +38,19 @@ func (j *judge) judgeRepairs(c card) {
 		o.entry = recoveryEntry(action.Value)
 		j.observe(o)
 	}
+}
+
+// judgeUse notes what keeps jobs off a sound card.
+func (j *judge) judgeUse(c card) {
 	if c.MIG.Valid {
 		j.observe(c.reading("mig", codeNoMIGInstances, c.MIG.Value && !c.hasInstances, "mig is true"))
+	}
+	// An old driver counts its own reserve as used, and a container does not see every process.
+	const reserve = 1 << 30
+	if used, processes := c.sample.MemoryUsedBytes, c.sample.Processes; used.Valid && processes.Valid {
+		isHeld := used.Value > max(reserve, c.MemoryBytes.Value/20) && len(processes.Value) == 0
+		mayBeOthers := j.Confined || c.Integrated.Value || c.Virtual.Value || c.MIG.Value
+		j.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, words.Bytes(used.Value)+" is in use, and no process is listed"))
 	}
 }
 
@@ -63,8 +75,8 @@ func (j *judge) judgeClocks(c card) {
 	const idle = 0x1
 	observe(codeOverheating, mask&hardwareThermal != 0 || mask&(softwareThermal|idle) == softwareThermal)
 	observe(codeSlowdown, mask&(slowdown|hardwareThermal|brake) == slowdown)
-	if brief := j.latest(codeBriefSlowdown, c.ref()); isSustained && brief != nil && brief.Cleared == nil {
-		brief.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: api.Some(j.Time)} // it is brief no more
+	if isSustained {
+		j.end(codeBriefSlowdown, c.ref())
 	}
 	observe(codeBriefSlowdown, mask&(slowdown|hardwareThermal|brake) != 0 && !isSustained)
 }

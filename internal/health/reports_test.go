@@ -26,3 +26,24 @@ func TestWrongResultStaysUntilAcknowledged(t *testing.T) {
 	findings = AfterReport(findings, report(api.ReasonWrongResult, false))
 	expect("unhealthy, wrong_result replace")
 }
+
+func TestSlownessStandsUntilThatCheckPasses(t *testing.T) {
+	m := newMachine(t, 1).poll(1)
+	test := func(isJudged bool, check api.Check) *machine {
+		g := api.GPUReport{Identity: m.GPUs[0].Identity, SpeedsJudged: isJudged, Checks: []api.Check{check}}
+		m.findings = AfterReport(m.findings, api.Report{Time: m.Time, GPUs: []api.GPUReport{g}})
+		return m.poll(1)
+	}
+	const slow = "degraded, 0 slow watch"
+	test(true, api.Check{Name: "pcie", Status: api.Warn, Reason: api.ReasonSlow, Detail: "Gen1, of 5"}).expect(slow)
+	test(true, api.Check{Name: "reduce", Status: api.Pass}).expect(slow)
+	test(false, api.Check{Name: "pcie", Status: api.Pass}).expect(slow)
+	test(true, api.Check{Name: "pcie", Status: api.Pass}).expect("healthy")
+}
+
+func TestHungKernelStandsWhileNVMLAnswers(t *testing.T) {
+	m := newMachine(t, 2).poll(1)
+	g := api.GPUReport{Identity: m.GPUs[0].Identity, Outcome: api.Outcome{Reason: api.ReasonGPUHung}}
+	m.findings = AfterReport(m.findings, api.Report{Time: m.Time, GPUs: []api.GPUReport{g}})
+	m.poll(2 * sustained).expect("unhealthy, 0 gpu_hung reset-gpu").reset(0).poll(1).expect("healthy")
+}

@@ -43,7 +43,7 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 		remedy(j.findings, api.Clearance{By: api.RemedyReset, Time: api.Some(s.Time)}, func(f *api.Finding) bool {
 			return isCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
 		})
-		*m = cardMemory{LinksUp: m.LinksUp, AwaitingReset: asksForReset}
+		*m = cardMemory{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
 	}
 	if wasReset || m.Paused {
 		j.memory.Restarted = j.Time

@@ -17,6 +17,8 @@ func Claim(event api.Event, look Look) (_ api.Event, isOurs bool) {
 		return event, !look.Confined
 	case event.Kind == api.EventSXid, event.UUID == "" && !event.PCIPrefix.Valid:
 		return event, true
+	case look.isSlotLent(event.PCIPrefix):
+		return event, false
 	}
 	known := look.cards()
 	for _, id := range look.Inventory {
@@ -24,7 +26,7 @@ func Claim(event api.Event, look Look) (_ api.Event, isOurs bool) {
 	}
 	c := find(known, event.Card)
 	if c == nil {
-		return event, !look.Confined && !look.isSlotLent(event.PCIPrefix)
+		return event, !look.Confined
 	}
 	ref := c.ref()
 	event.UUID, event.PCIPrefix, event.Serial = cmp.Or(event.UUID, ref.UUID), cmp.Or(event.PCIPrefix, ref.PCIPrefix), cmp.Or(event.Serial, ref.Serial)

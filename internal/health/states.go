@@ -32,7 +32,7 @@ type state struct {
 
 // observe raises a finding once its state has lasted, and clears it once that is over.
 func (j *judge) observe(o observation) {
-	k, key := kindOf(o.code), o.code+" "+cmp.Or(string(o.card.UUID), o.card.PCIPrefix.Value)
+	k, key := kindOf(o.code), o.code+" "+cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
 	f := j.latest(o.code, o.card)
 	stands := f != nil && f.Cleared == nil
 	s, known := j.memory.States[key]
@@ -45,7 +45,7 @@ func (j *judge) observe(o observation) {
 		return
 	case !o.holds:
 		if s.lasts(o, k.toClear) {
-			f.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: api.Some(j.Time)}
+			j.end(o.code, o.card)
 			delete(j.memory.States, key)
 			return
 		}
@@ -95,7 +95,9 @@ func (j *judge) failedRepairs(code string, card api.Card) (count int) {
 		return 0
 	}
 	for _, f := range j.findings {
-		if f.Code == code && sameCard(&f.Card, &card) && f.Cleared != nil && isWithin(f.Cleared.Time, api.Some(j.Time), recurrenceWindow) &&
+		// A lost card that a reboot does not bring back is missing.
+		isSame := f.Code == code || f.Code == codeLost && code == codeMissing
+		if isSame && sameCard(&f.Card, &card) && f.Cleared != nil && isWithin(f.Cleared.Time, api.Some(j.Time), recurrenceWindow) &&
 			(f.Cleared.By == api.RemedyReset || f.Cleared.By == api.RemedyReboot) {
 			count++
 		}
@@ -116,4 +118,11 @@ func (j *judge) latest(code string, card api.Card) *api.Finding {
 func (j *judge) stands(code string, card api.Card) bool {
 	f := j.latest(code, card)
 	return f != nil && f.Cleared == nil
+}
+
+// end clears a finding, if it stands, as one whose state is over.
+func (j *judge) end(code string, card api.Card) {
+	if f := j.latest(code, card); f != nil && f.Cleared == nil {
+		f.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: api.Some(j.Time)}
+	}
 }

@@ -42,7 +42,11 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 	}
 	h.Findings = append(h.Findings, slices.DeleteFunc(rest, look.leftWithItsCard)...)
 
-	h.Outcome = worse(outcomeOf(h.Findings), look.doubtAboutNode(cards))
+	h.Outcome = outcomeOf(h.Findings)
+	if h.Verdict != api.Healthy && h.Findings[0].PCIPrefix.Valid {
+		h.Detail = h.Findings[0].PCIPrefix.Value + ": " + h.Detail
+	}
+	h.Outcome = worse(h.Outcome, look.doubtAboutNode(cards))
 	for _, g := range h.GPUs {
 		g.Detail = fmt.Sprintf("gpu %d: %s", g.Index, g.Detail)
 		h.Outcome = worse(h.Outcome, g.Outcome)
