@@ -96,7 +96,14 @@ var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may n
 	"Check its permissions. A container can lose them at a 'systemctl daemon-reload', and must then be made anew."}
 
 // unclaimedSlots lists the GPUs on the bus that the driver should have, and that are none of the cards.
+// It lists none if a card that answers is not on the bus, for then the two cannot be compared.
 func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
+	for _, c := range cards {
+		isAt := func(d host.PCIDevice) bool { return kernlog.PCIPrefix(d.Address) == c.ref().PCIPrefix }
+		if c.Problem == nil && !slices.ContainsFunc(l.PCIDevices, isAt) {
+			return nil
+		}
+	}
 	for _, d := range l.PCIDevices {
 		if !d.Switch && !isLent(d) && find(cards, api.Card{PCIPrefix: kernlog.PCIPrefix(d.Address)}) == nil {
 			slots = append(slots, d)

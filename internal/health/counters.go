@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/gpud/gpud/api"
 )
 
 const (
@@ -16,12 +18,8 @@ const (
 
 func (j *judge) judgeCounters(c card, m *cardMemory) {
 	s := &c.sample
-	if count := s.UncorrectedECCErrors; count.Valid {
-		// An Xid 94 says that the error was contained, and has its own, milder finding.
-		if count.Value > m.Uncorrected && !j.stands(codeOfXid(xidContained), c.ref()) {
-			j.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count.Value)))
-		}
-		m.Uncorrected = count.Value
+	if s.UncorrectedECCErrors.Valid {
+		j.judgeUncorrected(c, m)
 	}
 	if count := s.CorrectedECCErrors; count.Valid {
 		o := c.reading("corrected_ecc_errors", codeCorrectableECC, true, "")
@@ -39,6 +37,20 @@ func (j *judge) judgeCounters(c card, m *cardMemory) {
 		o.evidence = fmt.Sprintf("pcie_replays rose by %d; the limit is %d a minute", m.ReplayBurst.Value, limit)
 		j.observe(o)
 	}
+}
+
+// judgeUncorrected leaves a contained error to its Xid 94, which is milder. The count may
+// rise just before that Xid arrives, so a card that is being watched gets one more sample.
+func (j *judge) judgeUncorrected(c card, m *cardMemory) {
+	count := c.sample.UncorrectedECCErrors.Value
+	if count > m.Uncorrected.Value && !j.stands(codeOfXid(xidContained), c.ref()) {
+		if m.Uncorrected.Valid && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
+			m.Rose = c.sample.Time
+			return
+		}
+		j.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
+	}
+	m.Uncorrected, m.Rose = api.Some(count), time.Time{}
 }
 
 // excess returns how far a counter has risen since the tally, if that was too fast, and

@@ -30,8 +30,9 @@ type cardMemory struct {
 	Replays   tally `json:"pcie_replays,omitzero"`
 	// ReplayBurst is how many replays came in the last minute that had too many.
 	ReplayBurst tally `json:"pcie_replay_burst,omitzero"`
-	// Uncorrected is how many uncorrectable errors have been reported.
-	Uncorrected uint64 `json:"uncorrected_ecc_errors,omitempty"`
+	// Uncorrected is how many uncorrectable errors have been reported. Rose is when a sample first had more.
+	Uncorrected api.Optional[uint64] `json:"uncorrected_ecc_errors,omitzero"`
+	Rose        time.Time            `json:"uncorrected_ecc_errors_rose,omitzero"`
 	// LinksUp has a bit for each NVLink that has been active.
 	LinksUp uint64 `json:"nvlinks_up,omitempty"`
 }

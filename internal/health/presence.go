@@ -55,6 +55,9 @@ func (j *judge) judgePresence() {
 		}
 	}
 	for _, o := range missing {
+		// A card that is too old for the driver, such as one for a display, has a milder finding.
+		old := j.latest(string(api.EventUnsupportedGPU), o.card)
+		o.holds = old == nil || old.Cleared != nil && old.Cleared.By != api.RemedyAck || o.card.UUID != ""
 		j.observe(o)
 	}
 }

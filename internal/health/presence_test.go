@@ -61,6 +61,17 @@ func TestMissingFromTheDriver(t *testing.T) {
 	m.ack().poll(3).expect("healthy")
 }
 
+func TestCardWithNoAddressIsNotMissing(t *testing.T) {
+	m := newMachine(t, 2)
+	m.GPUs[0].PCI = api.Optional[string]{}
+	m.poll(2).expect("healthy")
+}
+
+func TestUnsupportedCardIsNotMissing(t *testing.T) {
+	m := newMachine(t, 2).unlist(1).log(1, api.Event{Kind: api.EventUnsupportedGPU, Count: 1})
+	m.poll(1).expect("degraded, node unsupported_gpu inspect").ack().poll(1).expect("healthy")
+}
+
 func TestMissingFromTheInventory(t *testing.T) {
 	gone := func() *machine {
 		m := newMachine(t, 4).poll(1).unlist(1)

@@ -131,11 +131,12 @@ func TestReplaysByRate(t *testing.T) {
 }
 
 func TestContainedErrorKeepsTheCardInService(t *testing.T) {
-	m := newMachine(t, 1).poll(1).log(0, xid(94))
+	m := newMachine(t, 1).poll(1)
 	m.Samples[0].UncorrectedECCErrors.Value++
+	m.poll(1).expect("healthy").log(0, xid(94))
 	m.poll(1).expect("degraded, 0 xid_94 restart-job").ack().poll(1).expect("healthy")
 	m.Samples[0].UncorrectedECCErrors.Value++
-	m.poll(1).expect("unhealthy, 0 uncorrectable_ecc reset-gpu").ack().poll(1).expect("healthy")
+	m.poll(2).expect("unhealthy, 0 uncorrectable_ecc reset-gpu").ack().poll(1).expect("healthy")
 }
 
 func TestNVLinks(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 func TestResetClearsItsCardAndRaisesTheNextAction(t *testing.T) {
 	m := newMachine(t, 2).poll(1).log(0, xid(119)).log(1, xid(119))
-	m.reset(0).poll(1).expect("unhealthy, 1 xid_119 reset-gpu")
-	m.log(0, xid(119)).poll(1).expect("unhealthy, 0 xid_119 reboot, 1 xid_119 reset-gpu")
-	m.reboot().poll(1).expect("healthy").log(0, xid(119)).expect("unhealthy, 0 xid_119 inspect")
+	m.reset(1).poll(1).expect("unhealthy, 0 xid_119 reset-gpu")
+	m.log(1, xid(119)).poll(1).expect("unhealthy, 0 xid_119 reset-gpu, 1 xid_119 reboot")
+	m.reboot().poll(1).expect("healthy").log(1, xid(119)).expect("unhealthy, 1 xid_119 inspect")
 }
 
 func TestWhatIsNoReset(t *testing.T) {
