@@ -72,6 +72,10 @@ type Event struct {
 	// ClientVersion and ModuleVersion describe EventVersionMismatch.
 	ClientVersion string `json:"client_version,omitempty"`
 	ModuleVersion string `json:"module_version,omitempty"`
+	// Code is that of the finding that was raised or cleared.
+	Code string `json:"code,omitempty"`
+	// Verdict is the new one, or that of a self-test.
+	Verdict Verdict `json:"verdict,omitempty"`
 }
 
 // Explanation is what "gpud explain" prints for a log.

@@ -11,6 +11,10 @@ type Health struct {
 	GPUs     []GPUHealth `json:"gpus"`
 	// NotWatched says what gpud cannot see, and why.
 	NotWatched []string `json:"not_watched"`
+	// Leases lists who holds GPUs, and then who waits for them.
+	Leases []Lease `json:"leases"`
+	// Notes are about gpud itself, such as a history that cannot be written.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // GPUHealth is one card's part of [Health].

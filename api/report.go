@@ -53,6 +53,8 @@ type GPUReport struct {
 	Identity
 	Outcome
 	Checks []Check `json:"checks"`
+	// Findings are those that stood against the card apart from this test. They count in its verdict.
+	Findings []Finding `json:"findings,omitempty"`
 	// SMs lists the ids of the SMs that were seen at work.
 	SMs []int `json:"sms"`
 	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.

@@ -122,7 +122,7 @@ def main() -> None:
     smi_alone = statistics.median(seconds("nvidia-smi", "--query-gpu=name,memory.free", "--format=csv") for _ in range(11))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(GPUD_SOCKET=f"{scratch}/gpud.sock", GPUD_CONFIG=os.devnull, GPUD_STATE_DIR=scratch, GPUD_LOCK_DIR=scratch, GPUD_TEST_HARDWARE="1")
-        with subprocess.Popen([GPUD, "serve", "--log-level", "warn"]) as daemon:
+        with subprocess.Popen([GPUD, "serve", "--log-level", "warn", "--selftest-interval", "off"]) as daemon:
             try:
                 await_daemon()
                 rest(targets, daemon.pid)

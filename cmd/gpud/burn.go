@@ -53,5 +53,6 @@ func runBurn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	handOver(report)
 	return printReport(c, report)
 }

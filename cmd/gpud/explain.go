@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/render"
@@ -39,7 +40,11 @@ func runExplain(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if x, ok := explainNumber(strings.Join(args, " ")); ok {
+	settings, err := config.LoadIfPermitted(nil)
+	if err != nil {
+		return err
+	}
+	if x, ok := explainNumber(strings.Join(args, " "), settings.Overrides()); ok {
 		if c.Bool("json") {
 			return afterPrinting(exitHealthy, render.JSON(os.Stdout, x))
 		}
@@ -55,7 +60,7 @@ func runExplain(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	explanation := explain(log)
+	explanation := explain(log, settings.Overrides())
 	if c.Bool("json") {
 		err = render.PrintableJSON(os.Stdout, explanation)
 	} else {
@@ -83,7 +88,7 @@ func explainArguments(c *cli.Context) (args []string, err error) {
 }
 
 // explainNumber understands "79", "Xid 79" and "SXid 20034". A file of such a name is read as "./79".
-func explainNumber(text string) (x api.XidExplanation, ok bool) {
+func explainNumber(text string, overrides health.Overrides) (x api.XidExplanation, ok bool) {
 	const firstSXid = 10000
 	text = strings.ToLower(strings.TrimSpace(text))
 	digits := strings.TrimLeft(text, "sxid _:=")
@@ -95,7 +100,7 @@ func explainNumber(text string) (x api.XidExplanation, ok bool) {
 	case kind == "sxid", kind == "" && number >= firstSXid:
 		return health.ExplainSXid(int(number)), true
 	}
-	return health.ExplainXid(int(number), nil), kind == "" || kind == "xid"
+	return health.ExplainXid(int(number), overrides), kind == "" || kind == "xid"
 }
 
 // readLog gives way to a signal, which a read from a pipe or a terminal would not.
@@ -146,10 +151,10 @@ func unreadableLog(path string, err error) error {
 	return suite.Usagef("cannot read %s: %s", name, cause)
 }
 
-func explain(log kernlog.Log) api.Explanation {
+func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 	var findings []api.Finding
 	for _, event := range log.Events {
-		findings = health.AfterEvent(findings, event, nil)
+		findings = health.AfterEvent(findings, event, overrides)
 	}
 	e := api.Explanation{
 		Verdict: health.Verdict(findings), Findings: health.Incidents(findings),

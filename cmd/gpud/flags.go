@@ -29,6 +29,10 @@ func switchFlag(name, usage string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
 
+func expectFlag() cli.Flag {
+	return &cli.StringFlag{Name: "expect-gpus", Usage: "call the node unhealthy with fewer than `N` GPUs"}
+}
+
 func seedFlag() cli.Flag {
 	return &cli.StringFlag{Name: "seed", Usage: "replay the run that had seed `N`", DefaultText: "a fresh one"}
 }
@@ -37,11 +41,15 @@ func timeoutFlag(byDefault string) cli.Flag {
 	return &cli.StringFlag{Name: "timeout", Usage: "give up after `DURATION`", DefaultText: byDefault}
 }
 
+func formatFlag() cli.Flag {
+	return &cli.StringFlag{Name: "format", Usage: "print as `FORM`: line, for a drain reason, or nagios, with its exit codes"}
+}
+
 // verdictFlags are read by printReport.
 func verdictFlags() []cli.Flag {
 	return []cli.Flag{
 		jsonFlag(),
-		&cli.StringFlag{Name: "format", Usage: "print as `FORM`: line, for a drain reason, or nagios, with its exit codes"},
+		formatFlag(),
 		switchFlag("verbose", "show every check and, on a terminal, a map of the SMs"),
 		switchFlag("strict", "exit 1 if degraded"),
 	}
@@ -113,7 +121,7 @@ func printReport(c *cli.Context, report api.Report) error {
 	var err error
 	switch {
 	case c.Bool("json"):
-		err = render.JSON(os.Stdout, report)
+		err = render.PrintableJSON(os.Stdout, report) // a finding's evidence may hold a process's name
 	case c.String("format") == "line":
 		_, err = fmt.Println(render.Line(report))
 	case c.String("format") == "nagios":

@@ -28,7 +28,8 @@ func main() {
 
 func newApp() *cli.App {
 	commands := []*cli.Command{
-		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(), explainCommand(),
+		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(),
+		statusCommand(), eventsCommand(), ackCommand(), explainCommand(),
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 	}
 	for _, c := range commands {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -9,8 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/quantity"
+	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
@@ -30,6 +33,11 @@ func needFlags() []cli.Flag {
 
 func wishOf(c *cli.Context) (node.Wish, error) {
 	wish := node.Wish{GPUs: listOf(c, "gpu")}
+	settings, err := config.LoadIfPermitted(nil)
+	if err != nil {
+		return wish, err
+	}
+	wish.Vet = func(ctx context.Context) node.Objector { return standing.Ask(ctx, &settings).Objection }
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {
 		return wish, suite.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))

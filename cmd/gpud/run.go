@@ -99,6 +99,7 @@ func orderOf(c *cli.Context) (order node.Order, err error) {
 	order.Command, order.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
 	order.Queued = func(why *device.NoFitError) { fmt.Fprintf(os.Stderr, "gpud: waiting up to %v: %v\n", order.Wait, why) }
 	order.Tested = func(report api.Report) {
+		handOver(report)
 		for _, g := range report.GPUs {
 			if g.Verdict != api.Healthy {
 				printNotes(fmt.Sprintf("self-test: %s is %s: %s", suite.Label(g.Identity), g.Verdict, g.Detail))

@@ -25,7 +25,7 @@ func selftestCommand() *cli.Command {
 			timeoutFlag("1m, or 5m if deep"),
 			switchFlag("share", "run the quick level on a busy GPU too"),
 			&cli.StringFlag{Name: "inject", Usage: "rehearse a fault: flip one bit in `CHECK[:sm=N]`"},
-			&cli.StringFlag{Name: "expect-gpus", Usage: "call the node unhealthy with fewer than `N` GPUs"},
+			expectFlag(),
 		}, verdictFlags()...),
 		Action: runSelftest,
 	}
@@ -57,7 +57,9 @@ func runSelftest(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	report, err := node.Selftest(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
+	report, err := withStanding(ctx, func() (api.Report, error) {
+		return node.Selftest(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
+	})
 	if err != nil {
 		return err
 	}

@@ -10,11 +10,14 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "serve",
 		Usage:       "run the daemon, which watches the GPUs and answers on a local socket",
-		Description: "It makes no CUDA context, and opens no TCP port. SIGHUP reloads the settings.",
+		Description: "It keeps no CUDA context, and opens no TCP port. SIGHUP reloads the settings.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "read the settings from `FILE`", DefaultText: "/etc/gpud/gpud.toml"},
 			socketFlag(),
 			&cli.StringFlag{Name: "poll-interval", Usage: "sample the GPUs every `DURATION`", DefaultText: "2s"},
+			&cli.StringFlag{Name: "state-dir", Usage: "keep the history in `DIRECTORY`", DefaultText: "/var/lib/gpud"},
+			expectFlag(),
+			&cli.StringFlag{Name: "selftest-interval", Usage: "test each idle GPU every `DURATION`, or never with off", DefaultText: "1h"},
 			&cli.StringFlag{Name: "log-level", Usage: "log from `LEVEL` up: debug, info, warn or error", DefaultText: "info"},
 		},
 		Action: func(c *cli.Context) error { return daemon.Serve(c.Context, settingFlags(c)) },

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -20,8 +21,23 @@ type Settings struct {
 	Socket       SocketPath `toml:"socket"`
 	PollInterval Interval   `toml:"poll_interval"`
 	// AdminGroup may POST to the socket, as root and the daemon's user may.
-	AdminGroup Group    `toml:"admin_group"`
-	LogLevel   LogLevel `toml:"log_level"`
+	AdminGroup Group     `toml:"admin_group"`
+	LogLevel   LogLevel  `toml:"log_level"`
+	StateDir   Directory `toml:"state_dir"`
+	ExpectGPUs Count     `toml:"expect_gpus"`
+	// ExpectNVLinks counts the active links of each card.
+	ExpectNVLinks Count `toml:"expect_nvlinks"`
+	// DriverCheckInterval is the time between starts of the driver in a fresh process.
+	DriverCheckInterval Interval `toml:"driver_check_interval"`
+
+	// The daemon tests a GPU at each SelftestInterval, once it has been idle for SelftestIdle.
+	SelftestInterval Period    `toml:"selftest_interval"`
+	SelftestIdle     Wait      `toml:"selftest_idle"`
+	SelftestLevel    TestLevel `toml:"selftest_level"`
+
+	// OnVerdictChange is a program and its arguments.
+	OnVerdictChange []string         `toml:"on_verdict_change"`
+	XidSeverity     map[Xid]Severity `toml:"xid_severity"`
 }
 
 // Flags holds the text given to each flag, by its name.
@@ -29,7 +45,10 @@ type Flags map[string]string
 
 // Load reads all the settings.
 func Load(flags Flags) (Settings, error) {
-	s := Settings{Socket: SocketPath{client.DefaultSocket}, PollInterval: Interval{2 * time.Second}}
+	s := Settings{
+		Socket: SocketPath{client.DefaultSocket}, PollInterval: Interval{2 * time.Second}, StateDir: Directory{"/var/lib/gpud"},
+		DriverCheckInterval: Interval{time.Minute}, SelftestInterval: Period{time.Hour}, SelftestIdle: Wait{5 * time.Minute}, SelftestLevel: TestLevel{api.Quick},
+	}
 	err := s.readFile(cmp.Or(flags["config"], os.Getenv("GPUD_CONFIG"), defaultFile))
 	if err != nil && (flags["config"] != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return s, err
@@ -38,6 +57,9 @@ func Load(flags Flags) (Settings, error) {
 		override(&s.Socket, flags, "socket", "GPUD_SOCKET"),
 		override(&s.PollInterval, flags, "poll-interval", "GPUD_POLL_INTERVAL"),
 		override(&s.LogLevel, flags, "log-level", "GPUD_LOG_LEVEL"),
+		override(&s.StateDir, flags, "state-dir", "GPUD_STATE_DIR"),
+		override(&s.ExpectGPUs, flags, "expect-gpus", "GPUD_EXPECT_GPUS"),
+		override(&s.SelftestInterval, flags, "selftest-interval", "GPUD_SELFTEST_INTERVAL"),
 	)
 }
 
@@ -47,11 +69,26 @@ func Socket(flags Flags) (string, error) {
 	if err := override(&socket, flags, "socket", "GPUD_SOCKET"); err != nil || socket.Path != "" {
 		return socket.Path, err
 	}
+	s, err := LoadIfPermitted(flags)
+	return s.Socket.Path, err
+}
+
+// LoadIfPermitted is Load for a command that any user may run: a file that is closed to them counts as empty.
+func LoadIfPermitted(flags Flags) (Settings, error) {
 	s, err := Load(flags)
 	if errors.Is(err, fs.ErrPermission) {
-		err = nil // the file is not for this user
+		err = nil
 	}
-	return s.Socket.Path, err
+	return s, err
+}
+
+// Overrides returns the site's own severities of Xids.
+func (s *Settings) Overrides() map[int]api.Severity {
+	overrides := map[int]api.Severity{}
+	for xid, severity := range s.XidSeverity {
+		overrides[xid.Number] = severity.Severity
+	}
+	return overrides
 }
 
 func override(setting encoding.TextUnmarshaler, flags Flags, flag, variable string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -40,7 +41,7 @@ func (s *Settings) readFile(path string) error {
 		return suite.Usagef("%s, line %d: there is no setting %.200q. Choose from %s.", path, line, strings.Join(first.Key(), "."), strings.Join(keys(), ", "))
 	}
 	if err == nil {
-		return nil
+		return s.check(path)
 	}
 	why := strings.TrimPrefix(err.Error(), "toml: ")
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -48,9 +49,22 @@ func (s *Settings) readFile(path string) error {
 		path = fmt.Sprintf("%s, line %d", path, line)
 	}
 	if !strings.Contains(why, ". ") {
-		why += `. Write each setting once, as key = "value"`
+		why += `. Write each setting once, as key = "value", and on_verdict_change as ["/program", "argument"]`
 	}
 	return suite.Usagef("%s: %s.", path, why)
+}
+
+// check judges what the decoder fills without asking.
+func (s *Settings) check(path string) error {
+	if command := s.OnVerdictChange; len(command) > 0 && !filepath.IsAbs(command[0]) {
+		return suite.Usagef(`%s: on_verdict_change starts with %.200q. Give a program's full path and then its arguments, as in ["/usr/local/bin/page", "gpus"].`, path, command[0])
+	}
+	for xid, severity := range s.XidSeverity {
+		if severity.Severity == "" {
+			return suite.Usagef(`%s: Xid %d has no severity. Choose "info", "warning" or "critical".`, path, xid.Number)
+		}
+	}
+	return nil
 }
 
 // checkUnquoted judges what is given without quotes to a setting that reads text.

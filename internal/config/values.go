@@ -75,3 +75,98 @@ func (l *LogLevel) UnmarshalText(text []byte) error {
 	l.Level = level
 	return nil
 }
+
+// Directory is an absolute path.
+type Directory struct{ Path string }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Directory) UnmarshalText(text []byte) error {
+	path, err := filepath.Abs(string(text))
+	if err != nil || len(text) == 0 {
+		return fmt.Errorf("cannot use %.200q as a directory. Give its full path", text)
+	}
+	d.Path = path
+	return nil
+}
+
+// Count is a number of GPUs or links.
+type Count struct{ Number int }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (c *Count) UnmarshalText(text []byte) error {
+	number, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 16)
+	if err != nil {
+		return fmt.Errorf("cannot use %.200q as a count. Give a whole number from 0, and below 2^16", text)
+	}
+	c.Number = int(number)
+	return nil
+}
+
+const year = 365 * 24 * time.Hour
+
+// Period is the time between scheduled tests, or zero if there are none.
+type Period struct{ time.Duration }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Period) UnmarshalText(text []byte) error {
+	if strings.EqualFold(strings.TrimSpace(string(text)), "off") {
+		p.Duration = 0
+		return nil
+	}
+	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	if err != nil || d < time.Second || d > year {
+		return fmt.Errorf("cannot use %.200q as the time between tests. Give a time with its unit, such as \"1h\", from 1s to a year, or \"off\"", text)
+	}
+	p.Duration = d
+	return nil
+}
+
+// Wait is a time that may be zero.
+type Wait struct{ time.Duration }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (w *Wait) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	if err != nil || d < 0 || d > year {
+		return fmt.Errorf("cannot use %.200q as a wait. Give a time with its unit, such as \"5m\", from 0s to a year", text)
+	}
+	w.Duration = d
+	return nil
+}
+
+// TestLevel is the level of a self-test.
+type TestLevel struct{ Level api.Level }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (l *TestLevel) UnmarshalText(text []byte) error {
+	switch l.Level = api.Level(strings.ToLower(strings.TrimSpace(string(text)))); l.Level {
+	case api.Quick, api.Standard, api.Deep:
+		return nil
+	}
+	return fmt.Errorf("there is no level %.200q. Choose quick, standard or deep", text)
+}
+
+// Xid is the number of one.
+type Xid struct{ Number int }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (x *Xid) UnmarshalText(text []byte) error {
+	number, err := strconv.ParseUint(string(text), 10, 16)
+	if err != nil || number == 0 {
+		return fmt.Errorf("%.200q is no Xid. Under [xid_severity], write lines such as 63 = \"warning\", and put other settings above it", text)
+	}
+	x.Number = int(number)
+	return nil
+}
+
+// Severity is that of a finding.
+type Severity struct{ Severity api.Severity }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Severity) UnmarshalText(text []byte) error {
+	switch s.Severity = api.Severity(strings.ToLower(strings.TrimSpace(string(text)))); s.Severity {
+	case api.SeverityInfo, api.SeverityWarning, api.SeverityCritical:
+		return nil
+	}
+	return fmt.Errorf("there is no severity %.200q. Choose \"info\", \"warning\" or \"critical\"", text)
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -39,6 +40,12 @@ type daemon struct {
 	cache    atomic.Pointer[cache]
 	lastBeat atomic.Pointer[time.Time]
 	tests    testQueue
+	keeper   *keeper
+	schedule schedule
+	// changes holds those that on_verdict_change has yet to hear of.
+	changes chan api.VerdictChanges
+	// driverDoubts asks for the driver to be checked now.
+	driverDoubts chan struct{}
 
 	// life ends when the daemon is told to stop.
 	life context.Context
@@ -70,12 +77,22 @@ func Serve(ctx context.Context, flags config.Flags) error {
 		return err
 	}
 
-	d := &daemon{flags: flags, life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue()}
+	d := &daemon{
+		flags: flags, life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
+		schedule: schedule{cards: map[api.UUID]*turn{}, doubts: map[api.UUID]suite.Plan{}},
+		changes:  make(chan api.VerdictChanges, hookRoom), driverDoubts: make(chan struct{}, 1),
+	}
 	d.log = newLogger(os.Stderr, d.logLevel)
 	d.settings.Store(&settings)
 	d.cache.Store(&cache{})
 	d.log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
+	d.keeper = newKeeper(d)
 	d.steer()
+	for _, duty := range []func(context.Context){d.keeper.run, d.keeper.followLog, d.checkDriver, d.runHooks} {
+		go duty(ctx)
+	}
+	var ending sync.WaitGroup
+	ending.Go(func() { d.keepSchedule(ctx) })
 
 	server := &http.Server{
 		Handler: d.handler(), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
@@ -100,7 +117,12 @@ func Serve(ctx context.Context, flags config.Flags) error {
 			d.notify(systemd.SdNotifyStopping)
 			grace, cancel := context.WithTimeout(context.Background(), stopLimit)
 			_ = server.Shutdown(grace) // what is left goes with the process
-			cancel()
+			go func() {
+				ending.Wait()
+				d.keeper.close()
+				cancel()
+			}()
+			<-grace.Done()
 			return nil
 		}
 	}
@@ -134,7 +156,7 @@ var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon ha
 func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.life)
 	var watching sync.WaitGroup
-	watching.Go(func() { node.Watch(ctx, interval, d.onView, nil) })
+	watching.Go(func() { node.Watch(ctx, interval, d.onView, d.keeper.onXids) })
 	d.interval, d.stopWatching = interval, func() {
 		cancel()
 		watching.Wait() // no child can hold this up: one that will not die is abandoned
@@ -148,13 +170,8 @@ func (d *daemon) startWatching(interval time.Duration) {
 func (d *daemon) onView(view node.View) {
 	before := d.cache.Load()
 	d.cache.Store(before.next(view))
+	d.keeper.inbox.put(view)
 	d.logChanges(before.View, view)
-}
-
-// onReport hears of each self-test that the daemon has run.
-func (d *daemon) onReport(report api.Report) {
-	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
-		zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed), zap.Bool("injected", report.Injected))
 }
 
 func (d *daemon) reload() {

@@ -6,7 +6,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/user"
 	"slices"
+	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +23,15 @@ type peer struct {
 func (d *daemon) isAdmin(p peer) bool {
 	group := d.settings.Load().AdminGroup.ID
 	return p.uid == 0 || int(p.uid) == os.Geteuid() || group.Valid && slices.Contains(p.groups, group.Value)
+}
+
+// name is the user's name, or else their number.
+func (p peer) name() string {
+	id := strconv.FormatUint(uint64(p.uid), 10)
+	if u, err := user.LookupId(id); err == nil {
+		return u.Username
+	}
+	return "user " + id
 }
 
 func identify(conn *net.UnixConn) (p peer, err error) {

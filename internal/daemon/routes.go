@@ -29,7 +29,11 @@ func (d *daemon) routes() []route {
 		{http.MethodGet, "/v1/gpus", d.getGPUs},
 		{http.MethodGet, "/v1/gpus/{id}", d.getGPU},
 		{http.MethodGet, "/v1/samples", d.getSamples},
+		{http.MethodGet, "/v1/health", d.getHealth},
+		{http.MethodGet, "/v1/events", d.getEvents},
 		{http.MethodPost, "/v1/selftest", d.postSelftest},
+		{http.MethodPost, reportsPath, d.postReport},
+		{http.MethodPost, "/v1/ack", d.postAck},
 		{http.MethodPost, "/v1/pause", d.postPause},
 		{http.MethodPost, "/v1/resume", d.postResume},
 	}
@@ -64,9 +68,14 @@ func (d *daemon) admit(w http.ResponseWriter, r *http.Request, method string) er
 	case method == http.MethodPost:
 		caller := peerOf(r)
 		if !d.isAdmin(caller) {
-			d.log.Warn("request denied", zap.String("route", r.Pattern), zap.Uint32("uid", caller.uid))
+			var next string
+			if r.Pattern == reportsPath { // any user's self-test sends one
+				next = d.takeHint(w, r)
+			} else {
+				d.log.Warn("request denied", zap.String("route", r.Pattern), zap.Uint32("uid", caller.uid))
+			}
 			return refuse(http.StatusForbidden, api.ReasonDenied,
-				"user %d may only read. Run it as root or as the daemon's user, or join the group that admin_group names.", caller.uid)
+				"user %d may only read. Run it as root or as the daemon's user, or join the group that admin_group names.%s", caller.uid, next)
 		}
 		d.log.Info("request", zap.String("route", r.Pattern), zap.Uint32("uid", caller.uid))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -49,7 +50,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 	lines := make(chan api.SelftestProgress, progressRoom)
 	go func() {
 		defer close(lines)
-		if report, err := d.selftest(ctx, options, timeout, func(p api.SelftestProgress) { lines <- p }); err != nil {
+		if report, err := d.selftest(ctx, options, timeout, peerOf(r).name(), func(p api.SelftestProgress) { lines <- p }); err != nil {
 			lines <- api.SelftestProgress{Error: problemOf(err)}
 		} else {
 			lines <- api.SelftestProgress{Report: &report}
@@ -89,7 +90,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 }
 
 // selftest waits for its turn, and then tests for at most timeout.
-func (d *daemon) selftest(ctx context.Context, options node.Options, timeout time.Duration, progress func(api.SelftestProgress)) (api.Report, error) {
+func (d *daemon) selftest(ctx context.Context, options node.Options, timeout time.Duration, by string, progress func(api.SelftestProgress)) (api.Report, error) {
 	select {
 	case d.tests.turn <- struct{}{}:
 	default:
@@ -111,7 +112,9 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 	}
 	report, err := node.Selftest(ctx, options)
 	if err == nil {
-		d.onReport(report)
+		before := standing.Known{d.keeper.latest()}
+		d.onReport(report, by)
+		before.CountIn(&report)
 	}
 	return report, err
 }

@@ -11,6 +11,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 )
 
@@ -26,6 +27,11 @@ type State struct {
 	Inventory []api.Identity `json:"inventory"`
 	// Findings holds the cleared ones too, with their notes.
 	Findings []api.Finding `json:"findings"`
+	Memory   health.Memory `json:"memory"`
+	// Tested holds when each card was last self-tested.
+	Tested map[api.UUID]time.Time `json:"tested,omitempty"`
+	// Verdicts holds those last announced. The node's is under the empty UUID.
+	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
 }
 
 // Store is safe for concurrent use.
@@ -40,11 +46,12 @@ type Store struct {
 }
 
 // Record makes one transaction of events, reports and the state that follows from
-// them. change gets a copy of the state, and must not call the store.
+// them. change gets a copy of the state, whose maps it may only replace. It must not call the store.
 func (s *Store) Record(now time.Time, events []api.Event, reports []api.Report, change func(*State)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	state := State{s.state.Cursor, slices.Clone(s.state.Inventory), slices.Clone(s.state.Findings)}
+	state := s.state
+	state.Inventory, state.Findings = slices.Clone(state.Inventory), slices.Clone(state.Findings)
 	change(&state)
 	state.Findings = bounded(state.Findings, now)
 	s.state = state

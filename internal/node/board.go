@@ -18,6 +18,8 @@ type View struct {
 	Samples []api.Sample
 	// Problem is set if the whole node cannot be read. Any GPUs are then those last seen.
 	Problem *api.Problem
+	// CUDAProblem is why CUDA has not started, if it has been tried.
+	CUDAProblem *api.Problem
 	// Deaf lists the indices of the cards whose Xids NVML will not report.
 	Deaf []int
 	// Revision changes whenever the list does.
@@ -201,6 +203,9 @@ func (b *board) stopWaitingForCUDA() {
 
 func (b *board) view() View {
 	v := View{Problem: b.problem, complete: true}
+	if b.cudaFailure != nil {
+		v.CUDAProblem = b.cudaFailure.Problem
+	}
 	var list api.List
 	var denied *api.Problem
 	for index, s := range b.slots {

@@ -28,8 +28,11 @@ func unusable(card worker.Card) *api.Problem {
 
 // unfit says why a card must not be given to a job. All that the choice of GPUs knows
 // of their health comes through here.
-func unfit(card worker.Card) *api.Problem {
-	return card.Problem
+func (p *pool) unfit(card worker.Card) *api.Problem {
+	if card.Problem != nil {
+		return card.Problem
+	}
+	return p.objections[card.UUID]
 }
 
 // describe says who holds a GPU, or waits for it.

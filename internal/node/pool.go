@@ -19,7 +19,12 @@ type Wish struct {
 	device.Needs
 	// GPUs holds the names given to --gpu. Without a Count, all of them are wanted.
 	GPUs []string
+	// Vet, if set, looks up the findings that stand. It runs beside each look at the cards.
+	Vet func(context.Context) Objector
 }
+
+// An Objector says why a card must not be given to a job, or returns nil.
+type Objector func(api.Identity) *api.Problem
 
 // A pool is the GPUs that the caller has, and that a wish is met from.
 type pool struct {
@@ -30,9 +35,35 @@ type pool struct {
 	links   map[api.UUID]map[api.UUID]device.Link
 	// failed holds the cards that did not pass the self-test that was asked for.
 	failed map[api.UUID]*api.Problem
+	// objections holds the cards that vet has found unhealthy.
+	objections map[api.UUID]*api.Problem
+	vet        func(context.Context) Objector
+}
+
+// beginVetting returns a function that waits for the findings, and notes those against the members.
+func (p *pool) beginVetting(ctx context.Context) (finish func()) {
+	if p.vet == nil {
+		return func() {}
+	}
+	found := make(chan Objector, 1)
+	go func() {
+		ctx, cancel := halfOf(ctx)
+		defer cancel()
+		found <- p.vet(ctx)
+	}()
+	return func() {
+		object := <-found
+		for _, card := range p.members {
+			if problem := object(card.Identity); problem != nil {
+				p.objections[card.UUID] = problem
+			}
+		}
+	}
 }
 
 func newPool(ctx context.Context, wish Wish) (*pool, error) {
+	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
+	finishVetting := p.beginVetting(ctx)
 	s, problem := look(ctx, slices.Contains(wish.Features, device.FeatureCooperativeLaunch))
 	if problem != nil {
 		return nil, problem
@@ -46,13 +77,14 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	order := s.callersOrder(wish.GPUs)
 	slices.SortStableFunc(members, func(a, b worker.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
 
-	p := &pool{survey: s, needs: wish.Needs, members: members, failed: map[api.UUID]*api.Problem{}}
+	p.survey, p.members = s, members
 	if p.needs.Count == 0 && len(wish.GPUs) > 0 {
 		p.needs.Count = len(members)
 	}
 	if p.needs.Count > 1 && p.needs.Count < len(members) {
 		p.readLinks(ctx)
 	}
+	finishVetting()
 	return p, nil
 }
 
@@ -131,7 +163,7 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 		GPU: card.GPU, FreeBytes: api.Optional[uint64]{Value: u.FreeBytes, Valid: u.UsedBytes.Valid}, UsedBytes: u.UsedBytes,
 		LastResort: u.DrawsGraphics(), Links: p.links[card.UUID],
 	}
-	if c.Problem = unfit(card); c.Problem == nil {
+	if c.Problem = p.unfit(card); c.Problem == nil {
 		c.Problem = p.failed[card.UUID]
 	}
 	if c.Problem == nil && view.Outer != nil && !slices.Contains(view.Outer, card.UUID) {
@@ -165,6 +197,13 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 
 // refresh takes a new look at the members.
 func (p *pool) refresh(ctx context.Context) error {
+	vetting := ctx
+	if slices.ContainsFunc(p.cards, hasProblem) { // a hung card must not cost its whole wait again
+		var cancel context.CancelFunc
+		vetting, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
+	}
+	defer p.beginVetting(vetting)()
 	var problem *api.Problem
 	if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
 		return problem

@@ -47,6 +47,7 @@ func Environment(dir string) []string {
 		"GPUD_STATE_DIR=" + filepath.Join(dir, "state"),
 		"GPUD_LOCK_DIR=" + filepath.Join(dir, "lock"),
 		"GPUD_CONFIG=" + filepath.Join(dir, "gpud.toml"),
+		"GPUD_SELFTEST_INTERVAL=off", // a daemon's own tests would make driver calls, and take leases, behind a test's back
 	}
 }
 

@@ -95,7 +95,9 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	succeeded := map[string]bool{}
 	for _, c := range [][2]string{
 		{"/healthz"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
-		{"/v1/pause", `{"duration_seconds":60}`}, {"/healthz"}, {"/v1/gpus"}, {"/v1/resume"},
+		{"/v1/reports", strings.Join(strings.Fields(m.Run("selftest", "--gpu", "0", "--only", "reduce", "--json").Stdout), " ")},
+		{"/v1/selftest", `{"only":["reduce"],"gpus":["2"]}`}, {"/v1/health"}, {"/v1/ack", `{"all":true,"note":"seen"}`}, {"/v1/events"},
+		{"/v1/pause", `{"duration_seconds":60}`}, {"/healthz"}, {"/v1/health"}, {"/v1/gpus"}, {"/v1/resume"},
 	} {
 		path, body := c[0], c[1]
 		method, op := "GET", o.Paths[path].Get

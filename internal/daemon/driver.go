@@ -1,0 +1,33 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpud/gpud/internal/node"
+)
+
+// cudaEvery is how many checks there are to one that starts CUDA too, which costs far more.
+const cudaEvery = 5
+
+// checkDriver starts the driver in a fresh process now and then. The sensor has the old
+// library mapped, and so goes on working after an upgrade that fails every new job.
+func (d *daemon) checkDriver(ctx context.Context) {
+	for checks := 1; ; checks++ {
+		withCUDA := checks%cudaEvery == 0 || d.keeper.snapshot.Load().look.FreshProblem != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.driverDoubts:
+			withCUDA = true
+		case <-time.After(d.settings.Load().DriverCheckInterval.Duration):
+		}
+		if d.cache.Load().Problem != nil {
+			continue // each new sensor is such a check
+		}
+		if problem := node.CheckDriver(ctx, withCUDA); !wasPutOff(codeOf(problem)) {
+			d.keeper.setDriverProblem(problem)
+		}
+		time.Sleep(beat) // a container that keeps failing must not keep this spinning
+	}
+}

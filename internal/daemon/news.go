@@ -1,0 +1,154 @@
+package daemon
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/words"
+)
+
+func newEvent(kind api.EventKind, card api.Card, when time.Time, message string) api.Event {
+	return api.Event{Kind: kind, Card: card, Count: 1, FirstSeen: api.Some(when), LastSeen: api.Some(when), Message: message}
+}
+
+func refOf(id api.Identity) api.Card {
+	return api.Card{UUID: id.UUID, PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}
+}
+
+func selftestEvent(report api.Report, g api.GPUReport, by string) api.Event {
+	test := "burn"
+	if report.Level != "" {
+		test = string(report.Level) + " test"
+	}
+	message := fmt.Sprintf("%s: %s by %s, seed %d", g.Verdict, test, by, report.Seed)
+	if g.Detail != "" {
+		message += ": " + g.Detail
+	}
+	e := newEvent(api.EventSelftest, refOf(g.Identity), time.Now().UTC(), message)
+	e.Verdict = g.Verdict
+	return e
+}
+
+// findingEvents counts on the rules to keep each finding in its place, and to add at the end.
+func findingEvents(before, after []api.Finding, now time.Time) (events []api.Event) {
+	for i, f := range after {
+		if f.Severity == api.SeverityInfo && strings.Contains(f.Code, "xid_") {
+			continue // the Xid's own event says as much
+		}
+		add := func(kind api.EventKind, message string) {
+			e := newEvent(kind, f.Card, now, message)
+			e.Code = f.Code
+			events = append(events, e)
+		}
+		isNew := i >= len(before)
+		if isNew || before[i].Severity != f.Severity || before[i].Action != f.Action {
+			add(api.EventFindingRaised, fmt.Sprintf("%s: %s. %s", f.Severity, f.Summary, f.Advice))
+		}
+		if how := f.Cleared; how != nil && (isNew || before[i].Cleared == nil) {
+			message := fmt.Sprintf("%s: cleared by %s", f.Summary, how.By)
+			if how.User != "" {
+				message += " of " + how.User
+			}
+			if how.Note != "" {
+				message += ": " + how.Note
+			}
+			add(api.EventFindingCleared, message)
+		}
+	}
+	return events
+}
+
+// compareVerdicts takes what was never judged to have been healthy. The node's verdict is
+// under the empty UUID. A start is no change, or each restart would tell of two.
+func compareVerdicts(before map[api.UUID]api.Verdict, h api.Health) (after map[api.UUID]api.Verdict, changes []api.VerdictChange) {
+	compare := func(uuid api.UUID, o api.Outcome) {
+		was, known := before[uuid]
+		if !known {
+			was = api.Healthy
+		}
+		if o.Verdict != was && o.Reason != api.ReasonStarting {
+			changes = append(changes, api.VerdictChange{UUID: uuid, From: was, To: o.Verdict})
+		}
+	}
+	for _, g := range h.GPUs {
+		if g.UUID != "" {
+			compare(g.UUID, g.Outcome)
+		}
+	}
+	if compare("", h.Outcome); changes == nil {
+		return before, nil
+	}
+	after = map[api.UUID]api.Verdict{}
+	maps.Copy(after, before)
+	for _, c := range changes {
+		after[c.UUID] = c.To
+	}
+	return after, changes
+}
+
+func verdictEvents(changes []api.VerdictChange, h api.Health, now time.Time) (events []api.Event) {
+	for _, c := range changes {
+		card, o := api.Card{}, h.Outcome
+		if i := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return g.UUID == c.UUID }); i >= 0 && c.UUID != "" {
+			card, o = refOf(h.GPUs[i].Identity), h.GPUs[i].Outcome
+		}
+		e := newEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
+		if e.Verdict = c.To; o.Reason != "" {
+			e.Message += " (" + string(o.Reason) + ")"
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+// tell passes recorded events to the log and the followers. One who has fallen far behind is cut off.
+func (k *keeper) tell(events []api.Event) {
+	if events == nil {
+		return
+	}
+	for _, e := range events {
+		if e.Kind == api.EventFindingRaised || e.Kind == api.EventFindingCleared || e.Kind == api.EventVerdictChanged {
+			log := k.daemon.log.Warn
+			if e.Kind == api.EventFindingCleared || e.Verdict == api.Healthy {
+				log = k.daemon.log.Info
+			}
+			log(strings.ReplaceAll(string(e.Kind), "_", " "), zap.String("uuid", words.Printable(string(e.UUID))), zap.String("detail", words.Printable(e.Message)))
+		}
+	}
+	for follower := range k.followers {
+		select {
+		case follower <- events:
+		default:
+			delete(k.followers, follower)
+			close(follower)
+		}
+	}
+}
+
+// eventsSince goes by when events happened, which for a log's backlog is long before they were recorded.
+func (k *keeper) eventsSince(since time.Time) []api.Event {
+	return slices.DeleteFunc(k.store.Events(since), func(e api.Event) bool { return e.LastSeen.Valid && e.LastSeen.Value.Before(since) })
+}
+
+// follow returns the events so far and a channel of the rest, with none lost or repeated between them.
+func (k *keeper) follow(since time.Time) ([]api.Event, chan []api.Event) {
+	const room = 256
+	later := make(chan []api.Event, room)
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	k.followers[later] = true
+	return k.eventsSince(since), later
+}
+
+func (k *keeper) unfollow(later chan []api.Event) {
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	delete(k.followers, later)
+}

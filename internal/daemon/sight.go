@@ -1,0 +1,106 @@
+package daemon
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+// silenceLimit leaves the sensor time to pin a hang on one card. A call about the whole
+// node is given longer before its process is killed, but must show as soon.
+const silenceLimit = worker.StepLimit + 3*time.Second
+
+// An inbox holds what the keeper has yet to judge. Putting into it never waits for the disk.
+type inbox struct {
+	arrived chan struct{}
+
+	mutex sync.Mutex
+	views []node.View
+	xids  []api.Event
+}
+
+// put keeps only the latest of the views in a row that agree on the node's state.
+func (b *inbox) put(view node.View) {
+	const most = 16
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if n := len(b.views); n == most || n > 0 && codeOf(b.views[n-1].Problem) == codeOf(view.Problem) {
+		b.views = b.views[:n-1]
+	}
+	b.views = append(b.views, view)
+	wake(b.arrived)
+}
+
+func (b *inbox) take() (views []node.View) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	views, b.views = b.views, nil
+	return views
+}
+
+func (b *inbox) hold(xids []api.Event) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.xids = append(b.xids, xids...)
+}
+
+func (b *inbox) takeHeld() (xids []api.Event) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	xids, b.xids = b.xids, nil
+	return xids
+}
+
+// A sight is the latest view, with the rest of what makes a look.
+type sight struct {
+	view node.View
+	// since is when the node came into the view's state.
+	since time.Time
+	// Reading the whole PCI bus costs more than a sample does, so it is not done for each.
+	surroundings health.Look
+	surveyed     time.Time
+
+	freshTried   bool
+	freshProblem *api.Problem
+}
+
+func (s *sight) see(view node.View) {
+	was := s.view
+	if s.view = view; codeOf(was.Problem) != codeOf(view.Problem) {
+		s.since = time.Now()
+	}
+	if was.Revision != view.Revision || was.Problem != view.Problem {
+		s.surveyed = time.Time{}
+	}
+	// A watch begins with fresh processes for both NVML and CUDA.
+	if view.Problem == nil && (was.Problem != nil || was.CUDAProblem != view.CUDAProblem) {
+		s.freshTried, s.freshProblem = true, view.CUDAProblem
+	}
+}
+
+func (s *sight) look(settings *config.Settings) health.Look {
+	if time.Since(s.surveyed) > time.Minute {
+		s.surroundings, s.surveyed = standing.Surroundings(), time.Now()
+	}
+	l := standing.WithView(s.surroundings, s.view, settings)
+	l.FreshTried, l.FreshProblem = s.freshTried, s.freshProblem
+	if l.Uptime > 0 {
+		l.Uptime += time.Since(s.surveyed)
+	}
+	isHeard := func(x api.Sample) bool { return x.Problem != nil || l.Time.Sub(x.Time) < silenceLimit+l.PollInterval }
+	if time.Since(s.since) > silenceLimit && (l.Problem == errStarting || l.Problem == nil && !slices.ContainsFunc(l.Samples, isHeard)) {
+		l.Problem = errSilent
+	}
+	return l
+}
+
+var errSilent = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
+	"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}

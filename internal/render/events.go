@@ -1,0 +1,41 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// Event writes one line: when, which card, what kind, and the message.
+func Event(w io.Writer, e api.Event) error {
+	when, kind := "-", string(e.Kind)
+	if e.FirstSeen.Valid {
+		when = e.FirstSeen.Value.Local().Format(time.DateTime)
+	}
+	switch {
+	case e.Xid.Valid:
+		kind = fmt.Sprint("Xid ", e.Xid.Value)
+	case e.SXid.Valid:
+		kind = fmt.Sprint("SXid ", e.SXid.Value)
+	}
+	if e.Count > 1 {
+		kind += fmt.Sprint(" x", e.Count)
+	}
+	card := cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
+	_, err := fmt.Fprintln(w, words.Printable(fmt.Sprintf("%-19s  %-12s  %-15s  %s", when, card, kind, e.Message)))
+	return err
+}
+
+// JSONLine is [PrintableJSON] for a stream, with one object a line.
+func JSONLine(w io.Writer, value any) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return writeEscaped(w, string(line)+"\n")
+}

@@ -1,0 +1,219 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// Status shows a node's health. It opens with what to do, and leaves the reasons for later.
+func Status(w io.Writer, h api.Health, verbose bool) error {
+	p := newPage(w)
+	p.paragraph(paint(p, h.Verdict, string(h.Verdict))+": ", healthSummary(h))
+	all := placedFindings(h)
+	for _, f := range all {
+		if f.Severity != api.SeverityInfo {
+			p.paragraph("  "+pad(f.place, 7), f.Summary+". "+f.Advice)
+		}
+	}
+	p.line("")
+
+	if len(h.GPUs) > 0 {
+		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "ACTION", "SELF-TEST", "LEASE"}}
+		for _, g := range h.GPUs {
+			action, tested := "-", "never"
+			if len(g.Findings) > 0 && g.Findings[0].Action != api.ActionNone {
+				action = words.Printable(string(g.Findings[0].Action))
+			}
+			if age := g.SelftestAgeSeconds; age.Valid {
+				tested = span(age.Value) + " ago"
+			}
+			rows = append(rows, []string{
+				place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, holderOf(g.UUID, h.Leases),
+			})
+		}
+		p.table(rows)
+		p.line("")
+	}
+
+	for _, g := range h.GPUs {
+		if g.Verdict == api.Unknown && g.Reason != h.Reason {
+			p.paragraph(suite.Label(g.Identity)+": ", g.Detail)
+		}
+	}
+	for _, f := range all {
+		if f.Severity != api.SeverityInfo || verbose {
+			p.placedFinding(f)
+		} else {
+			p.paragraph("No fault: ", f.place+": "+countedSummary(f.Finding))
+		}
+	}
+	for _, l := range h.Leases {
+		p.paragraph("Lease: ", describeLease(l, h.GPUs))
+	}
+	for _, what := range h.NotWatched {
+		p.paragraph("Not watched: ", what)
+	}
+	for _, note := range h.Notes {
+		p.paragraph("Note: ", note)
+	}
+	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
+	return err
+}
+
+// StatusReport puts health in the form that [Line] and [Nagios] take.
+func StatusReport(h api.Health) api.Report {
+	r := api.Report{Outcome: h.Outcome}
+	if all := placedFindings(h); len(all) > 0 && all[0].Severity != api.SeverityInfo && h.Verdict != api.Unknown {
+		// The action comes first, since the line may be cut short.
+		r.Detail = fmt.Sprintf("%s: %s: %s", all[0].place, all[0].Action, all[0].Summary)
+	}
+	r.Detail = cmp.Or(r.Detail, words.Count(len(h.GPUs), "GPU"))
+	return r
+}
+
+func healthSummary(h api.Health) string {
+	alike := len(slices.DeleteFunc(slices.Clone(h.GPUs), func(g api.GPUHealth) bool { return g.Verdict != h.Verdict }))
+	switch {
+	case h.Verdict == api.Healthy:
+		return words.Count(alike, "GPU") + ". Nothing needs doing."
+	case h.Verdict == api.Unknown:
+		return h.Detail
+	case alike == 0:
+		return "the node"
+	}
+	return fmt.Sprintf("%d of %s", alike, words.Count(len(h.GPUs), "GPU"))
+}
+
+// A placed finding knows what an operator calls its card.
+type placed struct {
+	api.Finding
+	place string
+	index api.Optional[int]
+}
+
+// placedFindings puts the most severe first.
+func placedFindings(h api.Health) (all []placed) {
+	for _, f := range h.Findings {
+		all = append(all, placed{Finding: f, place: "node"})
+	}
+	for _, g := range h.GPUs {
+		for _, f := range g.Findings {
+			all = append(all, placed{f, suite.Label(g.Identity), api.Some(g.Index)})
+		}
+	}
+	order := []api.Severity{api.SeverityCritical, api.SeverityWarning, api.SeverityInfo}
+	slices.SortStableFunc(all, func(a, b placed) int { return slices.Index(order, a.Severity) - slices.Index(order, b.Severity) })
+	return all
+}
+
+func (p *page) placedFinding(f placed) {
+	if f.PCIPrefix.Valid || f.UUID != "" {
+		f.place += ", " + cardName(f.Card)
+	}
+	p.paragraph("", f.place)
+	p.field("What", countedSummary(f.Finding)+" ["+f.Code+"]")
+	if f.FirstSeen.Valid {
+		p.field("Since", f.FirstSeen.Value.Local().Format(time.DateTime))
+	}
+	p.diagnosis(f.Diagnosis)
+	clears := remedies(f.ClearsOn)
+	if slices.Contains(f.ClearsOn, api.RemedyAck) {
+		clears += " (gpud ack"
+		if f.index.Valid {
+			clears += fmt.Sprint(" --gpu ", f.index.Value)
+		}
+		clears += " --code " + f.Code + ")"
+	}
+	if clears != "" {
+		p.field("Clears on", clears)
+	}
+	label := "Evidence"
+	for _, line := range f.Evidence {
+		p.field(label, line)
+		label = ""
+	}
+	p.line("")
+}
+
+// standing shows what was known of the cards apart from a self-test.
+func (p *page) standing(gpus []api.GPUReport) {
+	for _, g := range gpus {
+		for _, f := range g.Findings {
+			if f.Severity != api.SeverityInfo {
+				p.placedFinding(placed{f, "Standing finding on " + suite.Label(g.Identity), api.Some(g.Index)})
+			}
+		}
+	}
+}
+
+func countedSummary(f api.Finding) string {
+	if f.Count > 1 {
+		return fmt.Sprintf("%s (%d times)", f.Summary, f.Count)
+	}
+	return f.Summary
+}
+
+func holderOf(uuid api.UUID, leases []api.Lease) string {
+	for _, l := range leases {
+		if !l.Waiting && slices.Contains(l.GPUs, uuid) {
+			return words.Printable(fmt.Sprintf("%.16s", l.User))
+		}
+	}
+	return "-"
+}
+
+func describeLease(l api.Lease, gpus []api.GPUHealth) string {
+	var indices []int
+	for _, g := range gpus {
+		if slices.Contains(l.GPUs, g.UUID) {
+			indices = append(indices, g.Index)
+		}
+	}
+	who, verb, what := "user "+l.User, "has held", words.Count(len(l.GPUs), "GPU")
+	if l.PID.Valid {
+		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
+	}
+	if l.Waiting {
+		verb = "has waited for"
+	}
+	if len(indices) > 0 {
+		what = "gpu " + words.Ranges(indices)
+	}
+	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, span(time.Since(l.Since).Seconds()))
+}
+
+// span writes seconds in the largest unit of which there are two.
+func span(seconds float64) string {
+	for _, unit := range []struct {
+		name    string
+		seconds float64
+	}{{"d", 86400}, {"h", 3600}, {"min", 60}} {
+		if seconds >= 2*unit.seconds {
+			return fmt.Sprint(int(seconds/unit.seconds), " ", unit.name)
+		}
+	}
+	return fmt.Sprint(max(0, int(seconds)), " s")
+}
+
+// Acknowledgement shows what an acknowledgement cleared, and what it could not.
+func Acknowledgement(w io.Writer, a api.Acknowledgement) error {
+	p := newPage(w)
+	for _, f := range a.Cleared {
+		p.paragraph("Cleared: ", cardName(f.Card)+": "+f.Summary)
+	}
+	for _, f := range a.Standing {
+		p.paragraph("Still stands: ", cardName(f.Card)+": "+f.Summary+". An acknowledgement does not clear it. "+f.Advice)
+	}
+	if len(a.Cleared)+len(a.Standing) == 0 {
+		p.line("No such finding stands, so nothing was cleared. 'gpud status' shows those that do.")
+	}
+	return p.flush()
+}

@@ -1,0 +1,73 @@
+package standing
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// Known is what the daemon, a look, or each of them, says of the cards.
+type Known []api.Health
+
+// Ask adds a look of its own unless a daemon is reading the GPUs. It never starts CUDA.
+func Ask(ctx context.Context, settings *config.Settings) (known Known) {
+	const answerLimit = 2 * time.Second
+	asking, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	daemon := client.New("")
+	defer daemon.Close()
+	if h, err := daemon.Health(asking); err == nil {
+		if known = append(known, h); slices.ContainsFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown }) {
+			return known
+		}
+	}
+	return append(known, look(ctx, settings, false))
+}
+
+// against returns a card's findings, and whether anyone has read the card.
+func (k Known) against(id api.Identity) (findings []api.Finding, wasRead bool) {
+	for _, h := range k {
+		all := slices.Clone(h.Findings) // those of a card that the daemon does not list just now
+		for _, g := range h.GPUs {
+			all = append(all, g.Findings...)
+			wasRead = wasRead || g.Verdict != api.Unknown && isOn(api.Card{UUID: g.UUID}, id)
+		}
+		for _, f := range all {
+			if isOn(f.Card, id) && !slices.ContainsFunc(findings, func(x api.Finding) bool { return x.Code == f.Code }) {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings, wasRead
+}
+
+// Objection says why a card must not be given to a job, or is nil.
+func (k Known) Objection(id api.Identity) *api.Problem {
+	findings, _ := k.against(id)
+	if o := outcomeOf(findings); o.Verdict == api.Unhealthy {
+		return &api.Problem{Code: o.Reason, Message: "it is unhealthy: " + o.Detail + " See 'gpud status'."}
+	}
+	return nil
+}
+
+// CountIn adds each card's findings to a report, and lowers the verdicts to what they call for.
+func (k Known) CountIn(report *api.Report) {
+	for i := range report.GPUs {
+		g := &report.GPUs[i]
+		findings, wasRead := k.against(g.Identity)
+		if !wasRead && len(g.Checks) > 0 {
+			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
+		}
+		// What the test itself met needs no second telling.
+		g.Findings = slices.DeleteFunc(findings, func(f api.Finding) bool { return len(g.Checks) == 0 && f.Code == string(g.Reason) })
+		o := outcomeOf(g.Findings)
+		g.Outcome = suite.Worst(g.Outcome, o)
+		o.Detail = suite.Label(g.Identity) + ": " + o.Detail
+		report.Outcome = suite.Worst(report.Outcome, o)
+	}
+}
