@@ -29,6 +29,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 			p.gpuDetails(g, r, all, verbose)
 		}
 	}
+	p.standing(r.GPUs)
 	p.notCovered(r.GPUs)
 	for _, note := range r.Notes {
 		p.paragraph("Note: ", note)
