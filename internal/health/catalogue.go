@@ -71,7 +71,7 @@ var catalogue = [...]kind{
 	{codeRecoveryAction, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
 	{codePowerCables, byRecovery | byReboot, pace{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
 	{codeWrongResult, byAck, pace{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
-	{codeSlow, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run 'gpud selftest' on it again."}},
+	{codeSlow, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
 	{codeUncorrectableECC, byReset | byReboot | byAck, pace{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
 	{codeCorrectableECC, byReset | byReboot | byAck, pace{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
 	{codeRemapPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},
