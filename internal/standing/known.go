@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -63,8 +64,15 @@ func (k Known) CountIn(report *api.Report) {
 		if !wasRead && len(g.Checks) > 0 {
 			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
 		}
-		// What the test itself met needs no second telling.
-		g.Findings = slices.DeleteFunc(findings, func(f api.Finding) bool { return len(g.Checks) == 0 && f.Code == string(g.Reason) })
+		alone := *report
+		alone.GPUs = report.GPUs[i : i+1]
+		after := health.AfterReport(slices.Clone(findings), alone)
+		for j, f := range findings {
+			// This very test may have cleared it, or been stopped by it and said so.
+			if after[j].Cleared == nil && (len(g.Checks) > 0 || f.Code != string(g.Reason)) {
+				g.Findings = append(g.Findings, f)
+			}
+		}
 		o := outcomeOf(g.Findings)
 		g.Outcome = suite.Worst(g.Outcome, o)
 		o.Detail = suite.Label(g.Identity) + ": " + o.Detail

@@ -1,0 +1,80 @@
+"""Demands that the daemon calls a sound machine healthy throughout, at rest and under a burn.
+
+Usage: health.py [BURN_SECONDS]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kit import HERE, Targets, output_of
+
+GPUD = HERE / "gpud"
+IDLE_SECONDS = 5
+BURN_SECONDS = 60
+
+
+def status() -> Any:
+    """Returns what gpud status says, whatever its verdict."""
+    return json.loads(subprocess.run([GPUD, "status", "--json"], stdout=subprocess.PIPE, check=False).stdout)
+
+
+def faults(health: Any) -> list[str]:
+    findings = health["findings"] + [f for gpu in health["gpus"] for f in gpu["findings"]]
+    return [f"{f['code']}: {f['evidence']}" for f in findings if f["severity"] != "info"]
+
+
+def await_first_test() -> None:
+    """Waits for the test that the daemon runs at its start."""
+    for _ in range(300):
+        gpus = status()["gpus"] if Path(os.environ["GPUD_SOCKET"]).exists() else []
+        if gpus and all(gpu["selftest_age_seconds"] is not None for gpu in gpus):
+            return
+        time.sleep(0.1)
+    raise SystemExit(f"The daemon did not test every GPU:\n{status()}")
+
+
+def watch(targets: Targets, phase: str, is_over: Callable[[], bool]) -> None:
+    looks = [status()]
+    while not is_over():
+        time.sleep(0.25)
+        looks.append(status())
+    bad = [f"{h['verdict']}: {h['detail']}" for h in looks if h["verdict"] != "healthy"]
+    targets.at_most(f"{phase}, looks that were not healthy", len(bad), 0, bad[0] if bad else f"of {len(looks)}")
+    found = sorted({fault for h in looks for fault in faults(h)})
+    targets.at_most(f"{phase}, findings above information", len(found), 0, "; ".join(found))
+
+
+def main() -> None:
+    burn_seconds = int(sys.argv[1]) if len(sys.argv) > 1 else BURN_SECONDS
+    targets = Targets()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(GPUD_SOCKET=f"{scratch}/gpud.sock", GPUD_CONFIG=os.devnull, GPUD_STATE_DIR=scratch, GPUD_LOCK_DIR=scratch)
+        watch(targets, "no daemon", lambda: True)
+        with subprocess.Popen([GPUD, "serve", "--log-level", "warn"]) as daemon:
+            try:
+                await_first_test()
+                end = time.monotonic() + IDLE_SECONDS
+                watch(targets, "idle", lambda: time.monotonic() >= end)
+                with subprocess.Popen([GPUD, "burn", "--duration", f"{burn_seconds}s", "--format", "line"]) as burn:
+                    watch(targets, "burn", lambda: burn.poll() is not None)
+                targets.at_most("burn, exit status", burn.returncode, 0)
+                # The events hold what came and went between two looks. They also show that the daemon still answers.
+                events = json.loads(output_of(GPUD, "events", "--json"))["events"]
+                changes = [e["message"] for e in events if e["kind"] == "verdict_changed"]
+                targets.at_most("changes of verdict", len(changes), 0, "; ".join(changes))
+                subprocess.run([GPUD, "status"], check=False)
+                subprocess.run([GPUD, "events"], check=False)
+            finally:
+                daemon.terminate()
+    sys.exit(targets.missed > 0)
+
+
+if __name__ == "__main__":
+    main()

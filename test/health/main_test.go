@@ -1,0 +1,238 @@
+// Package health tests status, events, ack and the daemon's own self-tests, through the real binary over the simulated driver.
+package health
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestMain(m *testing.M) {
+	simtest.Main(m)
+}
+
+// A machine is a simulated node with a kernel log, and perhaps a daemon.
+type machine struct {
+	*simtest.Node
+	t       testing.TB
+	client  *client.Client
+	daemon  *exec.Cmd
+	records int
+}
+
+func newMachine(t testing.TB, scenario ...string) *machine {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
+	m := &machine{Node: simtest.NewNode(t, scenario...), t: t}
+	m.client = client.New(m.path("gpud.sock"))
+	t.Cleanup(m.client.Close)
+	m.configure()
+	m.boot("first")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(m.read("log"))
+		}
+	})
+	return m
+}
+
+func serving(t testing.TB, scenario ...string) *machine {
+	m := newMachine(t, scenario...)
+	m.serve()
+	return m
+}
+
+func (m *machine) path(name string) string {
+	return filepath.Join(m.Dir, name)
+}
+
+func (m *machine) read(name string) string {
+	text, _ := os.ReadFile(m.path(name))
+	return string(text)
+}
+
+func (m *machine) configure(lines ...string) {
+	m.Write("gpud.toml", "poll_interval = '100ms'\n"+strings.Join(lines, "\n"))
+}
+
+func (m *machine) boot(id string) {
+	m.Write("host/proc/sys/kernel/random/boot_id", id+"\n")
+	m.Write("host/dev/kmsg", "")
+	m.records = 0
+}
+
+// plug puts an NVIDIA function of a class on the PCI bus.
+func (m *machine) plug(address, class string) {
+	m.Write("host/sys/bus/pci/devices/"+address+"/vendor", "0x10de\n")
+	m.Write("host/sys/bus/pci/devices/"+address+"/class", class+"\n")
+}
+
+// printk adds to the kernel log, in one write.
+func (m *machine) printk(messages ...string) {
+	var now unix.Timespec
+	check(m.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	var text []byte
+	for _, message := range messages {
+		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", m.records, now.Nano()/1000, message)
+		m.records++
+	}
+	log, err := os.OpenFile(m.path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
+	check(m.t, err)
+	_, err = log.Write(text)
+	check(m.t, err)
+	check(m.t, log.Close())
+}
+
+// slot is the PCI address that the simulator gives a GPU, without its function.
+func slot(gpu int) string {
+	return fmt.Sprintf("0000:%02x:00", 0x1b+0x10*gpu)
+}
+
+func xid(gpu, number int) string {
+	return fmt.Sprintf("NVRM: Xid (PCI:%s): %d, pid=4101, name=trainer, Ch 00000008", slot(gpu), number)
+}
+
+// background starts a command, which the end of the test kills.
+func (m *machine) background(cmd *exec.Cmd) *exec.Cmd {
+	check(m.t, cmd.Start())
+	m.t.Cleanup(func() { _ = cmd.Wait() })
+	return cmd
+}
+
+func (m *machine) appendTo(name string) *os.File {
+	file, err := os.OpenFile(m.path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	check(m.t, err)
+	m.t.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
+func (m *machine) launch(args ...string) {
+	m.daemon = m.Command(append([]string{"serve"}, args...)...)
+	m.daemon.Stderr = m.appendTo("log")
+	m.background(m.daemon)
+}
+
+// serve returns once the daemon has judged the GPUs, or found that it cannot.
+func (m *machine) serve(args ...string) api.Health {
+	m.t.Helper()
+	m.launch(args...)
+	return m.await("the daemon has started", func(h api.Health) bool {
+		return h.Reason != api.ReasonStarting && (len(h.GPUs) > 0 || h.Verdict == api.Unknown || h.Reason == api.ReasonVersionMismatch)
+	})
+}
+
+func (m *machine) end(signal syscall.Signal) {
+	check(m.t, m.daemon.Process.Signal(signal))
+	if err := m.daemon.Wait(); signal != syscall.SIGKILL {
+		check(m.t, err)
+	}
+}
+
+func (m *machine) until(what string, condition func() bool) {
+	m.t.Helper()
+	for started := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(started) > time.Minute {
+			m.t.Fatalf("gave up waiting until %s:\n%s", what, m.Run("status", "--timeout", "2s").Stdout)
+		}
+	}
+}
+
+func (m *machine) await(what string, condition func(api.Health) bool) (h api.Health) {
+	m.t.Helper()
+	m.until(what, func() bool {
+		var err error
+		h, err = m.client.Health(m.t.Context())
+		return err == nil && condition(h)
+	})
+	return h
+}
+
+// awaitFindings waits until exactly these stand, as [findings] writes them.
+func (m *machine) awaitFindings(verdict api.Verdict, want string) api.Health {
+	m.t.Helper()
+	return m.await(fmt.Sprintf("the node is %s with %q", verdict, want), func(h api.Health) bool { return h.Verdict == verdict && findings(h) == want })
+}
+
+// findings writes those that stand, as in "node:gpu_missing 2:xid_48".
+func findings(h api.Health) string {
+	var all []string
+	for _, f := range h.Findings {
+		all = append(all, "node:"+f.Code)
+	}
+	for _, g := range h.GPUs {
+		for _, f := range g.Findings {
+			all = append(all, fmt.Sprint(g.Index, ":", f.Code))
+		}
+	}
+	return strings.Join(all, " ")
+}
+
+// awaitPolls returns the health after the daemon has sampled the GPUs so many more times.
+func (m *machine) awaitPolls(count int) api.Health {
+	m.t.Helper()
+	goal := len(m.Calls("nvmlDeviceGetCount")) + count + 1
+	return m.await("the GPUs have been sampled", func(api.Health) bool { return len(m.Calls("nvmlDeviceGetCount")) >= goal })
+}
+
+func (m *machine) events(kind api.EventKind) []api.Event {
+	m.t.Helper()
+	all, err := m.client.Events(m.t.Context(), time.Time{})
+	check(m.t, err)
+	return slices.DeleteFunc(all.Events, func(e api.Event) bool { return e.Kind != kind })
+}
+
+// timesListed adds up the counts of an Xid in the events.
+func (m *machine) timesListed(xid int) (count int) {
+	for _, e := range m.events(api.EventXid) {
+		if e.Xid.Value == xid {
+			count += e.Count
+		}
+	}
+	return count
+}
+
+// expect runs gpud, and demands an exit status and some words in what it prints.
+func (m *machine) expect(exit int, words string, args ...string) string {
+	m.t.Helper()
+	r := m.Run(args...)
+	if r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
+		m.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
+	}
+	return r.Stdout
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func holds(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}

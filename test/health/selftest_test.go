@@ -1,0 +1,137 @@
+package health
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+// small keeps a whole level of tests quick.
+const small = "gpu * sms=2"
+
+func isTested(gpu int) func(api.Health) bool {
+	return func(h api.Health) bool { return len(h.GPUs) > gpu && h.GPUs[gpu].SelftestAgeSeconds.Valid }
+}
+
+func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
+	test := []string{"selftest", "--only", "reduce"}
+	m := serving(t, "gpus 2", small)
+	m.expect(1, "injected", append(test, "--inject", "reduce")...)
+	injected := simtest.RunJSON[api.Report](m.Node, 1, append(test, "--inject", "reduce")...)
+	receipt, err := m.client.Record(t.Context(), injected)
+	check(t, err)
+	equal(t, "an injected report is recorded", receipt.Recorded, false)
+	equal(t, "after injections", findings(m.awaitPolls(1))+m.expect(0, "", "events"), "")
+
+	m.SetScenario("gpus 2", small, "gpu 0 faulty_sms=0,1")
+	m.expect(1, "unhealthy", test...)
+	m.end(syscall.SIGKILL)
+	m.SetScenario("gpus 2", small)
+	m.boot("second")
+	h := m.serve()
+	equal(t, "findings", findings(h), "0:wrong_result")
+	equal(t, "the other GPU has a last test", isTested(1)(h), true)
+
+	holds(t, m.expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
+	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
+	check(t, err)
+	equal(t, "the daemon's own test", report.Reason, api.ReasonWrongResult)
+	m.expect(0, string(h.GPUs[1].UUID), "select")
+	m.expect(125, "wrong result", "run", "--gpu", "0", "--", "true")
+	m.expect(0, "Cleared", "ack", "--gpu", "0")
+	m.expect(0, "healthy", test...)
+}
+
+func TestStandingFindingsCountWithNoDaemon(t *testing.T) {
+	m := newMachine(t, "gpus 3", small, "gpu 0 remapped_rows=0,9,0,1")
+	m.printk(xid(1, 48), xid(2, 31))
+	report := simtest.RunJSON[api.Report](m.Node, 1, "selftest", "--only", "reduce")
+	for i, want := range []api.Reason{"row_remap_failed", "xid_48", ""} {
+		equal(t, "reason", report.GPUs[i].Reason, want)
+		equal(t, "check", report.GPUs[i].Checks[0].Status, api.Pass)
+	}
+	m.expect(0, string(report.GPUs[2].UUID), "select")
+	m.expect(0, string(report.GPUs[2].UUID), "run", "--", "printenv", "CUDA_VISIBLE_DEVICES")
+	m.expect(125, "could not be remapped", "run", "--count", "2", "--wait", "1h", "--", "true")
+}
+
+func TestAWaiterIsNotGivenACardThatFailedMeanwhile(t *testing.T) {
+	m := newMachine(t, "gpus 1", "gpu 0 processes=7:1M")
+	waiter := m.Command("run", "--wait", "1h", "--", "true")
+	waiter.Stderr = m.appendTo("waiter")
+	m.background(waiter)
+	m.until("it waits", func() bool { return m.read("waiter") != "" })
+	m.printk(xid(0, 48))
+	m.until("it gives up", func() bool { return strings.Contains(m.read("waiter"), "Xid 48") })
+}
+
+func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
+	others := []string{small, "gpu 2 compute_mode=3"}
+	m := newMachine(t, append(others, "gpu 1 processes=7:1M")...)
+	holder := m.Command("run", "--gpu", "3", "--", "sh", "-c", "echo held; exec sleep 600")
+	holder.Stdout = m.appendTo("held")
+	m.background(holder)
+	m.until("the lease is held", func() bool { return m.read("held") != "" })
+	m.configure("selftest_idle = '1s'")
+	m.serve("--selftest-interval", "1s")
+	m.until("gpu 0 has been tested twice", func() bool { return len(m.events(api.EventSelftest)) >= 2 })
+	tests := m.events(api.EventSelftest)
+	if holds(t, tests[0].Message, "healthy: quick test by the daemon"); tests[0].Message == tests[1].Message {
+		t.Error("the seed was used twice:", tests[0].Message)
+	}
+	if slices.ContainsFunc(m.Calls("cuLaunchKernel"), func(call string) bool { return !strings.Contains(call, "gpu=0") }) {
+		t.Error("a card that was not free was tested")
+	}
+
+	m.SetScenario(append(others, "gpu 0 processes=7:1M", "gpu 1 faulty_sms=1")...)
+	m.awaitFindings(api.Unhealthy, "1:wrong_result")
+}
+
+func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
+	m := newMachine(t, "gpus 1", small, "call cuLaunchKernel delay_ms=300")
+	m.serve("--selftest-interval", "1h")
+	m.until("the test is under way", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
+	m.expect(0, "scheduled test", "status")
+	m.expect(0, "", "run", "--", "true")
+	h := m.awaitPolls(3)
+	equal(t, "verdict", h.Verdict, api.Healthy)
+	equal(t, "it counts as tested", isTested(0)(h), false)
+	equal(t, "tests in the history", len(m.events(api.EventSelftest)), 0)
+}
+
+func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to run as another user")
+	}
+	m := newMachine(t, "gpus 2", small)
+	m.serve("--selftest-interval", "1h")
+	m.await("the first tests are over", isTested(1))
+
+	// The user cannot reach the checkout, and their driver finds both cards faulty. The daemon's finds one.
+	binary, err := os.ReadFile(simtest.Binary())
+	check(t, err)
+	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
+	err = os.WriteFile(m.path("gpud"), binary, 0o755)
+	syscall.ForkLock.Unlock()
+	check(t, err)
+	check(t, os.Chmod(m.Dir, 0o755))
+	m.RemoveSymbols()
+	m.Write("theirs", "gpus 2\ngpu * sms=2 faulty_sms=0,1\n")
+	m.SetScenario("gpus 2", small, "gpu 1 faulty_sms=0,1")
+	asUser := func(args ...string) string {
+		cmd := m.Command(args...)
+		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.path("theirs"))
+		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	holds(t, asUser("selftest", "--only", "reduce"), "unhealthy: 2 GPUs", "The daemon will test")
+	m.until("both have been tested again", func() bool { return len(m.events(api.EventSelftest)) == 4 })
+	holds(t, asUser("ack", "--all"), "may only read")
+	m.awaitFindings(api.Unhealthy, "1:wrong_result")
+}

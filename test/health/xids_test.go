@@ -1,0 +1,238 @@
+package health
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+func TestAJobsXidsAreCountedAndDrainNothing(t *testing.T) {
+	m := serving(t, "gpus 1")
+	m.printk(xid(0, 13), xid(0, 31), xid(0, 43), xid(0, 45))
+	m.until("all are listed", func() bool { return m.timesListed(45) == 1 })
+	m.printk(xid(0, 31))
+	m.until("the repeat is listed", func() bool { return m.timesListed(31) == 2 })
+	m.expect(0, "(2 times)", "status")
+}
+
+func TestRestartsNeitherClearNorRepeat(t *testing.T) {
+	m := newMachine(t, "gpus 2")
+	m.printk(xid(0, 119), xid(1, 79)) // before the daemon starts
+	equal(t, "findings at the first answer", findings(m.serve()), "0:xid_119 1:gpu_lost")
+	m.expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		m.end(signal)
+		h := m.serve()
+		equal(t, "findings", findings(h), "1:gpu_lost")
+		equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
+		equal(t, "times listed", m.timesListed(119), 1)
+		equal(t, "changes of verdict", len(m.events(api.EventVerdictChanged)), 4)
+	}
+
+	m.end(syscall.SIGKILL)
+	m.boot("second")
+	equal(t, "verdict after a reboot", m.serve().Verdict, api.Healthy)
+	holds(t, m.expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
+}
+
+func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
+	m := serving(t, "gpus 2")
+	m.awaitPolls(1)
+	m.SetScenario("gpus 2", "gpu 1 xids=48")
+	m.awaitFindings(api.Unhealthy, "1:xid_48")
+	m.printk(xid(1, 48), xid(0, 31))
+	h := m.awaitFindings(api.Unhealthy, "0:xid_31 1:xid_48")
+	equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
+	equal(t, "times listed", m.timesListed(48), 1)
+
+	m.expect(0, "Cleared", "ack", "--all")
+	m.end(syscall.SIGTERM)
+	check(t, os.Remove(m.path("host/dev/kmsg")))
+	const deaf = "call nvmlDeviceRegisterEvents gpu=1 return=3"
+	m.SetScenario("gpus 2", deaf)
+	m.serve()
+	m.awaitPolls(1)
+	holds(t, m.expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
+	m.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
+	m.awaitFindings(api.Degraded, "0:xid_999")
+}
+
+func TestFloodsFoldAndHideNothing(t *testing.T) {
+	const half, drips = 400_000, 60
+	m := newMachine(t, "gpus 2")
+	flood := slices.Repeat([]string{"NVRM: Xid (PCI:" + slot(0) + "): 95, Uncontained"}, half)
+	m.printk(slices.Concat(flood, []string{xid(1, 79)}, flood)...)
+	m.serve()
+	h := m.awaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
+	equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
+	var peakKB int
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.daemon.Process.Pid))
+	check(t, err)
+	if _, peak, ok := strings.Cut(string(status), "VmHWM:"); ok {
+		if _, err := fmt.Sscan(peak, &peakKB); err != nil || peakKB > 45<<10 { // the log is larger
+			t.Errorf("the daemon's memory peaked at %d kB (%v)", peakKB, err)
+		}
+	}
+
+	for i := range drips {
+		m.printk(flood[0])
+		m.await("it is counted", func(h api.Health) bool { return h.GPUs[0].Findings[0].Count == 2*half+i+1 })
+	}
+	m.records += 7
+	m.printk(xid(1, 13))
+	m.until("all are listed", func() bool { return m.timesListed(95) == 2*half+drips })
+	if listed := len(m.events(api.EventXid)); listed > drips/2 {
+		t.Errorf("%d repeats became %d events", drips, listed)
+	}
+	m.until("the gap is listed", func() bool { return len(m.events(api.EventLogGap)) == 1 })
+}
+
+func TestADamagedHistoryIsSetAside(t *testing.T) {
+	m := newMachine(t, "gpus 1")
+	junk := strings.Repeat("not a database", 2000)
+	m.Write("state/history.db", junk)
+	m.printk(xid(0, 48))
+	equal(t, "findings", findings(m.serve()), "0:xid_48")
+	m.expect(1, "is set aside", "status")
+	aside, _ := filepath.Glob(m.path("state/history.db.damaged-*"))
+	if len(aside) != 1 || m.read("state/"+filepath.Base(aside[0])) != junk {
+		t.Errorf("set aside: %v", aside)
+	}
+
+	m.end(syscall.SIGTERM)
+	m.Write("plain", "")
+	equal(t, "findings with no disk", findings(m.serve("--state-dir", m.path("plain/state"))), "0:xid_48")
+	m.expect(1, "in memory only", "status")
+}
+
+func TestSeveritiesCanBeOverridden(t *testing.T) {
+	m := newMachine(t, "gpus 2")
+	m.configure("[xid_severity]", "31 = 'critical'", "48 = 'info'")
+	m.printk(xid(0, 31), xid(1, 48))
+	for _, h := range []api.Health{simtest.RunJSON[api.Health](m.Node, 1, "status"), m.serve()} {
+		equal(t, "verdicts", [2]api.Verdict{h.GPUs[0].Verdict, h.GPUs[1].Verdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
+	}
+	m.expect(0, "critical", "explain", "31")
+	m.Write("saved", xid(0, 31))
+	m.expect(1, "The configuration sets", "explain", "saved")
+}
+
+func TestBadInputIsRefused(t *testing.T) {
+	m := newMachine(t, "gpus 1")
+	for lines, words := range map[string]string{
+		"[xid_severity]\n31 = 'fatal'":  "there is no severity",
+		"[xid_severity]\n31 = 2":        "severity",
+		"[xid_severity]\nall = 'info'":  "is no Xid",
+		"on_verdict_change = 'page me'": "on_verdict_change as",
+		"on_verdict_change = ['page']":  "full path",
+		"selftest_interval = 'often'":   `or "off"`,
+		"selftest_level = 'max'":        "there is no level",
+		"selftest_idle = '-1s'":         "as a wait",
+		"expect_gpus = -1":              "as a count",
+	} {
+		m.configure(lines)
+		m.expect(2, words, "serve")
+	}
+	m.configure("expect_gpus = 2")
+	m.expect(3, "cannot reach the daemon", "events")
+	m.expect(3, "cannot reach the daemon", "ack", "--all")
+	equal(t, "findings", findings(m.serve()), "node:missing_gpus")
+	m.expect(2, "say what to acknowledge", "ack")
+	m.expect(2, "names no GPU", "ack", "--gpu", "7")
+	m.expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
+	m.expect(0, "No such finding", "ack", "--code", "xid_1")
+	m.expect(2, "cannot use --since", "events", "--since", "lately")
+	if _, err := m.client.Record(t.Context(), api.Report{}); err == nil {
+		t.Error("an empty report was taken")
+	}
+}
+
+func TestEventsCanBeFollowedAndCut(t *testing.T) {
+	m := serving(t, "gpus 2")
+	m.printk(xid(0, 13))
+	m.until("it is listed", func() bool { return m.timesListed(13) == 1 })
+	follower := m.Command("events", "--follow", "--json")
+	follower.Stdout = m.appendTo("followed")
+	m.background(follower)
+	m.until("the past is printed", func() bool { return m.read("followed") != "" })
+	between := time.Now()
+	m.printk(xid(1, 31))
+	m.until("the new one is printed", func() bool { return strings.Count(m.read("followed"), "\n") == 2 })
+	var last api.Event
+	check(t, json.Unmarshal([]byte(strings.Split(m.read("followed"), "\n")[1]), &last))
+	equal(t, "xid", last.Xid.Value, 31)
+	check(t, follower.Process.Signal(os.Interrupt))
+	check(t, follower.Wait())
+
+	for flag, want := range map[string]int{"--since=" + between.Format(time.RFC3339Nano): 1, "--since=7d": 2, "--since=2999-01-01": 0, "--gpu=0": 1} {
+		equal(t, flag, len(simtest.RunJSON[api.Events](m.Node, 0, "events", flag).Events), want)
+	}
+}
+
+func TestACommandHearsOfEachChangeOnce(t *testing.T) {
+	m := newMachine(t, "gpus 2")
+	m.configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, m.path("heard; once")))
+	uuid := m.serve().GPUs[1].UUID
+	heard := func() []string { return slices.Collect(strings.Lines(m.read("heard; once"))) }
+	m.printk(strings.Replace(xid(1, 48), "trainer", "$(touch x)", 1))
+	m.until("the command has run", func() bool { return len(heard()) == 1 })
+	m.end(syscall.SIGKILL)
+	m.serve()
+	m.expect(0, "Cleared", "ack", "--code", "xid_48")
+	m.until("it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
+
+	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
+	for i, line := range heard() {
+		var got api.VerdictChanges
+		check(t, json.Unmarshal([]byte(line), &got))
+		equal(t, "changes", fmt.Sprint(got.Changes), fmt.Sprint([]api.VerdictChange{{UUID: uuid, From: verdicts[i], To: verdicts[i+1]}, {From: verdicts[i], To: verdicts[i+1]}}))
+		equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
+	}
+	holds(t, heard()[0], "$(touch x)")
+	if _, err := os.Stat(m.path("x")); err == nil {
+		t.Error("a process's name was run")
+	}
+}
+
+// BenchmarkFatalXid times the way from the kernel log, or from NVML, to /v1/health, with the write to disk.
+// The simulator and a plain file for the log are each polled every 10 ms, and real ones are not.
+func BenchmarkFatalXid(b *testing.B) {
+	for _, source := range []string{"log", "nvml"} {
+		b.Run(source, func(b *testing.B) {
+			m := newMachine(b, "gpus 8")
+			m.serve("--poll-interval", "2s")
+			var waits []time.Duration
+			for xids := "48"; b.Loop(); xids += ",48" {
+				time.Sleep(time.Duration(len(waits)%10) * time.Millisecond) // or each would meet the same phase of the poll
+				started := time.Now()
+				if source == "log" {
+					m.printk(xid(5, 79))
+				} else {
+					m.SetScenario("gpus 8", "gpu 5 xids="+xids)
+				}
+				for h := (api.Health{}); h.Verdict != api.Unhealthy; time.Sleep(200 * time.Microsecond) {
+					var err error
+					if h, err = m.client.Health(b.Context()); err != nil || time.Since(started) > time.Minute {
+						b.Fatal("the Xid did not show: ", err)
+					}
+				}
+				waits = append(waits, time.Since(started))
+				_, err := m.client.Ack(b.Context(), api.AckRequest{All: true})
+				check(b, err)
+			}
+			slices.Sort(waits)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(waits[len(waits)/2].Seconds()*1e3, "median-ms")
+			b.ReportMetric(waits[len(waits)-1].Seconds()*1e3, "worst-ms")
+		})
+	}
+}
