@@ -26,13 +26,14 @@ type View struct {
 	Revision int
 	// complete is set once every card has been read, or has failed.
 	complete bool
+	// troubled is set if a card has a sensor of its own.
+	troubled bool
 }
 
 // A board gathers what the sensors say, and publishes views of it.
 type board struct {
 	publish func(View)
-	// hear is nil if nobody wants Xids.
-	hear func([]api.Event)
+	hear    func([]api.Event)
 
 	mutex   sync.Mutex
 	slots   []slot // by NVML index
@@ -209,7 +210,7 @@ func (b *board) view() View {
 	var list api.List
 	var denied *api.Problem
 	for index, s := range b.slots {
-		v.complete = v.complete && s.answered
+		v.complete, v.troubled = v.complete && s.answered, v.troubled || s.apart
 		if s.deaf {
 			v.Deaf = append(v.Deaf, index)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
+// once is the interval of an enumeration that takes a single sample.
+const once = 0
+
 // trustAfter is how long a sensor must work for its earlier failures to be forgotten.
 const trustAfter = time.Minute
 
@@ -39,11 +42,12 @@ func Sample(ctx context.Context) (View, error) {
 	defer stop()
 	var view View
 	b := &board{publish: func(v View) {
-		if view = v; v.complete {
+		// A sensor that meets no trouble ends by itself. One that is killed holds up the next until it has gone.
+		if view = v; v.complete && v.troubled {
 			stop()
 		}
 	}}
-	problem := enumerate(sampling, b, time.Hour, false)
+	problem := enumerate(sampling, b, once, false)
 	switch {
 	case view.GPUs != nil:
 		return view, nil
@@ -84,7 +88,7 @@ func enumerate(ctx context.Context, b *board, interval time.Duration, withCUDA b
 }
 
 func (e *enumeration) task(r worker.Request) worker.Task {
-	r.Role, r.Interval, r.Listen = worker.Monitor, e.interval, e.board.hear != nil
+	r.Role, r.Interval, r.Once = worker.Monitor, e.interval, e.interval == once
 	// Each processor that the runtime uses costs memory and wake-ups.
 	return worker.Task{Request: r, Env: []string{"GOMAXPROCS=2"}}
 }
@@ -135,7 +139,7 @@ func (e *enumeration) readTogether() {
 	}
 	if troubled.Valid {
 		e.readAlone(troubled.Value)
-	} else {
+	} else if e.interval != once {
 		e.end(nil)
 	}
 }

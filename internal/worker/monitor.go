@@ -14,7 +14,7 @@ import (
 type monitor struct {
 	*child
 	session *probe.Session
-	// xids is nil unless the request is to listen.
+	// xids is nil if the request is for one sample.
 	xids *probe.XidListener
 	// After the first round only the card is announced, and a call only once it is slow to
 	// return. Waking the parent for each call would cost more than the calls do.
@@ -38,7 +38,7 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		return err
 	}
 	m.send(Message{Count: &count})
-	if r.Listen {
+	if !r.Once {
 		m.xids = probe.NewXidListener(m.session)
 	}
 
@@ -52,7 +52,10 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		}
 	}
 
-	if r.Listen && !m.xids.IsIdle() {
+	if r.Once {
+		return nil
+	}
+	if !m.xids.IsIdle() {
 		go m.relayXids()
 	}
 	for m.quiet = true; !slices.ContainsFunc(cards, watchedCard.changed); {

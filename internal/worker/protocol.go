@@ -54,8 +54,8 @@ type Request struct {
 	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
 	Stuck    map[int]*api.Problem
 	Interval time.Duration
-	// Listen has a monitor relay NVML's Xids.
-	Listen   bool
+	// Once has a monitor end after one sample of each card. Otherwise it also relays NVML's Xids.
+	Once     bool
 	GPUs     []api.Identity
 	Plan     suite.Plan
 	Shared   bool
