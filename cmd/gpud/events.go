@@ -84,7 +84,7 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 		return render.Event(os.Stdout, e)
 	})
 	switch {
-	case c.Context.Err() != nil:
+	case c.Err() != nil:
 		return nil // Ctrl-C is how it is meant to end
 	case codeOf(err) == "":
 		err = fmt.Errorf("%w. If the daemon has restarted, run this again with --since", err)
@@ -96,7 +96,7 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 }
 
 func eventFilter(ctx context.Context, daemon *client.Client, names []string) (func(api.Event) bool, error) {
-	h, err := daemon.Health(ctx) // also finds out, within a limit, whether the daemon answers
+	h, err := standing.FromDaemon(ctx, daemon) // also finds out, within a limit, whether the daemon answers
 	if err != nil || len(names) == 0 {
 		return func(api.Event) bool { return true }, err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/standing"
@@ -41,9 +40,7 @@ func runStatus(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	h, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.Health, error) {
-		return daemon.Health(ctx)
-	}, func(ctx context.Context) (api.Health, error) {
+	h, err := askOrLook(ctx, standing.FromDaemon, func(ctx context.Context) (api.Health, error) {
 		settings, err := config.LoadIfPermitted(nil)
 		if err != nil {
 			return api.Health{}, err

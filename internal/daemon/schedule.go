@@ -145,7 +145,8 @@ func (d *daemon) testUnasked(ctx context.Context, plan suite.Plan, cards ...api.
 	for _, uuid := range cards {
 		t := d.schedule.cards[uuid]
 		t.ended, t.refused = now, time.Time{}
-		if wasPutOff(report.Reason) && len(report.GPUs) == 0 || slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return cardOf(g.Identity) == uuid && wasPutOff(g.Reason) }) {
+		isRefusal := func(g api.GPUReport) bool { return cardOf(g.Identity) == uuid && wasPutOff(g.Reason) }
+		if report.Reason == api.ReasonStarting || report.Reason == api.ReasonPaused || slices.ContainsFunc(report.GPUs, isRefusal) {
 			t.busy, t.refused = now, now
 		} else {
 			t.tested = now

@@ -29,7 +29,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "ACTION", "SELF-TEST", "LEASE"}}
 		for _, g := range h.GPUs {
 			action, tested := "-", "never"
-			if len(g.Findings) > 0 && g.Findings[0].Action != api.ActionNone {
+			if len(g.Findings) > 0 && g.Findings[0].Severity != api.SeverityInfo {
 				action = words.Printable(string(g.Findings[0].Action))
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {

@@ -17,17 +17,32 @@ type Known []api.Health
 
 // Ask adds a look of its own unless a daemon is reading the GPUs. It never starts CUDA.
 func Ask(ctx context.Context, settings *config.Settings) (known Known) {
-	const answerLimit = 2 * time.Second
+	const answerLimit = 3 * time.Second
 	asking, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	daemon := client.New("")
 	defer daemon.Close()
-	if h, err := daemon.Health(asking); err == nil {
+	if h, err := FromDaemon(asking, daemon); err == nil {
 		if known = append(known, h); slices.ContainsFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown }) {
 			return known
 		}
 	}
 	return append(known, look(ctx, settings, false))
+}
+
+// FromDaemon gives a daemon that has just started, as by this very call under systemd, a moment to read the GPUs.
+func FromDaemon(ctx context.Context, daemon *client.Client) (api.Health, error) {
+	const patience = 1500 * time.Millisecond
+	h, err := daemon.Health(ctx)
+	if err != nil || len(h.GPUs) > 0 {
+		return h, err
+	}
+	for started := time.Now(); time.Since(started) < patience; time.Sleep(10 * time.Millisecond) {
+		if d, err := daemon.Daemon(ctx); err != nil || d.State != api.DaemonStarting {
+			break
+		}
+	}
+	return daemon.Health(ctx)
 }
 
 // against returns a card's findings, and whether anyone has read the card.

@@ -115,7 +115,7 @@ func TestDriverIsPickedUpLater(t *testing.T) {
 	m.until("it has tried again", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
 	m.stage()
 	m.awaitFresh(0)
-	equal(t, "log lines", strings.Count(m.log(), "no_driver"), 1)
+	equal(t, "log lines", strings.Count(m.log(), `"code":"no_driver"`), 1)
 }
 
 func TestBrokenCUDALeavesWhatNVMLKnows(t *testing.T) {

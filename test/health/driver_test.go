@@ -16,11 +16,15 @@ func TestAHangIsAVerdict(t *testing.T) {
 	type alone struct{ testing.TB } // only one machine may make the test parallel
 	whole, start := serving(alone{t}, "gpus 1"), newMachine(alone{t}, "call nvmlInit_v2 hang")
 	start.launch()
+	follower := one.Command("events", "--follow")
+	follower.Stdout = one.appendTo("followed")
+	one.background(follower)
 	whole.SetScenario("gpus 1", "call nvmlDeviceGetCount_v2 hang")
 	one.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
 
 	h := one.awaitFindings(api.Unhealthy, "1:gpu_hung")
 	equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
+	one.until("a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.read("followed"), "does not answer") })
 	for _, m := range []*machine{whole, start} {
 		// The sensor itself gives up only later, and in other words.
 		h := m.await("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
@@ -140,6 +144,27 @@ func TestOneLookWithNoDaemon(t *testing.T) {
 		equal(t, scenario, string(h.Reason)+" "+findings(h), string(want.reason)+" "+want.findings)
 	}
 	equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
+}
+
+func TestLostAccessIsNoHardwareFault(t *testing.T) {
+	m := newMachine(t)
+	asUser := m.anotherUser()
+	m.Write("theirs", "call nvmlDeviceGetHandleByIndex_v2 return=999")
+	m.Write("host/dev/nvidiactl", "")
+	holds(t, asUser("status"), "unknown: ", "this process may not open /dev/nvidiactl")
+	check(t, os.Chmod(m.path("host/dev/nvidiactl"), 0o666))
+	holds(t, asUser("status"), "unhealthy: 4 of 4")
+}
+
+func TestTheFabricGetsTimeAtBoot(t *testing.T) {
+	m := newMachine(t, "gpu * fabric_state=2", "call cuInit return=802")
+	m.Write("host/proc/uptime", "30.00 1.00")
+	equal(t, "at boot", simtest.RunJSON[api.Health](m.Node, 3, "status").Reason, api.ReasonStarting)
+	m.Write("host/proc/uptime", "3000.00 1.00")
+	m.configure("driver_check_interval = '100ms'")
+	equal(t, "later", findings(m.serve()), "node:fabric_not_ready")
+	m.SetScenario("gpu * fabric_state=3")
+	m.awaitFindings(api.Healthy, "")
 }
 
 func TestWhatTakesTimeToShow(t *testing.T) {

@@ -106,10 +106,9 @@ func xid(gpu, number int) string {
 }
 
 // background starts a command, which the end of the test kills.
-func (m *machine) background(cmd *exec.Cmd) *exec.Cmd {
+func (m *machine) background(cmd *exec.Cmd) {
 	check(m.t, cmd.Start())
 	m.t.Cleanup(func() { _ = cmd.Wait() })
-	return cmd
 }
 
 func (m *machine) appendTo(name string) *os.File {
@@ -212,6 +211,29 @@ func (m *machine) expect(exit int, words string, args ...string) string {
 		m.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
 	}
 	return r.Stdout
+}
+
+// anotherUser returns a way to run gpud as a user who may only read, over the scenario in the file "theirs".
+func (m *machine) anotherUser() func(args ...string) string {
+	if os.Geteuid() != 0 {
+		m.t.Skip("needs root, to run as another user")
+	}
+	// They may not be able to reach the checkout, so they get copies of gpud and the driver.
+	binary, err := os.ReadFile(simtest.Binary())
+	check(m.t, err)
+	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
+	err = os.WriteFile(m.path("gpud"), binary, 0o755)
+	syscall.ForkLock.Unlock()
+	check(m.t, err)
+	check(m.t, os.Chmod(m.Dir, 0o755))
+	m.RemoveSymbols()
+	return func(args ...string) string {
+		cmd := m.Command(args...)
+		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.path("theirs"))
+		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
 }
 
 func check(t testing.TB, err error) {

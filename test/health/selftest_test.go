@@ -1,7 +1,6 @@
 package health
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -48,10 +47,10 @@ func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
 }
 
 func TestStandingFindingsCountWithNoDaemon(t *testing.T) {
-	m := newMachine(t, "gpus 3", small, "gpu 0 remapped_rows=0,9,0,1")
+	m := newMachine(t, small, "gpu 0 remapped_rows=0,9,0,1", "gpu 3 ecc_errors=4")
 	m.printk(xid(1, 48), xid(2, 31))
 	report := simtest.RunJSON[api.Report](m.Node, 1, "selftest", "--only", "reduce")
-	for i, want := range []api.Reason{"row_remap_failed", "xid_48", ""} {
+	for i, want := range []api.Reason{"row_remap_failed", "xid_48", "", "uncorrectable_ecc"} {
 		equal(t, "reason", report.GPUs[i].Reason, want)
 		equal(t, "check", report.GPUs[i].Checks[0].Status, api.Pass)
 	}
@@ -105,31 +104,14 @@ func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 }
 
 func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("needs root, to run as another user")
-	}
 	m := newMachine(t, "gpus 2", small)
+	asUser := m.anotherUser()
 	m.serve("--selftest-interval", "1h")
 	m.await("the first tests are over", isTested(1))
 
-	// The user cannot reach the checkout, and their driver finds both cards faulty. The daemon's finds one.
-	binary, err := os.ReadFile(simtest.Binary())
-	check(t, err)
-	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
-	err = os.WriteFile(m.path("gpud"), binary, 0o755)
-	syscall.ForkLock.Unlock()
-	check(t, err)
-	check(t, os.Chmod(m.Dir, 0o755))
-	m.RemoveSymbols()
+	// The user's driver finds both cards faulty, and the daemon's only one.
 	m.Write("theirs", "gpus 2\ngpu * sms=2 faulty_sms=0,1\n")
 	m.SetScenario("gpus 2", small, "gpu 1 faulty_sms=0,1")
-	asUser := func(args ...string) string {
-		cmd := m.Command(args...)
-		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.path("theirs"))
-		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
-		out, _ := cmd.CombinedOutput()
-		return string(out)
-	}
 	holds(t, asUser("selftest", "--only", "reduce"), "unhealthy: 2 GPUs", "The daemon will test")
 	m.until("both have been tested again", func() bool { return len(m.events(api.EventSelftest)) == 4 })
 	holds(t, asUser("ack", "--all"), "may only read")
