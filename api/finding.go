@@ -45,6 +45,8 @@ const (
 	RemedyReset  Remedy = "reset" // of the GPU, or a reload of the driver
 	RemedyReboot Remedy = "reboot"
 	RemedyAck    Remedy = "ack"
+	// RemedyRecovery is the end of the state that the finding reports.
+	RemedyRecovery Remedy = "recovery"
 )
 
 // Diagnosis is what gpud knows of one kind of fault.
@@ -83,6 +85,9 @@ type Finding struct {
 type Clearance struct {
 	By   Remedy              `json:"by"`
 	Time Optional[time.Time] `json:"time"`
+	// User and Note come with an acknowledgement.
+	User string `json:"user,omitempty"`
+	Note string `json:"note,omitempty"`
 }
 
 // XidExplanation is what "gpud explain" prints for a number.

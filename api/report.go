@@ -55,6 +55,8 @@ type GPUReport struct {
 	// Level is what ran on this GPU. On a shared one it may be below the report's.
 	Level  Level   `json:"level,omitempty"`
 	Checks []Check `json:"checks"`
+	// Findings are those that stood against the card apart from this test. They count in its verdict.
+	Findings []Finding `json:"findings,omitempty"`
 	// SMs lists the ids of the SMs that were seen at work.
 	SMs []int `json:"sms"`
 	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.

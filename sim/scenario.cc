@@ -32,7 +32,7 @@ Settings default_gpu(int index) {
       {"compute_mode", "0"},
       // What is wrong with it.
       {"faulty_sms", ""}, {"faulty_kernel", ""}, {"faulty_launches", ""}, {"slow_sm", ""}, {"absent_sm", ""},
-      {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""},
+      {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""}, {"xids", ""},
       {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"},
       {"memory_percent", "95"}, {"tensor_percent", "100"}, {"pcie_percent", "85"},
       {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"},
@@ -40,6 +40,7 @@ Settings default_gpu(int index) {
       {"temperature", "41"}, {"power", "75"}, {"clock_reasons", "0"},
       {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},
       {"remapped_rows", "0,0,0,0"}, {"pcie_replays", "0"}, {"nvlinks", ""}, {"fabric_state", "0"}, {"fabric_status", "0"},
+      {"retired_pages", ""}, {"sram_threshold", "0"}, {"recovery_action", "0"},
   };
 }
 

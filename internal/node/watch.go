@@ -11,13 +11,17 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
+// once is the interval of an enumeration that takes a single sample.
+const once = 0
+
 // trustAfter is how long a sensor must work for its earlier failures to be forgotten.
 const trustAfter = time.Minute
 
 // Watch samples every GPU at each interval until ctx ends, and publishes each new view,
-// one at a time. Publish must not block, and nobody may change a view.
-func Watch(ctx context.Context, interval time.Duration, publish func(View)) {
-	b := &board{publish: publish}
+// one at a time. Publish must not block, and nobody may change a view. Hear gets NVML's
+// Xids, from any goroutine.
+func Watch(ctx context.Context, interval time.Duration, publish func(View), hear func([]api.Event)) {
+	b := &board{publish: publish, hear: hear}
 	for wait := (backoff{most: 30 * time.Second}); ; {
 		problem := enumerate(ctx, b, interval, true)
 		if ctx.Err() != nil {
@@ -38,11 +42,12 @@ func Sample(ctx context.Context) (View, error) {
 	defer stop()
 	var view View
 	b := &board{publish: func(v View) {
-		if view = v; v.complete {
+		// A sensor that meets no trouble ends by itself. One that is killed holds up the next until it has gone.
+		if view = v; v.complete && v.troubled {
 			stop()
 		}
 	}}
-	problem := enumerate(sampling, b, time.Hour, false)
+	problem := enumerate(sampling, b, once, false)
 	switch {
 	case view.GPUs != nil:
 		return view, nil
@@ -83,7 +88,7 @@ func enumerate(ctx context.Context, b *board, interval time.Duration, withCUDA b
 }
 
 func (e *enumeration) task(r worker.Request) worker.Task {
-	r.Role, r.Interval = worker.Monitor, e.interval
+	r.Role, r.Interval, r.Once = worker.Monitor, e.interval, e.interval == once
 	// Each processor that the runtime uses costs memory and wake-ups.
 	return worker.Task{Request: r, Env: []string{"GOMAXPROCS=2"}}
 }
@@ -109,8 +114,8 @@ func (e *enumeration) readTogether() {
 		}
 	}
 	task.Receive = func(m worker.Message) {
-		if ctx.Err() != nil {
-			return
+		if ctx.Err() != nil || troubled.Valid && m.Xids != nil && m.Xids[0].UUID != e.board.uuid(troubled.Value) {
+			return // the other cards have a new listener
 		}
 		index, problem := e.receive(m)
 		switch {
@@ -134,7 +139,7 @@ func (e *enumeration) readTogether() {
 	}
 	if troubled.Valid {
 		e.readAlone(troubled.Value)
-	} else {
+	} else if e.interval != once {
 		e.end(nil)
 	}
 }
@@ -167,7 +172,11 @@ func (e *enumeration) readAlone(index int) {
 // receive records a message. If it says that a card is unusable, receive returns which, and why.
 func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem) {
 	switch {
+	case m.Xids != nil:
+		e.board.hear(m.Xids)
 	case e.ctx.Err() != nil:
+	case m.Deaf != nil:
+		e.board.setDeaf(*m.Deaf)
 	case m.Count != nil && *m.Count == 0:
 		e.end(errNoGPU)
 	case m.Count != nil:

@@ -1,0 +1,49 @@
+package health
+
+import (
+	"testing"
+
+	"github.com/gpud/gpud/api"
+)
+
+func TestWrongResultStaysUntilAcknowledged(t *testing.T) {
+	report := func(reason api.Reason, injected bool) api.Report {
+		return api.Report{Injected: injected, GPUs: []api.GPUReport{{Identity: api.Identity{UUID: cardA.UUID}, Checks: []api.Check{{Reason: reason}}}}}
+	}
+	findings := AfterReport(nil, report(api.ReasonWrongResult, true))
+	expect := func(want string) {
+		t.Helper()
+		if got := describe(findings); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	expect("healthy")
+	findings = AfterReport(findings, report(api.ReasonWrongResult, false))
+	findings = AfterEvent(AfterReport(findings, report("", false)), boot, nil)
+	expect("unhealthy, wrong_result inspect")
+	Acknowledge(findings, func(*api.Finding) bool { return true }, start, "root", "reseated")
+	expect("healthy")
+	findings = AfterReport(findings, report(api.ReasonWrongResult, false))
+	expect("unhealthy, wrong_result replace")
+}
+
+func TestSlownessStandsUntilThatCheckPasses(t *testing.T) {
+	m := newMachine(t, 1).poll(1)
+	test := func(isJudged bool, check api.Check) *machine {
+		g := api.GPUReport{Identity: m.GPUs[0].Identity, SpeedsJudged: isJudged, Checks: []api.Check{check}}
+		m.findings = AfterReport(m.findings, api.Report{Time: m.Time, GPUs: []api.GPUReport{g}})
+		return m.poll(1)
+	}
+	const slow = "degraded, 0 slow watch"
+	test(true, api.Check{Name: "pcie", Status: api.Warn, Reason: api.ReasonSlow, Detail: "Gen1, of 5"}).expect(slow)
+	test(true, api.Check{Name: "reduce", Status: api.Pass}).expect(slow)
+	test(false, api.Check{Name: "pcie", Status: api.Pass}).expect(slow)
+	test(true, api.Check{Name: "pcie", Status: api.Pass}).expect("healthy")
+}
+
+func TestHungKernelStandsWhileNVMLAnswers(t *testing.T) {
+	m := newMachine(t, 2).poll(1)
+	g := api.GPUReport{Identity: m.GPUs[0].Identity, Outcome: api.Outcome{Reason: api.ReasonGPUHung}}
+	m.findings = AfterReport(m.findings, api.Report{Time: m.Time, GPUs: []api.GPUReport{g}})
+	m.poll(2 * sustained).expect("unhealthy, 0 gpu_hung reset-gpu").reset(0).poll(1).expect("healthy")
+}
