@@ -26,7 +26,7 @@ func benchCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "only", Usage: "time only the kernels of these `CHECKS`"},
 			seedFlag(),
 			timeoutFlag("10m"),
-			jsonFlag(),
+			socketFlag(), jsonFlag(),
 		},
 		Action: runBench,
 	}

@@ -23,6 +23,7 @@ func burnCommand() *cli.Command {
 			&cli.StringFlag{Name: "duration", Usage: "burn for `DURATION`", DefaultText: "1m"},
 			gpuFlag(),
 			seedFlag(),
+			socketFlag(),
 		}, verdictFlags()...),
 		Action: runBurn,
 	}

@@ -38,6 +38,7 @@ func runCommand() *cli.Command {
 		Flags: append(needFlags(),
 			&cli.StringFlag{Name: "wait", Usage: "wait up to `DURATION` for GPUs to come free", DefaultText: "only for self-tests"},
 			switchFlag("selftest", "test the GPUs first, and choose others for any that fail"),
+			socketFlag(),
 		),
 		OnUsageError: func(c *cli.Context, err error, sub bool) error { return notStarted(badFlag(c, err, sub)) },
 		Before: func(c *cli.Context) error {
@@ -82,6 +83,9 @@ func runRun(c *cli.Context) error {
 		return notStarted(err)
 	}
 	worker.Reap()
+	if err := restoreSocketVariable(); err != nil {
+		return notStarted(err)
+	}
 	return cannotRun(c.Args().First(), launch.Exec(path, c.Args().Slice()))
 }
 
@@ -97,7 +101,13 @@ func orderOf(c *cli.Context) (order node.Order, err error) {
 	}
 	// Every user can read a lease, and arguments may hold secrets.
 	order.Command, order.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
-	order.Queued = func(why *device.NoFitError) { fmt.Fprintf(os.Stderr, "gpud: waiting up to %v: %v\n", order.Wait, why) }
+	order.Queued = func(why error) {
+		what := "for a self-test"
+		if order.Wait > 0 {
+			what = fmt.Sprint("up to ", order.Wait)
+		}
+		fmt.Fprintf(os.Stderr, "gpud: waiting %s: %v\n", what, why)
+	}
 	order.Tested = func(report api.Report) {
 		handOver(report)
 		for _, g := range report.GPUs {

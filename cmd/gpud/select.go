@@ -29,7 +29,7 @@ func selectCommand() *cli.Command {
 			switchFlag("export", "print shell code that sets CUDA_VISIBLE_DEVICES"),
 			switchFlag("restore", "print shell code that undoes the latest --export"),
 			timeoutFlag("1m"),
-			jsonFlag(),
+			socketFlag(), jsonFlag(),
 		),
 		OnUsageError: func(c *cli.Context, err error, sub bool) error { return failEval(badFlag(c, err, sub)) },
 		Before:       func(c *cli.Context) error { return failEval(prepare(c)) },

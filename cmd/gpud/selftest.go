@@ -22,6 +22,7 @@ func selftestCommand() *cli.Command {
 			gpuFlag(),
 			&cli.StringSliceFlag{Name: "only", Usage: "run only these `CHECKS`"},
 			seedFlag(),
+			socketFlag(),
 			timeoutFlag("1m, or 5m if deep"),
 			switchFlag("share", "run the quick level on a busy GPU too"),
 			&cli.StringFlag{Name: "inject", Usage: "rehearse a fault: flip one bit in `CHECK[:sm=N]`"},

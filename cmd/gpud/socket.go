@@ -39,6 +39,16 @@ func locateSocket(c *cli.Context) error {
 	return os.Setenv("GPUD_SOCKET", socket)
 }
 
+var givenSocket, socketWasGiven = os.LookupEnv("GPUD_SOCKET")
+
+// restoreSocketVariable undoes locateSocket, for a command that gpud is about to become.
+func restoreSocketVariable() error {
+	if socketWasGiven {
+		return os.Setenv("GPUD_SOCKET", givenSocket)
+	}
+	return os.Unsetenv("GPUD_SOCKET")
+}
+
 // askOrLook asks the daemon, and looks at the devices if it has no answer to give.
 func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
 	asking, cancel := context.WithTimeout(ctx, answerLimit)

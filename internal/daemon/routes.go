@@ -142,6 +142,9 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if hasLeft(r) {
+		return nil
+	}
 	holders, err := pause.Begin(duration)
 	if err != nil {
 		return err
@@ -156,9 +159,23 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// hasLeft gives the server a moment to notice a closed connection. A caller that gave up
+// on a stuck daemon has paused or resumed by itself, and may have undone that since.
+func hasLeft(r *http.Request) bool {
+	select {
+	case <-r.Context().Done():
+		return true
+	case <-time.After(20 * time.Millisecond):
+		return false
+	}
+}
+
 func (d *daemon) postResume(w http.ResponseWriter, r *http.Request) error {
 	if err := readRequest(w, r, &struct{}{}); err != nil {
 		return err
+	}
+	if hasLeft(r) {
+		return nil
 	}
 	if err := pause.End(); err != nil {
 		return err

@@ -35,6 +35,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	options.ForOrdinaryUser = peerOf(r).uid != 0
 	if problem := pause.Problem(); problem != nil {
 		return refusal{http.StatusServiceUnavailable, problem}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -27,40 +28,92 @@ type Order struct {
 	// Selftest has the chosen GPUs tested, and others chosen for those that do not pass.
 	Selftest bool
 	// Queued, if set, hears once that the order has to wait, and why.
-	Queued func(*device.NoFitError)
+	Queued func(error)
 	// Tested, if set, gets the report of each self-test.
 	Tested func(api.Report)
 }
 
 // Acquire leases GPUs that meet the order. If there are too few, the error is a [*device.NoFitError].
 func Acquire(ctx context.Context, order Order) (api.Selection, *lease.Claim, error) {
-	deadline := time.Now().Add(cmp.Or(order.Wait, testLimit))
-	p, err := newPool(ctx, order.Wish)
-	if err != nil {
-		return api.Selection{}, nil, err
+	a := &acquisition{
+		Order: order, started: time.Now(), deadline: time.Now().Add(cmp.Or(order.Wait, testLimit)),
+		claim: lease.DirFromEnv().NewClaim(api.LeaseRun, order.Command, lease.Inherited()),
 	}
-	a := &acquisition{Order: order, pool: p, deadline: deadline, claim: lease.DirFromEnv().NewClaim(api.LeaseRun, order.Command, lease.Inherited())}
-	for {
+	gpus, err := a.attempt(ctx)
+	for a.outlast(ctx, err) {
+		gpus, err = a.attempt(ctx)
+	}
+	var selection api.Selection
+	if a.pool != nil {
+		selection = a.selection(gpus)
+	}
+	if err != nil {
+		a.claim.Release()
+		return selection, nil, err
+	}
+	return selection, a.claim, nil
+}
+
+// attempt starts from a new look at the node, since after a pause its cards may be others.
+func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
+	p, err := newPool(ctx, a.Wish)
+	if err != nil {
+		return nil, err
+	}
+	if a.pool != nil {
+		p.failed = a.failed
+	}
+	for a.pool = p; ; {
 		gpus, err := a.take(ctx)
 		passed := true
-		if err == nil && order.Selftest {
+		if err == nil && a.Selftest {
 			passed, err = a.test(ctx, gpus)
 		}
 		if err != nil {
-			a.claim.Release()
-			return p.selection(nil), nil, err
+			return nil, err
 		}
 		if passed {
-			return p.selection(gpus), a.claim, nil
+			return gpus, nil
 		}
+	}
+}
+
+// outlast waits a moment, keeping the order's place, and reports whether to try again.
+// It does so for a pause, and for a driver that goes away in the middle of a wait.
+func (a *acquisition) outlast(ctx context.Context, err error) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	if !ok || a.Wait == 0 || problem.Code != api.ReasonPaused && (problem.Code != api.ReasonNoDriver || a.pool == nil) {
+		return false
+	}
+	if a.pool != nil && a.claim.Queue(uuidsOf(a.members)) != nil {
+		return false
+	}
+	a.announce(err)
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(min(250*time.Millisecond, time.Until(a.deadline))):
+		}
+		if late := time.Now().After(a.deadline); late || !pause.Current().Paused {
+			return !late
+		}
+	}
+}
+
+// announce says once why the order waits. A self-test is most often over before that is worth saying.
+func (a *acquisition) announce(why error) {
+	if a.Queued != nil && (a.Wait > 0 || time.Since(a.started) > turnGrace) {
+		a.Queued(why)
+		a.Queued = nil
 	}
 }
 
 type acquisition struct {
 	Order
 	*pool
-	claim    *lease.Claim
-	deadline time.Time
+	claim             *lease.Claim
+	started, deadline time.Time
 	// stale is set once anything may have changed since the last look at the cards.
 	stale bool
 	// lastTest is when a self-test was last in the way.
@@ -70,8 +123,8 @@ type acquisition struct {
 // take reads the leases before the cards. A process that the driver then shows on a
 // card with no lease is not the child of a self-test that has since ended.
 func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
-	const shortestPause, longestPause = 20 * time.Millisecond, time.Second
-	pause := shortestPause
+	const shortestRest, longestRest = 20 * time.Millisecond, time.Second
+	rest := shortestRest
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
 		view, err := a.claim.Look()
@@ -107,16 +160,13 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 		if err := a.claim.Queue(wanted); err != nil {
 			return nil, err
 		}
-		if a.Queued != nil && a.Wait > 0 {
-			a.Queued(noFit)
-			a.Queued = nil
-		}
-		// A job's processes may outlive its lease by a moment, so the first pauses are short.
-		limit := longestPause
+		a.announce(noFit)
+		// A job's processes may outlive its lease by a moment, so the first rests are short.
+		limit := longestRest
 		if leasesAllow {
-			limit, pause = pause, min(2*pause, longestPause)
+			limit, rest = rest, min(2*rest, longestRest)
 		} else {
-			pause = shortestPause
+			rest = shortestRest
 		}
 		a.await(ctx, view, wanted, limit)
 		a.stale = true
@@ -180,6 +230,9 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	report, err := Selftest(testing, options)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return false, err
+	}
+	if report.Reason == api.ReasonPaused {
+		return false, &api.Problem{Code: report.Reason, Message: "the self-test was cut short: " + report.Detail}
 	}
 	if a.Tested != nil {
 		a.Tested(report)

@@ -23,6 +23,9 @@ func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api
 			return cards, problem
 		}
 	}
+	if problem := nodesProblem(fresh); problem != nil {
+		return cards, problem
+	}
 
 	cards = slices.Clone(cards)
 	for i, old := range cards {

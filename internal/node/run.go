@@ -30,6 +30,8 @@ type Options struct {
 	// Scheduled marks a self-test that nobody asked for. It waits for no GPU, leaves
 	// those in exclusive mode alone, and stops as soon as anyone wants one that it has.
 	Scheduled bool
+	// ForOrdinaryUser keeps a test that root runs for someone else from overruling leases.
+	ForOrdinaryUser bool
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
 

@@ -4,6 +4,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,7 +35,7 @@ func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
 	sensing, cancel := halfOf(ctx)
 	defer cancel()
 	cards, problem := sense(sensing)
-	if problem != nil {
+	if problem = cmp.Or(problem, nodesProblem(cards)); problem != nil {
 		return nil, problem
 	}
 	for _, card := range cards {
@@ -50,6 +51,16 @@ func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
 		return nil, problem
 	}
 	return s, nil
+}
+
+// nodesProblem finds what a card's reading met that is not that card's own, and may pass.
+func nodesProblem(cards []worker.Card) *api.Problem {
+	for _, card := range cards {
+		if p := card.Problem; p != nil && (p.Code == api.ReasonPaused || p.Code == api.ReasonNoDriver) {
+			return p
+		}
+	}
+	return nil
 }
 
 func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {

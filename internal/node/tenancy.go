@@ -44,7 +44,7 @@ func (r *run) lease(ctx context.Context, role worker.Role, targets []worker.Card
 	if r.within == nil {
 		r.within = lease.Inherited()
 	}
-	r.overrules = r.kind == api.LeaseSelftest && os.Geteuid() == 0
+	r.overrules = r.kind == api.LeaseSelftest && os.Geteuid() == 0 && !r.ForOrdinaryUser
 	r.claim = lease.DirFromEnv().NewClaim(r.kind, command, r.within)
 
 	targets, err := r.takeTurn(ctx, targets)

@@ -51,12 +51,16 @@ func Problem() *api.Problem {
 	}
 }
 
-// Begin starts a pause, or gives the one in force a new end. A duration of zero is no end.
+// Begin starts a pause, or prolongs the one in force, but never shortens it: it may be
+// someone else's. A duration of zero is no end.
 // It returns the processes that may still hold a GPU.
 func Begin(duration time.Duration) (Holders, error) {
 	p := api.Pause{Paused: true}
 	if duration > 0 {
 		p.Until = time.Now().Add(duration).UTC()
+	}
+	if now := Current(); now.Paused && !p.Until.IsZero() && (now.Until.IsZero() || now.Until.After(p.Until)) {
+		p = now
 	}
 	// A dying process drops its lock before its devices, so look before any is told to end.
 	holders := Holders(lockers())
