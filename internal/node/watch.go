@@ -55,8 +55,10 @@ func Sample(ctx context.Context) (View, error) {
 		return view, view.Problem
 	case problem != nil:
 		return view, problem
+	case ctx.Err() != nil:
+		return view, probe.Explain(ctx.Err())
 	default:
-		return view, probe.Explain(context.Cause(sampling))
+		return view, &api.Problem{Code: api.ReasonDriverError, Message: "the GPUs changed while they were being read. Try again."}
 	}
 }
 
@@ -160,6 +162,9 @@ func (e *enumeration) readAlone(index int) {
 		}
 		switch failure := worker.Run(ctx, task); {
 		case ctx.Err() != nil:
+		case failure == nil && e.interval == once:
+			stop()
+			return // the other cards' sensor may still be at work
 		case failure == nil:
 			e.end(nil)
 		default:
