@@ -1,0 +1,134 @@
+package compare
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// A node is what is kept of one report.
+type node struct {
+	Origin
+	outcome  api.Outcome
+	version  string
+	seed     uint64
+	time     time.Time
+	injected bool
+	// mixed is set once it turns out that the report may hold another node's lines.
+	mixed bool
+	gpus  []gpu
+}
+
+type gpu struct {
+	api.Identity
+	outcome api.Outcome
+	digests []digest
+	// speeds is empty where slowness is no sign of a fault.
+	speeds []speed
+}
+
+// savedReport is the part of [api.Report] that is compared. Decoding the rest would take most of the time.
+type savedReport struct {
+	Error   *api.Problem `json:"error"`
+	Schema  int          `json:"schema"`
+	Version string       `json:"gpud_version"`
+	Host    string       `json:"host"`
+	Time    time.Time    `json:"time"`
+	api.Outcome
+	Level    api.Level `json:"level"`
+	Seed     uint64    `json:"seed"`
+	Injected bool      `json:"injected"`
+	GPUs     []struct {
+		api.Identity
+		api.Outcome
+		SpeedsJudged bool         `json:"speeds_judged"`
+		Checks       []savedCheck `json:"checks"`
+	} `json:"gpus"`
+}
+
+type savedCheck struct {
+	Name         string             `json:"name"`
+	Status       api.Status         `json:"status"`
+	Digest       string             `json:"digest"`
+	Measurements map[string]float64 `json:"measurements"`
+}
+
+const saveAgain = "Save the output of 'gpud selftest --json' again."
+
+func decode(text []byte, source string) (*node, error) {
+	var r savedReport
+	err := json.Unmarshal(text, &r)
+	mismatch, mismatched := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case r.Schema > 1:
+		return nil, fmt.Errorf("it has schema %d, which this gpud does not know. Compare with a newer gpud", r.Schema)
+	case mismatched:
+		return nil, fmt.Errorf("its %q cannot be a JSON %s. %s", mismatch.Field, mismatch.Value, saveAgain)
+	case err != nil:
+		return nil, fmt.Errorf("it is damaged (%w). %s", err, saveAgain)
+	case r.Error != nil:
+		return nil, fmt.Errorf("gpud gave an error, not a report: %s", r.Error.Message)
+	case r.Schema != 1 || r.Level == "" || r.Verdict == "" || r.Verdict == api.Healthy && len(r.GPUs) == 0:
+		return nil, errors.New("it is not a self-test's report. Give the output of 'gpud selftest --json'")
+	}
+	n := &node{
+		Origin: Origin{cmp.Or(r.Host, source), source}, outcome: r.Outcome,
+		version: r.Version, seed: r.Seed, time: r.Time, injected: r.Injected, gpus: make([]gpu, len(r.GPUs)),
+	}
+	for i, saved := range r.GPUs {
+		if saved.Verdict == "" {
+			return nil, fmt.Errorf("its gpu %d has no verdict. %s", saved.Index, saveAgain)
+		}
+		g := &n.gpus[i]
+		g.Identity, g.outcome = saved.Identity, saved.Outcome
+		if !g.Name.Valid {
+			continue
+		}
+		for _, c := range saved.Checks {
+			// A digest counts even where its node could not tell which GPU was right.
+			if c.Digest != "" {
+				g.digests = append(g.digests, digest{c.Name, c.Digest})
+			}
+			if saved.SpeedsJudged && (c.Status == api.Pass || c.Status == api.Warn) {
+				g.speeds = appendSpeeds(g.speeds, c.Measurements)
+			}
+		}
+	}
+	return n, nil
+}
+
+func (n *node) finding(g *gpu, o api.Outcome) Finding {
+	return Finding{n.Origin, &g.Identity, o}
+}
+
+// failures names a fault of the node's own once, and not again for each GPU that met it.
+func (n *node) failures() (found []Finding) {
+	explained := n.outcome.Verdict == api.Healthy
+	for i := range n.gpus {
+		g := &n.gpus[i]
+		if g.outcome.Verdict == api.Healthy || suite.IsNodes(g.outcome.Reason) && g.outcome.Reason == n.outcome.Reason {
+			continue
+		}
+		found = append(found, n.finding(g, g.outcome))
+		explained = explained || g.outcome.Verdict == n.outcome.Verdict && strings.HasSuffix(n.outcome.Detail, g.outcome.Detail)
+	}
+	if !explained {
+		found = append(found, Finding{Origin: n.Origin, Outcome: n.outcome})
+	}
+	return found
+}
+
+// cardCount relies on a MIG instance having its card's index.
+func (n *node) cardCount() int {
+	cards := map[int]bool{}
+	for _, g := range n.gpus {
+		cards[g.Index] = true
+	}
+	return len(cards)
+}

@@ -1,0 +1,141 @@
+package compare
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// The limits on input.
+const (
+	maxDevices     = 250_000 // and as many reports, and labels
+	maxReportBytes = 16 << 20
+	maxOpenBytes   = 128 << 20 // of reports that have begun and not ended
+	maxOtherBytes  = 16 << 20  // of text between one report and the next
+	maxLabelBytes  = 256
+	maxQuoteBytes  = 120
+)
+
+var byteOrderMark = []byte("\ufeff")
+
+// A reading is the pass over one file or stream.
+type reading struct {
+	fleet      *Fleet
+	name       string
+	lineNumber int
+	// speakers holds one for each label, and order the same as they first spoke.
+	speakers map[string]*speaker
+	order    []*speaker
+	// spare is a buffer that no report is using.
+	spare                 []byte
+	openBytes, otherBytes int
+}
+
+// Read adds the reports in a file or stream. What cannot be read is recorded, and
+// an error means only that the fleet is too large.
+func (f *Fleet) Read(name string, in io.Reader) error {
+	r := &reading{fleet: f, name: name, speakers: map[string]*speaker{}}
+	before := f.reportCount()
+	text, err := kernlog.Unpack(in)
+	if err == nil {
+		err = r.lines(bufio.NewReaderSize(text, 64<<10))
+	}
+	for _, s := range r.order {
+		s.end()
+	}
+	switch {
+	case f.isTooLarge():
+		return suite.Usagef("by line %d of %s there are over %d GPUs or reports. Compare a part of the fleet at a time.", r.lineNumber, name, maxDevices)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		f.Skip(name, "it is cut short. Copy it again.")
+	case err != nil:
+		f.Skip(name, sentence(strings.NewReplacer("gpud explain", "gpud compare -", "dmesg or journalctl -k", "'gpud selftest --json'").Replace(err.Error())))
+	case f.reportCount() == before:
+		f.Skip(name, "it holds no report. Give the output of 'gpud selftest --json'.")
+	}
+	return nil
+}
+
+func (f *Fleet) reportCount() int {
+	return len(f.nodes) + len(f.unreadable)
+}
+
+func (f *Fleet) isTooLarge() bool {
+	return f.devices > maxDevices || f.reportCount() > maxDevices
+}
+
+func sentence(text string) string {
+	return strings.TrimSuffix(text, ".") + "."
+}
+
+// lines hands each line to its speaker: a long one in pieces.
+func (r *reading) lines(in *bufio.Reader) error {
+	var s *speaker
+	for starts := true; !r.fleet.isTooLarge(); {
+		piece, err := in.ReadSlice('\n')
+		r.otherBytes += len(piece)
+		ends := !errors.Is(err, bufio.ErrBufferFull)
+		if ends {
+			piece = bytes.TrimRight(piece, "\r\n")
+		}
+		if starts {
+			r.lineNumber++
+			label, rest := cutLabel(bytes.TrimPrefix(piece, byteOrderMark))
+			if s == nil || s.label != string(label) {
+				s = r.speaker(string(label))
+			}
+			s.line(rest)
+		} else {
+			s.text(piece)
+		}
+		switch starts = ends; {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && ends:
+			return err
+		case len(s.report) > maxReportBytes:
+			return fmt.Errorf("reading stopped at line %d, in a report of over %d MiB. Give the output of 'gpud selftest --json'", r.lineNumber, maxReportBytes>>20)
+		case r.openBytes > maxOpenBytes, len(r.order) > maxDevices:
+			return fmt.Errorf("reading stopped at line %d, with over %d MiB of unfinished reports or %d labels. Save each node's report to a file", r.lineNumber, maxOpenBytes>>20, maxDevices)
+		case r.otherBytes > maxOtherBytes && len(s.report) == 0:
+			return fmt.Errorf("reading stopped at line %d, after %d MiB that hold no report. Give the output of 'gpud selftest --json'", r.lineNumber, maxOtherBytes>>20)
+		}
+	}
+	return nil
+}
+
+func (r *reading) speaker(label string) *speaker {
+	s := r.speakers[label]
+	if s == nil {
+		s = &speaker{reading: r, label: label}
+		r.speakers[label], r.order = s, append(r.order, s)
+	}
+	return s
+}
+
+// cutLabel takes off srun's "  3: ", or pdsh's "node3: ". No line of JSON starts so.
+func cutLabel(line []byte) (label, rest []byte) {
+	text := trimIndent(line)
+	for i, c := range text[:min(len(text), maxLabelBytes)] {
+		switch {
+		case c == ':' && i > 0 && (i+1 == len(text) || text[i+1] == ' '):
+			return text[:i], text[min(i+2, len(text)):]
+		case c <= ' ', c == '"', c == '{', c == ':':
+			return nil, line
+		}
+	}
+	return nil, line
+}
+
+func trimIndent(line []byte) []byte {
+	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	return line
+}

@@ -1,0 +1,204 @@
+package compare
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+const (
+	cutShort    = "it is cut short, or mixed with another node's output. Test that node again, and give srun --label."
+	mixedOutput = "it may hold another node's lines, since their output is mixed. Give srun --label."
+)
+
+// opening is how gpud starts a report, less white space. A JSON string cannot hold it.
+var opening = []byte(`{"schema":`)
+
+// A speaker finds the reports among the lines that have one label, or none.
+type speaker struct {
+	*reading
+	label string
+
+	// report is the object so far, without indentation. It is empty between objects.
+	report            []byte
+	firstLine, depth  int
+	inString, escaped bool
+	indented          bool
+
+	// unfinished counts the reports that another broke into. If the rest of one turns
+	// up, the output was mixed, and the suspects read since may be parts of two.
+	unfinished int
+	suspects   []*node
+	// stray is set within JSON that belongs to no open report.
+	stray bool
+
+	reported bool
+	message  string
+}
+
+// line uses the layout to find where reports start and end, whatever damage lies between.
+func (s *speaker) line(line []byte) {
+	text := trimIndent(line)
+	atMargin := len(text) == len(line)
+	switch {
+	case len(text) == 0:
+	case len(s.report) == 0:
+		s.betweenReports(text, atMargin)
+	case atMargin && text[0] == '{' && (s.indented || len(s.report) > len(opening) && bytes.HasPrefix(text, s.report[:len(opening)])):
+		s.breakOff()
+		s.text(text)
+	case len(s.report) > 1 && s.report[len(s.report)-1] == '{' && bytes.HasPrefix(text, opening[1:]):
+		s.breakOff()
+		s.text(opening[:1])
+		s.text(text)
+	case atMargin && s.indented && text[0] == '}':
+		s.depth, s.inString, s.escaped = 1, false, false
+		s.text(text)
+	case s.inString:
+		s.text(line) // a launcher may fold a long line
+	case atMargin && s.indented && text[0] != '"' && text[0] != ']':
+		// It is a message from standard error.
+	default:
+		s.indented = s.indented || !atMargin && len(s.report) == 1
+		s.text(text)
+	}
+}
+
+func (s *speaker) betweenReports(text []byte, atMargin bool) {
+	switch {
+	case text[0] == '{' && atMargin:
+		s.stray = false
+	case text[0] == '"', text[0] == '}', !atMargin && s.unfinished > 0 && bytes.ContainsAny(text[:1], "]0123456789"):
+		if !s.stray && s.unfinished == 0 {
+			s.firstLine = s.lineNumber
+			s.reject("its start is missing. " + saveAgain)
+		}
+		for _, n := range s.suspects {
+			n.mixed = true
+		}
+		s.suspects, s.stray = nil, true
+		if text[0] == '}' && atMargin {
+			s.unfinished, s.stray = max(0, s.unfinished-1), false
+			s.text(text[1:])
+		}
+		return
+	case s.stray:
+		return
+	}
+	s.text(text)
+}
+
+// text takes any part of a line.
+func (s *speaker) text(text []byte) {
+	for len(text) > 0 {
+		if len(s.report) == 0 {
+			// An array of reports is read as its elements.
+			if text = bytes.TrimLeft(text, " \t\r[],\ufeff"); len(text) == 0 {
+				return
+			}
+			if text[0] != '{' {
+				s.passOver(text)
+				return
+			}
+			s.report, s.spare, s.firstLine = s.spare, nil, s.lineNumber
+		}
+		used, broken := s.scan(text)
+		s.report, text = append(s.report, text[:used]...), text[used:]
+		s.openBytes += used
+		s.otherBytes = 0
+		if broken {
+			s.breakOff()
+		} else if s.depth == 0 {
+			s.finish()
+		}
+	}
+}
+
+func (s *speaker) passOver(text []byte) {
+	if s.message == "" {
+		s.message = string(text[:min(len(text), maxQuoteBytes)])
+	}
+	if s.fleet.otherLines++; s.fleet.otherLines == 1 {
+		s.fleet.firstOther = s.message
+	}
+}
+
+// scan follows text to the report's end, or to where another report breaks in.
+func (s *speaker) scan(text []byte) (used int, broken bool) {
+	for i, c := range text {
+		switch {
+		case c == '{' && s.depth > 0 && bytes.HasPrefix(text[i:], opening):
+			return i, true
+		case s.escaped:
+			s.escaped = false
+		case c == '"':
+			s.inString = !s.inString
+		case s.inString:
+			s.escaped = c == '\\'
+		case c == '{':
+			s.depth++
+		case c == '}':
+			if s.depth--; s.depth == 0 {
+				return i + 1, false
+			}
+		}
+	}
+	return len(text), false
+}
+
+func (s *speaker) finish() {
+	n, err := decode(s.report, s.source())
+	if err != nil {
+		s.reject(sentence(err.Error()))
+		return
+	}
+	s.fleet.nodes = append(s.fleet.nodes, n)
+	s.fleet.devices += len(n.gpus)
+	if s.unfinished > 0 {
+		s.suspects = append(s.suspects, n)
+	}
+	s.reset()
+}
+
+func (s *speaker) breakOff() {
+	s.unfinished++
+	s.reject(cutShort)
+}
+
+func (s *speaker) reject(why string) {
+	var host string
+	if _, rest, found := bytes.Cut(s.report, []byte(`"host":`)); found {
+		_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&host) // the source names it otherwise
+	}
+	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{host, s.source()}, why})
+	s.reset()
+}
+
+func (s *speaker) reset() {
+	s.openBytes -= len(s.report)
+	s.spare, s.report, s.reported = s.report[:0], nil, true
+	s.depth, s.inString, s.escaped, s.indented = 0, false, false, false
+}
+
+func (s *speaker) source() string {
+	source := s.name
+	if s.firstLine > 0 {
+		source += fmt.Sprint(":", s.firstLine)
+	}
+	if s.label != "" {
+		source += ", label " + s.label
+	}
+	return source
+}
+
+// end accounts for a node that gave no whole report. A label without a digit is
+// taken for a program's name, as in "srun: error".
+func (s *speaker) end() {
+	switch {
+	case len(s.report) > 0:
+		s.reject(cutShort)
+	case !s.reported && strings.ContainsAny(s.label, "0123456789"):
+		s.reject(fmt.Sprintf("it gave no report, only %q. Run 'gpud selftest --json' there.", s.message))
+	}
+}

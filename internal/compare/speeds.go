@@ -1,0 +1,145 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// An outlier is behind its peers' median by both of the first two margins.
+const (
+	// outlierMADs is five standard deviations of a normal spread, which one sound GPU in three million passes.
+	outlierMADs = 5 * 1.4826
+	// outlierShare holds where GPUs are so alike that the MAD is near zero.
+	outlierShare = 0.10
+	fewestPeers  = 4
+	bins         = 16
+)
+
+var measurements = []struct {
+	key, name string
+	overLink  bool
+}{
+	{suite.WriteRate, "memory write", false},
+	{suite.VerifyRate, "memory read", false},
+	{suite.TensorRate, "tensor rate", false},
+	{suite.ToGPURate, "copy to GPU", true},
+	{suite.ToHostRate, "copy to host", true},
+}
+
+type speed struct {
+	value, link float64
+	// kind is an index into measurements.
+	kind uint8
+	far  bool
+}
+
+// appendSpeeds leaves out copies over a link that is not PCIe, as a node does.
+func appendSpeeds(speeds []speed, measured map[string]float64) []speed {
+	for kind, m := range measurements {
+		s := speed{value: measured[m.key], kind: uint8(kind)}
+		if m.overLink {
+			s.link, s.far = measured[suite.LinkRate], measured[suite.FarMemory] != 0
+		}
+		if s.value > 0 && (!m.overLink || s.link > 0) {
+			speeds = append(speeds, s)
+		}
+	}
+	return speeds
+}
+
+func (p Peers) kind() int {
+	for kind, m := range measurements {
+		if m.key == p.Measurement {
+			return kind
+		}
+	}
+	panic("no measurement " + p.Measurement)
+}
+
+// Name says which speed this is, and over what link.
+func (p Peers) Name() string {
+	name := measurements[p.kind()].name
+	if p.LinkBytesPerSecond > 0 {
+		name += ", " + words.Rate(p.LinkBytesPerSecond) + " link"
+	}
+	if p.HostMemoryFar {
+		name += ", far memory"
+	}
+	return name
+}
+
+// Format writes a value of this speed with its unit.
+func (p Peers) Format(value float64) string {
+	if p.Measurement == suite.TensorRate {
+		return fmt.Sprintf("%.1f TFLOP/s", value/1e12)
+	}
+	return words.Rate(value)
+}
+
+func eachSpeed(nodes []*node, visit func(n *node, g *gpu, p Peers, value float64)) {
+	for _, n := range nodes {
+		for i := range n.gpus {
+			g := &n.gpus[i]
+			for _, s := range g.speeds {
+				visit(n, g, Peers{g.Name.Value, n.version, measurements[s.kind].key, s.link, s.far}, s.value)
+			}
+		}
+	}
+}
+
+func (r *Result) compareSpeeds(nodes []*node) {
+	values, timed := map[Peers][]float64{}, map[*gpu]bool{}
+	eachSpeed(nodes, func(_ *node, g *gpu, p Peers, value float64) { values[p], timed[g] = append(values[p], value), true })
+	spreads, unjudged := map[Peers]Spread{}, 0
+	for p, list := range values {
+		spreads[p] = spreadOf(p, list)
+		if r.Speeds = append(r.Speeds, spreads[p]); !spreads[p].Judged {
+			unjudged++
+		}
+	}
+	slices.SortFunc(r.Speeds, func(a, b Spread) int {
+		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Version, b.Version), a.kind()-b.kind(),
+			cmp.Compare(b.LinkBytesPerSecond, a.LinkBytesPerSecond), cmp.Compare(a.Name(), b.Name()))
+	})
+	eachSpeed(nodes, func(n *node, g *gpu, p Peers, value float64) {
+		if s := spreads[p]; s.Judged && s.Median-value > max(outlierMADs*s.MAD, outlierShare*s.Median) {
+			r.SlowOutliers = append(r.SlowOutliers, n.finding(g, api.Outcome{
+				Verdict: api.Degraded, Reason: api.ReasonSlow,
+				Detail: fmt.Sprintf("%s: %s is %.0f%% behind the median of %d GPUs, %s",
+					p.Name(), p.Format(value), 100*(1-value/s.Median), s.GPUCount, p.Format(s.Median)),
+			}))
+		}
+	})
+	if unjudged > 0 {
+		r.note("for %s, no outlier can be named: that takes %d like GPUs.", words.Count(unjudged, "speed"), fewestPeers)
+	}
+	if untimed := r.GPUCount - len(timed); untimed > 0 {
+		r.note("the speeds of %s were not compared: they were not measured, or are not judged, as on a shared GPU.", words.Count(untimed, "GPU"))
+	}
+}
+
+func spreadOf(p Peers, values []float64) Spread {
+	s := Spread{
+		Peers: p, GPUCount: len(values), Judged: len(values) >= fewestPeers,
+		Min: slices.Min(values), Median: suite.Median(values), Max: slices.Max(values),
+	}
+	// The least width keeps a tight spread from looking wide.
+	h := Histogram{From: min(s.Min, (1-outlierShare)*s.Median), To: s.Max, Counts: make([]int, bins)}
+	deviations := make([]float64, len(values))
+	for i, value := range values {
+		deviations[i] = math.Abs(value - s.Median)
+		bin := bins - 1
+		if value < h.To {
+			bin = min(bin, int((value-h.From)/(h.To-h.From)*bins))
+		}
+		h.Counts[bin]++
+	}
+	s.MAD, s.Histogram = suite.Median(deviations), h
+	return s
+}

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/compare"
+	"github.com/gpud/gpud/internal/words"
+)
+
+// A fleetPage cuts each list short, unless verbose.
+type fleetPage struct {
+	*page
+	verbose bool
+}
+
+// Comparison shows what stands out in a fleet.
+func Comparison(w io.Writer, r compare.Result, verbose bool) error {
+	p := fleetPage{newPage(w), verbose}
+	p.spreads(r.Speeds)
+	fleetSection(p, "Failures", r.Failures, p.fault)
+	fleetSection(p, "Different bits", r.DifferentBits, p.fault)
+	fleetSection(p, "Slow outliers", r.SlowOutliers, p.fault)
+	fleetSection(p, "Differences", r.Differences, p.difference)
+	fleetSection(p, "Unreadable", r.Unreadable, func(u compare.Unreadable) { p.paragraph("  ", reportOrigin(u.Origin)+": "+u.Detail) })
+	fleetSection(p, "Left out as rehearsals, with a fault injected on purpose", r.Injected, func(o compare.Origin) { p.paragraph("  ", reportOrigin(o)) })
+	for _, note := range r.Notes {
+		p.paragraph("Note: ", note)
+	}
+	p.paragraph(paint(p.page, r.Verdict, string(r.Verdict))+": ", fleetSummary(r))
+	return p.flush()
+}
+
+func (p fleetPage) shown(count int) int {
+	const most = 20
+	if p.verbose {
+		return count
+	}
+	return min(count, most)
+}
+
+func fleetSection[T any](p fleetPage, title string, items []T, show func(T)) {
+	if len(items) == 0 {
+		return
+	}
+	p.line("%s", p.faint(title))
+	for _, item := range items[:p.shown(len(items))] {
+		show(item)
+	}
+	if rest := len(items) - p.shown(len(items)); rest > 0 {
+		p.line("  and %d more, which --verbose lists", rest)
+	}
+	p.line("")
+}
+
+func (p fleetPage) fault(f compare.Finding) {
+	name := f.Host
+	if f.GPU != nil {
+		name += ", " + identify(*f.GPU)
+	}
+	p.paragraph("  "+pad(paint(p.page, f.Verdict, words.Printable(string(f.Verdict))), 9)+"  ", name)
+	p.paragraph(pad("", 13), f.Detail)
+}
+
+func (p fleetPage) difference(d compare.Difference) {
+	name := map[string]string{compare.FieldGPUCount: "GPU count", compare.FieldDriver: "driver", compare.FieldVBIOS: "VBIOS"}[d.Field]
+	hosts := strings.Join(d.Hosts[:p.shown(len(d.Hosts))], ", ")
+	if rest := len(d.Hosts) - p.shown(len(d.Hosts)); rest > 0 {
+		hosts += fmt.Sprintf(" and %d more", rest)
+	}
+	lead := ""
+	if d.Verdict != api.Healthy {
+		lead = paint(p.page, d.Verdict, string(d.Verdict))
+	}
+	p.paragraph("  "+pad(lead, 11), fmt.Sprintf("%s %s, against %s on %s with %s: %s",
+		name, d.Value, d.Usual, words.Count(d.UsualNodeCount, "node"), d.Model, hosts))
+}
+
+// spreads draws a table for each model and version, which come sorted.
+func (p fleetPage) spreads(all []compare.Spread) {
+	for len(all) > 0 {
+		first := all[0]
+		rows := [][]string{{"SPEED", "GPUS", "MIN", "MEDIAN", "MAD", "SLOW TO FAST"}}
+		for ; len(all) > 0 && all[0].Model == first.Model && all[0].Version == first.Version; all = all[1:] {
+			s := all[0]
+			rows = append(rows, []string{
+				s.Name(), fmt.Sprint(s.GPUCount), s.Format(s.Min), s.Format(s.Median), fmt.Sprintf("%.1f%%", 100*s.MAD/s.Median), histogramBars(s.Histogram.Counts),
+			})
+		}
+		p.paragraph("", first.Model+", gpud "+first.Version)
+		p.table(rows)
+		p.line("")
+	}
+}
+
+// histogramBars rounds up, so that one GPU among thousands still shows.
+func histogramBars(counts []int) string {
+	heights, tallest := []rune("·▁▂▃▄▅▆▇█"), slices.Max(counts)
+	bars := make([]rune, len(counts))
+	for i, count := range counts {
+		bars[i] = heights[(count*(len(heights)-1)+tallest-1)/tallest]
+	}
+	return string(bars)
+}
+
+func reportOrigin(o compare.Origin) string {
+	if o.Host == "" || o.Host == o.Source {
+		return o.Source
+	}
+	return o.Host + " (" + o.Source + ")"
+}
+
+func fleetSummary(r compare.Result) string {
+	text := words.Count(r.GPUCount, "GPU") + " on " + words.Count(r.NodeCount, "node")
+	if r.NodeCount == 0 {
+		text = "nothing to compare"
+	}
+	for _, part := range []struct {
+		count int
+		noun  string
+	}{
+		{len(r.Failures), "failure"}, {len(r.DifferentBits), "differing digest"}, {len(r.SlowOutliers), "slow outlier"},
+		{len(r.Differences), "difference"}, {len(r.Unreadable), "unreadable report"}, {len(r.Injected), "rehearsal"},
+	} {
+		if part.count > 0 {
+			text += ", " + words.Count(part.count, part.noun)
+		}
+	}
+	return text
+}
