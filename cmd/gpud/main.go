@@ -29,7 +29,7 @@ func main() {
 func newApp() *cli.App {
 	commands := []*cli.Command{
 		selftestCommand(), burnCommand(), benchCommand(), listCommand(), queryCommand(), explainCommand(),
-		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
+		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(), compareCommand(),
 	}
 	for _, c := range commands {
 		c.HideHelpCommand = true
