@@ -113,6 +113,9 @@ func (r *Result) judge() {
 		worst = suite.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested})
 	}
 	r.Verdict, r.Reason = worst.Verdict, worst.Reason
+	if !slices.Contains([]api.Verdict{api.Healthy, api.Degraded, api.Unhealthy}, r.Verdict) {
+		r.Verdict = api.Unknown // as a verdict from a later release ranks
+	}
 }
 
 // mostCommon breaks a tie in favour of the lowest value, so that runs agree.

@@ -33,7 +33,7 @@ type gpu struct {
 	speeds []speed
 }
 
-// savedReport is the part of [api.Report] that is compared. Decoding the rest would take most of the time.
+// savedReport is the part of [api.Report] that is compared.
 type savedReport struct {
 	Error   *api.Problem `json:"error"`
 	Schema  int          `json:"schema"`

@@ -22,7 +22,7 @@ const (
 	maxQuoteBytes  = 120
 )
 
-var byteOrderMark = []byte("\ufeff")
+const byteOrderMark = "\ufeff"
 
 // A reading is the pass over one file or stream.
 type reading struct {
@@ -32,6 +32,7 @@ type reading struct {
 	// speakers holds one for each label, and order the same as they first spoke.
 	speakers map[string]*speaker
 	order    []*speaker
+	pruner   pruner
 	// spare is a buffer that no report is using.
 	spare                 []byte
 	openBytes, otherBytes int
@@ -80,22 +81,27 @@ func (r *reading) lines(in *bufio.Reader) error {
 	for starts := true; !r.fleet.isTooLarge(); {
 		piece, err := in.ReadSlice('\n')
 		r.otherBytes += len(piece)
-		ends := !errors.Is(err, bufio.ErrBufferFull)
-		if ends {
-			piece = bytes.TrimRight(piece, "\r\n")
+		ends := err == nil || !errors.Is(err, bufio.ErrBufferFull)
+		for last := len(piece) - 1; last >= 0 && (piece[last] == '\n' || piece[last] == '\r'); last-- {
+			piece = piece[:last]
 		}
 		if starts {
 			r.lineNumber++
-			label, rest := cutLabel(bytes.TrimPrefix(piece, byteOrderMark))
+			line := bytes.TrimPrefix(piece, []byte(byteOrderMark))
+			text := trimIndent(line)
+			label, rest := cutLabel(text)
+			if label != nil {
+				line, text = rest, trimIndent(rest)
+			}
 			if s == nil || s.label != string(label) {
 				s = r.speaker(string(label))
 			}
-			s.line(rest)
+			s.line(line, text)
 		} else {
 			s.text(piece)
 		}
 		switch starts = ends; {
-		case errors.Is(err, io.EOF):
+		case err != nil && errors.Is(err, io.EOF):
 			return nil
 		case err != nil && ends:
 			return err
@@ -120,22 +126,23 @@ func (r *reading) speaker(label string) *speaker {
 }
 
 // cutLabel takes off srun's "  3: ", or pdsh's "node3: ". No line of JSON starts so.
-func cutLabel(line []byte) (label, rest []byte) {
-	text := trimIndent(line)
+func cutLabel(text []byte) (label, rest []byte) {
 	for i, c := range text[:min(len(text), maxLabelBytes)] {
 		switch {
 		case c == ':' && i > 0 && (i+1 == len(text) || text[i+1] == ' '):
 			return text[:i], text[min(i+2, len(text)):]
 		case c <= ' ', c == '"', c == '{', c == ':':
-			return nil, line
+			return nil, text
 		}
 	}
-	return nil, line
+	return nil, text
 }
 
 func trimIndent(line []byte) []byte {
-	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
-		line = line[1:]
+	for i, c := range line {
+		if c != ' ' && c != '\t' {
+			return line[i:]
+		}
 	}
-	return line
+	return nil
 }

@@ -15,6 +15,8 @@ const (
 // opening is how gpud starts a report, less white space. A JSON string cannot hold it.
 var opening = []byte(`{"schema":`)
 
+var isStructural = [256]bool{'{': true, '}': true, '"': true, '\\': true}
+
 // A speaker finds the reports among the lines that have one label, or none.
 type speaker struct {
 	*reading
@@ -38,8 +40,8 @@ type speaker struct {
 }
 
 // line uses the layout to find where reports start and end, whatever damage lies between.
-func (s *speaker) line(line []byte) {
-	text := trimIndent(line)
+// text is the line without its indentation.
+func (s *speaker) line(line, text []byte) {
 	atMargin := len(text) == len(line)
 	switch {
 	case len(text) == 0:
@@ -51,14 +53,15 @@ func (s *speaker) line(line []byte) {
 	case len(s.report) > 1 && s.report[len(s.report)-1] == '{' && bytes.HasPrefix(text, opening[1:]):
 		s.breakOff()
 		s.text(opening[:1])
+		s.indented = !atMargin
 		s.text(text)
 	case atMargin && s.indented && text[0] == '}':
 		s.depth, s.inString, s.escaped = 1, false, false
 		s.text(text)
 	case s.inString:
 		s.text(line) // a launcher may fold a long line
-	case atMargin && s.indented && text[0] != '"' && text[0] != ']':
-		// It is a message from standard error.
+	case atMargin && (s.indented || len(s.report) == 1) && !bytes.ContainsAny(text[:1], `"{}]`):
+		s.passOver(text) // a message from standard error
 	default:
 		s.indented = s.indented || !atMargin && len(s.report) == 1
 		s.text(text)
@@ -128,6 +131,7 @@ func (s *speaker) passOver(text []byte) {
 func (s *speaker) scan(text []byte) (used int, broken bool) {
 	for i, c := range text {
 		switch {
+		case !isStructural[c] && !s.escaped:
 		case c == '{' && s.depth > 0 && bytes.HasPrefix(text[i:], opening):
 			return i, true
 		case s.escaped:
@@ -148,7 +152,7 @@ func (s *speaker) scan(text []byte) (used int, broken bool) {
 }
 
 func (s *speaker) finish() {
-	n, err := decode(s.report, s.source())
+	n, err := decode(s.pruner.prune(s.report), s.source())
 	if err != nil {
 		s.reject(sentence(err.Error()))
 		return
