@@ -117,6 +117,6 @@ func (r *Result) noteUncomparedBits(nodes []*node, polls map[question]*poll) {
 		}
 	}
 	if without > 0 {
-		r.note("the bits of %s were not compared: that needs a pass of the model check, which runs from the standard level up.", words.Count(without, "GPU"))
+		r.note("the bits of %s were not compared: that needs a name and a pass of the model check, which runs from the standard level up.", words.Count(without, "GPU"))
 	}
 }

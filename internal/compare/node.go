@@ -39,7 +39,7 @@ type savedReport struct {
 	Schema  int          `json:"schema"`
 	Version string       `json:"gpud_version"`
 	Host    string       `json:"host"`
-	Time    time.Time    `json:"time"`
+	Time    string       `json:"time"`
 	api.Outcome
 	Level    api.Level `json:"level"`
 	Seed     uint64    `json:"seed"`
@@ -79,8 +79,9 @@ func decode(text []byte, source string) (*node, error) {
 	}
 	n := &node{
 		Origin: Origin{cmp.Or(r.Host, source), source}, outcome: r.Outcome,
-		version: r.Version, seed: r.Seed, time: r.Time, injected: r.Injected, gpus: make([]gpu, len(r.GPUs)),
+		version: r.Version, seed: r.Seed, injected: r.Injected, gpus: make([]gpu, len(r.GPUs)),
 	}
+	n.time, _ = time.Parse(time.RFC3339, r.Time) // it only orders repeats, where no time is the oldest
 	for i, saved := range r.GPUs {
 		if saved.Verdict == "" {
 			return nil, fmt.Errorf("its gpu %d has no verdict. %s", saved.Index, saveAgain)

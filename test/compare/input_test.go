@@ -50,7 +50,8 @@ func TestSavedForms(t *testing.T) {
 		"CRLF": strings.ReplaceAll(a+b, "\n", "\r\n"), "CR": strings.ReplaceAll(a+b, "\n", "\r"),
 		"lines": compact(a) + "\n" + compact(b), "one line": compact(a) + compact(b), "array": string(array),
 		"pdsh": labelled("n-1.example: ", a) + labelled("n-2.example: ", b), "folded": labelled("0: ", a) + folded,
-		"messages": "srun: job 7 queued\n" + strings.Replace(a, "\n", "\nModules loaded\n", 1) + "Done\n" + b,
+		"other dates": strings.ReplaceAll(a+b, "-25T", "-25 "),
+		"messages":    "srun: job 7 queued\n" + strings.Replace(a, "\n", "\nModules loaded\n", 1) + "Done\n" + b,
 	} {
 		if r := compareStream(t, 0, text); r.GPUCount != 40 || named(r.SlowOutliers) != "node01/19" {
 			t.Errorf("%s: %+v", name, r)
@@ -62,7 +63,7 @@ func TestUnreadableAmongOthers(t *testing.T) {
 	fleet := newFleet(t, 3, 1)
 	bad := printed(fleet[1])
 	for _, c := range [][2]string{
-		{bad[:900], "cut short"}, {compact(bad)[:900] + "\n", "cut short"}, {bad[strings.Index(bad, `"gpus"`):], "start is missing"},
+		{bad[:900], "cut short"}, {compact(bad)[:900] + "\n", "cut short"}, {strings.TrimPrefix(bad, "{"), "start is missing"},
 		{strings.Replace(bad, `"pass"`, `pass"`, 1), "damaged"}, {strings.Replace(bad, `"bad_sms": []`, `"bad_sms": [`, 1), "damaged"},
 		{strings.Replace(bad, `"seed": 1`, `"seed": "1"`, 1), `"seed"`},
 		{strings.Replace(bad, `"schema": 1`, `"schema": 2`, 1), "newer gpud"}, {`{"gpus":[]}`, "not a self-test"},
@@ -88,7 +89,7 @@ func TestUnreadableFiles(t *testing.T) {
 			t.Errorf("%s: %+v", path, r)
 		}
 	}
-	n.Write("many", strings.Repeat(`{"schema":`, 250_001))
+	n.Write("many", strings.Repeat(`{"schema":`+"\n", 250_001))
 	for _, args := range [][]string{{"compare"}, {"compare", "good", "--gpu=1"}, {"compare", "many"}} {
 		if r := n.Run(args...); r.Exit != 2 || r.Stderr == "" {
 			t.Errorf("%v: exit %d: %s", args, r.Exit, r.Stderr)
