@@ -37,7 +37,9 @@ func wishOf(c *cli.Context) (node.Wish, error) {
 	if err != nil {
 		return wish, err
 	}
-	wish.Vet = func(ctx context.Context) node.Objector { return standing.Ask(ctx, &settings).Objection }
+	wish.Vet = func(ctx context.Context, seen func() node.View) node.Objector {
+		return standing.AskWith(ctx, &settings, seen).Objection
+	}
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {
 		return wish, suite.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))

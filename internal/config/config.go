@@ -47,7 +47,7 @@ type Flags map[string]string
 func Load(flags Flags) (Settings, error) {
 	s := Settings{
 		Socket: SocketPath{client.DefaultSocket}, PollInterval: Interval{2 * time.Second}, StateDir: Directory{"/var/lib/gpud"},
-		DriverCheckInterval: Interval{time.Minute}, SelftestInterval: Period{time.Hour}, SelftestIdle: Wait{5 * time.Minute}, SelftestLevel: TestLevel{api.Quick},
+		DriverCheckInterval: Interval{5 * time.Minute}, SelftestInterval: Period{time.Hour}, SelftestIdle: Wait{5 * time.Minute}, SelftestLevel: TestLevel{api.Quick},
 	}
 	err := s.readFile(cmp.Or(flags["config"], os.Getenv("GPUD_CONFIG"), defaultFile))
 	if err != nil && (flags["config"] != "" || !errors.Is(err, fs.ErrNotExist)) {

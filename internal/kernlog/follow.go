@@ -66,15 +66,22 @@ func Follow(ctx context.Context, from Cursor, deliver func(Batch)) error {
 		return err
 	}
 	defer func() { _ = f.file.Close() }()
+	// Closing this pipe ends the poll, which then needs no timeout that would wake an idle daemon.
+	ended, end, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = ended.Close(), end.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = end.Close() })()
+	either := []unix.PollFd{{Fd: int32(f.fd), Events: unix.POLLIN}, {Fd: int32(ended.Fd()), Events: unix.POLLIN}}
 	for isFirst := true; ctx.Err() == nil && err == nil; isFirst = false {
 		err = f.drain()
 		if batch := f.batch(); isFirst || len(batch.Events) > 0 {
 			deliver(batch)
 		}
 		time.Sleep(pace)
-		if !f.isPlain {
-			// The timeout is only to notice ctx. A failure shows in the next read.
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(f.fd), Events: unix.POLLIN}}, 250)
+		if !f.isPlain && err == nil {
+			_, _ = unix.Poll(either, -1) // a failure shows in the next read
 		}
 	}
 	return err

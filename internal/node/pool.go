@@ -19,8 +19,9 @@ type Wish struct {
 	device.Needs
 	// GPUs holds the names given to --gpu. Without a Count, all of them are wanted.
 	GPUs []string
-	// Vet, if set, looks up the findings that stand. It runs beside each look at the cards.
-	Vet func(context.Context) Objector
+	// Vet, if set, looks up the findings that stand. It runs beside each look at the cards,
+	// and may wait for what that look sees.
+	Vet func(ctx context.Context, seen func() View) Objector
 }
 
 // An Objector says why a card must not be given to a job, or returns nil.
@@ -37,7 +38,7 @@ type pool struct {
 	failed map[api.UUID]*api.Problem
 	// objections holds the cards that vet has found unhealthy.
 	objections map[api.UUID]*api.Problem
-	vet        func(context.Context) Objector
+	vet        func(context.Context, func() View) Objector
 }
 
 // beginVetting returns a function that waits for the findings, and notes those against the members.
@@ -45,13 +46,21 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 	if p.vet == nil {
 		return func() {}
 	}
-	found := make(chan Objector, 1)
+	found, seen := make(chan Objector, 1), make(chan View, 1)
 	go func() {
 		ctx, cancel := halfOf(ctx)
 		defer cancel()
-		found <- p.vet(ctx)
+		found <- p.vet(ctx, func() View { return <-seen })
 	}()
 	return func() {
+		var view View
+		for _, card := range p.members {
+			view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Faults)
+			if card.Problem != nil {
+				view.Samples[len(view.Samples)-1] = probe.Unsampled(card.Identity, card.Problem)
+			}
+		}
+		seen <- view
 		object := <-found
 		for _, card := range p.members {
 			if problem := object(card.Identity); problem != nil {
@@ -63,7 +72,7 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 
 func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
-	finishVetting := p.beginVetting(ctx)
+	defer p.beginVetting(ctx)()
 	s, problem := look(ctx, slices.Contains(wish.Features, device.FeatureCooperativeLaunch))
 	if problem != nil {
 		return nil, problem
@@ -84,7 +93,6 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	if p.needs.Count > 1 && p.needs.Count < len(members) {
 		p.readLinks(ctx)
 	}
-	finishVetting()
 	return p, nil
 }
 
@@ -197,13 +205,7 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 
 // refresh takes a new look at the members.
 func (p *pool) refresh(ctx context.Context) error {
-	vetting := ctx
-	if slices.ContainsFunc(p.cards, hasProblem) { // a hung card must not cost its whole wait again
-		var cancel context.CancelFunc
-		vetting, cancel = context.WithTimeout(ctx, time.Second)
-		defer cancel()
-	}
-	defer p.beginVetting(vetting)()
+	defer p.beginVetting(ctx)()
 	var problem *api.Problem
 	if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
 		return problem

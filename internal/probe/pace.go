@@ -29,6 +29,11 @@ type getter struct {
 	quickest time.Duration
 }
 
+// isSteady names getters that are not slow, but together a third of a sample's cost, and whose answers hardly change.
+func isSteady(name string) bool {
+	return name == "nvmlDeviceGetEccMode" || name == "nvmlDeviceGetDisplayActive"
+}
+
 // paced asks a question, unless its last answer will do. What is unsupported is never
 // asked again, since on a vGPU each asking writes to the kernel log.
 func paced[T any](s *Sampler, name string, ask func() (T, error)) answer[T] {
@@ -39,7 +44,7 @@ func paced[T any](s *Sampler, name string, ask func() (T, error)) answer[T] {
 	}
 	if last, ok := g.last.(answer[T]); ok && s.card.Err() == nil {
 		last.age = time.Since(g.asked)
-		slow := g.runs >= runsToJudge && g.quickest > slowCall
+		slow := g.runs >= runsToJudge && g.quickest > slowCall || isSteady(name)
 		switch absence := AbsenceOf(last.err); {
 		case absence == api.Unsupported, last.age < slowEvery && (slow || absence == api.Denied):
 			return last

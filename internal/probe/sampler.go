@@ -37,19 +37,20 @@ func Unsampled(id api.Identity, problem *api.Problem) api.Sample {
 
 // Sample reads the live values. Its Problem is set if the card is unusable.
 func (s *Sampler) Sample() api.Sample {
+	return s.take(s.readMemory, s.readProcesses, s.readLoad, s.readPower, s.readClocks, s.readMemoryErrors, s.readRepairs, s.readLinks, s.watchShape)
+}
+
+// SampleFaults reads only the values that can make a card unhealthy, in a third of the time.
+func (s *Sampler) SampleFaults() api.Sample {
+	return s.take(s.readMemoryErrors, s.readRepairs, s.readLinks)
+}
+
+func (s *Sampler) take(readers ...func()) api.Sample {
 	s.sample = api.Sample{
 		Index: s.id.Index, UUID: s.id.UUID, ParentUUID: s.id.ParentUUID, Time: time.Now().UTC(), Unavailable: map[string]api.Absence{},
 	}
-	s.readMemory()
-	s.readProcesses()
-	s.readLoad()
-	s.readPower()
-	s.readClocks()
-	s.readMemoryErrors()
-	s.readRepairs()
-	s.readLinks()
-	if s.card.parent == nil {
-		s.watchShape()
+	for _, read := range readers {
+		read()
 	}
 	if err := s.card.Err(); err != nil {
 		s.sample.Problem = Explain(err)
@@ -65,6 +66,9 @@ func (s *Sampler) Changed() bool {
 
 func (s *Sampler) watchShape() {
 	c := s.card
+	if c.parent != nil {
+		return
+	}
 	uuid := paced(s, "uuid", c.uuid)
 	s.changed = s.changed || isAny(uuid.err, nvml.ERROR_UNINITIALIZED, nvml.ERROR_DRIVER_NOT_LOADED, nvml.ERROR_LIB_RM_VERSION_MISMATCH, nvml.ERROR_INVALID_ARGUMENT)
 	expectSame(s, "uuid", uuid)

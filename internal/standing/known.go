@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -16,7 +17,12 @@ import (
 type Known []api.Health
 
 // Ask adds a look of its own unless a daemon is reading the GPUs. It never starts CUDA.
-func Ask(ctx context.Context, settings *config.Settings) (known Known) {
+func Ask(ctx context.Context, settings *config.Settings) Known {
+	return AskWith(ctx, settings, ownSample(ctx))
+}
+
+// AskWith is Ask for a caller that is reading the cards anyway, which saves starting NVML twice.
+func AskWith(ctx context.Context, settings *config.Settings, see func() node.View) (known Known) {
 	const answerLimit = 3 * time.Second
 	asking, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
@@ -27,7 +33,7 @@ func Ask(ctx context.Context, settings *config.Settings) (known Known) {
 			return known
 		}
 	}
-	return append(known, look(ctx, settings, false))
+	return append(known, look(ctx, settings, false, see))
 }
 
 // FromDaemon gives a daemon that has just started, as by this very call under systemd, a moment to read the GPUs.

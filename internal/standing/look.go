@@ -21,13 +21,23 @@ import (
 
 // Look gives a node's health without a daemon.
 func Look(ctx context.Context, settings *config.Settings) api.Health {
-	h := look(ctx, settings, true)
+	h := look(ctx, settings, true, ownSample(ctx))
 	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
 	AddLeases(&h)
 	return h
 }
 
-func look(ctx context.Context, settings *config.Settings, withCUDA bool) api.Health {
+func ownSample(ctx context.Context) func() node.View {
+	return func() node.View {
+		view, err := node.Sample(ctx)
+		if err != nil {
+			view.Problem = probe.Explain(err)
+		}
+		return view
+	}
+}
+
+func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() node.View) api.Health {
 	var l health.Look
 	var log kernlog.Batch
 	var logErr error
@@ -40,10 +50,7 @@ func look(ctx context.Context, settings *config.Settings, withCUDA bool) api.Hea
 	if withCUDA {
 		others.Go(func() { fresh = node.CheckDriver(ctx, true) })
 	}
-	view, err := node.Sample(ctx)
-	if err != nil {
-		view.Problem = probe.Explain(err)
-	}
+	view := see()
 	others.Wait()
 	l = WithView(l, view, settings)
 	// One look waits for its slowest card, which does not make the others' samples stale.

@@ -77,6 +77,8 @@ type Step struct {
 type Card struct {
 	api.GPU
 	Usage probe.Usage
+	// Faults holds the live values that can make a card unhealthy.
+	Faults api.Sample
 }
 
 // Message has one of its fields set.

@@ -42,14 +42,14 @@ func (c *child) read(session *probe.Session, index int) []Card {
 	identity := card.Identify()
 	c.send(Message{Identity: &identity})
 
-	// Usage comes first, so that a loss that it meets is in the attributes.
-	usage := card.Usage()
+	// These come first, so that a loss that they meet is in the attributes.
+	usage, faults := card.Usage(), probe.NewSampler(card, identity.Identity).SampleFaults()
 	gpu, _ := card.Complete(identity)
-	cards := []Card{{gpu, usage}}
+	cards := []Card{{gpu, usage, faults}}
 	for _, instance := range card.Instances() {
 		usage := instance.Usage()
 		gpu, _ := instance.Attributes()
-		cards = append(cards, Card{gpu, usage})
+		cards = append(cards, Card{gpu, usage, probe.NewSampler(instance, gpu.Identity).SampleFaults()})
 	}
 	return cards
 }
