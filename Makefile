@@ -37,7 +37,7 @@ tools:
 	test -x $(TOOLS)/cuda/bin/nvcc || micromamba create -y -q -p $(TOOLS)/cuda --override-channels -c conda-forge \
 		cuda-nvcc=12.9.86 cuda-cuobjdump=12.9 cuda-nvdisasm=12.9
 	test -x $(TOOLS)/lint/bin/mypy || micromamba create -y -q -p $(TOOLS)/lint --override-channels -c conda-forge \
-		golangci-lint=2.12.2 mypy=1 shellcheck
+		golangci-lint=2.12.2 mypy=1.20.0 shellcheck=0.11.0
 
 kernels:
 	kernels/build.sh kernels/images

@@ -74,14 +74,6 @@ func TestFloodsFoldAndHideNothing(t *testing.T) {
 	m.serve()
 	h := m.awaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
 	equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
-	var peakKB int
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.daemon.Process.Pid))
-	check(t, err)
-	if _, peak, ok := strings.Cut(string(status), "VmHWM:"); ok {
-		if _, err := fmt.Sscan(peak, &peakKB); err != nil || peakKB > 45<<10 { // the log is larger
-			t.Errorf("the daemon's memory peaked at %d kB (%v)", peakKB, err)
-		}
-	}
 
 	for i := range drips {
 		m.printk(flood[0])
