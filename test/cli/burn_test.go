@@ -17,8 +17,8 @@ func TestBurnVerifiesAndWatches(t *testing.T) {
 		"gpu 2 faulty_sms=0 faulty_kernel=memory_write", "gpu 3 arch=61", "gpu 4 processes=9")
 	r := report(n, 1, "burn", "--duration", "1s")
 	wantReasons(t, r, "", api.ReasonWrongResult, api.ReasonWrongResult, "", api.ReasonBusy)
-	wantText(t, r.GPUs[0].Checks[0].Detail, "TFLOP/s", "297 W (99% of the limit)")
-	wantText(t, r.GPUs[1].Detail, "SM 3")
+	simtest.Holds(t, r.GPUs[0].Checks[0].Detail, "TFLOP/s", "297 W (99% of the limit)")
+	simtest.Holds(t, r.GPUs[1].Detail, "SM 3")
 	if s := r.GPUs[0].Burn[0]; s.Throttling.Value[0] != "power_cap" || s.TemperatureCelsius.Value != 41 || r.GPUs[3].Burn[0].TensorFLOPS.Valid {
 		t.Errorf("%+v", r.GPUs)
 	}
@@ -33,7 +33,7 @@ func TestInterruptedBurnReportsWhatRan(t *testing.T) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "it has taken samples", func() bool { return len(n.Calls("nvmlDeviceGetPowerUsage")) > 3 })
+	simtest.Eventually(t, "it has taken samples", func() bool { return len(n.Calls("nvmlDeviceGetPowerUsage")) > 3 })
 	_ = cmd.Process.Signal(os.Interrupt)
 	_ = cmd.Wait()
 
@@ -42,8 +42,8 @@ func TestInterruptedBurnReportsWhatRan(t *testing.T) {
 		t.Fatal(err, cmd.ProcessState, stdout.String())
 	}
 	wantReasons(t, r, api.ReasonSlow)
-	wantText(t, r.Detail+strings.Join(r.GPUs[0].NotCovered, ";"), "held back by power_brake", "the rest of the 1h0m0s")
-	wantText(t, stderr.String(), "gpu 0: ", "41 °C, 75/300 W, 1755 MHz, power_cap power_brake")
+	simtest.Holds(t, r.Detail+strings.Join(r.GPUs[0].NotCovered, ";"), "held back by power_brake", "the rest of the 1h0m0s")
+	simtest.Holds(t, stderr.String(), "gpu 0: ", "41 °C, 75/300 W, 1755 MHz, power_cap power_brake")
 }
 
 func TestBenchTimesOnlyWhatItVerified(t *testing.T) {

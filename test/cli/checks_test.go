@@ -98,7 +98,7 @@ func TestFaultsAreNamed(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 1", "gpu 0 "+c.fault), c.exit, "selftest", "--only", c.check, "--seed", "1")
 			got := checkOf(t, r.GPUs[0], c.check)
-			if wantText(t, got.Detail, c.says); got.Status != c.status {
+			if simtest.Holds(t, got.Detail, c.says); got.Status != c.status {
 				t.Errorf("%+v", got)
 			}
 		})
@@ -139,7 +139,7 @@ func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, c.scenario), c.exit, "selftest", "--only", c.check)
 			wantReasons(t, r, c.want...)
-			wantText(t, r.Detail, c.says)
+			simtest.Holds(t, r.Detail, c.says)
 		})
 	}
 }

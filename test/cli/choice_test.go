@@ -87,9 +87,9 @@ func TestBusyGPUsAreLeftAlone(t *testing.T) {
 	n.Write("host/proc/4242/comm", "train\x1b[2J.py\n")
 	r := report(n, 3, cheap()...)
 	wantReasons(t, r, api.ReasonBusy, api.ReasonBusy, api.ReasonBusy, "", "", api.ReasonBusy)
-	wantText(t, r.GPUs[0].Detail, `train\x1b[2J.py (pid 4242)`, "--share")
-	wantText(t, r.GPUs[1].Detail, "pid 9000 (as the driver numbers it)", "97 more")
-	wantText(t, r.GPUs[2].Detail, "40 MiB is held")
+	simtest.Holds(t, r.GPUs[0].Detail, `train\x1b[2J.py (pid 4242)`, "--share")
+	simtest.Holds(t, r.GPUs[1].Detail, "pid 9000 (as the driver numbers it)", "97 more")
+	simtest.Holds(t, r.GPUs[2].Detail, "40 MiB is held")
 	if made := n.Calls("cuDevicePrimaryCtxRetain"); len(made) != 2 {
 		t.Errorf("contexts were made on %v", made)
 	}
@@ -117,7 +117,7 @@ func TestMIGInstancesAreDevicesOfTheirOwn(t *testing.T) {
 	r := report(n, 0, "selftest", "--only", "sm,memory")
 	wantReasons(t, r, "", "", "", "")
 	for _, g := range r.GPUs[1:] {
-		wantText(t, string(g.UUID+" of "+g.ParentUUID)+strings.Join(g.NotCovered, ";"), "MIG-7", " of GPU-b111", "this MIG instance has 2 SMs and 33 MiB")
+		simtest.Holds(t, string(g.UUID+" of "+g.ParentUUID)+strings.Join(g.NotCovered, ";"), "MIG-7", " of GPU-b111", "this MIG instance has 2 SMs and 33 MiB")
 	}
 	if list := simtest.RunJSON[api.List](n, 0, "list").GPUs; len(list) != 5 || list[3].SMCount.Value != 2 || !list[1].MIG.Value {
 		t.Errorf("%+v", list)

@@ -53,7 +53,7 @@ func TestOneBrokenGPUHidesNoOther(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 3", c.fault), c.exit, cheap()...)
 			wantReasons(t, r, "", c.reason, "")
-			wantText(t, r.Detail, "gpu 1: ", c.says)
+			simtest.Holds(t, r.Detail, "gpu 1: ", c.says)
 		})
 	}
 }
@@ -81,7 +81,7 @@ func TestDriverFaultsBlameNoCard(t *testing.T) {
 			n := simtest.NewNode(t, "gpus 2", c.fault)
 			n.Write("host/proc/uptime", c.uptime)
 			r := report(n, c.exit, cheap()...)
-			if wantText(t, r.Detail, c.says); r.Reason != c.reason {
+			if simtest.Holds(t, r.Detail, c.says); r.Reason != c.reason {
 				t.Errorf("the node's reason is %q", r.Reason)
 			}
 			for _, g := range r.GPUs {
@@ -105,7 +105,7 @@ func TestMismatchShowsBothVersions(t *testing.T) {
 	if os.Rename(link, n.Dir+"/lib/libnvidia-ml.so.550.107.02") != nil || os.Symlink("libnvidia-ml.so.550.107.02", link) != nil {
 		t.Fatal("cannot stage the library")
 	}
-	wantText(t, report(n, 1, cheap()...).Detail, "module 550.90.07, library 550.107.02")
+	simtest.Holds(t, report(n, 1, cheap()...).Detail, "module 550.90.07, library 550.107.02")
 }
 
 // A broken file stands for an absent one, so that the test holds on a machine with a driver too.
@@ -123,7 +123,7 @@ func TestAbsentLibraries(t *testing.T) {
 	}
 
 	n.Write("lib/libnvidia-ml.so.1", "")
-	wantText(t, report(n, 3, cheap()...).Detail, "no NVIDIA driver is installed")
+	simtest.Holds(t, report(n, 3, cheap()...).Detail, "no NVIDIA driver is installed")
 	if got := simtest.RunJSON[map[string]api.Problem](n, 3, "list"); got["error"].Code != api.ReasonNoDriver {
 		t.Errorf("%+v", got)
 	}
@@ -155,7 +155,7 @@ func TestOldDriversLackFunctions(t *testing.T) {
 	for _, name := range []string{"nvmlInit_v2", "nvmlDeviceGetCount_v2", "nvmlDeviceGetUUID", "cuInit", "cuLaunchKernel"} {
 		n := simtest.NewNode(t, "gpus 1")
 		n.RemoveSymbols(name)
-		wantText(t, report(n, 3, cheap()...).Detail, name, "Upgrade")
+		simtest.Holds(t, report(n, 3, cheap()...).Detail, name, "Upgrade")
 	}
 }
 
@@ -182,7 +182,7 @@ func TestHangs(t *testing.T) {
 			n := simtest.NewNode(t, "gpus 3", c.fault)
 			r := report(n, c.exit, cheap("--timeout", c.timeout)...)
 			wantReasons(t, r, c.reasons...)
-			wantText(t, r.Detail, c.says)
+			simtest.Holds(t, r.Detail, c.says)
 			wantNoChildren(t, n)
 		})
 	}
@@ -192,7 +192,7 @@ func wantNoChildren(t *testing.T, n *simtest.Node) {
 	t.Helper()
 	for _, call := range append(n.Calls("nvmlInit"), n.Calls("cuInit")...) {
 		_, pid, _ := strings.Cut(call, "pid=")
-		eventually(t, "child "+pid+" has ended", func() bool {
+		simtest.Eventually(t, "child "+pid+" has ended", func() bool {
 			commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%s/cmdline", pid))
 			return !strings.HasPrefix(string(commandLine), "gpud")
 		})
@@ -208,7 +208,7 @@ func TestChildrenEndWithTheirParent(t *testing.T) {
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
-			eventually(t, "both children hang", func() bool { return len(n.Calls("cuCtxSynchronize")) == 2 })
+			simtest.Eventually(t, "both children hang", func() bool { return len(n.Calls("cuCtxSynchronize")) == 2 })
 			_ = cmd.Process.Signal(signal)
 			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exit {
 				t.Errorf("gpud ended with %v", cmd.ProcessState)
@@ -227,7 +227,7 @@ func TestGPUsAreTestedAtOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-	eventually(t, "eight contexts are being made", func() bool { return len(n.Calls("cuDevicePrimaryCtxRetain")) == 8 })
+	simtest.Eventually(t, "eight contexts are being made", func() bool { return len(n.Calls("cuDevicePrimaryCtxRetain")) == 8 })
 	for _, call := range n.Calls("cuDevicePrimaryCtxRetain") {
 		_, pid, _ := strings.Cut(call, "pid=")
 		if commandLine, _ := os.ReadFile("/proc/" + pid + "/cmdline"); len(commandLine) == 0 {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -72,15 +71,6 @@ func wantReasons(t *testing.T, r api.Report, want ...api.Reason) {
 	}
 }
 
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func checkOf(t *testing.T, g api.GPUReport, name string) api.Check {
 	t.Helper()
 	i := slices.IndexFunc(g.Checks, func(c api.Check) bool { return c.Name == name })
@@ -88,13 +78,4 @@ func checkOf(t *testing.T, g api.GPUReport, name string) api.Check {
 		t.Fatalf("gpu %d has no %s check: %+v", g.Index, name, g)
 	}
 	return g.Checks[i]
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until " + what)
-		}
-	}
 }

@@ -49,7 +49,7 @@ func TestAFailureDrawsTheCardOnATerminal(t *testing.T) {
 	n := simtest.NewNode(t, "gpus 1", "gpu 0 sms=18 faulty_sms=17 slow_sm=2 faulty_kernel=model")
 	text := onTerminal(t, n, "selftest", "--only", "sm,model")
 	plain := colours.ReplaceAllString(text, "")
-	wantText(t, plain, "SM   0 ■ ■ S ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■\n  SM  16 ■ X\n")
+	simtest.Holds(t, plain, "SM   0 ■ ■ S ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■ ■\n  SM  16 ■ X\n")
 	for line := range strings.Lines(plain) {
 		if len([]rune(line)) > 81 {
 			t.Errorf("too wide: %s", line)
@@ -63,5 +63,5 @@ func TestAFailureDrawsTheCardOnATerminal(t *testing.T) {
 func TestBurnRedrawsItsTableOnATerminal(t *testing.T) {
 	t.Parallel()
 	text := onTerminal(t, simtest.NewNode(t, "gpus 1"), "burn", "--duration", "1s")
-	wantText(t, colours.ReplaceAllString(text, ""), "THROTTLING", "██████████  ", "\x1b[2A\x1b[J", "healthy: 1 GPU, burn")
+	simtest.Holds(t, colours.ReplaceAllString(text, ""), "THROTTLING", "██████████  ", "\x1b[2A\x1b[J", "healthy: 1 GPU, burn")
 }

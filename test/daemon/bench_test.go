@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 const bareSocketVariable = "GPUD_TEST_BARE_SOCKET"
@@ -104,7 +105,7 @@ func BenchmarkReadsWithOneGPUHung(b *testing.B) {
 			for b.Loop() {
 				started := time.Now()
 				response, _ := m.exchange(request("GET", path, ""))
-				equal(b, "status", response.StatusCode, http.StatusOK)
+				simtest.Equal(b, "status", response.StatusCode, http.StatusOK)
 				times = append(times, float64(time.Since(started).Microseconds()))
 			}
 			b.ReportMetric(median(times), "median-µs")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 // A schema is as much of JSON Schema as api/openapi.json uses.
@@ -84,11 +86,11 @@ func (o *openAPI) hold(t *testing.T, where string, s *schema, value any) {
 func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	m := serving(t, "gpu 1 mig=0 processes=7:1M,8", "gpu 2 nvlinks=1,0 fabric_state=3 faulty_sms=1", "call nvmlDevice* gpu=3 return=15")
 	var o openAPI
-	check(t, json.Unmarshal([]byte(repositoryFile(t, "api/openapi.json")), &o))
+	simtest.Check(t, json.Unmarshal([]byte(repositoryFile(t, "api/openapi.json")), &o))
 	holdLines := func(where string, c content, mediaType, text string) {
 		for line := range strings.Lines(text) {
 			var value any
-			check(t, json.Unmarshal([]byte(line), &value))
+			simtest.Check(t, json.Unmarshal([]byte(line), &value))
 			o.hold(t, where, c.Content[mediaType].Schema, value)
 		}
 	}
@@ -114,7 +116,7 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 		}
 		holdLines(path, described, response.Header.Get("Content-Type"), text)
 	}
-	equal(t, "routes that succeeded", len(succeeded), len(o.Paths))
+	simtest.Equal(t, "routes that succeeded", len(succeeded), len(o.Paths))
 }
 
 func TestEveryFieldIsDocumentedAndPrints(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 // makeUnkillable holds a process at the start of its exit, with its files still open,
@@ -62,10 +63,10 @@ func TestHungGPUHidesNoOtherAndIsNotRetriedWhileItsSensorLives(t *testing.T) {
 		return s.Problem != nil && strings.Contains(s.Problem.Message, fmt.Sprint("process ", sensor))
 	})
 	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
-	check(t, err)
-	equal(t, "gpu 0", report.GPUs[0].Verdict, api.Healthy)
-	equal(t, "gpu 1", report.GPUs[1].Reason, api.ReasonGPUHung)
-	equal(t, "sensors that opened gpu 1", len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=1")), 1)
+	simtest.Check(t, err)
+	simtest.Equal(t, "gpu 0", report.GPUs[0].Verdict, api.Healthy)
+	simtest.Equal(t, "gpu 1", report.GPUs[1].Reason, api.ReasonGPUHung)
+	simtest.Equal(t, "sensors that opened gpu 1", len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=1")), 1)
 
 	release()
 	m.awaitFresh(1)
@@ -90,13 +91,13 @@ func TestCrashedSensorIsReplacedAndLoggedOnce(t *testing.T) {
 	m.until("it has been tried twice more", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 3 })
 	m.stage()
 	m.awaitFresh(2)
-	equal(t, "log lines", strings.Count(m.log(), "cannot read a GPU"), 1)
+	simtest.Equal(t, "log lines", strings.Count(m.log(), "cannot read a GPU"), 1)
 }
 
 func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
 	m := serving(t)
 	before, err := m.client.GPU(t.Context(), "2")
-	check(t, err)
+	simtest.Check(t, err)
 	m.stage("call nvmlDevice* gpu=2 return=15")
 	m.awaitProblem(2, api.ReasonGPULost)
 	m.until("a fresh sensor has tried", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 2 })
@@ -110,20 +111,20 @@ func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
 func TestDriverIsPickedUpLater(t *testing.T) {
 	m := newMachine(t, "call nvmlInit_v2 return=9")
 	m.serve()
-	equal(t, "problem", m.await(api.DaemonWaiting).Problem.Code, api.ReasonNoDriver)
+	simtest.Equal(t, "problem", m.await(api.DaemonWaiting).Problem.Code, api.ReasonNoDriver)
 	m.expect(3, "module is not loaded", "query")
 	m.until("it has tried again", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
 	m.stage()
 	m.awaitFresh(0)
-	equal(t, "log lines", strings.Count(m.log(), `"code":"no_driver"`), 1)
+	simtest.Equal(t, "log lines", strings.Count(m.log(), `"code":"no_driver"`), 1)
 }
 
 func TestBrokenCUDALeavesWhatNVMLKnows(t *testing.T) {
 	m := serving(t, "call cuInit return=802")
 	gpu, err := m.client.GPU(t.Context(), "0")
-	check(t, err)
-	equal(t, "sm_count", gpu.Unavailable["sm_count"], api.Failed)
-	equal(t, "sm_arch", gpu.SMArch, api.Some(90))
+	simtest.Check(t, err)
+	simtest.Equal(t, "sm_count", gpu.Unavailable["sm_count"], api.Failed)
+	simtest.Equal(t, "sm_arch", gpu.SMArch, api.Some(90))
 	m.stage()
 	m.until("CUDA is asked again", func() bool {
 		gpu, _ = m.client.GPU(t.Context(), "0")

@@ -73,7 +73,7 @@ func (m *machine) serve() {
 
 func (m *machine) launch(daemon *exec.Cmd) {
 	log, err := os.OpenFile(m.path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	daemon.Stderr = log
 	m.daemon = m.background(daemon)
 	m.t.Cleanup(func() {
@@ -85,14 +85,14 @@ func (m *machine) launch(daemon *exec.Cmd) {
 
 // background starts a command, which the end of the test kills.
 func (m *machine) background(cmd *exec.Cmd) *exec.Cmd {
-	check(m.t, cmd.Start())
+	simtest.Check(m.t, cmd.Start())
 	m.t.Cleanup(func() { _ = cmd.Wait() })
 	return cmd
 }
 
 func (m *machine) stop() {
-	check(m.t, m.daemon.Process.Signal(syscall.SIGTERM))
-	check(m.t, m.daemon.Wait())
+	simtest.Check(m.t, m.daemon.Process.Signal(syscall.SIGTERM))
+	simtest.Check(m.t, m.daemon.Wait())
 }
 
 func (m *machine) log() string {
@@ -147,7 +147,7 @@ func (m *machine) awaitCaller(call string) (pid int) {
 	m.until(call+" is called", func() bool { return len(m.Calls(call)) > 0 })
 	_, id, _ := strings.Cut(m.Calls(call)[0], "pid=")
 	_, err := fmt.Sscan(id, &pid)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	return pid
 }
 
@@ -170,7 +170,7 @@ func (m *machine) expect(exit int, words string, args ...string) {
 
 func (m *machine) dial() net.Conn {
 	conn, err := net.Dial("unix", m.socket)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	m.t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
@@ -184,7 +184,7 @@ func (m *machine) begin(conn net.Conn, text string) *http.Response {
 	m.t.Helper()
 	go func() { _, _ = io.WriteString(conn, text) }() // the daemon may refuse it unread
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	return response
 }
 
@@ -194,7 +194,7 @@ func (m *machine) exchange(text string) (*http.Response, string) {
 	defer func() { _ = conn.Close() }()
 	response := m.begin(conn, text)
 	body, err := io.ReadAll(response.Body)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	return response, string(body)
 }
 
@@ -208,18 +208,4 @@ func codeOf(err error) api.Reason {
 func isAlive(pid int) bool {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	return err == nil && !strings.Contains(string(status), "zombie")
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
@@ -14,7 +15,7 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 		t.Fatal("the sensor should hold the device")
 	}
 	m.expect(0, "Paused until 'gpud resume'", "pause")
-	equal(t, "holders", len(m.holders()), 0)
+	simtest.Equal(t, "holders", len(m.holders()), 0)
 	calls := len(m.Calls(""))
 	refused := func() {
 		for _, command := range []string{"selftest", "burn", "bench", "list", "query"} {
@@ -23,12 +24,12 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	}
 	refused()
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	equal(t, "the daemon's self-test", codeOf(err), api.ReasonPaused)
+	simtest.Equal(t, "the daemon's self-test", codeOf(err), api.ReasonPaused)
 	m.stop()
 	refused()
 	m.serve()
 	m.await(api.DaemonPaused)
-	equal(t, "driver calls while paused", len(m.Calls("")), calls)
+	simtest.Equal(t, "driver calls while paused", len(m.Calls("")), calls)
 
 	m.stage("gpus 5")
 	m.expect(0, "Resumed", "resume")
@@ -39,7 +40,7 @@ func TestPauseRunsOut(t *testing.T) {
 	m := serving(t, "gpus 1")
 	m.expect(0, `"until"`, "pause", "--for", "3s", "--json")
 	m.awaitFresh(0)
-	equal(t, "sensors", len(m.Calls("nvmlInit")), 2)
+	simtest.Equal(t, "sensors", len(m.Calls("nvmlInit")), 2)
 }
 
 func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
@@ -51,7 +52,7 @@ func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
 	m.awaitCaller("cuLaunchKernel gpu=0")
 	m.awaitCaller("cuLaunchKernel gpu=1")
 	m.expect(0, "Paused", "pause")
-	equal(t, "holders", len(m.holders()), 0)
+	simtest.Equal(t, "holders", len(m.holders()), 0)
 	if _ = burn.Wait(); burn.ProcessState.ExitCode() != 3 || !strings.Contains(report.String(), `"reason": "paused"`) {
 		t.Errorf("the burn ended with %v:\n%s", burn.ProcessState, &report)
 	}
@@ -63,7 +64,7 @@ func TestPauseEndsTheChildOfAStoppedCommand(t *testing.T) {
 	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
 	test := m.background(m.Command("selftest"))
 	child := m.awaitCaller("cuLaunchKernel")
-	check(t, test.Process.Signal(syscall.SIGSTOP))
+	simtest.Check(t, test.Process.Signal(syscall.SIGSTOP))
 	m.expect(0, "Paused", "pause")
-	equal(t, "the child lives", isAlive(child), false)
+	simtest.Equal(t, "the child lives", isAlive(child), false)
 }

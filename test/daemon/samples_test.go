@@ -12,10 +12,10 @@ func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
 	m := serving(t, "gpus 1", "call nvmlDeviceGetTotalEnergyConsumption delay_ms=3", "call nvmlDeviceGetTemperature return=3")
 	m.until("15 polls have passed", func() bool { return len(m.Calls("nvmlDeviceGetCount")) >= 15 })
 	s := m.awaitSample(0, "is sampled", func(api.Sample) bool { return true })
-	equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
-	equal(t, "temperature calls", len(m.Calls("nvmlDeviceGetTemperature")), 1)
-	equal(t, "attribute calls", len(m.Calls("nvmlDeviceGetSerial")), 1)
-	equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
+	simtest.Equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
+	simtest.Equal(t, "temperature calls", len(m.Calls("nvmlDeviceGetTemperature")), 1)
+	simtest.Equal(t, "attribute calls", len(m.Calls("nvmlDeviceGetSerial")), 1)
+	simtest.Equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
 	if calls := len(m.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
 		t.Errorf("the slow getter ran %d times, and gave %+v", calls, s)
 	}
@@ -29,7 +29,7 @@ func TestReadsCauseNoDriverCall(t *testing.T) {
 	before := len(m.Calls(""))
 	m.expect(0, "Simulated GPU", "list")
 	m.expect(0, "75.00 W", "query")
-	equal(t, "driver calls", len(m.Calls("")), before)
+	simtest.Equal(t, "driver calls", len(m.Calls("")), before)
 }
 
 func TestChangesAreEnumerated(t *testing.T) {
@@ -87,12 +87,12 @@ func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
 	}
 	ask := func() {
 		got := m.Run("query", "--query-gpu="+strings.Join(columns[0], ","), "--format=csv", "-i", "1")
-		equal(t, "csv", got, simtest.Result{Stdout: strings.Join(columns[1], ", ") + "\n" + strings.Join(columns[2], ", ") + "\n"})
+		simtest.Equal(t, "csv", got, simtest.Result{Stdout: strings.Join(columns[1], ", ") + "\n" + strings.Join(columns[2], ", ") + "\n"})
 		got = m.Run("query", "--fields", "index, memory.free", "--format", "csv,noheader,nounits")
-		equal(t, "bare csv", got, simtest.Result{Stdout: "0, 64\n1, 54\n"})
+		simtest.Equal(t, "bare csv", got, simtest.Result{Stdout: "0, 64\n1, 54\n"})
 		gpus := simtest.RunJSON[api.Samples](m.Node, 0, "query", "--fields", "memory.used,fan.speed", "--id=00000000:2B:00.0").GPUs
-		equal(t, "json", gpus[0].MemoryUsedBytes, api.Some[uint64](10<<20))
-		equal(t, "json's reason", gpus[0].Unavailable["fan_percent"], api.Unsupported)
+		simtest.Equal(t, "json", gpus[0].MemoryUsedBytes, api.Some[uint64](10<<20))
+		simtest.Equal(t, "json's reason", gpus[0].Unavailable["fan_percent"], api.Unsupported)
 	}
 	ask()
 	m.serve()

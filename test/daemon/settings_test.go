@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func TestBadSettingsNameTheirLine(t *testing.T) {
@@ -43,7 +44,7 @@ func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {
 	for want, args := range map[float64][]string{4: {"serve"}, 5: {"serve", "--poll-interval", "5s"}} {
 		m.launch(m.Command(args...))
 		m.await(api.DaemonWatching)
-		equal(t, "interval", m.pollSeconds(), want)
+		simtest.Equal(t, "interval", m.pollSeconds(), want)
 		m.stop()
 	}
 }
@@ -52,9 +53,9 @@ func TestHangupReloadsOnlyGoodSettings(t *testing.T) {
 	m := serving(t, "gpus 1")
 	reload := func(text, logged string) {
 		m.Write("gpud.toml", text)
-		check(t, m.daemon.Process.Signal(syscall.SIGHUP))
+		simtest.Check(t, m.daemon.Process.Signal(syscall.SIGHUP))
 		m.until(logged, func() bool { return strings.Contains(m.log(), logged) })
-		equal(t, "interval", m.pollSeconds(), 0.25)
+		simtest.Equal(t, "interval", m.pollSeconds(), 0.25)
 		m.awaitFresh(0)
 	}
 	reload("\ufeffpoll_interval = \"250ms\"\r\n", "settings reloaded")

@@ -19,10 +19,10 @@ func TestSelftestStreamsChecksAndNamesTheFaultyGPU(t *testing.T) {
 	checks := map[int]api.Status{}
 	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"sm"}, Seed: api.Some[uint64](7)},
 		func(p api.SelftestProgress) { checks[p.GPU.Index] = p.Check.Status })
-	check(t, err)
-	equal(t, "progress", [2]api.Status{checks[0], checks[1]}, [2]api.Status{api.Pass, api.Fail})
-	equal(t, "verdict", report.Verdict, api.Unhealthy)
-	equal(t, "seed", report.Seed, 7)
+	simtest.Check(t, err)
+	simtest.Equal(t, "progress", [2]api.Status{checks[0], checks[1]}, [2]api.Status{api.Pass, api.Fail})
+	simtest.Equal(t, "verdict", report.Verdict, api.Unhealthy)
+	simtest.Equal(t, "seed", report.Seed, 7)
 }
 
 func TestSelftestsTakeTurnsAndEndWhenTheirCallerLeaves(t *testing.T) {
@@ -42,9 +42,9 @@ func TestSelftestsTakeTurnsAndEndWhenTheirCallerLeaves(t *testing.T) {
 			t.Error("two tests ran at once")
 		}
 	})
-	check(t, err)
-	equal(t, "waited", waited, true)
-	equal(t, "verdict", report.Verdict, api.Healthy)
+	simtest.Check(t, err)
+	simtest.Equal(t, "waited", waited, true)
+	simtest.Equal(t, "verdict", report.Verdict, api.Healthy)
 }
 
 func TestBadRequestsGetAJSONError(t *testing.T) {
@@ -84,11 +84,11 @@ func TestConnectionsAreLimited(t *testing.T) {
 			held = append(held, conn)
 		}
 	}
-	equal(t, "connections", len(held), 512)
+	simtest.Equal(t, "connections", len(held), 512)
 	_, err := m.client.GPUs(t.Context())
-	equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", codeOf(err), api.ReasonOverLimit)
 	m.expect(0, "without the daemon", "query")
-	check(t, held[0].Close())
+	simtest.Check(t, held[0].Close())
 	m.awaitFresh(0)
 }
 
@@ -97,10 +97,10 @@ func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
 	deaf := m.dial()
 	go func() { _, _ = io.WriteString(deaf, strings.Repeat(request("GET", "/v1/samples", ""), 1000)) }()
 	for range 64 {
-		equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
+		simtest.Equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
 	}
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", codeOf(err), api.ReasonOverLimit)
 	m.awaitFresh(0)
 }
 
@@ -113,12 +113,12 @@ func TestOnlyAdminsMayPost(t *testing.T) {
 	m.serve()
 	m.await(api.DaemonWatching)
 	binary, err := os.ReadFile(simtest.Binary())
-	check(t, err)
+	simtest.Check(t, err)
 	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
 	err = os.WriteFile(m.path("gpud"), binary, 0o755)
 	syscall.ForkLock.Unlock()
-	check(t, err)
-	check(t, os.Chmod(m.Dir, 0o755))
+	simtest.Check(t, err)
+	simtest.Check(t, os.Chmod(m.Dir, 0o755))
 	run := func(command string, groups ...uint32) string {
 		cmd := m.Command(command)
 		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000, Groups: groups}}
@@ -137,21 +137,21 @@ func TestStartingIsCareful(t *testing.T) {
 	m.Write("gpud.sock", "precious")
 	m.expect(2, "is no socket", "serve")
 	kept, _ := os.ReadFile(m.socket)
-	equal(t, "the file", string(kept), "precious")
-	check(t, os.Remove(m.socket))
+	simtest.Equal(t, "the file", string(kept), "precious")
+	simtest.Check(t, os.Remove(m.socket))
 
 	m.serve()
 	m.await(api.DaemonWatching)
 	m.expect(2, "already running", "serve")
-	check(t, m.daemon.Process.Kill())
+	simtest.Check(t, m.daemon.Process.Kill())
 	_ = m.daemon.Wait()
 	m.expect(0, "Simulated", "list")
 	m.serve()
-	equal(t, "pid", m.await(api.DaemonWatching).PID, m.daemon.Process.Pid)
+	simtest.Equal(t, "pid", m.await(api.DaemonWatching).PID, m.daemon.Process.Pid)
 }
 
 func TestSilentDaemonIsPassedOver(t *testing.T) {
 	m := serving(t, "gpus 1")
-	check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
 	m.expect(0, "without the daemon", "query")
 }

@@ -21,9 +21,9 @@ func needProgram(t *testing.T, name string) {
 
 func repositoryFile(t *testing.T, name string) string {
 	root, err := simtest.Root()
-	check(t, err)
+	simtest.Check(t, err)
 	data, err := os.ReadFile(filepath.Join(root, name))
-	check(t, err)
+	simtest.Check(t, err)
 	return string(data)
 }
 
@@ -46,7 +46,7 @@ func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 	needProgram(t, "systemd-socket-activate")
 	m := newMachine(t, "call nvmlInit_v2 hang")
 	systemd, err := net.ListenPacket("unixgram", m.path("notify"))
-	check(t, err)
+	simtest.Check(t, err)
 	defer func() { _ = systemd.Close() }()
 	args := []string{"-l", m.socket}
 	for _, variable := range append(m.Env, "NOTIFY_SOCKET="+m.path("notify"), "WATCHDOG_USEC=1500000") {
@@ -55,19 +55,19 @@ func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 	m.launch(exec.CommandContext(t.Context(), "systemd-socket-activate", append(args, simtest.Binary(), "serve")...))
 	m.await(api.DaemonStarting)
 
-	check(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
+	simtest.Check(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
 	hear := func() string {
 		message := make([]byte, 256)
 		n, _, err := systemd.ReadFrom(message)
-		check(t, err)
+		simtest.Check(t, err)
 		return string(message[:n])
 	}
 	for _, want := range []string{"READY=1", "WATCHDOG=1", "WATCHDOG=1", "WATCHDOG=1"} {
-		equal(t, "notification", hear(), want)
+		simtest.Equal(t, "notification", hear(), want)
 	}
 	m.stop()
 	for message := hear(); message != "STOPPING=1"; message = hear() {
-		equal(t, "notification", message, "WATCHDOG=1")
+		simtest.Equal(t, "notification", message, "WATCHDOG=1")
 	}
 	if _, err := os.Stat(m.socket); err != nil {
 		t.Error("the socket is systemd's, and must stay:", err)

@@ -58,15 +58,15 @@ func TestMathErrorsLeaveAMargin(t *testing.T) {
 	r := newRig(t)
 	inputs, results := make([]mathref.Args, n), make([]float32, n)
 	in, out := must(cuda.Alloc(16*n))(t), must(cuda.Alloc(4*n))(t)
-	defer func() { check(t, in.Free()); check(t, out.Free()) }()
+	defer func() { simtest.Check(t, in.Free()); simtest.Check(t, out.Free()) }()
 
 	for number, f := range mathref.Functions() {
 		fillDensely(f, inputs)
 		launch := kernels.Math(number, out, in, n)
-		check(t, in.Upload(asBytes(inputs)))
-		check(t, out.Fill(0xa5, 4*n))
-		check(t, r.Queue(&launch))
-		check(t, out.Download(asBytes(results)))
+		simtest.Check(t, in.Upload(asBytes(inputs)))
+		simtest.Check(t, out.Fill(0xa5, 4*n))
+		simtest.Check(t, r.Queue(&launch))
+		simtest.Check(t, out.Download(asBytes(results)))
 
 		var mutex sync.Mutex
 		worst := map[bool]worstError{}

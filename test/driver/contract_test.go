@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/cuda"
 	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -44,18 +45,18 @@ func TestAllocationsHaveBounds(t *testing.T) {
 		t.Errorf("%#x is not aligned to 256 bytes", p)
 	}
 	sent, got := []byte("sixteen bytes..."), make([]byte, 16)
-	check(t, p.Add(size-16).Upload(sent))
-	check(t, p.Add(size-16).Download(got))
+	simtest.Check(t, p.Add(size-16).Upload(sent))
+	simtest.Check(t, p.Add(size-16).Download(got))
 	if !bytes.Equal(got, sent) {
 		t.Errorf("read back %q", got)
 	}
 	wantError(t, p.Add(size-15).Upload(sent), cuda.InvalidValue)
 	wantError(t, p.Add(size-15).Download(got), cuda.InvalidValue)
-	check(t, p.Free())
+	simtest.Check(t, p.Free())
 	wantError(t, p.Free(), cuda.InvalidValue)
 
 	_, total, err := cuda.MemoryInfo()
-	check(t, err)
+	simtest.Check(t, err)
 	_, err = cuda.Alloc(2 * total)
 	wantError(t, err, device.CUDAError(2))
 	if want := "cuMemAlloc_v2: CUDA_ERROR_OUT_OF_MEMORY (2)"; err.Error() != want {
@@ -75,12 +76,12 @@ func TestLaunchesHaveLimits(t *testing.T) {
 	greedy.SharedOptIn += 1024
 	launch := kernels.Pace(seeded(1)).Launch(greedy, 0, 0)
 	wantError(t, r.Queue(&launch), cuda.InvalidValue)
-	check(t, cuda.Synchronize()) // none of these is sticky
+	simtest.Check(t, cuda.Synchronize()) // none of these is sticky
 }
 
 func TestNVMLErrorsKeepTheirCode(t *testing.T) {
 	session := must(probe.Open(nil))(t)
-	defer func() { check(t, session.Close()) }()
+	defer func() { simtest.Check(t, session.Close()) }()
 	_, err := session.Card(must(session.Count())(t))
 	wantError(t, err, nvml.ERROR_INVALID_ARGUMENT)
 	if want := "nvmlDeviceGetHandleByIndex_v2: NVML_ERROR_INVALID_ARGUMENT (2)"; err.Error() != want {

@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/cuda"
 	"github.com/gpud/gpud/internal/jobs"
 	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -33,7 +34,7 @@ func output(t *testing.T, r *rig.Rig, job rig.Job) []byte {
 	var held []cuda.Ptr
 	place := func(data []byte) cuda.Ptr {
 		p := must(cuda.Alloc(len(data)))(t)
-		check(t, p.Upload(data))
+		simtest.Check(t, p.Upload(data))
 		held = append(held, p)
 		return p
 	}
@@ -45,10 +46,10 @@ func output(t *testing.T, r *rig.Rig, job rig.Job) []byte {
 	copy(result, job.Initial)
 	at.Out = place(result)
 	launch := job.Plan(r.GPU, at)
-	check(t, r.Queue(&launch))
-	check(t, at.Out.Download(result))
+	simtest.Check(t, r.Queue(&launch))
+	simtest.Check(t, at.Out.Download(result))
 	for _, p := range held {
-		check(t, p.Free())
+		simtest.Check(t, p.Free())
 	}
 	return result[:job.Answer.Bytes()]
 }
@@ -72,7 +73,7 @@ func TestKernelsInExactAllocations(t *testing.T) {
 	save := func(data []byte) string {
 		files++
 		if *exportTo != "" {
-			check(t, os.WriteFile(filepath.Join(*exportTo, fmt.Sprint(files)), data, 0o644))
+			simtest.Check(t, os.WriteFile(filepath.Join(*exportTo, fmt.Sprint(files)), data, 0o644))
 		}
 		return fmt.Sprint(files)
 	}
@@ -126,6 +127,6 @@ func TestKernelsInExactAllocations(t *testing.T) {
 	}
 
 	if *exportTo != "" {
-		check(t, os.WriteFile(filepath.Join(*exportTo, "manifest.json"), must(json.Marshal(manifest))(t), 0o644))
+		simtest.Check(t, os.WriteFile(filepath.Join(*exportTo, "manifest.json"), must(json.Marshal(manifest))(t), 0o644))
 	}
 }

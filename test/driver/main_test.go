@@ -41,15 +41,8 @@ func listDevices() {
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()
-		check(t, err)
+		simtest.Check(t, err)
 		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -61,7 +54,7 @@ func firstGPU(t testing.TB) api.GPU {
 func newRig(t *testing.T) *rig.Rig {
 	store := must(device.Select(0))(t)
 	r := rig.New(t.Context(), must(probe.CUDADevices())(t)[0].Properties)
-	t.Cleanup(func() { check(t, errors.Join(r.Close(), store.Restore())) })
+	t.Cleanup(func() { simtest.Check(t, errors.Join(r.Close(), store.Restore())) })
 	return r
 }
 

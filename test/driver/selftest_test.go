@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/cuda"
 	"github.com/gpud/gpud/internal/jobs"
 	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 	"github.com/gpud/gpud/selftest"
@@ -24,7 +25,7 @@ func runSelftest(t *testing.T, options selftest.Options) api.GPUReport {
 func TestSelftestPassesAndLeavesNothingBehind(t *testing.T) {
 	pin(t)
 	free := func() (bytes int) {
-		check(t, device.With(0, func() (err error) {
+		simtest.Check(t, device.With(0, func() (err error) {
 			bytes, _, err = cuda.MemoryInfo()
 			return err
 		}))
@@ -45,7 +46,7 @@ func TestSelftestPassesAndLeavesNothingBehind(t *testing.T) {
 func TestQuickLevelTakesLittleMemory(t *testing.T) {
 	newRig(t)
 	before, _, err := cuda.MemoryInfo()
-	check(t, err)
+	simtest.Check(t, err)
 	most := 0
 	runSelftest(t, selftest.Options{Level: api.Quick, Progress: func(api.Check) {
 		free, _, _ := cuda.MemoryInfo()
@@ -104,7 +105,7 @@ func TestEveryKernelRuns(t *testing.T) {
 	wantRight(t, r, jobs.MathSweep(0, 0, 1<<12))
 
 	region, pattern := must(r.AllocateWhole(2*r.GPU.SMs*kernels.MemoryTileBytes))(t), kernels.RandomPattern(rng)
-	defer func() { check(t, region.Free()) }()
+	defer func() { simtest.Check(t, region.Free()) }()
 	must(r.Write(region, pattern))(t)
 	stream := kernels.NewStream(rng)
 	for _, c := range []kernels.Census{kernels.Model(rng), stream.Rate(5), stream.Burn(3, region.Start(), region.Bytes(), pattern)} {
@@ -115,7 +116,7 @@ func TestEveryKernelRuns(t *testing.T) {
 	r.Inject(rng, api.Optional[int]{})
 	for i, pass := range []kernels.Pass{kernels.InvertUp, kernels.InvertDown, kernels.Verify} {
 		damage, _, err := r.Read(pass, region, pattern)
-		if check(t, err); (len(damage.Words) == 1) != (i == 0) {
+		if simtest.Check(t, err); (len(damage.Words) == 1) != (i == 0) {
 			t.Errorf("pass %d found %+v", i, damage)
 		}
 		pattern = pattern.Inverse()

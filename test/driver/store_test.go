@@ -11,12 +11,13 @@ import (
 
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 // current is the ordinal of this thread's context, or Stay if it has none.
 func current(t *testing.T) device.Ordinal {
 	t.Helper()
-	check(t, cuda.Init())
+	simtest.Check(t, cuda.Init())
 	if must(cuda.CurrentContext())(t) == 0 {
 		return device.Stay
 	}
@@ -41,14 +42,14 @@ func TestStoreRestoresNoContextAndKeepsMemory(t *testing.T) {
 	store := must(device.Select(0))(t)
 	wantCurrent(t, 0)
 	p := must(cuda.Alloc(1))(t)
-	check(t, p.Upload([]byte{42}))
-	check(t, store.Restore())
-	check(t, store.Restore())
+	simtest.Check(t, p.Upload([]byte{42}))
+	simtest.Check(t, store.Restore())
+	simtest.Check(t, store.Restore())
 	wantCurrent(t, device.Stay)
 
-	check(t, device.With(0, func() error {
+	simtest.Check(t, device.With(0, func() error {
 		got := []byte{0}
-		if check(t, p.Download(got)); got[0] != 42 {
+		if simtest.Check(t, p.Download(got)); got[0] != 42 {
 			t.Errorf("the allocation holds %d after a restore", got[0])
 		}
 		return p.Free()
@@ -65,15 +66,15 @@ func TestStoresNestAndChange(t *testing.T) {
 	staying := must(device.Select(device.Stay))(t)
 	wantCurrent(t, 1)
 	inner := must(device.Select(2))(t)
-	check(t, inner.Set(0))
-	check(t, inner.Set(device.Stay))
+	simtest.Check(t, inner.Set(0))
+	simtest.Check(t, inner.Set(device.Stay))
 	wantCurrent(t, 0)
-	check(t, inner.Restore())
+	simtest.Check(t, inner.Restore())
 	wantCurrent(t, 1)
-	check(t, staying.Set(2))
-	check(t, staying.Restore())
+	simtest.Check(t, staying.Set(2))
+	simtest.Check(t, staying.Restore())
 	wantCurrent(t, 1)
-	check(t, outer.Restore())
+	simtest.Check(t, outer.Restore())
 	wantCurrent(t, device.Stay)
 }
 
@@ -95,7 +96,7 @@ func TestStoreRestoresAfterErrorAndPanic(t *testing.T) {
 func TestKeptSelectionOutlastsRestore(t *testing.T) {
 	store := must(device.Select(0))(t)
 	store.Keep()
-	check(t, store.Restore())
+	simtest.Check(t, store.Restore())
 	runtime.Gosched()
 	wantCurrent(t, 0)
 }
@@ -110,7 +111,7 @@ func TestBadOrdinalNamesTheValidOnesAndChangesNothing(t *testing.T) {
 		}
 	}
 	wantCurrent(t, 0)
-	check(t, store.Restore())
+	simtest.Check(t, store.Restore())
 	_, err := device.OrdinalOf("GPU-00000000-0000-0000-0000-000000000000")
 	wantError(t, err, device.ErrNoSuchDevice)
 }

@@ -23,13 +23,13 @@ func TestAHangIsAVerdict(t *testing.T) {
 	one.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
 
 	h := one.awaitFindings(api.Unhealthy, "1:gpu_hung")
-	equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
+	simtest.Equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
 	one.until("a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.read("followed"), "does not answer") })
 	for _, m := range []*machine{whole, start} {
 		// The sensor itself gives up only later, and in other words.
 		h := m.await("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
-		equal(t, "verdict", h.Verdict, api.Unknown)
-		holds(t, h.Detail, "has not answered")
+		simtest.Equal(t, "verdict", h.Verdict, api.Unknown)
+		simtest.Holds(t, h.Detail, "has not answered")
 	}
 }
 
@@ -43,10 +43,10 @@ func TestALostGPUIsOneFindingUnderItsOwnName(t *testing.T) {
 
 	m.end(syscall.SIGKILL)
 	h := m.serve()
-	equal(t, "findings after a restart", findings(h), "2:gpu_lost")
-	equal(t, "uuid", h.GPUs[2].UUID, uuid)
-	equal(t, "action", h.GPUs[2].Findings[0].Action, api.ActionReboot)
-	equal(t, "the next GPU", h.GPUs[3].Verdict, api.Healthy)
+	simtest.Equal(t, "findings after a restart", findings(h), "2:gpu_lost")
+	simtest.Equal(t, "uuid", h.GPUs[2].UUID, uuid)
+	simtest.Equal(t, "action", h.GPUs[2].Findings[0].Action, api.ActionReboot)
+	simtest.Equal(t, "the next GPU", h.GPUs[3].Verdict, api.Healthy)
 	m.expect(1, "Still stands", "ack", "--gpu", "2")
 }
 
@@ -54,7 +54,7 @@ func TestFallingOffTheBusWithNoXid(t *testing.T) {
 	m := serving(t, "gpus 2")
 	m.printk("NVRM: The NVIDIA GPU " + slot(1) + `.0\x0aNVRM: (PCI ID: 10de:2330) installed in this system has\x0aNVRM: fallen off the bus and is not responding to commands.`)
 	m.awaitFindings(api.Unhealthy, "1:gpu_lost")
-	equal(t, "inferred", m.events(api.EventXid)[0].Inferred, true)
+	simtest.Equal(t, "inferred", m.events(api.EventXid)[0].Inferred, true)
 }
 
 func TestAGPUOnTheBusAloneIsMissingButInAContainer(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAGPUOnTheBusAloneIsMissingButInAContainer(t *testing.T) {
 	m.plug(slot(0)+".1", "0x040300")
 	m.plug("0000:c0:00.0", "0x068000")
 	m.plug("0000:d0:00.0", "0x030200")
-	check(t, os.Symlink("../../drivers/vfio-pci", m.path("host/sys/bus/pci/devices/0000:d0:00.0/driver")))
+	simtest.Check(t, os.Symlink("../../drivers/vfio-pci", m.path("host/sys/bus/pci/devices/0000:d0:00.0/driver")))
 	m.expect(0, "healthy: 3 GPUs", "status")
 	m.expect(1, "found 3 GPUs of the 4 expected", "status", "--expect-gpus", "4")
 
@@ -75,7 +75,7 @@ func TestAGPUOnTheBusAloneIsMissingButInAContainer(t *testing.T) {
 
 	m.Write("host/.dockerenv", "")
 	m.expect(0, "belong to other containers", "status")
-	equal(t, "the daemon's verdict", m.serve().Verdict, api.Healthy)
+	simtest.Equal(t, "the daemon's verdict", m.serve().Verdict, api.Healthy)
 	m.printk(xid(3, 48), xid(0, 48))
 	m.awaitFindings(api.Unhealthy, "0:xid_48")
 }
@@ -87,9 +87,9 @@ func TestAGPUThatLeftTheInventoryIsMissingUntilAcknowledged(t *testing.T) {
 	m.SetScenario("gpus 1")
 	m.boot("second")
 	m.serve()
-	equal(t, "uuid", m.awaitFindings(api.Unhealthy, "node:gpu_missing").Findings[0].UUID, uuid)
+	simtest.Equal(t, "uuid", m.awaitFindings(api.Unhealthy, "node:gpu_missing").Findings[0].UUID, uuid)
 	m.expect(0, "Cleared", "ack", "--gpu", string(uuid), "--note", "sent back")
-	equal(t, "verdict", m.awaitPolls(2).Verdict, api.Healthy)
+	simtest.Equal(t, "verdict", m.awaitPolls(2).Verdict, api.Healthy)
 	m.expect(1, "gpud unhealthy: node: reboot", "status", "--expect-gpus", "2", "--format", "line")
 }
 
@@ -99,8 +99,8 @@ func TestAnUpgradeUnderTheDaemonShowsAndClears(t *testing.T) {
 	m.serve()
 	m.SetScenario("gpus 2", "call nvmlInit_v2 return=18", "call cuInit return=803")
 	h := m.awaitFindings(api.Unhealthy, "node:version_mismatch")
-	equal(t, "fault", h.Findings[0].Fault, api.FaultDriver)
-	equal(t, "the sensor, with its old library, still reads a GPU", h.GPUs[0].Verdict, api.Healthy)
+	simtest.Equal(t, "fault", h.Findings[0].Fault, api.FaultDriver)
+	simtest.Equal(t, "the sensor, with its old library, still reads a GPU", h.GPUs[0].Verdict, api.Healthy)
 	m.SetScenario("gpus 2")
 	m.awaitFindings(api.Healthy, "")
 }
@@ -141,9 +141,9 @@ func TestOneLookWithNoDaemon(t *testing.T) {
 	} {
 		m.SetScenario(scenario)
 		h := simtest.RunJSON[api.Health](m.Node, want.exit, "status")
-		equal(t, scenario, string(h.Reason)+" "+findings(h), string(want.reason)+" "+want.findings)
+		simtest.Equal(t, scenario, string(h.Reason)+" "+findings(h), string(want.reason)+" "+want.findings)
 	}
-	equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
+	simtest.Equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
 }
 
 func TestLostAccessIsNoHardwareFault(t *testing.T) {
@@ -151,18 +151,18 @@ func TestLostAccessIsNoHardwareFault(t *testing.T) {
 	asUser := m.anotherUser()
 	m.Write("theirs", "call nvmlDeviceGetHandleByIndex_v2 return=999")
 	m.Write("host/dev/nvidiactl", "")
-	holds(t, asUser("status"), "unknown: ", "this process may not open /dev/nvidiactl")
-	check(t, os.Chmod(m.path("host/dev/nvidiactl"), 0o666))
-	holds(t, asUser("status"), "unhealthy: 4 of 4")
+	simtest.Holds(t, asUser("status"), "unknown: ", "this process may not open /dev/nvidiactl")
+	simtest.Check(t, os.Chmod(m.path("host/dev/nvidiactl"), 0o666))
+	simtest.Holds(t, asUser("status"), "unhealthy: 4 of 4")
 }
 
 func TestTheFabricGetsTimeAtBoot(t *testing.T) {
 	m := newMachine(t, "gpu * fabric_state=2", "call cuInit return=802")
 	m.Write("host/proc/uptime", "30.00 1.00")
-	equal(t, "at boot", simtest.RunJSON[api.Health](m.Node, 3, "status").Reason, api.ReasonStarting)
+	simtest.Equal(t, "at boot", simtest.RunJSON[api.Health](m.Node, 3, "status").Reason, api.ReasonStarting)
 	m.Write("host/proc/uptime", "3000.00 1.00")
 	m.configure("driver_check_interval = '100ms'")
-	equal(t, "later", findings(m.serve()), "node:fabric_not_ready")
+	simtest.Equal(t, "later", findings(m.serve()), "node:fabric_not_ready")
 	m.SetScenario("gpu * fabric_state=3")
 	m.awaitFindings(api.Healthy, "")
 }
@@ -170,7 +170,7 @@ func TestTheFabricGetsTimeAtBoot(t *testing.T) {
 func TestWhatTakesTimeToShow(t *testing.T) {
 	const links = "gpu * nvlinks=1,1"
 	m := serving(t, links, "gpu 3 clock_reasons=0x4 pcie_replays=90000 corrected_ecc_errors=90000")
-	equal(t, "findings under the power cap", findings(m.awaitPolls(12)), "")
+	simtest.Equal(t, "findings under the power cap", findings(m.awaitPolls(12)), "")
 	m.SetScenario(links, "gpu 0 clock_reasons=0x88", "gpu 1 nvlinks=1,0", "gpu 2 corrected_ecc_errors=5000", "gpu 3 pcie_replays=91000 corrected_ecc_errors=90000")
 	m.awaitFindings(api.Degraded, "0:power_brake 1:nvlink_down 2:correctable_ecc_rate 3:pcie_replay_rate")
 	m.expect(0, "degraded: 4 of 4", "status")
@@ -188,14 +188,14 @@ func TestWhatTakesTimeToShow(t *testing.T) {
 func TestAResetInAPauseClearsAndARelapseRaisesTheAction(t *testing.T) {
 	m := serving(t, "gpus 1")
 	m.printk(xid(0, 119))
-	equal(t, "first action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionResetGPU)
+	simtest.Equal(t, "first action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionResetGPU)
 	m.expect(0, "Paused", "pause")
 	m.expect(1, "Xid 119", "status")
 	m.SetScenario("gpus 1", "gpu 0 energy=1")
 	m.expect(0, "", "resume")
 	m.awaitFindings(api.Healthy, "")
 	m.printk(xid(0, 119))
-	equal(t, "second action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionReboot)
+	simtest.Equal(t, "second action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionReboot)
 }
 
 func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
@@ -208,8 +208,8 @@ func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
 	for range 2 {
 		text := m.expect(1, "", "status")
 		first, _, _ := strings.Cut(text, "\n\n")
-		holds(t, first, "unhealthy: 1 of 4 GPUs", "gpu 2", "Xid 48", "Drain the GPU and reset it.")
-		holds(t, text, "reset-gpu", "never", "gpud ack --gpu 2 --code xid_48", "No fault: gpu 1: Xid 31", "has held gpu 3")
+		simtest.Holds(t, first, "unhealthy: 1 of 4 GPUs", "gpu 2", "Xid 48", "Drain the GPU and reset it.")
+		simtest.Holds(t, text, "reset-gpu", "never", "gpud ack --gpu 2 --code xid_48", "No fault: gpu 1: Xid 31", "has held gpu 3")
 		if text += m.expect(1, "xid_48", "status", "--json"); strings.ContainsAny(text, "\x1b\u009b") {
 			t.Errorf("a control character got through: %q", text)
 		}

@@ -83,17 +83,17 @@ func (m *machine) plug(address, class string) {
 // printk adds to the kernel log, in one write.
 func (m *machine) printk(messages ...string) {
 	var now unix.Timespec
-	check(m.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	simtest.Check(m.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
 	var text []byte
 	for _, message := range messages {
 		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", m.records, now.Nano()/1000, message)
 		m.records++
 	}
 	log, err := os.OpenFile(m.path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	_, err = log.Write(text)
-	check(m.t, err)
-	check(m.t, log.Close())
+	simtest.Check(m.t, err)
+	simtest.Check(m.t, log.Close())
 }
 
 // slot is the PCI address that the simulator gives a GPU, without its function.
@@ -107,13 +107,13 @@ func xid(gpu, number int) string {
 
 // background starts a command, which the end of the test kills.
 func (m *machine) background(cmd *exec.Cmd) {
-	check(m.t, cmd.Start())
+	simtest.Check(m.t, cmd.Start())
 	m.t.Cleanup(func() { _ = cmd.Wait() })
 }
 
 func (m *machine) appendTo(name string) *os.File {
 	file, err := os.OpenFile(m.path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	m.t.Cleanup(func() { _ = file.Close() })
 	return file
 }
@@ -134,9 +134,9 @@ func (m *machine) serve(args ...string) api.Health {
 }
 
 func (m *machine) end(signal syscall.Signal) {
-	check(m.t, m.daemon.Process.Signal(signal))
+	simtest.Check(m.t, m.daemon.Process.Signal(signal))
 	if err := m.daemon.Wait(); signal != syscall.SIGKILL {
-		check(m.t, err)
+		simtest.Check(m.t, err)
 	}
 }
 
@@ -189,7 +189,7 @@ func (m *machine) awaitPolls(count int) api.Health {
 func (m *machine) events(kind api.EventKind) []api.Event {
 	m.t.Helper()
 	all, err := m.client.Events(m.t.Context(), time.Time{})
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	return slices.DeleteFunc(all.Events, func(e api.Event) bool { return e.Kind != kind })
 }
 
@@ -220,12 +220,12 @@ func (m *machine) anotherUser() func(args ...string) string {
 	}
 	// They may not be able to reach the checkout, so they get copies of gpud and the driver.
 	binary, err := os.ReadFile(simtest.Binary())
-	check(m.t, err)
+	simtest.Check(m.t, err)
 	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
 	err = os.WriteFile(m.path("gpud"), binary, 0o755)
 	syscall.ForkLock.Unlock()
-	check(m.t, err)
-	check(m.t, os.Chmod(m.Dir, 0o755))
+	simtest.Check(m.t, err)
+	simtest.Check(m.t, os.Chmod(m.Dir, 0o755))
 	m.RemoveSymbols()
 	return func(args ...string) string {
 		cmd := m.Command(args...)
@@ -233,28 +233,5 @@ func (m *machine) anotherUser() func(args ...string) string {
 		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
 		out, _ := cmd.CombinedOutput()
 		return string(out)
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func holds(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
 	}
 }

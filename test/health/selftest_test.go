@@ -23,9 +23,9 @@ func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
 	m.expect(1, "injected", append(test, "--inject", "reduce")...)
 	injected := simtest.RunJSON[api.Report](m.Node, 1, append(test, "--inject", "reduce")...)
 	receipt, err := m.client.Record(t.Context(), injected)
-	check(t, err)
-	equal(t, "an injected report is recorded", receipt.Recorded, false)
-	equal(t, "after injections", findings(m.awaitPolls(1))+m.expect(0, "", "events"), "")
+	simtest.Check(t, err)
+	simtest.Equal(t, "an injected report is recorded", receipt.Recorded, false)
+	simtest.Equal(t, "after injections", findings(m.awaitPolls(1))+m.expect(0, "", "events"), "")
 
 	m.SetScenario("gpus 2", small, "gpu 0 faulty_sms=0,1")
 	m.expect(1, "unhealthy", test...)
@@ -33,13 +33,13 @@ func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
 	m.SetScenario("gpus 2", small)
 	m.boot("second")
 	h := m.serve()
-	equal(t, "findings", findings(h), "0:wrong_result")
-	equal(t, "the other GPU has a last test", isTested(1)(h), true)
+	simtest.Equal(t, "findings", findings(h), "0:wrong_result")
+	simtest.Equal(t, "the other GPU has a last test", isTested(1)(h), true)
 
-	holds(t, m.expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
+	simtest.Holds(t, m.expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
 	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
-	check(t, err)
-	equal(t, "the daemon's own test", report.Reason, api.ReasonWrongResult)
+	simtest.Check(t, err)
+	simtest.Equal(t, "the daemon's own test", report.Reason, api.ReasonWrongResult)
 	m.expect(0, string(h.GPUs[1].UUID), "select")
 	m.expect(125, "wrong result", "run", "--gpu", "0", "--", "true")
 	m.expect(0, "Cleared", "ack", "--gpu", "0")
@@ -51,8 +51,8 @@ func TestStandingFindingsCountWithNoDaemon(t *testing.T) {
 	m.printk(xid(1, 48), xid(2, 31))
 	report := simtest.RunJSON[api.Report](m.Node, 1, "selftest", "--only", "reduce")
 	for i, want := range []api.Reason{"row_remap_failed", "xid_48", "", "uncorrectable_ecc"} {
-		equal(t, "reason", report.GPUs[i].Reason, want)
-		equal(t, "check", report.GPUs[i].Checks[0].Status, api.Pass)
+		simtest.Equal(t, "reason", report.GPUs[i].Reason, want)
+		simtest.Equal(t, "check", report.GPUs[i].Checks[0].Status, api.Pass)
 	}
 	m.expect(0, string(report.GPUs[2].UUID), "select")
 	m.expect(0, string(report.GPUs[2].UUID), "run", "--", "printenv", "CUDA_VISIBLE_DEVICES")
@@ -80,7 +80,7 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 	m.serve("--selftest-interval", "1s")
 	m.until("gpu 0 has been tested twice", func() bool { return len(m.events(api.EventSelftest)) >= 2 })
 	tests := m.events(api.EventSelftest)
-	if holds(t, tests[0].Message, "healthy: quick test by the daemon"); tests[0].Message == tests[1].Message {
+	if simtest.Holds(t, tests[0].Message, "healthy: quick test by the daemon"); tests[0].Message == tests[1].Message {
 		t.Error("the seed was used twice:", tests[0].Message)
 	}
 	if slices.ContainsFunc(m.Calls("cuLaunchKernel"), func(call string) bool { return !strings.Contains(call, "gpu=0") }) {
@@ -98,9 +98,9 @@ func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 	m.expect(0, "scheduled test", "status")
 	m.expect(0, "", "run", "--", "true")
 	h := m.awaitPolls(3)
-	equal(t, "verdict", h.Verdict, api.Healthy)
-	equal(t, "it counts as tested", isTested(0)(h), false)
-	equal(t, "tests in the history", len(m.events(api.EventSelftest)), 0)
+	simtest.Equal(t, "verdict", h.Verdict, api.Healthy)
+	simtest.Equal(t, "it counts as tested", isTested(0)(h), false)
+	simtest.Equal(t, "tests in the history", len(m.events(api.EventSelftest)), 0)
 }
 
 func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
@@ -112,8 +112,8 @@ func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
 	// The user's driver finds both cards faulty, and the daemon's only one.
 	m.Write("theirs", "gpus 2\ngpu * sms=2 faulty_sms=0,1\n")
 	m.SetScenario("gpus 2", small, "gpu 1 faulty_sms=0,1")
-	holds(t, asUser("selftest", "--only", "reduce"), "unhealthy: 2 GPUs", "The daemon will test")
+	simtest.Holds(t, asUser("selftest", "--only", "reduce"), "unhealthy: 2 GPUs", "The daemon will test")
 	m.until("both have been tested again", func() bool { return len(m.events(api.EventSelftest)) == 4 })
-	holds(t, asUser("ack", "--all"), "may only read")
+	simtest.Holds(t, asUser("ack", "--all"), "may only read")
 	m.awaitFindings(api.Unhealthy, "1:wrong_result")
 }

@@ -27,21 +27,21 @@ func TestAJobsXidsAreCountedAndDrainNothing(t *testing.T) {
 func TestRestartsNeitherClearNorRepeat(t *testing.T) {
 	m := newMachine(t, "gpus 2")
 	m.printk(xid(0, 119), xid(1, 79)) // before the daemon starts
-	equal(t, "findings at the first answer", findings(m.serve()), "0:xid_119 1:gpu_lost")
+	simtest.Equal(t, "findings at the first answer", findings(m.serve()), "0:xid_119 1:gpu_lost")
 	m.expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		m.end(signal)
 		h := m.serve()
-		equal(t, "findings", findings(h), "1:gpu_lost")
-		equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
-		equal(t, "times listed", m.timesListed(119), 1)
-		equal(t, "changes of verdict", len(m.events(api.EventVerdictChanged)), 4)
+		simtest.Equal(t, "findings", findings(h), "1:gpu_lost")
+		simtest.Equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
+		simtest.Equal(t, "times listed", m.timesListed(119), 1)
+		simtest.Equal(t, "changes of verdict", len(m.events(api.EventVerdictChanged)), 4)
 	}
 
 	m.end(syscall.SIGKILL)
 	m.boot("second")
-	equal(t, "verdict after a reboot", m.serve().Verdict, api.Healthy)
-	holds(t, m.expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
+	simtest.Equal(t, "verdict after a reboot", m.serve().Verdict, api.Healthy)
+	simtest.Holds(t, m.expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
 }
 
 func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
@@ -51,17 +51,17 @@ func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
 	m.awaitFindings(api.Unhealthy, "1:xid_48")
 	m.printk(xid(1, 48), xid(0, 31))
 	h := m.awaitFindings(api.Unhealthy, "0:xid_31 1:xid_48")
-	equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
-	equal(t, "times listed", m.timesListed(48), 1)
+	simtest.Equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
+	simtest.Equal(t, "times listed", m.timesListed(48), 1)
 
 	m.expect(0, "Cleared", "ack", "--all")
 	m.end(syscall.SIGTERM)
-	check(t, os.Remove(m.path("host/dev/kmsg")))
+	simtest.Check(t, os.Remove(m.path("host/dev/kmsg")))
 	const deaf = "call nvmlDeviceRegisterEvents gpu=1 return=3"
 	m.SetScenario("gpus 2", deaf)
 	m.serve()
 	m.awaitPolls(1)
-	holds(t, m.expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
+	simtest.Holds(t, m.expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
 	m.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
 	m.awaitFindings(api.Degraded, "0:xid_999")
 }
@@ -73,7 +73,7 @@ func TestFloodsFoldAndHideNothing(t *testing.T) {
 	m.printk(slices.Concat(flood, []string{xid(1, 79)}, flood)...)
 	m.serve()
 	h := m.awaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
-	equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
+	simtest.Equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
 
 	for i := range drips {
 		m.printk(flood[0])
@@ -93,7 +93,7 @@ func TestADamagedHistoryIsSetAside(t *testing.T) {
 	junk := strings.Repeat("not a database", 2000)
 	m.Write("state/history.db", junk)
 	m.printk(xid(0, 48))
-	equal(t, "findings", findings(m.serve()), "0:xid_48")
+	simtest.Equal(t, "findings", findings(m.serve()), "0:xid_48")
 	m.expect(1, "is set aside", "status")
 	aside, _ := filepath.Glob(m.path("state/history.db.damaged-*"))
 	if len(aside) != 1 || m.read("state/"+filepath.Base(aside[0])) != junk {
@@ -102,7 +102,7 @@ func TestADamagedHistoryIsSetAside(t *testing.T) {
 
 	m.end(syscall.SIGTERM)
 	m.Write("plain", "")
-	equal(t, "findings with no disk", findings(m.serve("--state-dir", m.path("plain/state"))), "0:xid_48")
+	simtest.Equal(t, "findings with no disk", findings(m.serve("--state-dir", m.path("plain/state"))), "0:xid_48")
 	m.expect(1, "in memory only", "status")
 }
 
@@ -111,7 +111,7 @@ func TestSeveritiesCanBeOverridden(t *testing.T) {
 	m.configure("[xid_severity]", "31 = 'critical'", "48 = 'info'")
 	m.printk(xid(0, 31), xid(1, 48))
 	for _, h := range []api.Health{simtest.RunJSON[api.Health](m.Node, 1, "status"), m.serve()} {
-		equal(t, "verdicts", [2]api.Verdict{h.GPUs[0].Verdict, h.GPUs[1].Verdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
+		simtest.Equal(t, "verdicts", [2]api.Verdict{h.GPUs[0].Verdict, h.GPUs[1].Verdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
 	}
 	m.expect(0, "critical", "explain", "31")
 	m.Write("saved", xid(0, 31))
@@ -137,7 +137,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	m.configure("expect_gpus = 2")
 	m.expect(3, "cannot reach the daemon", "events")
 	m.expect(3, "cannot reach the daemon", "ack", "--all")
-	equal(t, "findings", findings(m.serve()), "node:missing_gpus")
+	simtest.Equal(t, "findings", findings(m.serve()), "node:missing_gpus")
 	m.expect(2, "say what to acknowledge", "ack")
 	m.expect(2, "names no GPU", "ack", "--gpu", "7")
 	m.expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
@@ -160,13 +160,13 @@ func TestEventsCanBeFollowedAndCut(t *testing.T) {
 	m.printk(xid(1, 31))
 	m.until("the new one is printed", func() bool { return strings.Count(m.read("followed"), "\n") == 2 })
 	var last api.Event
-	check(t, json.Unmarshal([]byte(strings.Split(m.read("followed"), "\n")[1]), &last))
-	equal(t, "xid", last.Xid.Value, 31)
-	check(t, follower.Process.Signal(os.Interrupt))
-	check(t, follower.Wait())
+	simtest.Check(t, json.Unmarshal([]byte(strings.Split(m.read("followed"), "\n")[1]), &last))
+	simtest.Equal(t, "xid", last.Xid.Value, 31)
+	simtest.Check(t, follower.Process.Signal(os.Interrupt))
+	simtest.Check(t, follower.Wait())
 
 	for flag, want := range map[string]int{"--since=" + between.Format(time.RFC3339Nano): 1, "--since=7d": 2, "--since=2999-01-01": 0, "--gpu=0": 1} {
-		equal(t, flag, len(simtest.RunJSON[api.Events](m.Node, 0, "events", flag).Events), want)
+		simtest.Equal(t, flag, len(simtest.RunJSON[api.Events](m.Node, 0, "events", flag).Events), want)
 	}
 }
 
@@ -185,11 +185,11 @@ func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
 	for i, line := range heard() {
 		var got api.VerdictChanges
-		check(t, json.Unmarshal([]byte(line), &got))
-		equal(t, "changes", fmt.Sprint(got.Changes), fmt.Sprint([]api.VerdictChange{{UUID: uuid, From: verdicts[i], To: verdicts[i+1]}, {From: verdicts[i], To: verdicts[i+1]}}))
-		equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
+		simtest.Check(t, json.Unmarshal([]byte(line), &got))
+		simtest.Equal(t, "changes", fmt.Sprint(got.Changes), fmt.Sprint([]api.VerdictChange{{UUID: uuid, From: verdicts[i], To: verdicts[i+1]}, {From: verdicts[i], To: verdicts[i+1]}}))
+		simtest.Equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
 	}
-	holds(t, heard()[0], "$(touch x)")
+	simtest.Holds(t, heard()[0], "$(touch x)")
 	if _, err := os.Stat(m.path("x")); err == nil {
 		t.Error("a process's name was run")
 	}
@@ -219,7 +219,7 @@ func BenchmarkFatalXid(b *testing.B) {
 				}
 				waits = append(waits, time.Since(started))
 				_, err := m.client.Ack(b.Context(), api.AckRequest{All: true})
-				check(b, err)
+				simtest.Check(b, err)
 			}
 			slices.Sort(waits)
 			b.ReportMetric(0, "ns/op")

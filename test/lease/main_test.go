@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/lease"
@@ -192,7 +191,7 @@ func (m *machine) hold(flags ...string) *job {
 func (m *machine) queue(flags ...string) *job {
 	m.t.Helper()
 	j := m.ask(append(flags, "--wait", "1m")...)
-	eventually(m.t, "a place in the queue", func() bool { return strings.Contains(text(j.stderr), "waiting") })
+	simtest.Eventually(m.t, "a place in the queue", func() bool { return strings.Contains(text(j.stderr), "waiting") })
 	return j
 }
 
@@ -207,7 +206,7 @@ func (m *machine) leases() []api.Lease {
 
 func (m *machine) awaitOneLease(kind api.LeaseKind, waiting bool) {
 	m.t.Helper()
-	eventually(m.t, "one lease of kind "+string(kind), func() bool {
+	simtest.Eventually(m.t, "one lease of kind "+string(kind), func() bool {
 		return len(slices.DeleteFunc(m.leases(), func(l api.Lease) bool { return l.Kind != kind || l.Waiting != waiting })) == 1
 	})
 }
@@ -215,15 +214,6 @@ func (m *machine) awaitOneLease(kind api.LeaseKind, waiting bool) {
 func text(path string) string {
 	data, _ := os.ReadFile(path)
 	return string(data)
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for", what)
-		}
-	}
 }
 
 func (j *job) ended() bool {
@@ -238,7 +228,7 @@ func (j *job) ended() bool {
 // granted waits for the first line that the command prints.
 func (j *job) granted() string {
 	j.t.Helper()
-	eventually(j.t, "the command to start", func() bool { return j.ended() || strings.Contains(text(j.stdout), "\n") })
+	simtest.Eventually(j.t, "the command to start", func() bool { return j.ended() || strings.Contains(text(j.stdout), "\n") })
 	line, _, started := strings.Cut(text(j.stdout), "\n")
 	if !started {
 		j.t.Fatalf("%v ended with %v:\n%s", j.cmd.Args, j.cmd.ProcessState, text(j.stderr))
@@ -264,7 +254,7 @@ func (j *job) signal(s syscall.Signal) {
 func (j *job) finish() syscall.WaitStatus {
 	j.t.Helper()
 	_ = j.input.Close()
-	eventually(j.t, "the end of "+strings.Join(j.cmd.Args, " "), j.ended)
+	simtest.Eventually(j.t, "the end of "+strings.Join(j.cmd.Args, " "), j.ended)
 	return j.cmd.ProcessState.Sys().(syscall.WaitStatus)
 }
 

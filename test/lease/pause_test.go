@@ -2,6 +2,8 @@ package lease_test
 
 import (
 	"testing"
+
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func TestWaitersOutlastAPauseAndADriverReloadInOrder(t *testing.T) {
@@ -16,7 +18,7 @@ func TestWaitersOutlastAPauseAndADriverReloadInOrder(t *testing.T) {
 	m.stage("call nvmlInit_v2 return=9")
 	tries := len(m.Calls("nvmlInit_v2"))
 	m.gpud("resume").exits(0)
-	eventually(t, "the waiter has met the absent driver", func() bool { return len(m.Calls("nvmlInit_v2")) > tries+2 })
+	simtest.Eventually(t, "the waiter has met the absent driver", func() bool { return len(m.Calls("nvmlInit_v2")) > tries+2 })
 	m.stage()
 	first.gets(0)
 	first.finish()
@@ -26,7 +28,7 @@ func TestWaitersOutlastAPauseAndADriverReloadInOrder(t *testing.T) {
 func TestAPauseDoesNotCondemnTheCardUnderTest(t *testing.T) {
 	m := newMachine(t, 1, "call cuLaunchKernel hang")
 	job := m.ask("--wait", "1h", "--selftest")
-	eventually(t, "the test is running", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
+	simtest.Eventually(t, "the test is running", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
 	m.gpud("pause").exits(0)
 	m.stage()
 	m.gpud("resume").exits(0)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func TestKillingTheHolderFreesItsGPU(t *testing.T) {
@@ -53,7 +54,7 @@ func TestALeftoverProcessIsWaitedFor(t *testing.T) {
 	looks := func() int { return len(m.Calls("nvmlDeviceGetComputeRunningProcesses")) }
 	before := looks()
 	holder.finish()
-	eventually(t, "more looks at the card", func() bool { return looks() >= before+2 || text(waiter.stdout) != "" })
+	simtest.Eventually(t, "more looks at the card", func() bool { return looks() >= before+2 || text(waiter.stdout) != "" })
 	if text(waiter.stdout) != "" {
 		t.Error("the GPU was granted with a process on it")
 	}
@@ -89,7 +90,7 @@ func TestDeadAndSuspendedWaitersArePassedOver(t *testing.T) {
 	holder, suspended, killed, last := m.hold(), m.queue(), m.queue(), m.queue()
 	suspended.signal(syscall.SIGSTOP)
 	killed.signal(syscall.SIGKILL)
-	eventually(t, "the waiter to stop", func() bool {
+	simtest.Eventually(t, "the waiter to stop", func() bool {
 		return strings.Contains(text(fmt.Sprintf("/proc/%d/stat", suspended.cmd.Process.Pid)), ") T ")
 	})
 	holder.finish()
@@ -116,7 +117,7 @@ func TestFiftyRaceForFour(t *testing.T) {
 	}
 
 	killed := map[int]bool{}
-	eventually(t, "every job to end", func() bool {
+	simtest.Eventually(t, "every job to end", func() bool {
 		leases, left := m.leases(), 0
 		for i, j := range jobs {
 			if j.ended() {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func TestTheCommandTakesOverTheProcess(t *testing.T) {
@@ -31,7 +33,7 @@ func TestSignalsPassThrough(t *testing.T) {
 	holder := m.hold()
 	for _, j := range []*job{m.queue(), holder} {
 		j.signal(syscall.SIGTERM)
-		eventually(t, "the signal to act", j.ended)
+		simtest.Eventually(t, "the signal to act", j.ended)
 		if status := j.finish(); status.Signal() != syscall.SIGTERM {
 			t.Errorf("ended with %v", j.cmd.ProcessState)
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 func (m *machine) selftest(flags ...string) *job {
@@ -29,7 +30,7 @@ func (m *machine) stuck(start func() *job) *job {
 	m.t.Helper()
 	m.stage("call cuLaunchKernel hang")
 	j := start()
-	eventually(m.t, "the first kernel", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
+	simtest.Eventually(m.t, "the first kernel", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
 	return j
 }
 
@@ -63,7 +64,7 @@ func TestSelectWaitsForATest(t *testing.T) {
 	m.stage("gpu 0 processes=4999999")
 	looks := func() int { return len(m.Calls("nvmlDeviceGetComputeMode")) }
 	before, choice := looks(), m.gpud("select")
-	eventually(t, "a look at the card", func() bool { return looks() > before })
+	simtest.Eventually(t, "a look at the card", func() bool { return looks() > before })
 	m.stage()
 	test.signal(syscall.SIGKILL)
 	choice.prints(uuid(0) + "\n")
@@ -133,7 +134,7 @@ func TestABurnLeasesOnlyWhatItUses(t *testing.T) {
 	m := newMachine(t, 2)
 	m.stage("gpu 1 processes=7", "call cuLaunchKernel hang")
 	m.gpud("burn")
-	eventually(t, "the burn", func() bool { return strings.Contains(text(filepath.Join(m.Dir, "calls")), "cuLaunchKernel") })
+	simtest.Eventually(t, "the burn", func() bool { return strings.Contains(text(filepath.Join(m.Dir, "calls")), "cuLaunchKernel") })
 	m.stage()
 	m.ask("--gpu", "0").exits(125, "leased to gpud burn")
 	m.selftest("--gpu", "0").exits(3, "leased to gpud burn")
