@@ -1,7 +1,6 @@
 package node
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -221,9 +220,8 @@ func (b *board) view() View {
 		if s.gpus == nil {
 			s.gpus = []api.GPU{probe.Unreadable(index, nil)}
 		}
-		// In a job or a container, NVML still counts the cards that belong to others.
-		if s.problem != nil && s.problem.Code == api.ReasonDenied && s.gpus[0].UUID == "" {
-			list.Notes, denied = append(list.Notes, fmt.Sprintf("gpu %d is closed to this process, and is left out.", index)), s.problem
+		if note := leftOut(s.gpus[0].Identity, s.problem); note != "" {
+			list.Notes, denied = append(list.Notes, note), s.problem
 			continue
 		}
 		for i, g := range s.gpus {

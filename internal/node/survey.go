@@ -39,10 +39,8 @@ func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
 		return nil, problem
 	}
 	for _, card := range cards {
-		// In a job or a container, NVML still counts the cards that belong to others.
-		if card.Problem != nil && card.Problem.Code == api.ReasonDenied && card.UUID == "" {
-			s.notes = append(s.notes, fmt.Sprintf("gpu %d is closed to this process, and is left out.", card.Index))
-			problem = card.Problem
+		if note := leftOut(card.Identity, card.Problem); note != "" {
+			s.notes, problem = append(s.notes, note), card.Problem
 			continue
 		}
 		s.cards = append(s.cards, card)
@@ -51,6 +49,14 @@ func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
 		return nil, problem
 	}
 	return s, nil
+}
+
+// leftOut returns a note if a card belongs to others. In a job or a container, NVML still counts those.
+func leftOut(id api.Identity, problem *api.Problem) string {
+	if problem == nil || problem.Code != api.ReasonDenied || id.UUID != "" {
+		return ""
+	}
+	return fmt.Sprintf("gpu %d is closed to this process, and is left out.", id.Index)
 }
 
 // nodesProblem finds what a card's reading met that is not that card's own, and may pass.

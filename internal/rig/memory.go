@@ -30,29 +30,25 @@ func (r *Rig) Allocate(bytes int) (Region, error) {
 	if err := r.allocateTally(); err != nil {
 		return nil, err
 	}
+	const tile = kernels.MemoryTileBytes
 	var region Region
-	for size := bytes; ; {
-		size = min(size, bytes-region.Bytes()) / kernels.MemoryTileBytes * kernels.MemoryTileBytes
-		if size == 0 && region != nil {
-			return region, nil
-		}
-		at, err := cuda.Alloc(max(size, kernels.MemoryTileBytes))
+	wanted := max(1, bytes/tile)
+	for tiles := wanted; tiles > 0; tiles = min(tiles, wanted-region.Bytes()/tile) {
+		at, err := cuda.Alloc(tiles * tile)
 		switch {
 		case err == nil:
-			region = append(region, piece{at, max(size, kernels.MemoryTileBytes)})
-			if size == 0 {
-				return region, nil
-			}
+			region = append(region, piece{at, tiles * tile})
 		case !errors.Is(err, cuda.OutOfMemory):
 			return nil, errors.Join(err, region.Free())
-		case size > smallest:
-			size /= 2
+		case tiles*tile > smallest:
+			tiles /= 2
 		case region == nil:
 			return nil, err
 		default:
 			return region, nil
 		}
 	}
+	return region, nil
 }
 
 // AllocateWhole takes exactly so many bytes, a whole number of tiles, in one piece.
