@@ -9,7 +9,7 @@ export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION)'
 
-.PHONY: build run test lint tools kernels check-kernels gpu-kit clean
+.PHONY: build run test test-integration lint tools kernels check-kernels gpu-kit clean
 
 build:
 	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
@@ -27,11 +27,16 @@ test:
 	@$(MAKE) -s -j$$(nproc) sim
 	go test -count=1 -parallel 8 ./...
 
+# These start other projects' programs, and fail without them.
+test-integration:
+	@$(MAKE) -s -j$$(nproc) sim
+	go test -count=1 -tags integration -timeout 30m -p 1 ./test/integration/...
+
 lint:
-	go vet ./...
+	go vet -tags integration ./...
 	golangci-lint run
 	mypy --config-file bench/mypy.ini bench internal
-	shellcheck .ci/run kernels/*.sh bench/run
+	git grep -lE '^#!.*/(env )?(ba)?sh' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs shellcheck
 
 tools:
 	test -x $(TOOLS)/cuda/bin/nvcc || micromamba create -y -q -p $(TOOLS)/cuda --override-channels -c conda-forge \

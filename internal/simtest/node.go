@@ -19,6 +19,8 @@ type Node struct {
 	Dir string
 	// Env is the environment of each command. Later entries win.
 	Env []string
+	// Sequence numbers the next record in the kernel log.
+	Sequence int
 }
 
 // NewNode returns a node with the given scenario: by default, four healthy GPUs.
@@ -51,10 +53,21 @@ func Environment(dir string) []string {
 	}
 }
 
+// Path returns the path of a file under Dir.
+func (n *Node) Path(name string) string {
+	return filepath.Join(n.Dir, name)
+}
+
+// Read returns a file under Dir, or nothing if there is none.
+func (n *Node) Read(name string) string {
+	text, _ := os.ReadFile(n.Path(name))
+	return string(text)
+}
+
 // Write puts a file under Dir in one step, so that no reader sees half of it.
 func (n *Node) Write(name, content string) {
 	n.t.Helper()
-	path := filepath.Join(n.Dir, name)
+	path := n.Path(name)
 	if err := errors.Join(
 		os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path+".new", []byte(content), 0o644), os.Rename(path+".new", path),
 	); err != nil {
@@ -65,13 +78,12 @@ func (n *Node) Write(name, content string) {
 // SetScenario replaces the scenario, which running processes notice at their next call.
 func (n *Node) SetScenario(lines ...string) {
 	n.t.Helper()
-	n.Write("scenario", "node log="+filepath.Join(n.Dir, "calls")+"\n"+strings.Join(lines, "\n")+"\n")
+	n.Write("scenario", "node log="+n.Path("calls")+"\n"+strings.Join(lines, "\n")+"\n")
 }
 
 // Calls returns the logged driver calls that start with prefix, such as "cuInit gpu=2".
 func (n *Node) Calls(prefix string) (calls []string) {
-	log, _ := os.ReadFile(filepath.Join(n.Dir, "calls"))
-	for line := range strings.Lines(string(log)) {
+	for line := range strings.Lines(n.Read("calls")) {
 		if strings.HasPrefix(line, prefix) {
 			calls = append(calls, strings.TrimSpace(line))
 		}
@@ -92,7 +104,7 @@ func (n *Node) RemoveSymbols(names ...string) {
 		}
 		n.Write("lib/"+library, string(image))
 	}
-	n.Env = append(n.Env, "LD_LIBRARY_PATH="+filepath.Join(n.Dir, "lib"))
+	n.Env = append(n.Env, "LD_LIBRARY_PATH="+n.Path("lib"))
 }
 
 // Command returns gpud, ready to be started.
@@ -121,6 +133,16 @@ func (n *Node) Run(args ...string) Result {
 		n.t.Fatalf("gpud %v panicked:\n%s%s", args, &stdout, &stderr)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Expect runs gpud, demands an exit status and some words in what it prints, and returns its standard output.
+func (n *Node) Expect(exit int, words string, args ...string) string {
+	n.t.Helper()
+	r := n.Run(args...)
+	if r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
+		n.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
+	}
+	return r.Stdout
 }
 
 // RunJSON runs gpud with --json, demands the exit status, and decodes what it printed.

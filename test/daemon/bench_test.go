@@ -81,15 +81,15 @@ func BenchmarkListRate(b *testing.B) {
 	m := atRest(b)
 	_, body := m.exchange(request("GET", "/v1/gpus", ""))
 	bare := exec.CommandContext(b.Context(), os.Args[0])
-	bare.Env, bare.Stdin = []string{bareSocketVariable + "=" + m.path("bare")}, bytes.NewBufferString(body)
+	bare.Env, bare.Stdin = []string{bareSocketVariable + "=" + m.Path("bare")}, bytes.NewBufferString(body)
 	m.background(bare)
-	m.until("the bare server listens", func() bool { _, err := os.Stat(m.path("bare")); return err == nil })
+	m.until("the bare server listens", func() bool { _, err := os.Stat(m.Path("bare")); return err == nil })
 
 	// In turns, so that a slow spell of the machine falls on both.
 	var rates, ratios []float64
 	for b.Loop() {
 		own := rate(b, m.socket)
-		rates, ratios = append(rates, own), append(ratios, own/rate(b, m.path("bare")))
+		rates, ratios = append(rates, own), append(ratios, own/rate(b, m.Path("bare")))
 	}
 	b.ReportMetric(median(rates), "answers/s")
 	b.ReportMetric(median(ratios), "x-bare")

@@ -56,7 +56,7 @@ func TestHungGPUHidesNoOtherAndIsNotRetriedWhileItsSensorLives(t *testing.T) {
 	if !strings.Contains(hung.Problem.Message, "nvmlDeviceGetTemperature") || hung.AgeSeconds < 20 || hung.UUID == "" || !hung.TemperatureCelsius.Valid {
 		t.Errorf("the hung GPU lacks its call, its age or its last values: %+v", hung)
 	}
-	m.expect(1, "0, 41\n1, [Unknown Error]\n2, 41\n", "query", "--fields", "index,temperature.gpu")
+	m.Expect(1, "0, 41\n1, [Unknown Error]\n2, 41\n", "query", "--fields", "index,temperature.gpu")
 
 	m.stage("gpus 3")
 	m.awaitSample(1, "names its stuck sensor", func(s api.Sample) bool {
@@ -78,9 +78,9 @@ func TestPauseNamesAChildThatCannotBeEnded(t *testing.T) {
 	m.background(m.Command("selftest"))
 	child := m.awaitCaller("cuLaunchKernel")
 	release := m.makeUnkillable(child)
-	m.expect(3, fmt.Sprintf("gpud (pid %d) could not be ended", child), "pause")
+	m.Expect(3, fmt.Sprintf("gpud (pid %d) could not be ended", child), "pause")
 	release()
-	m.expect(0, "Paused", "pause")
+	m.Expect(0, "Paused", "pause")
 }
 
 func TestCrashedSensorIsReplacedAndLoggedOnce(t *testing.T) {
@@ -102,8 +102,8 @@ func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
 	m.awaitProblem(2, api.ReasonGPULost)
 	m.until("a fresh sensor has tried", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 2 })
 	m.awaitFresh(3)
-	m.expect(1, string(before.UUID)+", [GPU is lost]", "query", "--fields", "uuid,memory.free")
-	m.expect(1, "the GPU is lost", "list")
+	m.Expect(1, string(before.UUID)+", [GPU is lost]", "query", "--fields", "uuid,memory.free")
+	m.Expect(1, "the GPU is lost", "list")
 	m.stage()
 	m.awaitFresh(2)
 }
@@ -112,7 +112,7 @@ func TestDriverIsPickedUpLater(t *testing.T) {
 	m := newMachine(t, "call nvmlInit_v2 return=9")
 	m.serve()
 	simtest.Equal(t, "problem", m.await(api.DaemonWaiting).Problem.Code, api.ReasonNoDriver)
-	m.expect(3, "module is not loaded", "query")
+	m.Expect(3, "module is not loaded", "query")
 	m.until("it has tried again", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
 	m.stage()
 	m.awaitFresh(0)

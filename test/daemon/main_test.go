@@ -43,7 +43,7 @@ func newMachine(t testing.TB, scenario ...string) *machine {
 		test.Parallel()
 	}
 	m := &machine{Node: simtest.NewNode(t), t: t}
-	m.socket = m.path("gpud.sock")
+	m.socket = m.Path("gpud.sock")
 	m.client = client.New(m.socket)
 	t.Cleanup(m.client.Close)
 	m.Write("gpud.toml", `poll_interval = "100ms"`)
@@ -59,12 +59,8 @@ func serving(t testing.TB, scenario ...string) *machine {
 	return m
 }
 
-func (m *machine) path(name string) string {
-	return filepath.Join(m.Dir, name)
-}
-
 func (m *machine) stage(scenario ...string) {
-	m.SetScenario(append([]string{"node device_file=" + m.path("nvidia0")}, scenario...)...)
+	m.SetScenario(append([]string{"node device_file=" + m.Path("nvidia0")}, scenario...)...)
 }
 
 func (m *machine) serve() {
@@ -72,7 +68,7 @@ func (m *machine) serve() {
 }
 
 func (m *machine) launch(daemon *exec.Cmd) {
-	log, err := os.OpenFile(m.path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	log, err := os.OpenFile(m.Path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	simtest.Check(m.t, err)
 	daemon.Stderr = log
 	m.daemon = m.background(daemon)
@@ -96,7 +92,7 @@ func (m *machine) stop() {
 }
 
 func (m *machine) log() string {
-	text, _ := os.ReadFile(m.path("log"))
+	text, _ := os.ReadFile(m.Path("log"))
 	return string(text)
 }
 
@@ -156,16 +152,8 @@ func (m *machine) holders() []string {
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	return slices.DeleteFunc(descriptors, func(fd string) bool {
 		target, _ := os.Readlink(fd)
-		return target != m.path("nvidia0")
+		return target != m.Path("nvidia0")
 	})
-}
-
-// expect runs gpud, and demands an exit status and some words in what it prints.
-func (m *machine) expect(exit int, words string, args ...string) {
-	m.t.Helper()
-	if r := m.Run(args...); r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
-		m.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
-	}
 }
 
 func (m *machine) dial() net.Conn {

@@ -14,12 +14,12 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	if len(m.holders()) == 0 {
 		t.Fatal("the sensor should hold the device")
 	}
-	m.expect(0, "Paused until 'gpud resume'", "pause")
+	m.Expect(0, "Paused until 'gpud resume'", "pause")
 	simtest.Equal(t, "holders", len(m.holders()), 0)
 	calls := len(m.Calls(""))
 	refused := func() {
 		for _, command := range []string{"selftest", "burn", "bench", "list", "query"} {
-			m.expect(3, `"paused"`, command, "--json")
+			m.Expect(3, `"paused"`, command, "--json")
 		}
 	}
 	refused()
@@ -32,13 +32,13 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	simtest.Equal(t, "driver calls while paused", len(m.Calls("")), calls)
 
 	m.stage("gpus 5")
-	m.expect(0, "Resumed", "resume")
+	m.Expect(0, "Resumed", "resume")
 	m.awaitFresh(4)
 }
 
 func TestPauseRunsOut(t *testing.T) {
 	m := serving(t, "gpus 1")
-	m.expect(0, `"until"`, "pause", "--for", "3s", "--json")
+	m.Expect(0, `"until"`, "pause", "--for", "3s", "--json")
 	m.awaitFresh(0)
 	simtest.Equal(t, "sensors", len(m.Calls("nvmlInit")), 2)
 }
@@ -51,13 +51,13 @@ func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
 	m.background(burn)
 	m.awaitCaller("cuLaunchKernel gpu=0")
 	m.awaitCaller("cuLaunchKernel gpu=1")
-	m.expect(0, "Paused", "pause")
+	m.Expect(0, "Paused", "pause")
 	simtest.Equal(t, "holders", len(m.holders()), 0)
 	if _ = burn.Wait(); burn.ProcessState.ExitCode() != 3 || !strings.Contains(report.String(), `"reason": "paused"`) {
 		t.Errorf("the burn ended with %v:\n%s", burn.ProcessState, &report)
 	}
-	m.expect(0, "Resumed", "resume")
-	m.expect(0, "Simulated", "list")
+	m.Expect(0, "Resumed", "resume")
+	m.Expect(0, "Simulated", "list")
 }
 
 func TestPauseEndsTheChildOfAStoppedCommand(t *testing.T) {
@@ -65,6 +65,6 @@ func TestPauseEndsTheChildOfAStoppedCommand(t *testing.T) {
 	test := m.background(m.Command("selftest"))
 	child := m.awaitCaller("cuLaunchKernel")
 	simtest.Check(t, test.Process.Signal(syscall.SIGSTOP))
-	m.expect(0, "Paused", "pause")
+	m.Expect(0, "Paused", "pause")
 	simtest.Equal(t, "the child lives", isAlive(child), false)
 }

@@ -27,8 +27,8 @@ func TestReadsCauseNoDriverCall(t *testing.T) {
 	m.serve()
 	m.until("CUDA has answered", func() bool { g, _ := m.client.GPU(t.Context(), "0"); return g.SMCount.Valid })
 	before := len(m.Calls(""))
-	m.expect(0, "Simulated GPU", "list")
-	m.expect(0, "75.00 W", "query")
+	m.Expect(0, "Simulated GPU", "list")
+	m.Expect(0, "75.00 W", "query")
 	simtest.Equal(t, "driver calls", len(m.Calls("")), before)
 }
 
@@ -39,7 +39,7 @@ func TestChangesAreEnumerated(t *testing.T) {
 	}
 	m.stage("gpus 2", "gpu 0 mig=0,2")
 	awaitList("instances follow their card", func(g []api.GPU) bool { return len(g) == 4 && g[2].ParentUUID == g[0].UUID && g[3].Index == 1 })
-	m.expect(0, "utilization.gpu [%], count\n[N/A], 2\n0 %, 2\n", "query", "--fields", "utilization.gpu,count")
+	m.Expect(0, "utilization.gpu [%], count\n[N/A], 2\n0 %, 2\n", "query", "--fields", "utilization.gpu,count")
 	m.stage("gpus 2", "gpu 0 mig=1")
 	awaitList("the instances have changed", func(g []api.GPU) bool { return len(g) == 3 })
 	m.stage("gpus 1")
@@ -51,7 +51,7 @@ func TestChangesAreEnumerated(t *testing.T) {
 func TestOldDriverLacksOnlyWhatItLacks(t *testing.T) {
 	m := newMachine(t, "gpus 1", "gpu 0 fabric_state=3")
 	m.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
-	m.expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
+	m.Expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
 }
 
 func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
@@ -102,9 +102,9 @@ func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
 
 func TestQueryExplainsWrongUsage(t *testing.T) {
 	m := newMachine(t)
-	m.expect(2, "Did you mean memory.free?", "query", "--fields", "name,mem.free")
-	m.expect(2, "Did you mean utilization.gpu?", "query", "--fields", "utilisation.gpu")
-	m.expect(2, "no field is named", "query", "--fields", "")
-	m.expect(2, `no format "xml"`, "query", "--format", "xml")
-	m.expect(2, "names no GPU", "query", "-i", "9")
+	m.Expect(2, "Did you mean memory.free?", "query", "--fields", "name,mem.free")
+	m.Expect(2, "Did you mean utilization.gpu?", "query", "--fields", "utilisation.gpu")
+	m.Expect(2, "no field is named", "query", "--fields", "")
+	m.Expect(2, `no format "xml"`, "query", "--format", "xml")
+	m.Expect(2, "names no GPU", "query", "-i", "9")
 }

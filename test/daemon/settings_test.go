@@ -25,11 +25,11 @@ func TestBadSettingsNameTheirLine(t *testing.T) {
 		strings.Repeat("#", 1<<20):    "over 1 MiB",
 	} {
 		m.Write("gpud.toml", "\ufeff# gpud\r\n"+line+"\r\n")
-		m.expect(2, words, "serve")
+		m.Expect(2, words, "serve")
 	}
 	m.Write("gpud.toml", "")
-	m.expect(2, "cannot read the settings", "serve", "--config", "absent.toml")
-	m.expect(2, "--poll-interval: cannot use", "serve", "--poll-interval", "0s")
+	m.Expect(2, "cannot read the settings", "serve", "--config", "absent.toml")
+	m.Expect(2, "--poll-interval: cannot use", "serve", "--poll-interval", "0s")
 }
 
 func (m *machine) pollSeconds() float64 {

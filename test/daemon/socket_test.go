@@ -87,7 +87,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 	simtest.Equal(t, "connections", len(held), 512)
 	_, err := m.client.GPUs(t.Context())
 	simtest.Equal(t, "one more", codeOf(err), api.ReasonOverLimit)
-	m.expect(0, "without the daemon", "query")
+	m.Expect(0, "without the daemon", "query")
 	simtest.Check(t, held[0].Close())
 	m.awaitFresh(0)
 }
@@ -115,13 +115,13 @@ func TestOnlyAdminsMayPost(t *testing.T) {
 	binary, err := os.ReadFile(simtest.Binary())
 	simtest.Check(t, err)
 	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
-	err = os.WriteFile(m.path("gpud"), binary, 0o755)
+	err = os.WriteFile(m.Path("gpud"), binary, 0o755)
 	syscall.ForkLock.Unlock()
 	simtest.Check(t, err)
 	simtest.Check(t, os.Chmod(m.Dir, 0o755))
 	run := func(command string, groups ...uint32) string {
 		cmd := m.Command(command)
-		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000, Groups: groups}}
+		cmd.Path, cmd.SysProcAttr = m.Path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000, Groups: groups}}
 		out, _ := cmd.CombinedOutput()
 		return string(out)
 	}
@@ -135,17 +135,17 @@ func TestOnlyAdminsMayPost(t *testing.T) {
 func TestStartingIsCareful(t *testing.T) {
 	m := newMachine(t, "gpus 1")
 	m.Write("gpud.sock", "precious")
-	m.expect(2, "is no socket", "serve")
+	m.Expect(2, "is no socket", "serve")
 	kept, _ := os.ReadFile(m.socket)
 	simtest.Equal(t, "the file", string(kept), "precious")
 	simtest.Check(t, os.Remove(m.socket))
 
 	m.serve()
 	m.await(api.DaemonWatching)
-	m.expect(2, "already running", "serve")
+	m.Expect(2, "already running", "serve")
 	simtest.Check(t, m.daemon.Process.Kill())
 	_ = m.daemon.Wait()
-	m.expect(0, "Simulated", "list")
+	m.Expect(0, "Simulated", "list")
 	m.serve()
 	simtest.Equal(t, "pid", m.await(api.DaemonWatching).PID, m.daemon.Process.Pid)
 }
@@ -153,5 +153,5 @@ func TestStartingIsCareful(t *testing.T) {
 func TestSilentDaemonIsPassedOver(t *testing.T) {
 	m := serving(t, "gpus 1")
 	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
-	m.expect(0, "without the daemon", "query")
+	m.Expect(0, "without the daemon", "query")
 }

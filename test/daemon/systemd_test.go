@@ -33,8 +33,8 @@ func TestUnitsAreValidAndHardened(t *testing.T) {
 	m.Write("gpud.service", strings.ReplaceAll(repositoryFile(t, "systemd/gpud.service"), "/usr/bin/gpud", simtest.Binary()))
 	m.Write("gpud.socket", repositoryFile(t, "systemd/gpud.socket"))
 	for _, args := range [][]string{
-		{"verify", "--recursive-errors=yes", m.path("gpud.service"), m.path("gpud.socket")},
-		{"security", "--offline=true", "--threshold=40", m.path("gpud.service")},
+		{"verify", "--recursive-errors=yes", m.Path("gpud.service"), m.Path("gpud.socket")},
+		{"security", "--offline=true", "--threshold=40", m.Path("gpud.service")},
 	} {
 		if out, err := exec.Command("systemd-analyze", args...).CombinedOutput(); err != nil {
 			t.Errorf("systemd-analyze %s: %v\n%s", args[0], err, out)
@@ -45,11 +45,11 @@ func TestUnitsAreValidAndHardened(t *testing.T) {
 func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 	needProgram(t, "systemd-socket-activate")
 	m := newMachine(t, "call nvmlInit_v2 hang")
-	systemd, err := net.ListenPacket("unixgram", m.path("notify"))
+	systemd, err := net.ListenPacket("unixgram", m.Path("notify"))
 	simtest.Check(t, err)
 	defer func() { _ = systemd.Close() }()
 	args := []string{"-l", m.socket}
-	for _, variable := range append(m.Env, "NOTIFY_SOCKET="+m.path("notify"), "WATCHDOG_USEC=1500000") {
+	for _, variable := range append(m.Env, "NOTIFY_SOCKET="+m.Path("notify"), "WATCHDOG_USEC=1500000") {
 		args = append(args, "-E", variable)
 	}
 	m.launch(exec.CommandContext(t.Context(), "systemd-socket-activate", append(args, simtest.Binary(), "serve")...))

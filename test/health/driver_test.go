@@ -24,7 +24,7 @@ func TestAHangIsAVerdict(t *testing.T) {
 
 	h := one.awaitFindings(api.Unhealthy, "1:gpu_hung")
 	simtest.Equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
-	one.until("a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.read("followed"), "does not answer") })
+	one.until("a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.Read("followed"), "does not answer") })
 	for _, m := range []*machine{whole, start} {
 		// The sensor itself gives up only later, and in other words.
 		h := m.await("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
@@ -37,7 +37,7 @@ func TestALostGPUIsOneFindingUnderItsOwnName(t *testing.T) {
 	m := newMachine(t)
 	uuid := m.serve().GPUs[2].UUID
 	m.SetScenario("call nvmlDevice* gpu=2 return=15")
-	m.printk(xid(2, 79), xid(2, 45), "NVRM: Xid (PCI:"+slot(2)+"): 154, GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)")
+	m.Printk(simtest.Xid(2, 79), simtest.Xid(2, 45), "NVRM: Xid (PCI:"+simtest.Slot(2)+"): 154, GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)")
 	m.until("the log is read", func() bool { return m.timesListed(154) == 1 })
 	m.awaitFindings(api.Unhealthy, "2:gpu_lost")
 
@@ -47,12 +47,12 @@ func TestALostGPUIsOneFindingUnderItsOwnName(t *testing.T) {
 	simtest.Equal(t, "uuid", h.GPUs[2].UUID, uuid)
 	simtest.Equal(t, "action", h.GPUs[2].Findings[0].Action, api.ActionReboot)
 	simtest.Equal(t, "the next GPU", h.GPUs[3].Verdict, api.Healthy)
-	m.expect(1, "Still stands", "ack", "--gpu", "2")
+	m.Expect(1, "Still stands", "ack", "--gpu", "2")
 }
 
 func TestFallingOffTheBusWithNoXid(t *testing.T) {
 	m := serving(t, "gpus 2")
-	m.printk("NVRM: The NVIDIA GPU " + slot(1) + `.0\x0aNVRM: (PCI ID: 10de:2330) installed in this system has\x0aNVRM: fallen off the bus and is not responding to commands.`)
+	m.Printk("NVRM: The NVIDIA GPU " + simtest.Slot(1) + `.0\x0aNVRM: (PCI ID: 10de:2330) installed in this system has\x0aNVRM: fallen off the bus and is not responding to commands.`)
 	m.awaitFindings(api.Unhealthy, "1:gpu_lost")
 	simtest.Equal(t, "inferred", m.events(api.EventXid)[0].Inferred, true)
 }
@@ -60,23 +60,23 @@ func TestFallingOffTheBusWithNoXid(t *testing.T) {
 func TestAGPUOnTheBusAloneIsMissingButInAContainer(t *testing.T) {
 	m := newMachine(t, "gpus 3")
 	for gpu := range 3 {
-		m.plug(slot(gpu)+".0", "0x030200")
+		m.plug(simtest.Slot(gpu)+".0", "0x030200")
 	}
-	m.plug(slot(0)+".1", "0x040300")
+	m.plug(simtest.Slot(0)+".1", "0x040300")
 	m.plug("0000:c0:00.0", "0x068000")
 	m.plug("0000:d0:00.0", "0x030200")
-	simtest.Check(t, os.Symlink("../../drivers/vfio-pci", m.path("host/sys/bus/pci/devices/0000:d0:00.0/driver")))
-	m.expect(0, "healthy: 3 GPUs", "status")
-	m.expect(1, "found 3 GPUs of the 4 expected", "status", "--expect-gpus", "4")
+	simtest.Check(t, os.Symlink("../../drivers/vfio-pci", m.Path("host/sys/bus/pci/devices/0000:d0:00.0/driver")))
+	m.Expect(0, "healthy: 3 GPUs", "status")
+	m.Expect(1, "found 3 GPUs of the 4 expected", "status", "--expect-gpus", "4")
 
-	m.plug(slot(3)+".0", "0x030200")
-	m.printk("NVRM: GPU "+slot(3)+".0: RmInitAdapter failed! (0x24:0x72:1500)", xid(3, 79))
-	m.expect(1, slot(3), "status")
+	m.plug(simtest.Slot(3)+".0", "0x030200")
+	m.Printk("NVRM: GPU "+simtest.Slot(3)+".0: RmInitAdapter failed! (0x24:0x72:1500)", simtest.Xid(3, 79))
+	m.Expect(1, simtest.Slot(3), "status")
 
 	m.Write("host/.dockerenv", "")
-	m.expect(0, "belong to other containers", "status")
+	m.Expect(0, "belong to other containers", "status")
 	simtest.Equal(t, "the daemon's verdict", m.serve().Verdict, api.Healthy)
-	m.printk(xid(3, 48), xid(0, 48))
+	m.Printk(simtest.Xid(3, 48), simtest.Xid(0, 48))
 	m.awaitFindings(api.Unhealthy, "0:xid_48")
 }
 
@@ -85,12 +85,12 @@ func TestAGPUThatLeftTheInventoryIsMissingUntilAcknowledged(t *testing.T) {
 	uuid := m.serve().GPUs[1].UUID
 	m.end(syscall.SIGKILL)
 	m.SetScenario("gpus 1")
-	m.boot("second")
+	m.Boot("second")
 	m.serve()
 	simtest.Equal(t, "uuid", m.awaitFindings(api.Unhealthy, "node:gpu_missing").Findings[0].UUID, uuid)
-	m.expect(0, "Cleared", "ack", "--gpu", string(uuid), "--note", "sent back")
+	m.Expect(0, "Cleared", "ack", "--gpu", string(uuid), "--note", "sent back")
 	simtest.Equal(t, "verdict", m.awaitPolls(2).Verdict, api.Healthy)
-	m.expect(1, "gpud unhealthy: node: reboot", "status", "--expect-gpus", "2", "--format", "line")
+	m.Expect(1, "gpud unhealthy: node: reboot", "status", "--expect-gpus", "2", "--format", "line")
 }
 
 func TestAnUpgradeUnderTheDaemonShowsAndClears(t *testing.T) {
@@ -110,7 +110,7 @@ func TestAMismatchInTheLogHasTheDriverCheckedAtOnce(t *testing.T) {
 	m.configure("driver_check_interval = '1h'")
 	m.serve()
 	m.SetScenario("gpus 1", "call nvmlInit_v2 return=18")
-	m.printk(`NVRM: API mismatch: the client has the version 550.107.02, but\x0aNVRM: this kernel module has the version 550.90.07.  Please\x0aNVRM: make sure`)
+	m.Printk(`NVRM: API mismatch: the client has the version 550.107.02, but\x0aNVRM: this kernel module has the version 550.90.07.  Please\x0aNVRM: make sure`)
 	m.await("the mismatch is proved", func(h api.Health) bool { return h.Reason == api.ReasonVersionMismatch })
 }
 
@@ -152,7 +152,7 @@ func TestLostAccessIsNoHardwareFault(t *testing.T) {
 	m.Write("theirs", "call nvmlDeviceGetHandleByIndex_v2 return=999")
 	m.Write("host/dev/nvidiactl", "")
 	simtest.Holds(t, asUser("status"), "unknown: ", "this process may not open /dev/nvidiactl")
-	simtest.Check(t, os.Chmod(m.path("host/dev/nvidiactl"), 0o666))
+	simtest.Check(t, os.Chmod(m.Path("host/dev/nvidiactl"), 0o666))
 	simtest.Holds(t, asUser("status"), "unhealthy: 4 of 4")
 }
 
@@ -173,52 +173,52 @@ func TestWhatTakesTimeToShow(t *testing.T) {
 	simtest.Equal(t, "findings under the power cap", findings(m.awaitPolls(12)), "")
 	m.SetScenario(links, "gpu 0 clock_reasons=0x88", "gpu 1 nvlinks=1,0", "gpu 2 corrected_ecc_errors=5000", "gpu 3 pcie_replays=91000 corrected_ecc_errors=90000")
 	m.awaitFindings(api.Degraded, "0:power_brake 1:nvlink_down 2:correctable_ecc_rate 3:pcie_replay_rate")
-	m.expect(0, "degraded: 4 of 4", "status")
-	m.expect(1, "degraded", "status", "--strict")
-	m.expect(1, "GPUD WARNING - gpu 0: inspect", "status", "--format", "nagios")
+	m.Expect(0, "degraded: 4 of 4", "status")
+	m.Expect(1, "degraded", "status", "--strict")
+	m.Expect(1, "GPUD WARNING - gpu 0: inspect", "status", "--format", "nagios")
 
 	// Failing memory is quiet at rest, and that must not pass for a cure.
 	m.SetScenario(links, "gpu 2 corrected_ecc_errors=5000")
 	m.end(syscall.SIGKILL)
 	m.serve()
-	m.expect(0, "Cleared", "ack", "--code", "pcie_replay_rate")
+	m.Expect(0, "Cleared", "ack", "--code", "pcie_replay_rate")
 	m.awaitFindings(api.Degraded, "2:correctable_ecc_rate")
 }
 
 func TestAResetInAPauseClearsAndARelapseRaisesTheAction(t *testing.T) {
 	m := serving(t, "gpus 1")
-	m.printk(xid(0, 119))
+	m.Printk(simtest.Xid(0, 119))
 	simtest.Equal(t, "first action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionResetGPU)
-	m.expect(0, "Paused", "pause")
-	m.expect(1, "Xid 119", "status")
+	m.Expect(0, "Paused", "pause")
+	m.Expect(1, "Xid 119", "status")
 	m.SetScenario("gpus 1", "gpu 0 energy=1")
-	m.expect(0, "", "resume")
+	m.Expect(0, "", "resume")
 	m.awaitFindings(api.Healthy, "")
-	m.printk(xid(0, 119))
+	m.Printk(simtest.Xid(0, 119))
 	simtest.Equal(t, "second action", m.awaitFindings(api.Unhealthy, "0:xid_119").GPUs[0].Findings[0].Action, api.ActionReboot)
 }
 
 func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
 	m := newMachine(t)
-	m.printk(xid(1, 31), strings.Replace(xid(2, 48), "trainer", `\x1b[2J\xc2\x9b`, 1))
+	m.Printk(simtest.Xid(1, 31), strings.Replace(simtest.Xid(2, 48), "trainer", `\x1b[2J\xc2\x9b`, 1))
 	holder := m.Command("run", "--gpu", "3", "--", "sh", "-c", "echo held; exec sleep 600")
 	holder.Stdout = m.appendTo("held")
 	m.background(holder)
-	m.until("the lease is held", func() bool { return m.read("held") != "" })
+	m.until("the lease is held", func() bool { return m.Read("held") != "" })
 	for range 2 {
-		text := m.expect(1, "", "status")
+		text := m.Expect(1, "", "status")
 		first, _, _ := strings.Cut(text, "\n\n")
 		simtest.Holds(t, first, "unhealthy: 1 of 4 GPUs", "gpu 2", "Xid 48", "Drain the GPU and reset it.")
 		simtest.Holds(t, text, "reset-gpu", "never", "gpud ack --gpu 2 --code xid_48", "No fault: gpu 1: Xid 31", "has held gpu 3")
-		if text += m.expect(1, "xid_48", "status", "--json"); strings.ContainsAny(text, "\x1b\u009b") {
+		if text += m.Expect(1, "xid_48", "status", "--json"); strings.ContainsAny(text, "\x1b\u009b") {
 			t.Errorf("a control character got through: %q", text)
 		}
-		if line := m.expect(1, "gpud unhealthy: gpu 2: reset-gpu: Xid 48", "status", "--format", "line"); len(line) > 80 {
+		if line := m.Expect(1, "gpud unhealthy: gpu 2: reset-gpu: Xid 48", "status", "--format", "line"); len(line) > 80 {
 			t.Errorf("%q is over 80 bytes", line)
 		}
-		m.expect(2, "GPUD CRITICAL", "status", "--format", "nagios")
-		m.expect(0, "GPUD OK - 2 GPUs", "status", "--format", "nagios", "--gpu", "0,1")
-		m.expect(2, "names no GPU", "status", "--gpu", "9")
+		m.Expect(2, "GPUD CRITICAL", "status", "--format", "nagios")
+		m.Expect(0, "GPUD OK - 2 GPUs", "status", "--format", "nagios", "--gpu", "0,1")
+		m.Expect(2, "names no GPU", "status", "--gpu", "9")
 		if m.daemon == nil {
 			m.serve()
 		}

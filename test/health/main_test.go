@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
@@ -26,10 +23,9 @@ func TestMain(m *testing.M) {
 // A machine is a simulated node with a kernel log, and perhaps a daemon.
 type machine struct {
 	*simtest.Node
-	t       testing.TB
-	client  *client.Client
-	daemon  *exec.Cmd
-	records int
+	t      testing.TB
+	client *client.Client
+	daemon *exec.Cmd
 }
 
 func newMachine(t testing.TB, scenario ...string) *machine {
@@ -37,13 +33,13 @@ func newMachine(t testing.TB, scenario ...string) *machine {
 		test.Parallel()
 	}
 	m := &machine{Node: simtest.NewNode(t, scenario...), t: t}
-	m.client = client.New(m.path("gpud.sock"))
+	m.client = client.New(m.Path("gpud.sock"))
 	t.Cleanup(m.client.Close)
 	m.configure()
-	m.boot("first")
+	m.Boot("first")
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(m.read("log"))
+			t.Log(m.Read("log"))
 		}
 	})
 	return m
@@ -55,54 +51,14 @@ func serving(t testing.TB, scenario ...string) *machine {
 	return m
 }
 
-func (m *machine) path(name string) string {
-	return filepath.Join(m.Dir, name)
-}
-
-func (m *machine) read(name string) string {
-	text, _ := os.ReadFile(m.path(name))
-	return string(text)
-}
-
 func (m *machine) configure(lines ...string) {
 	m.Write("gpud.toml", "poll_interval = '100ms'\n"+strings.Join(lines, "\n"))
-}
-
-func (m *machine) boot(id string) {
-	m.Write("host/proc/sys/kernel/random/boot_id", id+"\n")
-	m.Write("host/dev/kmsg", "")
-	m.records = 0
 }
 
 // plug puts an NVIDIA function of a class on the PCI bus.
 func (m *machine) plug(address, class string) {
 	m.Write("host/sys/bus/pci/devices/"+address+"/vendor", "0x10de\n")
 	m.Write("host/sys/bus/pci/devices/"+address+"/class", class+"\n")
-}
-
-// printk adds to the kernel log, in one write.
-func (m *machine) printk(messages ...string) {
-	var now unix.Timespec
-	simtest.Check(m.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
-	var text []byte
-	for _, message := range messages {
-		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", m.records, now.Nano()/1000, message)
-		m.records++
-	}
-	log, err := os.OpenFile(m.path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
-	simtest.Check(m.t, err)
-	_, err = log.Write(text)
-	simtest.Check(m.t, err)
-	simtest.Check(m.t, log.Close())
-}
-
-// slot is the PCI address that the simulator gives a GPU, without its function.
-func slot(gpu int) string {
-	return fmt.Sprintf("0000:%02x:00", 0x1b+0x10*gpu)
-}
-
-func xid(gpu, number int) string {
-	return fmt.Sprintf("NVRM: Xid (PCI:%s): %d, pid=4101, name=trainer, Ch 00000008", slot(gpu), number)
 }
 
 // background starts a command, which the end of the test kills.
@@ -112,7 +68,7 @@ func (m *machine) background(cmd *exec.Cmd) {
 }
 
 func (m *machine) appendTo(name string) *os.File {
-	file, err := os.OpenFile(m.path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(m.Path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	simtest.Check(m.t, err)
 	m.t.Cleanup(func() { _ = file.Close() })
 	return file
@@ -203,16 +159,6 @@ func (m *machine) timesListed(xid int) (count int) {
 	return count
 }
 
-// expect runs gpud, and demands an exit status and some words in what it prints.
-func (m *machine) expect(exit int, words string, args ...string) string {
-	m.t.Helper()
-	r := m.Run(args...)
-	if r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
-		m.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
-	}
-	return r.Stdout
-}
-
 // anotherUser returns a way to run gpud as a user who may only read, over the scenario in the file "theirs".
 func (m *machine) anotherUser() func(args ...string) string {
 	if os.Geteuid() != 0 {
@@ -222,15 +168,15 @@ func (m *machine) anotherUser() func(args ...string) string {
 	binary, err := os.ReadFile(simtest.Binary())
 	simtest.Check(m.t, err)
 	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
-	err = os.WriteFile(m.path("gpud"), binary, 0o755)
+	err = os.WriteFile(m.Path("gpud"), binary, 0o755)
 	syscall.ForkLock.Unlock()
 	simtest.Check(m.t, err)
 	simtest.Check(m.t, os.Chmod(m.Dir, 0o755))
 	m.RemoveSymbols()
 	return func(args ...string) string {
 		cmd := m.Command(args...)
-		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.path("theirs"))
-		cmd.Path, cmd.SysProcAttr = m.path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
+		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.Path("theirs"))
+		cmd.Path, cmd.SysProcAttr = m.Path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
 		out, _ := cmd.CombinedOutput()
 		return string(out)
 	}

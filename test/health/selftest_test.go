@@ -20,43 +20,43 @@ func isTested(gpu int) func(api.Health) bool {
 func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
 	test := []string{"selftest", "--only", "reduce"}
 	m := serving(t, "gpus 2", small)
-	m.expect(1, "injected", append(test, "--inject", "reduce")...)
+	m.Expect(1, "injected", append(test, "--inject", "reduce")...)
 	injected := simtest.RunJSON[api.Report](m.Node, 1, append(test, "--inject", "reduce")...)
 	receipt, err := m.client.Record(t.Context(), injected)
 	simtest.Check(t, err)
 	simtest.Equal(t, "an injected report is recorded", receipt.Recorded, false)
-	simtest.Equal(t, "after injections", findings(m.awaitPolls(1))+m.expect(0, "", "events"), "")
+	simtest.Equal(t, "after injections", findings(m.awaitPolls(1))+m.Expect(0, "", "events"), "")
 
 	m.SetScenario("gpus 2", small, "gpu 0 faulty_sms=0,1")
-	m.expect(1, "unhealthy", test...)
+	m.Expect(1, "unhealthy", test...)
 	m.end(syscall.SIGKILL)
 	m.SetScenario("gpus 2", small)
-	m.boot("second")
+	m.Boot("second")
 	h := m.serve()
 	simtest.Equal(t, "findings", findings(h), "0:wrong_result")
 	simtest.Equal(t, "the other GPU has a last test", isTested(1)(h), true)
 
-	simtest.Holds(t, m.expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
+	simtest.Holds(t, m.Expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
 	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
 	simtest.Check(t, err)
 	simtest.Equal(t, "the daemon's own test", report.Reason, api.ReasonWrongResult)
-	m.expect(0, string(h.GPUs[1].UUID), "select")
-	m.expect(125, "wrong result", "run", "--gpu", "0", "--", "true")
-	m.expect(0, "Cleared", "ack", "--gpu", "0")
-	m.expect(0, "healthy", test...)
+	m.Expect(0, string(h.GPUs[1].UUID), "select")
+	m.Expect(125, "wrong result", "run", "--gpu", "0", "--", "true")
+	m.Expect(0, "Cleared", "ack", "--gpu", "0")
+	m.Expect(0, "healthy", test...)
 }
 
 func TestStandingFindingsCountWithNoDaemon(t *testing.T) {
 	m := newMachine(t, small, "gpu 0 remapped_rows=0,9,0,1", "gpu 3 ecc_errors=4")
-	m.printk(xid(1, 48), xid(2, 31))
+	m.Printk(simtest.Xid(1, 48), simtest.Xid(2, 31))
 	report := simtest.RunJSON[api.Report](m.Node, 1, "selftest", "--only", "reduce")
 	for i, want := range []api.Reason{"row_remap_failed", "xid_48", "", "uncorrectable_ecc"} {
 		simtest.Equal(t, "reason", report.GPUs[i].Reason, want)
 		simtest.Equal(t, "check", report.GPUs[i].Checks[0].Status, api.Pass)
 	}
-	m.expect(0, string(report.GPUs[2].UUID), "select")
-	m.expect(0, string(report.GPUs[2].UUID), "run", "--", "printenv", "CUDA_VISIBLE_DEVICES")
-	m.expect(125, "could not be remapped", "run", "--count", "2", "--wait", "1h", "--", "true")
+	m.Expect(0, string(report.GPUs[2].UUID), "select")
+	m.Expect(0, string(report.GPUs[2].UUID), "run", "--", "printenv", "CUDA_VISIBLE_DEVICES")
+	m.Expect(125, "could not be remapped", "run", "--count", "2", "--wait", "1h", "--", "true")
 }
 
 func TestAWaiterIsNotGivenACardThatFailedMeanwhile(t *testing.T) {
@@ -64,9 +64,9 @@ func TestAWaiterIsNotGivenACardThatFailedMeanwhile(t *testing.T) {
 	waiter := m.Command("run", "--wait", "1h", "--", "true")
 	waiter.Stderr = m.appendTo("waiter")
 	m.background(waiter)
-	m.until("it waits", func() bool { return m.read("waiter") != "" })
-	m.printk(xid(0, 48))
-	m.until("it gives up", func() bool { return strings.Contains(m.read("waiter"), "Xid 48") })
+	m.until("it waits", func() bool { return m.Read("waiter") != "" })
+	m.Printk(simtest.Xid(0, 48))
+	m.until("it gives up", func() bool { return strings.Contains(m.Read("waiter"), "Xid 48") })
 }
 
 func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
@@ -75,7 +75,7 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 	holder := m.Command("run", "--gpu", "3", "--", "sh", "-c", "echo held; exec sleep 600")
 	holder.Stdout = m.appendTo("held")
 	m.background(holder)
-	m.until("the lease is held", func() bool { return m.read("held") != "" })
+	m.until("the lease is held", func() bool { return m.Read("held") != "" })
 	m.configure("selftest_idle = '1s'")
 	m.serve("--selftest-interval", "1s")
 	m.until("gpu 0 has been tested twice", func() bool { return len(m.events(api.EventSelftest)) >= 2 })
@@ -95,8 +95,8 @@ func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 	m := newMachine(t, "gpus 1", small, "call cuLaunchKernel delay_ms=300")
 	m.serve("--selftest-interval", "1h")
 	m.until("the test is under way", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
-	m.expect(0, "scheduled test", "status")
-	m.expect(0, "", "run", "--", "true")
+	m.Expect(0, "scheduled test", "status")
+	m.Expect(0, "", "run", "--", "true")
 	h := m.awaitPolls(3)
 	simtest.Equal(t, "verdict", h.Verdict, api.Healthy)
 	simtest.Equal(t, "it counts as tested", isTested(0)(h), false)

@@ -17,18 +17,18 @@ import (
 
 func TestAJobsXidsAreCountedAndDrainNothing(t *testing.T) {
 	m := serving(t, "gpus 1")
-	m.printk(xid(0, 13), xid(0, 31), xid(0, 43), xid(0, 45))
+	m.Printk(simtest.Xid(0, 13), simtest.Xid(0, 31), simtest.Xid(0, 43), simtest.Xid(0, 45))
 	m.until("all are listed", func() bool { return m.timesListed(45) == 1 })
-	m.printk(xid(0, 31))
+	m.Printk(simtest.Xid(0, 31))
 	m.until("the repeat is listed", func() bool { return m.timesListed(31) == 2 })
-	m.expect(0, "(2 times)", "status")
+	m.Expect(0, "(2 times)", "status")
 }
 
 func TestRestartsNeitherClearNorRepeat(t *testing.T) {
 	m := newMachine(t, "gpus 2")
-	m.printk(xid(0, 119), xid(1, 79)) // before the daemon starts
+	m.Printk(simtest.Xid(0, 119), simtest.Xid(1, 79)) // before the daemon starts
 	simtest.Equal(t, "findings at the first answer", findings(m.serve()), "0:xid_119 1:gpu_lost")
-	m.expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
+	m.Expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		m.end(signal)
 		h := m.serve()
@@ -39,9 +39,9 @@ func TestRestartsNeitherClearNorRepeat(t *testing.T) {
 	}
 
 	m.end(syscall.SIGKILL)
-	m.boot("second")
+	m.Boot("second")
 	simtest.Equal(t, "verdict after a reboot", m.serve().Verdict, api.Healthy)
-	simtest.Holds(t, m.expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
+	simtest.Holds(t, m.Expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
 }
 
 func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
@@ -49,19 +49,19 @@ func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
 	m.awaitPolls(1)
 	m.SetScenario("gpus 2", "gpu 1 xids=48")
 	m.awaitFindings(api.Unhealthy, "1:xid_48")
-	m.printk(xid(1, 48), xid(0, 31))
+	m.Printk(simtest.Xid(1, 48), simtest.Xid(0, 31))
 	h := m.awaitFindings(api.Unhealthy, "0:xid_31 1:xid_48")
 	simtest.Equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
 	simtest.Equal(t, "times listed", m.timesListed(48), 1)
 
-	m.expect(0, "Cleared", "ack", "--all")
+	m.Expect(0, "Cleared", "ack", "--all")
 	m.end(syscall.SIGTERM)
-	simtest.Check(t, os.Remove(m.path("host/dev/kmsg")))
+	simtest.Check(t, os.Remove(m.Path("host/dev/kmsg")))
 	const deaf = "call nvmlDeviceRegisterEvents gpu=1 return=3"
 	m.SetScenario("gpus 2", deaf)
 	m.serve()
 	m.awaitPolls(1)
-	simtest.Holds(t, m.expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
+	simtest.Holds(t, m.Expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
 	m.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
 	m.awaitFindings(api.Degraded, "0:xid_999")
 }
@@ -69,18 +69,18 @@ func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
 func TestFloodsFoldAndHideNothing(t *testing.T) {
 	const half, drips = 400_000, 60
 	m := newMachine(t, "gpus 2")
-	flood := slices.Repeat([]string{"NVRM: Xid (PCI:" + slot(0) + "): 95, Uncontained"}, half)
-	m.printk(slices.Concat(flood, []string{xid(1, 79)}, flood)...)
+	flood := slices.Repeat([]string{"NVRM: Xid (PCI:" + simtest.Slot(0) + "): 95, Uncontained"}, half)
+	m.Printk(slices.Concat(flood, []string{simtest.Xid(1, 79)}, flood)...)
 	m.serve()
 	h := m.awaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
 	simtest.Equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
 
 	for i := range drips {
-		m.printk(flood[0])
+		m.Printk(flood[0])
 		m.await("it is counted", func(h api.Health) bool { return h.GPUs[0].Findings[0].Count == 2*half+i+1 })
 	}
-	m.records += 7
-	m.printk(xid(1, 13))
+	m.Sequence += 7
+	m.Printk(simtest.Xid(1, 13))
 	m.until("all are listed", func() bool { return m.timesListed(95) == 2*half+drips })
 	if listed := len(m.events(api.EventXid)); listed > drips/2 {
 		t.Errorf("%d repeats became %d events", drips, listed)
@@ -92,30 +92,30 @@ func TestADamagedHistoryIsSetAside(t *testing.T) {
 	m := newMachine(t, "gpus 1")
 	junk := strings.Repeat("not a database", 2000)
 	m.Write("state/history.db", junk)
-	m.printk(xid(0, 48))
+	m.Printk(simtest.Xid(0, 48))
 	simtest.Equal(t, "findings", findings(m.serve()), "0:xid_48")
-	m.expect(1, "is set aside", "status")
-	aside, _ := filepath.Glob(m.path("state/history.db.damaged-*"))
-	if len(aside) != 1 || m.read("state/"+filepath.Base(aside[0])) != junk {
+	m.Expect(1, "is set aside", "status")
+	aside, _ := filepath.Glob(m.Path("state/history.db.damaged-*"))
+	if len(aside) != 1 || m.Read("state/"+filepath.Base(aside[0])) != junk {
 		t.Errorf("set aside: %v", aside)
 	}
 
 	m.end(syscall.SIGTERM)
 	m.Write("plain", "")
-	simtest.Equal(t, "findings with no disk", findings(m.serve("--state-dir", m.path("plain/state"))), "0:xid_48")
-	m.expect(1, "in memory only", "status")
+	simtest.Equal(t, "findings with no disk", findings(m.serve("--state-dir", m.Path("plain/state"))), "0:xid_48")
+	m.Expect(1, "in memory only", "status")
 }
 
 func TestSeveritiesCanBeOverridden(t *testing.T) {
 	m := newMachine(t, "gpus 2")
 	m.configure("[xid_severity]", "31 = 'critical'", "48 = 'info'")
-	m.printk(xid(0, 31), xid(1, 48))
+	m.Printk(simtest.Xid(0, 31), simtest.Xid(1, 48))
 	for _, h := range []api.Health{simtest.RunJSON[api.Health](m.Node, 1, "status"), m.serve()} {
 		simtest.Equal(t, "verdicts", [2]api.Verdict{h.GPUs[0].Verdict, h.GPUs[1].Verdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
 	}
-	m.expect(0, "critical", "explain", "31")
-	m.Write("saved", xid(0, 31))
-	m.expect(1, "The configuration sets", "explain", "saved")
+	m.Expect(0, "critical", "explain", "31")
+	m.Write("saved", simtest.Xid(0, 31))
+	m.Expect(1, "The configuration sets", "explain", "saved")
 }
 
 func TestBadInputIsRefused(t *testing.T) {
@@ -132,17 +132,17 @@ func TestBadInputIsRefused(t *testing.T) {
 		"expect_gpus = -1":              "as a count",
 	} {
 		m.configure(lines)
-		m.expect(2, words, "serve")
+		m.Expect(2, words, "serve")
 	}
 	m.configure("expect_gpus = 2")
-	m.expect(3, "cannot reach the daemon", "events")
-	m.expect(3, "cannot reach the daemon", "ack", "--all")
+	m.Expect(3, "cannot reach the daemon", "events")
+	m.Expect(3, "cannot reach the daemon", "ack", "--all")
 	simtest.Equal(t, "findings", findings(m.serve()), "node:missing_gpus")
-	m.expect(2, "say what to acknowledge", "ack")
-	m.expect(2, "names no GPU", "ack", "--gpu", "7")
-	m.expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
-	m.expect(0, "No such finding", "ack", "--code", "xid_1")
-	m.expect(2, "cannot use --since", "events", "--since", "lately")
+	m.Expect(2, "say what to acknowledge", "ack")
+	m.Expect(2, "names no GPU", "ack", "--gpu", "7")
+	m.Expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
+	m.Expect(0, "No such finding", "ack", "--code", "xid_1")
+	m.Expect(2, "cannot use --since", "events", "--since", "lately")
 	if _, err := m.client.Record(t.Context(), api.Report{}); err == nil {
 		t.Error("an empty report was taken")
 	}
@@ -150,17 +150,17 @@ func TestBadInputIsRefused(t *testing.T) {
 
 func TestEventsCanBeFollowedAndCut(t *testing.T) {
 	m := serving(t, "gpus 2")
-	m.printk(xid(0, 13))
+	m.Printk(simtest.Xid(0, 13))
 	m.until("it is listed", func() bool { return m.timesListed(13) == 1 })
 	follower := m.Command("events", "--follow", "--json")
 	follower.Stdout = m.appendTo("followed")
 	m.background(follower)
-	m.until("the past is printed", func() bool { return m.read("followed") != "" })
+	m.until("the past is printed", func() bool { return m.Read("followed") != "" })
 	between := time.Now()
-	m.printk(xid(1, 31))
-	m.until("the new one is printed", func() bool { return strings.Count(m.read("followed"), "\n") == 2 })
+	m.Printk(simtest.Xid(1, 31))
+	m.until("the new one is printed", func() bool { return strings.Count(m.Read("followed"), "\n") == 2 })
 	var last api.Event
-	simtest.Check(t, json.Unmarshal([]byte(strings.Split(m.read("followed"), "\n")[1]), &last))
+	simtest.Check(t, json.Unmarshal([]byte(strings.Split(m.Read("followed"), "\n")[1]), &last))
 	simtest.Equal(t, "xid", last.Xid.Value, 31)
 	simtest.Check(t, follower.Process.Signal(os.Interrupt))
 	simtest.Check(t, follower.Wait())
@@ -172,14 +172,14 @@ func TestEventsCanBeFollowedAndCut(t *testing.T) {
 
 func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 	m := newMachine(t, "gpus 2")
-	m.configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, m.path("heard; once")))
+	m.configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, m.Path("heard; once")))
 	uuid := m.serve().GPUs[1].UUID
-	heard := func() []string { return slices.Collect(strings.Lines(m.read("heard; once"))) }
-	m.printk(strings.Replace(xid(1, 48), "trainer", "$(touch x)", 1))
+	heard := func() []string { return slices.Collect(strings.Lines(m.Read("heard; once"))) }
+	m.Printk(strings.Replace(simtest.Xid(1, 48), "trainer", "$(touch x)", 1))
 	m.until("the command has run", func() bool { return len(heard()) == 1 })
 	m.end(syscall.SIGKILL)
 	m.serve()
-	m.expect(0, "Cleared", "ack", "--code", "xid_48")
+	m.Expect(0, "Cleared", "ack", "--code", "xid_48")
 	m.until("it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
 
 	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
@@ -190,7 +190,7 @@ func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 		simtest.Equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
 	}
 	simtest.Holds(t, heard()[0], "$(touch x)")
-	if _, err := os.Stat(m.path("x")); err == nil {
+	if _, err := os.Stat(m.Path("x")); err == nil {
 		t.Error("a process's name was run")
 	}
 }
@@ -207,7 +207,7 @@ func BenchmarkFatalXid(b *testing.B) {
 				time.Sleep(time.Duration(len(waits)%10) * time.Millisecond) // or each would meet the same phase of the poll
 				started := time.Now()
 				if source == "log" {
-					m.printk(xid(5, 79))
+					m.Printk(simtest.Xid(5, 79))
 				} else {
 					m.SetScenario("gpus 8", "gpu 5 xids="+xids)
 				}

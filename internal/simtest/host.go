@@ -1,0 +1,43 @@
+package simtest
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Boot gives the node a boot id and an empty kernel log. A new id is a reboot.
+func (n *Node) Boot(id string) {
+	n.t.Helper()
+	n.Write("host/proc/sys/kernel/random/boot_id", id+"\n")
+	n.Write("host/dev/kmsg", "")
+	n.Sequence = 0
+}
+
+// Printk adds to the kernel log of a node that has booted, in one write.
+func (n *Node) Printk(messages ...string) {
+	n.t.Helper()
+	var now unix.Timespec
+	Check(n.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	var text []byte
+	for _, message := range messages {
+		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", n.Sequence, now.Nano()/1000, message)
+		n.Sequence++
+	}
+	log, err := os.OpenFile(n.Path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
+	Check(n.t, err)
+	_, err = log.Write(text)
+	Check(n.t, err)
+	Check(n.t, log.Close())
+}
+
+// Slot is the PCI address that the simulator gives a GPU, without its function.
+func Slot(gpu int) string {
+	return fmt.Sprintf("0000:%02x:00", 0x1b+0x10*gpu)
+}
+
+// Xid is the driver's log line for an Xid on a GPU.
+func Xid(gpu, number int) string {
+	return fmt.Sprintf("NVRM: Xid (PCI:%s): %d, pid=4101, name=trainer, Ch 00000008", Slot(gpu), number)
+}
