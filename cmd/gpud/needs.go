@@ -38,7 +38,7 @@ func wishOf(c *cli.Context) (node.Wish, error) {
 		return wish, err
 	}
 	wish.Vet = func(ctx context.Context, seen func() node.View) node.Objector {
-		return standing.AskWith(ctx, &settings, seen).Objection
+		return standing.Ask(ctx, &settings, seen).Objection
 	}
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {

@@ -58,9 +58,7 @@ func runSelftest(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	report, err := withStanding(ctx, func() (api.Report, error) {
-		return node.Selftest(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
-	})
+	report, err := selftestWithStanding(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
 	if err != nil {
 		return err
 	}

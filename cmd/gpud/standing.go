@@ -8,29 +8,27 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
 )
 
 // recordLimit allows for the daemon's write to disk.
 const recordLimit = 5 * time.Second
 
-// withStanding runs a test, hands its report to the daemon, and counts in what stood against
-// the cards. That is looked up beside the test, since NVML's getters take milliseconds each.
-func withStanding(ctx context.Context, test func() (api.Report, error)) (api.Report, error) {
+// selftestWithStanding runs a test, hands its report to the daemon, and counts in what stood
+// against the cards. That is looked up beside the test, from the readings that precede it.
+func selftestWithStanding(ctx context.Context, options node.Options) (api.Report, error) {
 	settings, err := config.LoadIfPermitted(nil)
 	if err != nil {
 		return api.Report{}, err
 	}
-	asking, stopAsking := context.WithCancel(ctx)
-	defer stopAsking()
-	known := make(chan standing.Known, 1)
-	go func() { known <- standing.Ask(asking, &settings) }()
-	report, err := test()
+	seen, known := make(chan node.View, 1), make(chan standing.Known, 1)
+	defer close(seen)
+	options.Seen = func(view node.View) { seen <- view }
+	go func() { known <- standing.Ask(ctx, &settings, func() node.View { return <-seen }) }()
+	report, err := node.Selftest(ctx, options)
 	if err != nil || len(report.GPUs) == 0 {
 		return report, err
-	}
-	if !slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return !g.Verdict.WorseThan(api.Degraded) }) {
-		time.AfterFunc(2*time.Second, stopAsking) // no pass is at stake
 	}
 	before := <-known
 	handOver(report)

@@ -10,7 +10,7 @@ import (
 
 // List describes the named GPUs, or all. If CUDA does not work, it still gives what NVML knows.
 func List(ctx context.Context, names []string) (api.List, error) {
-	s, problem := look(ctx, true)
+	s, problem := look(ctx, toList)
 	if problem != nil {
 		return api.List{}, problem
 	}

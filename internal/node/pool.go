@@ -53,14 +53,7 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 		found <- p.vet(ctx, func() View { return <-seen })
 	}()
 	return func() {
-		var view View
-		for _, card := range p.members {
-			view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Faults)
-			if card.Problem != nil {
-				view.Samples[len(view.Samples)-1] = probe.Unsampled(card.Identity, card.Problem)
-			}
-		}
-		seen <- view
+		seen <- viewOf(p.members)
 		object := <-found
 		for _, card := range p.members {
 			if problem := object(card.Identity); problem != nil {
@@ -73,7 +66,11 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
 	defer p.beginVetting(ctx)()
-	s, problem := look(ctx, slices.Contains(wish.Features, device.FeatureCooperativeLaunch))
+	purpose := toChoose
+	if slices.Contains(wish.Features, device.FeatureCooperativeLaunch) {
+		purpose = toChooseWithCUDA
+	}
+	s, problem := look(ctx, purpose)
 	if problem != nil {
 		return nil, problem
 	}

@@ -19,7 +19,7 @@ func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api
 		fresh = senseEach(ctx, sound)
 	} else {
 		var problem *api.Problem
-		if fresh, problem = sense(ctx); problem != nil {
+		if fresh, problem = sense(ctx, toChoose); problem != nil {
 			return cards, problem
 		}
 	}
@@ -53,7 +53,7 @@ func senseEach(ctx context.Context, cards []worker.Card) []worker.Card {
 	var children sync.WaitGroup
 	for i, card := range cards {
 		if i == 0 || card.Index != cards[i-1].Index {
-			children.Go(func() { readings[i] = senseOne(ctx, card.Index) })
+			children.Go(func() { readings[i] = senseOne(ctx, card.Index, toChoose) })
 		}
 	}
 	children.Wait()

@@ -32,6 +32,8 @@ type Options struct {
 	Scheduled bool
 	// ForOrdinaryUser keeps a test that root runs for someone else from overruling leases.
 	ForOrdinaryUser bool
+	// Seen, if set, gets the readings of all the cards, before anything runs on one.
+	Seen func(View)
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
 
@@ -99,11 +101,14 @@ func byMemory(cards []worker.Card) map[[2]int][]int {
 
 func (r *run) choose(ctx context.Context) ([]worker.Card, error) {
 	var problem *api.Problem
-	if r.survey, problem = look(ctx, false); problem != nil {
+	if r.survey, problem = look(ctx, toChoose); problem != nil {
 		if problem.Code == api.ReasonNoGPU || problem.Code == api.ReasonNoDriver {
 			r.expect(0, " "+strings.ToUpper(problem.Message[:1])+problem.Message[1:])
 		}
 		return nil, problem
+	}
+	if r.Seen != nil {
+		r.Seen(viewOf(r.cards))
 	}
 	r.expect(r.physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
 	return r.targets(r.GPUs)

@@ -25,16 +25,25 @@ type survey struct {
 	cuda func() ([]probe.CUDADevice, *worker.Failure)
 }
 
+// A purpose says what a look has to read.
+type purpose int
+
+const (
+	toChoose purpose = iota
+	toChooseWithCUDA
+	toList
+)
+
 // look reads every card. It spends at most half of ctx's time, so that a card that
 // hangs leaves the rest for the others.
-func look(ctx context.Context, withCUDA bool) (*survey, *api.Problem) {
+func look(ctx context.Context, p purpose) (*survey, *api.Problem) {
 	s := &survey{cuda: sync.OnceValues(func() ([]probe.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
-	if withCUDA {
+	if p != toChoose {
 		go func() { _, _ = s.cuda() }()
 	}
 	sensing, cancel := halfOf(ctx)
 	defer cancel()
-	cards, problem := sense(sensing)
+	cards, problem := sense(sensing, p)
 	if problem = cmp.Or(problem, nodesProblem(cards)); problem != nil {
 		return nil, problem
 	}
@@ -89,7 +98,7 @@ func cudaDevices(ctx context.Context) (devices []probe.CUDADevice, failure *work
 
 // sense has one child read the cards in turn. If it stalls or dies on one, each card
 // after that gets a child of its own, so that one dead card never hides the others.
-func sense(ctx context.Context) ([]worker.Card, *api.Problem) {
+func sense(ctx context.Context, p purpose) ([]worker.Card, *api.Problem) {
 	var readings [][]worker.Card
 	var others sync.WaitGroup
 	first, stopFirst := context.WithCancel(ctx)
@@ -99,13 +108,13 @@ func sense(ctx context.Context) ([]worker.Card, *api.Problem) {
 	next, end := 0, 0
 	handOver := func() {
 		for index := next + 1; index < end; index++ {
-			others.Go(func() { readings[index] = senseOne(ctx, index) })
+			others.Go(func() { readings[index] = senseOne(ctx, index, p) })
 		}
 		end = min(end, next+1)
 	}
 	var identity *api.GPU
 	failure := worker.Run(first, worker.Task{
-		Request: worker.Request{Role: worker.Sensor},
+		Request: worker.Request{Role: worker.Sensor, Listing: p == toList},
 		Stalled: func(worker.Step) { handOver() },
 		Receive: func(m worker.Message) {
 			switch {
@@ -133,10 +142,10 @@ func sense(ctx context.Context) ([]worker.Card, *api.Problem) {
 	return slices.Concat(readings...), nil
 }
 
-func senseOne(ctx context.Context, index int) (cards []worker.Card) {
+func senseOne(ctx context.Context, index int, p purpose) (cards []worker.Card) {
 	var identity *api.GPU
 	failure := worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Sensor, Index: api.Some(index)},
+		Request: worker.Request{Role: worker.Sensor, Index: api.Some(index), Listing: p == toList},
 		Receive: func(m worker.Message) {
 			if m.Identity != nil {
 				identity = m.Identity
@@ -159,6 +168,17 @@ func failed(index int, identity *api.GPU, failure *worker.Failure) []worker.Card
 	}
 	identity.Problem = failure.Problem
 	return []worker.Card{{GPU: *identity}}
+}
+
+// viewOf presents a sensor's readings as health's rules take them.
+func viewOf(cards []worker.Card) (view View) {
+	for _, card := range cards {
+		if card.Problem != nil {
+			card.Faults = probe.Unsampled(card.Identity, card.Problem)
+		}
+		view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Faults)
+	}
+	return view
 }
 
 // physical counts the cards, without their MIG instances.

@@ -42,6 +42,13 @@ func (c *Card) Attributes() (api.GPU, error) {
 
 // Complete is Attributes for a card that has been identified already.
 func (c *Card) Complete(g api.GPU) (api.GPU, error) {
+	c.whole().readPeaks(&g)
+	return c.Outline(g)
+}
+
+// Outline is Complete without the highest clocks, which take the driver milliseconds
+// to find, and play no part in choosing or judging a card.
+func (c *Card) Outline(g api.GPU) (api.GPU, error) {
 	c.whole().readCapability(&g)
 	c.readMemory(&g)
 	c.whole().readPlace(&g)
@@ -96,7 +103,6 @@ func (c *Card) readCapability(g *api.GPU) {
 	g.CUDAVersion = reading[string](g.Unavailable, "cuda_version")(fmt.Sprintf("%d.%d", version/1000, version%1000/10), err)
 	capability, err := get(c, "nvmlDeviceGetCudaComputeCapability", pair(c.handle.GetCudaComputeCapability))
 	setArch(g, 10*capability[0]+capability[1], err)
-	g.MaxSMClockMHz = reading[int](g.Unavailable, "max_sm_clock_mhz")(c.maxClock(nvml.CLOCK_SM))
 }
 
 func setArch(g *api.GPU, arch int, err error) {
@@ -107,6 +113,11 @@ func setArch(g *api.GPU, arch int, err error) {
 	g.BFloat16 = reading[bool](g.Unavailable, "bfloat16")(arch >= 80, err)
 	g.TF32 = reading[bool](g.Unavailable, "tf32")(arch >= 80, err)
 	g.FP8 = reading[bool](g.Unavailable, "fp8")(arch >= 89, err)
+}
+
+func (c *Card) readPeaks(g *api.GPU) {
+	g.MaxSMClockMHz = reading[int](g.Unavailable, "max_sm_clock_mhz")(c.maxClock(nvml.CLOCK_SM))
+	g.MaxMemoryClockMHz = reading[int](g.Unavailable, "max_memory_clock_mhz")(c.maxClock(nvml.CLOCK_MEM))
 }
 
 func (c *Card) maxClock(clock nvml.ClockType) (int, error) {
@@ -120,7 +131,6 @@ func (c *Card) readMemory(g *api.GPU) {
 	card := c.whole()
 	width, err := get(card, "nvmlDeviceGetMemoryBusWidth", card.handle.GetMemoryBusWidth)
 	g.MemoryBusWidthBits = reading[int](g.Unavailable, "memory_bus_width_bits")(int(width), err)
-	g.MaxMemoryClockMHz = reading[int](g.Unavailable, "max_memory_clock_mhz")(card.maxClock(nvml.CLOCK_MEM))
 }
 
 func (c *Card) readPlace(g *api.GPU) {

@@ -107,6 +107,10 @@ func (s *Sampler) readClocks() {
 	v.MemoryClockMHz = clock("memory_clock_mhz", nvml.CLOCK_MEM)
 	state := ofCard(s, "nvmlDeviceGetPerformanceState", h.GetPerformanceState)
 	v.PerformanceState = from(s, "performance_state", state.supportedIf(state.value != nvml.PSTATE_UNKNOWN), int(state.value))
+}
+
+func (s *Sampler) readThrottling() {
+	v := &s.sample
 	reasons := pacedOnCard(s, "clock reasons", s.card.clockReasons)
 	v.Throttling = from(s, "throttling", reasons, clockReasonNames(reasons.value))
 	v.ThrottlingMask = from(s, "throttling_mask", reasons, reasons.value)

@@ -37,12 +37,12 @@ func Unsampled(id api.Identity, problem *api.Problem) api.Sample {
 
 // Sample reads the live values. Its Problem is set if the card is unusable.
 func (s *Sampler) Sample() api.Sample {
-	return s.take(s.readMemory, s.readProcesses, s.readLoad, s.readPower, s.readClocks, s.readMemoryErrors, s.readRepairs, s.readLinks, s.watchShape)
+	return s.take(s.readMemory, s.readProcesses, s.readLoad, s.readPower, s.readClocks, s.readThrottling, s.readMemoryErrors, s.readRepairs, s.readLinks, s.watchShape)
 }
 
-// SampleFaults reads only the values that can make a card unhealthy, in a third of the time.
+// SampleFaults reads only the values that can raise a finding at one look, in a third of the time.
 func (s *Sampler) SampleFaults() api.Sample {
-	return s.take(s.readMemoryErrors, s.readRepairs, s.readLinks)
+	return s.take(s.readThrottling, s.readMemoryErrors, s.readRepairs, s.readLinks)
 }
 
 func (s *Sampler) take(readers ...func()) api.Sample {

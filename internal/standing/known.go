@@ -16,13 +16,9 @@ import (
 // Known is what the daemon, a look, or each of them, says of the cards.
 type Known []api.Health
 
-// Ask adds a look of its own unless a daemon is reading the GPUs. It never starts CUDA.
-func Ask(ctx context.Context, settings *config.Settings) Known {
-	return AskWith(ctx, settings, ownSample(ctx))
-}
-
-// AskWith is Ask for a caller that is reading the cards anyway, which saves starting NVML twice.
-func AskWith(ctx context.Context, settings *config.Settings, see func() node.View) (known Known) {
+// Ask asks the daemon. Unless one is reading the GPUs, it also judges the kernel log and
+// what the caller sees, who is reading the cards anyway.
+func Ask(ctx context.Context, settings *config.Settings, see func() node.View) (known Known) {
 	const answerLimit = 3 * time.Second
 	asking, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()

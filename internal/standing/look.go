@@ -21,20 +21,16 @@ import (
 
 // Look gives a node's health without a daemon.
 func Look(ctx context.Context, settings *config.Settings) api.Health {
-	h := look(ctx, settings, true, ownSample(ctx))
-	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
-	AddLeases(&h)
-	return h
-}
-
-func ownSample(ctx context.Context) func() node.View {
-	return func() node.View {
+	h := look(ctx, settings, true, func() node.View {
 		view, err := node.Sample(ctx)
 		if err != nil {
 			view.Problem = probe.Explain(err)
 		}
 		return view
-	}
+	})
+	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
+	AddLeases(&h)
+	return h
 }
 
 func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() node.View) api.Health {

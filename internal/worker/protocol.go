@@ -49,6 +49,8 @@ type Request struct {
 	Role Role
 	// Index limits a sensor to one card.
 	Index api.Optional[int]
+	// Listing has a sensor read all the attributes, and no more. Otherwise it reads what choosing and judging take.
+	Listing bool
 	// Skip lists the cards that a monitor leaves to others.
 	Skip []int
 	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
@@ -77,7 +79,7 @@ type Step struct {
 type Card struct {
 	api.GPU
 	Usage probe.Usage
-	// Faults holds the live values that can make a card unhealthy.
+	// Faults holds the live values that can raise a finding at one look.
 	Faults api.Sample
 }
 

@@ -23,7 +23,7 @@ func (c *child) sense(r Request) error {
 		case r.Stuck[index] != nil:
 			c.send(Message{Cards: []Card{{GPU: probe.Unreadable(index, r.Stuck[index])}}})
 		default:
-			c.send(Message{Cards: c.read(session, index)})
+			c.send(Message{Cards: c.read(session, index, r.Listing)})
 		}
 	}
 	return nil
@@ -34,7 +34,7 @@ func stepOf(gpu int, call string) *Step {
 	return &Step{Name: call, GPU: api.Optional[int]{Value: gpu, Valid: !whole}, Patient: whole}
 }
 
-func (c *child) read(session *probe.Session, index int) []Card {
+func (c *child) read(session *probe.Session, index int, listing bool) []Card {
 	card, err := session.Card(index)
 	if err != nil {
 		return []Card{{GPU: probe.Unreadable(index, probe.Explain(err))}}
@@ -42,14 +42,20 @@ func (c *child) read(session *probe.Session, index int) []Card {
 	identity := card.Identify()
 	c.send(Message{Identity: &identity})
 
-	// These come first, so that a loss that they meet is in the attributes.
-	usage, faults := card.Usage(), probe.NewSampler(card, identity.Identity).SampleFaults()
-	gpu, _ := card.Complete(identity)
-	cards := []Card{{gpu, usage, faults}}
+	cards := []Card{describe(card, identity, listing)}
 	for _, instance := range card.Instances() {
-		usage := instance.Usage()
-		gpu, _ := instance.Attributes()
-		cards = append(cards, Card{gpu, usage, probe.NewSampler(instance, gpu.Identity).SampleFaults()})
+		cards = append(cards, describe(instance, instance.Identify(), listing))
 	}
 	return cards
+}
+
+func describe(card *probe.Card, identity api.GPU, listing bool) (c Card) {
+	if listing {
+		c.GPU, _ = card.Complete(identity)
+		return c
+	}
+	// These come first, so that a loss that they meet is in the attributes.
+	c.Usage, c.Faults = card.Usage(), probe.NewSampler(card, identity.Identity).SampleFaults()
+	c.GPU, _ = card.Outline(identity)
+	return c
 }
