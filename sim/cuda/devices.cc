@@ -66,7 +66,10 @@ EXPORT int cuDriverGetVersion(int* version) {
 }
 
 EXPORT int cuDeviceGetCount(int* count) {
-  return on_device(__func__, 0, [&](Device&) { return *count = devices.size(), kSuccess; });
+  if (const Staged staged = stage(__func__, kNoGpu); staged.code) return *staged.code;
+  if (!initialised()) return kNotInitialized;
+  *count = devices.size();
+  return kSuccess;
 }
 
 EXPORT int cuDeviceGet(int* handle, int ordinal) {

@@ -1,4 +1,5 @@
 // Xid events. A set hears of the entries that are added to a GPU's `xids` after it registered.
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -22,9 +23,12 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t handle, unsigned long long ty
   });
 }
 
-// It is neither logged nor staged, since a listener is always inside it.
+// It is logged and staged only if the scenario names it in full, since a listener is always inside it.
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsigned timeout_ms) {
   using namespace std::chrono;
+  if (const auto s = scenario(); std::any_of(s->calls.begin(), s->calls.end(), [](auto& rule) { return rule.first == "nvmlEventSetWait_v2"; })) {
+    if (const Staged staged = stage(__func__, kNoGpu); staged.code) return static_cast<nvmlReturn_t>(*staged.code);
+  }
   for (const auto deadline = steady_clock::now() + milliseconds(timeout_ms);; std::this_thread::sleep_for(10ms)) {
     const auto s = scenario();
     for (auto& [gpu, heard] : set.handle->heard) {
