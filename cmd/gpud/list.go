@@ -30,15 +30,12 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	names := listOf(c, "gpu")
-	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) {
-		list, err := daemon.GPUs(ctx)
-		if err == nil {
-			list.GPUs, err = node.Named(list.GPUs, names)
-		}
-		return list, err
-	}, func(ctx context.Context) (api.List, error) { return node.List(ctx, names) })
+	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) { return daemon.GPUs(ctx) }, node.List)
 	if err != nil {
+		return err
+	}
+	node.ExcuseIfAllHung(list.GPUs)
+	if list.GPUs, err = node.Named(list.GPUs, listOf(c, "gpu")); err != nil {
 		return err
 	}
 

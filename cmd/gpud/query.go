@@ -81,6 +81,7 @@ func runQuery(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	node.ExcuseIfAllHung(read.gpus)
 	chosen, err := node.Named(read.gpus, listOf(c, "gpu"))
 	if err != nil {
 		return err

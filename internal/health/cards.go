@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // A card is a whole GPU in a look.
@@ -87,7 +88,7 @@ func (l *Look) excuse(cards []card) {
 		case l.LockedOut && is(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU):
 			c.Problem = &lockedOut
 		case allHung:
-			c.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: "no GPU answers, so the driver may be at fault: " + c.Problem.Message}
+			c.Problem = suite.DriverHung(c.Problem.Message)
 		}
 	}
 }

@@ -98,6 +98,9 @@ func (l *Look) doubtAbout(c card) api.Outcome {
 	return doubt(&api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf("the GPU last answered %v ago. See 'dmesg'.", age)})
 }
 
+// startFailures would stop a job too. A CUDA library that is absent here may be present in the job's container.
+var startFailures = []api.Reason{api.ReasonDriverHung, api.ReasonTimeout, api.ReasonCrashed, api.ReasonDriverError}
+
 func (l *Look) doubtAboutNode(cards []card) api.Outcome {
 	waiting, _ := l.fabric(cards)
 	switch {
@@ -109,6 +112,8 @@ func (l *Look) doubtAboutNode(cards []card) api.Outcome {
 		return doubt(&api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one."})
 	case is(l.FreshProblem, api.ReasonStarting):
 		return doubt(l.FreshProblem)
+	case is(l.FreshProblem, startFailures...):
+		return doubt(&api.Problem{Code: l.FreshProblem.Code, Message: "a new process cannot use the driver: " + l.FreshProblem.Message})
 	case waiting != "" || is(l.FreshProblem, api.ReasonFabricNotReady):
 		return doubt(&api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."})
 	}
@@ -143,7 +148,7 @@ func (l *Look) notWatched(cards []card) []string {
 	if l.Confined && len(l.unclaimedSlots(cards)) > 0 && len(cards) > 0 {
 		lines = append(lines, "the machine's other GPUs: they belong to other containers or jobs")
 	}
-	if p := l.FreshProblem; p != nil && l.Problem == nil && !is(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
+	if p := l.FreshProblem; p != nil && l.Problem == nil && !is(p, startFailures...) && !is(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
 		lines = append(lines, "whether CUDA starts: "+p.Message)
 	}
 	return lines

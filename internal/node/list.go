@@ -2,14 +2,16 @@ package node
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
 
-// List describes the named GPUs, or all. If CUDA does not work, it still gives what NVML knows.
-func List(ctx context.Context, names []string) (api.List, error) {
+// List describes the GPUs. If CUDA does not work, it still gives what NVML knows.
+func List(ctx context.Context) (api.List, error) {
 	s, problem := look(ctx, toList)
 	if problem != nil {
 		return api.List{}, problem
@@ -17,13 +19,8 @@ func List(ctx context.Context, names []string) (api.List, error) {
 	if len(s.cards) == 0 {
 		return api.List{}, errNoGPU
 	}
-	cards, err := named(s.cards, names)
-	if err != nil {
-		return api.List{}, err
-	}
-
 	devices, failure := s.cuda()
-	list := api.List{GPUs: gpusOf(cards), Notes: s.notes}
+	list := api.List{GPUs: gpusOf(s.cards), Notes: s.notes}
 	addCUDA(&list, devices, failure)
 	return list, nil
 }
@@ -53,6 +50,16 @@ func Named(gpus []api.GPU, names []string) ([]api.GPU, error) {
 	}
 	cards, err := named(cards, names)
 	return gpusOf(cards), err
+}
+
+// ExcuseIfAllHung keeps a hung driver from being taken for as many bad cards. It takes all of a node's.
+func ExcuseIfAllHung(gpus []api.GPU) {
+	if slices.ContainsFunc(gpus, func(g api.GPU) bool { return g.Problem == nil || !suite.IsHang(g.Problem.Code) }) {
+		return
+	}
+	for i := range gpus {
+		gpus[i].Problem = suite.DriverHung(gpus[i].Problem.Message)
+	}
 }
 
 // Matching returns the places in gpus of those that answer to a name.

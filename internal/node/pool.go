@@ -34,6 +34,8 @@ type pool struct {
 	// members is in the caller's order, which is also the order of preference.
 	members []worker.Card
 	links   map[api.UUID]map[api.UUID]device.Link
+	// devices is read only for a need that NVML cannot answer.
+	devices []probe.CUDADevice
 	// failed holds the cards that did not pass the self-test that was asked for.
 	failed map[api.UUID]*api.Problem
 	// objections holds the cards that vet has found unhealthy.
@@ -66,11 +68,7 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
 	defer p.beginVetting(ctx)()
-	purpose := toChoose
-	if slices.Contains(wish.Features, device.FeatureCooperativeLaunch) {
-		purpose = toChooseWithCUDA
-	}
-	s, problem := look(ctx, purpose)
+	s, problem := look(ctx, toChoose)
 	if problem != nil {
 		return nil, problem
 	}
@@ -87,8 +85,18 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	if p.needs.Count == 0 && len(wish.GPUs) > 0 {
 		p.needs.Count = len(members)
 	}
-	if p.needs.Count > 1 && p.needs.Count < len(members) {
-		p.readLinks(ctx)
+	// A call about two cards does not say which of them is lost or hung. A new look does.
+	if p.needs.Count > 1 && p.needs.Count < len(members) && !p.readLinks(ctx) {
+		if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
+			return nil, problem
+		}
+	}
+	// CUDA is asked by UUID, since it hides the whole cards if it sees a MIG instance.
+	if gpus := p.usable(); gpus != nil && slices.Contains(wish.Features, device.FeatureCooperativeLaunch) {
+		var failure *worker.Failure
+		if p.devices, failure = cudaDevices(ctx, gpus...); failure != nil {
+			p.notes = append(p.notes, "CUDA could not be asked about every GPU: "+failure.Message)
+		}
 	}
 	return p, nil
 }
@@ -110,13 +118,23 @@ func (s *survey) callersOrder(names []string) (indices []int) {
 	return indices
 }
 
-func (p *pool) readLinks(ctx context.Context) {
+// usable lists the members that are whole cards, and that something could run on.
+func (p *pool) usable() (gpus []api.Identity) {
+	for _, card := range p.members {
+		if unusable(card) == nil && card.ParentUUID == "" {
+			gpus = append(gpus, card.Identity)
+		}
+	}
+	return gpus
+}
+
+func (p *pool) readLinks(ctx context.Context) (ok bool) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	var gpus []api.Identity
+	gpus := p.usable()
 	p.links = map[api.UUID]map[api.UUID]device.Link{}
-	for _, card := range where(p.members, func(c worker.Card) bool { return unusable(c) == nil && c.ParentUUID == "" }) {
-		gpus, p.links[card.UUID] = append(gpus, card.Identity), map[api.UUID]device.Link{}
+	for _, gpu := range gpus {
+		p.links[gpu.UUID] = map[api.UUID]device.Link{}
 	}
 	failure := worker.Run(ctx, worker.Task{
 		Request: worker.Request{Role: worker.Topology, GPUs: gpus},
@@ -125,6 +143,7 @@ func (p *pool) readLinks(ctx context.Context) {
 	if failure != nil {
 		p.notes = append(p.notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
 	}
+	return failure == nil
 }
 
 func linkOf(path probe.Path) device.Link {
@@ -178,8 +197,7 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 		return c
 	}
 	if slices.Contains(p.needs.Features, device.FeatureCooperativeLaunch) {
-		devices, _ := p.cuda()
-		probe.AddCUDA(&c.GPU, devices, api.Failed)
+		probe.AddCUDA(&c.GPU, p.devices, api.Failed)
 	}
 
 	idle := o == afterProcesses

@@ -215,7 +215,7 @@ func childEnvironment(gpus []api.Identity) []string {
 func (r *run) blameDriverIfAllHung() {
 	hung := map[int]bool{}
 	for _, g := range r.report.GPUs {
-		if g.Reason != api.ReasonGPUHung && g.Reason != api.ReasonDriverHung {
+		if !suite.IsHang(g.Reason) {
 			return
 		}
 		hung[g.Index] = true
@@ -225,7 +225,7 @@ func (r *run) blameDriverIfAllHung() {
 	}
 	for i := range r.report.GPUs {
 		if g := &r.report.GPUs[i]; g.Reason == api.ReasonGPUHung {
-			g.Outcome = suite.OutcomeOf(&api.Problem{Code: api.ReasonDriverHung, Message: "no GPU answers, so the driver may be at fault: " + g.Detail})
+			g.Outcome = suite.OutcomeOf(suite.DriverHung(g.Detail))
 		}
 	}
 }

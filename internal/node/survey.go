@@ -30,7 +30,6 @@ type purpose int
 
 const (
 	toChoose purpose = iota
-	toChooseWithCUDA
 	toList
 )
 
@@ -38,7 +37,7 @@ const (
 // hangs leaves the rest for the others.
 func look(ctx context.Context, p purpose) (*survey, *api.Problem) {
 	s := &survey{cuda: sync.OnceValues(func() ([]probe.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
-	if p != toChoose {
+	if p == toList {
 		go func() { _, _ = s.cuda() }()
 	}
 	sensing, cancel := halfOf(ctx)
@@ -86,11 +85,16 @@ func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, most)
 }
 
-func cudaDevices(ctx context.Context) (devices []probe.CUDADevice, failure *worker.Failure) {
+// cudaDevices asks CUDA about the given GPUs, or with none about all that it shows unasked.
+func cudaDevices(ctx context.Context, gpus ...api.Identity) (devices []probe.CUDADevice, failure *worker.Failure) {
+	env := []string{"CUDA_VISIBLE_DEVICES"}
+	if gpus != nil {
+		env = childEnvironment(gpus)
+	}
 	ctx, cancel := halfOf(ctx)
 	defer cancel()
 	failure = worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Devices}, Env: []string{"CUDA_VISIBLE_DEVICES"},
+		Request: worker.Request{Role: worker.Devices}, Env: env,
 		Receive: func(m worker.Message) { devices = m.Devices },
 	})
 	return devices, failure

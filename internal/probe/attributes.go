@@ -30,7 +30,7 @@ func (c *Card) identity(unavailable map[string]api.Absence) api.Identity {
 	id.PCI = reading[string](unavailable, "pci")(fmt.Sprintf("%04x:%02x:%02x.0", pci.Domain, pci.Bus, pci.Device), err)
 	id.Serial = reading[string](unavailable, "serial")(get(card, "nvmlDeviceGetSerial", card.handle.GetSerial))
 	id.VBIOS = reading[string](unavailable, "vbios")(get(card, "nvmlDeviceGetVbiosVersion", card.handle.GetVbiosVersion))
-	id.DriverVersion = reading[string](unavailable, "driver_version")(get(card, "nvmlSystemGetDriverVersion", nvml.SystemGetDriverVersion))
+	id.DriverVersion = reading[string](unavailable, "driver_version")(ofNode(card, "nvmlSystemGetDriverVersion", nvml.SystemGetDriverVersion))
 	return id
 }
 
@@ -99,7 +99,7 @@ func pair[T any](f func() (T, T, nvml.Return)) func() ([2]T, nvml.Return) {
 }
 
 func (c *Card) readCapability(g *api.GPU) {
-	version, err := get(c, "nvmlSystemGetCudaDriverVersion", nvml.SystemGetCudaDriverVersion)
+	version, err := ofNode(c, "nvmlSystemGetCudaDriverVersion", nvml.SystemGetCudaDriverVersion)
 	g.CUDAVersion = reading[string](g.Unavailable, "cuda_version")(fmt.Sprintf("%d.%d", version/1000, version%1000/10), err)
 	capability, err := get(c, "nvmlDeviceGetCudaComputeCapability", pair(c.handle.GetCudaComputeCapability))
 	setArch(g, 10*capability[0]+capability[1], err)

@@ -156,6 +156,14 @@ func (c *Card) whole() *Card {
 	return c
 }
 
+// ofNode reads, for a card's attributes, a value that is the driver's. If that hangs, the card is not to blame.
+func ofNode[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, err error) {
+	if c.session == nil {
+		return value, c.Err()
+	}
+	return ask(c.session, WholeNode, symbol, f)
+}
+
 // get reads one value. A card that is lost is asked nothing more.
 func get[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, err error) {
 	if err = c.Err(); err == nil {

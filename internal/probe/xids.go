@@ -37,8 +37,8 @@ func (l *XidListener) Add(c *Card, id api.Identity) error {
 		}
 		l.set = set
 	}
-	err := l.session.call(c.index, "nvmlDeviceRegisterEvents", func() nvml.Return {
-		return c.handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.set)
+	_, err := get(c, "nvmlDeviceRegisterEvents", func() (none struct{}, _ nvml.Return) {
+		return none, c.handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.set)
 	})
 	if err == nil {
 		l.cards[c.handle] = api.Card{UUID: id.UUID, PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}

@@ -2,6 +2,7 @@
 package query
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -80,9 +81,7 @@ func Rows(all, chosen []api.GPU, samples []api.Sample) (rows []Row) {
 		} else if samples != nil {
 			row.Sample = probe.Unsampled(g.Identity, &api.Problem{Code: api.ReasonStarting, Message: "the GPUs changed during the query. Ask again."})
 		}
-		if row.Sample.Problem != nil {
-			row.GPU.Problem = row.Sample.Problem
-		}
+		row.GPU.Problem = cmp.Or(g.Problem, row.Sample.Problem)
 		rows = append(rows, row)
 	}
 	return rows

@@ -141,3 +141,13 @@ func Label(id api.Identity) string {
 	}
 	return fmt.Sprintf("gpu %d", id.Index)
 }
+
+// IsHang reports whether a reason is that a call never returned.
+func IsHang(reason api.Reason) bool {
+	return reason == api.ReasonGPUHung || reason == api.ReasonDriverHung
+}
+
+// DriverHung is what a card's hang becomes once all the node's cards have hung.
+func DriverHung(hang string) *api.Problem {
+	return &api.Problem{Code: api.ReasonDriverHung, Message: "no GPU answers, so the driver may be at fault: " + hang}
+}

@@ -42,8 +42,9 @@ func (c *child) read(session *probe.Session, index int, listing bool) []Card {
 	identity := card.Identify()
 	c.send(Message{Identity: &identity})
 
+	instances := card.Instances() // first, so that a loss that this meets is in the card's attributes
 	cards := []Card{describe(card, identity, listing)}
-	for _, instance := range card.Instances() {
+	for _, instance := range instances {
 		cards = append(cards, describe(instance, instance.Identify(), listing))
 	}
 	return cards

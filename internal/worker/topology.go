@@ -24,6 +24,8 @@ func (c *child) trace(gpus []api.Identity) error {
 			if path, err := cards[i].PathTo(other); err == nil {
 				path.From, path.To = gpu.UUID, gpus[j].UUID
 				c.send(Message{Path: &path})
+			} else if err := cards[i].Err(); err != nil {
+				return err
 			}
 		}
 	}

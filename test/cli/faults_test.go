@@ -188,6 +188,16 @@ func TestHangs(t *testing.T) {
 	}
 }
 
+func TestListAndQueryBlameNoCardWhenAllHang(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"list", "query"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			simtest.NewNode(t, "gpus 2", "call nvmlDeviceGetEccMode hang").Expect(3, "no GPU answers", command, "--gpu", "1")
+		})
+	}
+}
+
 func wantNoChildren(t *testing.T, n *simtest.Node) {
 	t.Helper()
 	for _, call := range append(n.Calls("nvmlInit"), n.Calls("cuInit")...) {

@@ -24,6 +24,7 @@ func TestChoice(t *testing.T) {
 		"graphics if need be":     {scenario: "gpu 0 display", flags: "--count 4", want: []int{0, 1, 2, 3}},
 		"free memory":             {scenario: "gpu 0 used=10M\ngpu 1 memory=32M", flags: "--min-free 60mb", want: []int{2}},
 		"capability and features": {scenario: "gpu 0 arch=75\ngpu 1 arch=86", flags: "--min-capability 8 --require FP8,ecc --require cooperative_launch", want: []int{2}},
+		"a feature beside MIG":    {scenario: "gpu 0 mig=0", flags: "--require cooperative-launch", want: []int{1}},
 		"all that are named":      {flags: "--gpu 3,GPU-aa2", want: []int{3, 1}},
 		"some that are named":     {scenario: "gpu 3 processes=7", flags: "--gpu 3,2,1 --count 1", want: []int{2}},
 		"NVLink first":            {scenario: "gpu 0 pcie_switch=a\ngpu 2 pcie_switch=a\ngpu 1 nvlink_group=a\ngpu 3 nvlink_group=a numa_node=1", flags: "--count 2", want: []int{1, 3}},
@@ -58,6 +59,18 @@ func TestOddVisibleDevices(t *testing.T) {
 		}
 	}
 	m.with("CUDA_VISIBLE_DEVICES=1").ask("--gpu", "0").exits(125, "hides")
+}
+
+func TestACardLostWhileLinksAreReadIsNotChosen(t *testing.T) {
+	m := newMachine(t, 3, "call nvmlDeviceGetP2PStatus delay_ms=1500 return=15")
+	var chosen strings.Builder
+	cmd := m.Command("select", "--count", "2")
+	cmd.Stdout = &chosen
+	simtest.Check(t, cmd.Start())
+	simtest.Eventually(t, "the links are being read", func() bool { return m.Calls("nvmlDeviceGetP2PStatus") != nil })
+	m.stage("call nvmlDevice* gpu=0 return=15")
+	simtest.Check(t, cmd.Wait())
+	simtest.Holds(t, chosen.String(), uuids(1, 2))
 }
 
 func TestEachRefusalIsExplained(t *testing.T) {
