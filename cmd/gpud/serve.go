@@ -10,7 +10,7 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "serve",
 		Usage:       "run the daemon, which watches the GPUs and answers on a local socket",
-		Description: "It keeps no CUDA context, and opens no TCP port. SIGHUP reloads the settings.",
+		Description: "It keeps no CUDA context, and opens no TCP port unless given --metrics-address. SIGHUP reloads the settings.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "read the settings from `FILE`", DefaultText: "/etc/gpud/gpud.toml"},
 			socketFlag(),
@@ -18,6 +18,8 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "state-dir", Usage: "keep the history in `DIRECTORY`", DefaultText: "/var/lib/gpud"},
 			expectFlag(),
 			&cli.StringFlag{Name: "selftest-interval", Usage: "test each idle GPU every `DURATION`, or never with off", DefaultText: "1h"},
+			&cli.StringFlag{Name: "metrics-address", Usage: "also serve /metrics and /healthz on TCP at `ADDRESS`, such as :9835", DefaultText: "off"},
+			&cli.BoolFlag{Name: "dcgm-metrics", Usage: "add dcgm-exporter's names and labels to /metrics"},
 			&cli.StringFlag{Name: "log-level", Usage: "log from `LEVEL` up: debug, info, warn or error", DefaultText: "info"},
 		},
 		Action: func(c *cli.Context) error { return daemon.Serve(c.Context, settingFlags(c)) },

@@ -35,6 +35,10 @@ type Settings struct {
 	SelftestIdle     Wait      `toml:"selftest_idle"`
 	SelftestLevel    TestLevel `toml:"selftest_level"`
 
+	// MetricsAddress is where /metrics and /healthz are served on TCP. DCGMMetrics adds dcgm-exporter's series.
+	MetricsAddress Address `toml:"metrics_address"`
+	DCGMMetrics    Switch  `toml:"dcgm_metrics"`
+
 	// OnVerdictChange is a program and its arguments.
 	OnVerdictChange []string         `toml:"on_verdict_change"`
 	XidSeverity     map[Xid]Severity `toml:"xid_severity"`
@@ -60,6 +64,8 @@ func Load(flags Flags) (Settings, error) {
 		override(&s.StateDir, flags, "state-dir", "GPUD_STATE_DIR"),
 		override(&s.ExpectGPUs, flags, "expect-gpus", "GPUD_EXPECT_GPUS"),
 		override(&s.SelftestInterval, flags, "selftest-interval", "GPUD_SELFTEST_INTERVAL"),
+		override(&s.MetricsAddress, flags, "metrics-address", "GPUD_METRICS_ADDRESS"),
+		override(&s.DCGMMetrics, flags, "dcgm-metrics", "GPUD_DCGM_METRICS"),
 	)
 }
 

@@ -76,10 +76,13 @@ func checkUnquoted(data []byte) (line int, err error) {
 		keys.Next()
 		for field := range reflect.TypeFor[Settings]().Fields() {
 			setting, readsText := reflect.New(field.Type).Interface().(encoding.TextUnmarshaler)
+			_, isSwitch := setting.(*Switch)
 			switch key := field.Tag.Get("toml"); {
 			case !readsText, value.Kind == unstable.String, !strings.EqualFold(key, string(keys.Node().Data)):
-			case value.Kind == unstable.Integer:
+			case value.Kind == unstable.Integer, isSwitch && value.Kind == unstable.Bool:
 				err = setting.UnmarshalText(value.Data)
+			case isSwitch:
+				err = fmt.Errorf("%s is on or off. Write it as %[1]s = true", key)
 			default:
 				err = fmt.Errorf(`%s takes text. Write it as %[1]s = "value"`, key)
 			}

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -26,6 +28,42 @@ func (s *SocketPath) UnmarshalText(text []byte) error {
 		return fmt.Errorf("cannot use %.200q as a socket. Give a path of at most %d bytes in full", text, longest)
 	}
 	s.Path = path
+	return nil
+}
+
+// Address is a TCP address to listen on, or empty for none.
+type Address struct{ Address string }
+
+// UnmarshalText implements [encoding.TextUnmarshaler]. It takes no host's name, which may not resolve at boot.
+func (a *Address) UnmarshalText(text []byte) error {
+	address := strings.TrimSpace(string(text))
+	if address == "" || strings.EqualFold(address, "off") {
+		*a = Address{}
+		return nil
+	}
+	host, port, _ := net.SplitHostPort(address) // both are empty if it fails
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	_, hostErr := netip.ParseAddr(host)
+	if portErr != nil || number == 0 || hostErr != nil && host != "" && host != "localhost" {
+		return fmt.Errorf(`cannot use %.200q as an address. Give an IP address and a port, as in "127.0.0.1:9835", or ":9835" for every interface, or "off"`, text)
+	}
+	a.Address = address
+	return nil
+}
+
+// Switch is on or off.
+type Switch struct{ On bool }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Switch) UnmarshalText(text []byte) error {
+	switch strings.ToLower(strings.TrimSpace(string(text))) {
+	case "true", "on", "yes", "1":
+		s.On = true
+	case "false", "off", "no", "0":
+		s.On = false
+	default:
+		return fmt.Errorf("%.200q is neither on nor off. Give true or false", text)
+	}
 	return nil
 }
 

@@ -1,5 +1,5 @@
 // Package daemon is "gpud serve". It keeps what the sensors last said, and answers
-// from that on a unix socket. It never calls the driver.
+// from that on a unix socket, and with metrics on a TCP port if asked to. It never calls the driver.
 package daemon
 
 import (
@@ -72,6 +72,12 @@ func Serve(ctx context.Context, flags config.Flags) error {
 		return err
 	}
 	defer release()
+	var metricsPort *port
+	if address := settings.MetricsAddress.Address; address != "" {
+		if metricsPort, err = openPort(address); err != nil {
+			return err
+		}
+	}
 	socket := listener.Addr().String()
 	if err := os.Setenv("GPUD_SOCKET", socket); err != nil { // a pause lies beside the socket in use
 		return err
@@ -95,12 +101,18 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	ending.Go(func() { d.keepSchedule(ctx) })
 
 	server := &http.Server{
-		Handler: d.handler(), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
+		Handler: d.handler(d.routes(), "Try /v1/gpus, or see openapi.json."), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: transferLimit, WriteTimeout: 2 * transferLimit, IdleTimeout: idleLimit,
 	}
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(newGate(listener, d)) }()
+	if metricsPort != nil {
+		d.log.Info("serving metrics", zap.Stringer("address", metricsPort.Addr()))
+		exporter := d.portServer()
+		defer func() { _ = exporter.Close() }() // no caller on the network may delay a stop
+		go func() { failed <- exporter.Serve(metricsPort) }()
+	}
 	d.notify(systemd.SdNotifyReady)
 	go d.feedWatchdog(ctx, socket)
 
@@ -179,6 +191,10 @@ func (d *daemon) reload() {
 	if err != nil {
 		d.log.Error("keeping the old settings", zap.Error(err))
 		return
+	}
+	if inUse := d.settings.Load().MetricsAddress; settings.MetricsAddress != inUse {
+		d.log.Warn("a change of metrics_address needs a restart", zap.String("in_use", inUse.Address))
+		settings.MetricsAddress = inUse
 	}
 	d.settings.Store(&settings)
 	d.logLevel.SetLevel(settings.LogLevel.Level)

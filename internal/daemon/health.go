@@ -12,12 +12,16 @@ import (
 
 const noteLimit = 1000
 
-// settledHealth gives the keeper a moment to catch up with a start, a pause or a resume.
-func (d *daemon) settledHealth() api.Health {
+// settledSnapshot gives the keeper a moment to catch up with a start, a pause or a resume.
+func (d *daemon) settledSnapshot() *snapshot {
 	for started := time.Now(); d.keeper.snapshot.Load().state != codeOf(d.cache.Load().Problem) && time.Since(started) < time.Second; {
 		time.Sleep(2 * time.Millisecond)
 	}
-	return d.keeper.latest()
+	return d.keeper.snapshot.Load()
+}
+
+func (d *daemon) settledHealth() api.Health {
+	return d.settledSnapshot().health(time.Now())
 }
 
 func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/history"
 	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/metrics"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
 )
@@ -35,6 +36,7 @@ type keeper struct {
 	sight  sight
 	echoes health.Echoes
 	floods floods
+	ledger metrics.Ledger
 	// caughtUp is set once the log's backlog is in. No view is judged before.
 	caughtUp  bool
 	logErr    error
@@ -46,7 +48,7 @@ func newKeeper(d *daemon) *keeper {
 		daemon: d, store: history.Open(d.settings.Load().StateDir.Path),
 		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan []api.Event]bool{},
 	}
-	k.state = k.store.State()
+	k.state, k.ledger = k.store.State(), restoreLedger(k.store)
 	k.sight.see(node.View{Problem: errStarting})
 	first := k.snap()
 	if was, is := k.state.Cursor.BootID, first.look.BootID; was != "" && is != "" && was != is {
@@ -147,6 +149,7 @@ func (k *keeper) absorb(events []api.Event, fromNVML bool) (c change) {
 		look = standing.WithView(look, latest.View, settings)
 	}
 	k.state.Findings = slices.Clone(k.state.Findings)
+	var counted []api.Event
 	for _, event := range events {
 		event, isOurs := health.Claim(event, look)
 		if event.Kind == api.EventVersionMismatch {
@@ -163,10 +166,14 @@ func (k *keeper) absorb(events []api.Event, fromNVML bool) (c change) {
 		if event.Count > 0 || !fromNVML {
 			k.state.Findings = health.AfterEvent(k.state.Findings, event, overrides)
 		}
-		if event.Count > 0 && !k.floods.hold(event, now) {
+		if event.Count <= 0 {
+			continue
+		}
+		if counted = append(counted, event); !k.floods.hold(event, now) {
 			c.events = append(c.events, event)
 		}
 	}
+	k.ledger = k.ledger.WithEvents(counted)
 	return c
 }
 
@@ -179,6 +186,7 @@ func (k *keeper) addReport(report api.Report, by string) {
 	before, c := k.state, change{reports: []api.Report{report}}
 	k.state.Findings, k.state.Tested = health.AfterReport(slices.Clone(before.Findings), report), map[api.UUID]time.Time{}
 	maps.Copy(k.state.Tested, before.Tested)
+	k.ledger = k.ledger.WithReport(report)
 	for _, g := range report.GPUs {
 		if report.Level != "" && len(g.Checks) > 0 && g.Verdict != api.Unknown && report.Time.After(before.Tested[g.UUID]) {
 			k.state.Tested[g.UUID] = report.Time

@@ -26,6 +26,7 @@ type route struct {
 func (d *daemon) routes() []route {
 	return []route{
 		{http.MethodGet, "/healthz", d.getLiveness},
+		{http.MethodGet, "/metrics", d.getMetrics},
 		{http.MethodGet, "/v1/gpus", d.getGPUs},
 		{http.MethodGet, "/v1/gpus/{id}", d.getGPU},
 		{http.MethodGet, "/v1/samples", d.getSamples},
@@ -39,9 +40,10 @@ func (d *daemon) routes() []route {
 	}
 }
 
-func (d *daemon) handler() http.Handler {
+// handler gives the advice to those who ask for any other route.
+func (d *daemon) handler(routes []route, advice string) http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range d.routes() {
+	for _, route := range routes {
 		mux.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
 			err := d.admit(w, r, route.method)
 			if err == nil {
@@ -53,7 +55,7 @@ func (d *daemon) handler() http.Handler {
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, refuse(http.StatusNotFound, api.ReasonNotFound, "there is no route %.100q. Try /v1/gpus, or see openapi.json.", r.URL.Path))
+		writeError(w, refuse(http.StatusNotFound, api.ReasonNotFound, "there is no route %.100q. %s", r.URL.Path, advice))
 	})
 	return mux
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/metrics"
 	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/words"
 )
@@ -16,15 +17,18 @@ type snapshot struct {
 	findings []api.Finding
 	tested   map[api.UUID]time.Time
 	look     health.Look
+	ledger   metrics.Ledger
 	// state is the code of the view's problem.
-	state      api.Reason
-	notWatched []string
+	state       api.Reason
+	notWatched  []string
+	logReadable bool
 	// trouble is what is wrong with the history's file.
 	trouble string
 }
 
 func (k *keeper) snap() *snapshot {
 	s := &snapshot{findings: k.state.Findings, tested: k.state.Tested, look: k.look(), state: codeOf(k.sight.view.Problem)}
+	s.ledger, s.logReadable = k.ledger, k.logErr == nil
 	if k.logErr != nil {
 		s.notWatched = append(s.notWatched, standing.UnwatchedLog(k.logErr))
 	}

@@ -88,6 +88,10 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	var o openAPI
 	simtest.Check(t, json.Unmarshal([]byte(repositoryFile(t, "api/openapi.json")), &o))
 	holdLines := func(where string, c content, mediaType, text string) {
+		if strings.HasPrefix(mediaType, "text/plain;") {
+			o.hold(t, where, c.Content["text/plain"].Schema, text)
+			return
+		}
 		for line := range strings.Lines(text) {
 			var value any
 			simtest.Check(t, json.Unmarshal([]byte(line), &value))
@@ -96,7 +100,7 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	}
 	succeeded := map[string]bool{}
 	for _, c := range [][2]string{
-		{"/healthz"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
+		{"/healthz"}, {"/metrics"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
 		{"/v1/reports", strings.Join(strings.Fields(m.Run("selftest", "--gpu", "0", "--only", "reduce", "--json").Stdout), " ")},
 		{"/v1/selftest", `{"only":["reduce"],"gpus":["2"]}`}, {"/v1/health"}, {"/v1/ack", `{"all":true,"note":"seen"}`}, {"/v1/events"},
 		{"/v1/pause", `{"duration_seconds":60}`}, {"/healthz"}, {"/v1/health"}, {"/v1/gpus"}, {"/v1/resume"},

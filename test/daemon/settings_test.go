@@ -21,6 +21,13 @@ func TestBadSettingsNameTheirLine(t *testing.T) {
 		`log_level = "loud"`:          "line 2: there is no log level",
 		`log_level = [1]`:             "line 2",
 		`admin_group = "no such one"`: "line 2: there is no group",
+		`metrics_address = 9835`:      `line 2: cannot use "9835" as an address`,
+		`metrics_address = ":0"`:      `line 2: cannot use ":0"`,
+		`metrics_address = ":65536"`:  `line 2: cannot use ":65536"`,
+		`metrics_address = "a b:1"`:   `line 2: cannot use "a b:1"`,
+		`metrics_address = true`:      "line 2: metrics_address takes text",
+		`dcgm_metrics = "maybe"`:      `line 2: "maybe" is neither on nor off`,
+		`dcgm_metrics = [true]`:       "line 2: dcgm_metrics is on or off",
 		"s\x00o\x00":                  "not UTF-8",
 		strings.Repeat("#", 1<<20):    "over 1 MiB",
 	} {

@@ -32,14 +32,20 @@ func TestUnitsAreValidAndHardened(t *testing.T) {
 	m := newMachine(t)
 	m.Write("gpud.service", strings.ReplaceAll(repositoryFile(t, "systemd/gpud.service"), "/usr/bin/gpud", simtest.Binary()))
 	m.Write("gpud.socket", repositoryFile(t, "systemd/gpud.socket"))
-	for _, args := range [][]string{
-		{"verify", "--recursive-errors=yes", m.Path("gpud.service"), m.Path("gpud.socket")},
-		{"security", "--offline=true", "--threshold=40", m.Path("gpud.service")},
-	} {
-		if out, err := exec.Command("systemd-analyze", args...).CombinedOutput(); err != nil {
+	analyze := func(args ...string) string {
+		out, err := exec.Command("systemd-analyze", append(args, m.Path("gpud.service"))...).CombinedOutput()
+		if err != nil || strings.Contains(string(out), m.Dir) { // a line that systemd ignores is only named
 			t.Errorf("systemd-analyze %s: %v\n%s", args[0], err, out)
 		}
+		return string(out)
 	}
+	analyze("verify", "--recursive-errors=yes", m.Path("gpud.socket"))
+	simtest.Holds(t, analyze("security", "--offline=true", "--threshold=40"), "cannot allocate Internet sockets", "blocks all IP address ranges")
+
+	m.Write("gpud.service.d/metrics.conf", repositoryFile(t, "systemd/metrics.conf"))
+	analyze("verify", "--recursive-errors=yes")
+	simtest.Holds(t, analyze("security", "--offline=true", "--threshold=45"),
+		"may allocate Internet sockets", "may allocate local sockets", "cannot allocate packet sockets", "allow list with non-localhost entries")
 }
 
 func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"cmp"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/history"
+	"github.com/gpud/gpud/internal/metrics"
+	"github.com/gpud/gpud/internal/version"
+)
+
+func (d *daemon) getMetrics(w http.ResponseWriter, _ *http.Request) error {
+	text, err := d.scrape()
+	if err == nil {
+		write(w, http.StatusOK, metrics.ContentType, text)
+	}
+	return err
+}
+
+// scrape takes no lock, so neither the driver nor the disk can hold it up.
+func (d *daemon) scrape() ([]byte, error) {
+	s, c, settings, now := d.settledSnapshot(), d.cache.Load(), d.settings.Load(), time.Now()
+	host, _ := os.Hostname()
+	return metrics.Text(metrics.State{
+		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,
+		Health: s.health(now), GPUs: c.GPUs, Samples: c.Samples, Inventory: s.look.Inventory,
+		Ledger: s.ledger, LogReadable: s.logReadable, Deaf: c.Deaf,
+		// In a pod the host name is the pod's. dcgm-exporter looks in the same variable.
+		DCGM: settings.DCGMMetrics.On, Host: cmp.Or(os.Getenv("NODE_NAME"), host),
+	})
+}
+
+func restoreLedger(store *history.Store) metrics.Ledger {
+	var reports []api.Report
+	for _, card := range store.State().Inventory {
+		reports = append(reports, store.Reports(card.UUID)...)
+	}
+	return metrics.Restore(store.Events(time.Time{}), reports)
+}

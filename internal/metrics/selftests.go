@@ -1,0 +1,114 @@
+package metrics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// burnCheck is the name of the one check in a burn's report.
+const burnCheck = "burn"
+
+// statuses runs from best to worst.
+var statuses = []api.Status{api.Skip, api.Pass, api.Warn, api.Error, api.Fail}
+
+// A speed is one measurement of one check. No others become series.
+type speed struct{ check, key, name, help string }
+
+var speeds = []speed{
+	{"memory", suite.WriteRate, "gpud_gpu_selftest_memory_write_bytes_per_second", "How fast memory was written."},
+	{"memory", suite.VerifyRate, "gpud_gpu_selftest_memory_read_bytes_per_second", "How fast memory was read and verified."},
+	{"memory", "pin_bytes_per_second", "gpud_gpu_selftest_memory_limit_bytes_per_second", "What the memory's clock and bus width allow."},
+	{"pcie", suite.ToGPURate, "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", "How fast the host's memory was copied to the card."},
+	{"pcie", suite.ToHostRate, "gpud_gpu_selftest_copy_to_host_bytes_per_second", "How fast the card's memory was copied to the host."},
+	{"pcie", suite.LinkRate, "gpud_gpu_selftest_copy_limit_bytes_per_second", "What the PCIe link allowed under load."},
+	{suite.Peer, "slowest_bytes_per_second", "gpud_gpu_selftest_peer_copy_bytes_per_second", "The slowest copy between this card and another."},
+	{"tensor", suite.TensorRate, "gpud_gpu_selftest_tensor_flops", "The float16 rate of the tensor cores."},
+	{burnCheck, suite.TensorRate, "gpud_gpu_burn_tensor_flops", "The mean float16 rate of the tensor cores through a burn."},
+}
+
+// A testTally keeps the latest of each thing apart, so that a quick test does not erase what a deeper one found.
+type testTally struct {
+	counts  map[api.Verdict]int
+	verdict dated[api.Verdict]
+	checks  map[string]dated[api.Status]
+	speeds  map[speed]dated[float64]
+}
+
+type dated[T any] struct {
+	value T
+	time  time.Time
+}
+
+// update keeps the later of two values. Of two from one report, as a card's MIG instances give, it keeps the worse.
+func (d dated[T]) update(value T, when time.Time, isWorse bool) dated[T] {
+	if when.After(d.time) || when.Equal(d.time) && isWorse {
+		return dated[T]{value, when}
+	}
+	return d
+}
+
+// withTests counts each of the report's parts weight times.
+func (l Ledger) withTests(report api.Report, weight int) Ledger {
+	l.tests = copyOf(l.tests)
+	for _, g := range report.GPUs {
+		if g.UUID == "" || !hasRoom(l.tests, g.UUID, cardLimit) {
+			continue
+		}
+		if !slices.Contains(verdicts, g.Verdict) {
+			g.Verdict = api.Unknown
+		}
+		t := l.tests[g.UUID]
+		t.counts, t.checks, t.speeds = copyOf(t.counts), copyOf(t.checks), copyOf(t.speeds)
+		t.counts[g.Verdict] += weight
+		t.verdict = t.verdict.update(g.Verdict, report.Time, g.Verdict.WorseThan(t.verdict.value))
+		for _, check := range g.Checks {
+			t.note(check, report.Time, g.SpeedsJudged)
+		}
+		l.tests[g.UUID] = t
+	}
+	return l
+}
+
+// note leaves out speeds that were not judged, as on a shared GPU: they would look like a fault.
+func (t testTally) note(check api.Check, when time.Time, speedsJudged bool) {
+	rank := slices.Index(statuses, check.Status)
+	if rank < 0 || check.Name != burnCheck && !slices.Contains(suite.Names(), check.Name) {
+		return
+	}
+	was := t.checks[check.Name]
+	t.checks[check.Name] = was.update(check.Status, when, rank > slices.Index(statuses, was.value))
+	if !speedsJudged || check.Status != api.Pass && check.Status != api.Warn {
+		return
+	}
+	for _, s := range speeds {
+		if rate := check.Measurements[s.key]; s.check == check.Name && rate > 0 {
+			t.speeds[s] = t.speeds[s].update(rate, when, rate < t.speeds[s].value)
+		}
+	}
+}
+
+func (p *page) addSelftests(c card) {
+	t := c.tests
+	for _, verdict := range verdicts {
+		p.counter("gpud_gpu_selftests_total", "Self-tests and burns since the daemon started.", whole(t.counts[verdict]), c.labels.with("verdict", string(verdict)))
+	}
+	if t.verdict.time.IsZero() {
+		return
+	}
+	oneOf(p, "gpud_gpu_selftest_verdict", "1 for the verdict of the last self-test or burn, and 0 for the others.", c.labels, "verdict", t.verdict.value, verdicts...)
+	p.gauge("gpud_gpu_selftest_timestamp_seconds", "When the last self-test or burn ran.", timestamp(t.verdict.time), c.labels)
+	for name, check := range t.checks {
+		l := c.labels.with("check", name)
+		p.gauge("gpud_gpu_selftest_check_status", "Always 1. The label gives the check's last status.", one(), l.with("status", string(check.value)))
+		p.gauge("gpud_gpu_selftest_check_timestamp_seconds", "When the check last ran.", timestamp(check.time), l)
+	}
+	for _, s := range speeds {
+		if rate, ok := t.speeds[s]; ok {
+			p.gauge(s.name, s.help, api.Some(rate.value), c.labels)
+			p.gauge("gpud_gpu_selftest_speed_timestamp_seconds", "When the check's speeds were measured.", timestamp(rate.time), c.labels.with("check", s.check))
+		}
+	}
+}
