@@ -1,5 +1,6 @@
 // Package daemon is "gpud serve". It keeps what the sensors last said, and answers
-// from that on a unix socket, and with metrics on a TCP port if asked to. It never calls the driver.
+// from that on a unix socket and, for metrics alone, on a TCP port if one is set.
+// It never calls the driver.
 package daemon
 
 import (

@@ -92,8 +92,8 @@ func (p *page) addAttributes(c card) {
 	p.gauge("gpud_gpu_memory_bytes", "The size of the card's memory.", plain(g.MemoryBytes), l)
 	p.gauge("gpud_gpu_pcie_max_generation", "The PCIe generation that card and slot can reach together.", plain(g.MaxPCIeGeneration), l)
 	p.gauge("gpud_gpu_pcie_max_lanes", "The PCIe width that card and slot can reach together.", plain(g.MaxPCIeWidth), l)
-	p.gauge("gpud_gpu_ecc_enabled", "1 if ECC is on.", flag(g.ECC), l)
-	p.gauge("gpud_gpu_mig_enabled", "1 if MIG is on.", flag(g.MIG), l)
+	p.gauge("gpud_gpu_ecc_enabled", "1 if ECC is on.", boolean(g.ECC), l)
+	p.gauge("gpud_gpu_mig_enabled", "1 if MIG is on.", boolean(g.MIG), l)
 }
 
 // addInstances uses names of its own, so that a sum over cards counts no memory twice.

@@ -53,7 +53,7 @@ func (p *page) addDCGMSeries(c card, memory reading, l labels) {
 	p.counter("DCGM_FI_DEV_ECC_DBE_AGG_TOTAL", "Uncorrectable ECC errors in the card's life.", plain(s.LifetimeUncorrectedECCErrors), l)
 	p.counter("DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", "Rows remapped for correctable errors.", plain(s.CorrectableRemappedRows), l)
 	p.counter("DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", "Rows remapped for uncorrectable errors.", plain(s.UncorrectableRemappedRows), l)
-	p.gauge("DCGM_FI_DEV_ROW_REMAP_FAILURE", "1 if a row could not be remapped.", flag(s.RowRemapFailed), l)
+	p.gauge("DCGM_FI_DEV_ROW_REMAP_FAILURE", "1 if a row could not be remapped.", boolean(s.RowRemapFailed), l)
 
 	xid, meaning := c.xids.latest, "No Error"
 	if xid != 0 {

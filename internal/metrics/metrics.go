@@ -55,5 +55,5 @@ func (p *page) addDaemon(s State) {
 	oneOf(p, "gpud_daemon_state", "1 for what the daemon is doing, and 0 for the other states.", nil,
 		"state", s.Daemon, api.DaemonStarting, api.DaemonWatching, api.DaemonWaiting, api.DaemonPaused)
 	p.gauge("gpud_poll_interval_seconds", "The time between samples.", api.Some(s.PollInterval.Seconds()), nil)
-	p.gauge("gpud_kernel_log_readable", "1 if the daemon can read the kernel log.", flag(api.Some(s.LogReadable)), nil)
+	p.gauge("gpud_kernel_log_readable", "1 if the daemon can read the kernel log.", boolean(api.Some(s.LogReadable)), nil)
 }

@@ -32,8 +32,8 @@ func (p *page) addUse(s api.Sample, l labels) {
 		pids[process.PID] = true
 	}
 	p.gauge("gpud_gpu_processes", "The processes that use the card.", onlyIf(s.Processes.Valid, whole(len(pids))), l)
-	p.gauge("gpud_gpu_persistence_enabled", "1 in persistence mode.", flag(s.PersistenceMode), l)
-	p.gauge("gpud_gpu_display_active", "1 if the card drives a display.", flag(s.DisplayActive), l)
+	p.gauge("gpud_gpu_persistence_enabled", "1 in persistence mode.", boolean(s.PersistenceMode), l)
+	p.gauge("gpud_gpu_display_active", "1 if the card drives a display.", boolean(s.DisplayActive), l)
 }
 
 func (p *page) addPowerAndClocks(s api.Sample, l labels) {
@@ -62,11 +62,11 @@ func (p *page) addMemoryErrors(s api.Sample, l labels) {
 	byKind(p.counter, "gpud_gpu_ecc_errors_total", "ECC errors since the driver loaded.", plain(s.CorrectedECCErrors), plain(s.UncorrectedECCErrors))
 	byKind(p.counter, "gpud_gpu_lifetime_ecc_errors_total", "ECC errors in the card's life.", plain(s.LifetimeCorrectedECCErrors), plain(s.LifetimeUncorrectedECCErrors))
 	byKind(p.gauge, "gpud_gpu_remapped_rows", "Rows of memory remapped, by the kind of error.", plain(s.CorrectableRemappedRows), plain(s.UncorrectableRemappedRows))
-	p.gauge("gpud_gpu_row_remap_pending", "1 while a remapping waits for a reset.", flag(s.RowRemapPending), l)
-	p.gauge("gpud_gpu_row_remap_failed", "1 if a row could not be remapped.", flag(s.RowRemapFailed), l)
+	p.gauge("gpud_gpu_row_remap_pending", "1 while a remapping waits for a reset.", boolean(s.RowRemapPending), l)
+	p.gauge("gpud_gpu_row_remap_failed", "1 if a row could not be remapped.", boolean(s.RowRemapFailed), l)
 	p.gauge("gpud_gpu_retired_pages", "Pages of memory retired.", plain(s.RetiredPages), l)
-	p.gauge("gpud_gpu_page_retirement_pending", "1 while a retirement waits for a reset.", flag(s.PageRetirementPending), l)
-	p.gauge("gpud_gpu_sram_threshold_exceeded", "1 once on-chip memory has had more errors than NVIDIA allows.", flag(s.SRAMThresholdExceeded), l)
+	p.gauge("gpud_gpu_page_retirement_pending", "1 while a retirement waits for a reset.", boolean(s.PageRetirementPending), l)
+	p.gauge("gpud_gpu_sram_threshold_exceeded", "1 once on-chip memory has had more errors than NVIDIA allows.", boolean(s.SRAMThresholdExceeded), l)
 	p.gauge("gpud_gpu_recovery_action", "What the driver asks for, in its own numbers. 0 is none.", plain(s.RecoveryAction), l)
 }
 

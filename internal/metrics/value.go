@@ -30,7 +30,7 @@ func truth(holds bool) value {
 	return whole(0)
 }
 
-func flag(reading api.Optional[bool]) value {
+func boolean(reading api.Optional[bool]) value {
 	return onlyIf(reading.Valid, truth(reading.Value))
 }
 

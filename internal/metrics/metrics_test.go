@@ -1,0 +1,121 @@
+package metrics
+
+import (
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"pgregory.net/rapid"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+func TestMain(m *testing.M) {
+	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")
+	m.Run()
+}
+
+func oneCard() State {
+	id, now := api.Identity{UUID: "GPU-a", PCI: api.Some("0000:3b:00.0")}, time.Unix(1000, 0)
+	return State{
+		Time: now, PollInterval: 2 * time.Second, LogReadable: true,
+		Health: api.Health{GPUs: []api.GPUHealth{{Identity: id}}},
+		GPUs:   []api.GPU{{Identity: id}}, Samples: []api.Sample{{Time: now, TemperatureCelsius: api.Some(40)}},
+	}
+}
+
+// valuesOf gives the values of the lines that hold every part.
+func valuesOf(t *testing.T, s State, parts ...string) string {
+	text, err := Text(s)
+	simtest.Check(t, err)
+	var values []string
+	for line := range strings.Lines(string(text)) {
+		holds := line[0] != '#'
+		for _, part := range parts {
+			holds = holds && strings.Contains(line, part)
+		}
+		if words := strings.Fields(line); holds {
+			values = append(values, words[len(words)-1])
+		}
+	}
+	return strings.Join(values, " ")
+}
+
+func TestOldSampleGivesOnlyItsAge(t *testing.T) {
+	s := oneCard()
+	s.Time = s.Time.Add(34 * time.Second)
+	simtest.Equal(t, "at the limit", valuesOf(t, s, "gpu_temperature"), "40")
+	s.Time = s.Time.Add(time.Second)
+	simtest.Equal(t, "past it", valuesOf(t, s, "gpu_temperature"), "")
+	simtest.Equal(t, "age", valuesOf(t, s, "sample_age"), "35")
+}
+
+func TestNoXidCountIsMadeUp(t *testing.T) {
+	s := oneCard()
+	s.DCGM, s.LogReadable, s.Deaf = true, false, []int{0}
+	simtest.Equal(t, "counts", valuesOf(t, s, "xids_total")+valuesOf(t, s, "XID_ERRORS"), "")
+}
+
+func TestXidsFromBeforeACardWasNamedAreItsOwn(t *testing.T) {
+	s, xid := oneCard(), api.Event{Kind: api.EventXid, Xid: api.Some(79), Count: 2, Card: api.Card{PCIPrefix: api.Some("0000:3b:00")}}
+	earlier := s.Ledger.WithEvents([]api.Event{xid})
+	xid.UUID = "GPU-a"
+	s.Ledger = earlier.WithEvents([]api.Event{xid})
+	s.Ledger.WithEvents([]api.Event{xid}) // must not show in s
+	simtest.Equal(t, "count", valuesOf(t, s, "gpu_xids_total"), "4")
+}
+
+func TestWhichResultsAreKept(t *testing.T) {
+	part := func(verdict api.Verdict, name string, status api.Status, judged bool, rate float64) api.GPUReport {
+		return api.GPUReport{
+			Identity: api.Identity{UUID: "GPU-a"}, Outcome: api.Outcome{Verdict: verdict}, SpeedsJudged: judged,
+			Checks: []api.Check{{Name: name, Status: status, Measurements: map[string]float64{suite.TensorRate: rate}}},
+		}
+	}
+	s := oneCard()
+	add := func(when int64, parts ...api.GPUReport) {
+		s.Ledger = s.Ledger.WithReport(api.Report{Time: time.Unix(when, 0), GPUs: parts})
+	}
+	add(2, part(api.Healthy, "tensor", api.Pass, true, 50))
+	add(1, part(api.Healthy, "tensor", api.Pass, true, 10))
+	add(3, part(api.Healthy, "tensor", api.Pass, false, 20), part("odd", "odd", api.Pass, true, 30))
+	add(4, part(api.Unhealthy, "tensor", api.Fail, true, 40), part(api.Healthy, "tensor", api.Pass, false, 20))
+	simtest.Equal(t, "the latest judged speed of a right result", valuesOf(t, s, "tensor_flops"), "50")
+	simtest.Equal(t, "the worst instance's verdict", valuesOf(t, s, "selftest_verdict", "unhealthy"), "1")
+	simtest.Equal(t, "the worst instance's status", valuesOf(t, s, "check_status", "fail"), "1")
+	simtest.Equal(t, "series of an unknown check or verdict", valuesOf(t, s, "odd"), "")
+}
+
+func TestProfileOf(t *testing.T) {
+	for name, want := range map[string]string{"A100 MIG 3g.20gb": "3g.20gb", "A100 MIG 1c.3g.20gb": "3g.20gb", "H100 MIG 1g.10gb+me": "1g.10gb+me", "A100": ""} {
+		simtest.Equal(t, name, profileOf(name), want)
+	}
+}
+
+func TestAnyTextAndAnyRepeatsCanBeScraped(t *testing.T) {
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]byte("a\"\\\n\x00\xff\xc3}")), 0, 3), func(b []byte) string { return string(b) })
+	rapid.Check(t, func(t *rapid.T) {
+		s := State{DCGM: true, Host: text.Draw(t, "host"), LogReadable: true}
+		for range rapid.IntRange(1, 3).Draw(t, "cards") {
+			g := api.GPUHealth{Identity: api.Identity{UUID: api.UUID(text.Draw(t, "uuid")), Name: api.Some(text.Draw(t, "name"))}}
+			for _, code := range rapid.SliceOfN(text, 0, 100).Draw(t, "codes") {
+				g.Findings = append(g.Findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}})
+			}
+			s.Health.GPUs, s.Health.Findings = append(s.Health.GPUs, g), g.Findings
+		}
+		page, err := Text(s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		parser := expfmt.NewTextParser(model.LegacyValidation)
+		families, err := parser.TextToMetricFamilies(strings.NewReader(string(page)))
+		if err != nil || families["gpud_gpu_info"] == nil || len(families["gpud_node_finding"].GetMetric()) > findingLimit {
+			t.Fatalf("%v:\n%s", err, page)
+		}
+	})
+}
