@@ -93,8 +93,9 @@ func TestDeadGPUKeepsOnlyItsInfoAndHealth(t *testing.T) {
 
 func TestGPUThatLeavesTheListKeepsItsSeries(t *testing.T) {
 	m := newMachine(t, "gpus 2").serve()
+	m.stop() // under a running sensor, the card might be lost first
 	m.SetScenario("gpus 1")
-	m.expect(m.await("gpud_gpu_finding gpu=1 code=gpu_missing", "1"), map[string]string{
+	m.expect(m.serve().await("gpud_gpu_finding gpu=1 code=gpu_missing", "1"), map[string]string{
 		"gpud_gpu_info": "1 1", "gpud_gpu_verdict verdict=unhealthy": "0 1", "gpud_node_finding": "", "gpud_gpu_power_watts gpu=1": "",
 	})
 }

@@ -148,8 +148,10 @@ func TestPrometheusWatchesANodeFallIll(t *testing.T) {
 // dashboardQueries fills in the variables as Grafana would.
 func dashboardQueries(t *testing.T, instance string) (queries []string) {
 	var dashboard struct {
-		Templating struct{ List []struct{ Type, Query string } }
-		Panels     []struct {
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
+		Panels []struct {
 			Type, Title string
 			Targets     []struct{ Expr string }
 		}
