@@ -1,10 +1,8 @@
 package metrics
 
 import (
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,11 +12,8 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/names.txt")
-
 const namesFile = "testdata/names.txt"
 
-// Dashboards and alerts depend on these lines. Add to them, but never change or remove one.
 func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 	m := newMachine(t, "gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0")
 	m.serve("--dcgm-metrics")
@@ -33,22 +28,9 @@ func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 				labels[l.GetName()] = true
 			}
 		}
-		lines = append(lines, fmt.Sprintf("%s %s {%s}\n", name, strings.ToLower(family.Type.String()), strings.Join(slices.Sorted(maps.Keys(labels)), ",")))
+		lines = append(lines, fmt.Sprintf("%s %s {%s}", name, strings.ToLower(family.Type.String()), strings.Join(slices.Sorted(maps.Keys(labels)), ",")))
 	}
-	if slices.Sort(lines); *update {
-		simtest.Check(t, os.WriteFile(namesFile, []byte(strings.Join(lines, "")), 0o644))
-	}
-	released := slices.Collect(strings.Lines(read(t, namesFile)))
-	for _, line := range released {
-		if !slices.Contains(lines, line) {
-			t.Error("removed or changed:", line)
-		}
-	}
-	for _, line := range lines {
-		if !slices.Contains(released, line) {
-			t.Error("new, so run this test with -update:", line)
-		}
-	}
+	simtest.Released(t, namesFile, lines)
 }
 
 func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
