@@ -74,7 +74,9 @@ type GPU struct {
 	// MIGInstance is set for a MIG instance, if the driver gives its ids.
 	MIGInstance *MIGInstance `json:"mig_instance,omitempty"`
 
-	NUMANode Optional[int] `json:"numa_node"`
+	// MinorNumber is the N of /dev/nvidiaN, which need not be the index.
+	MinorNumber Optional[int] `json:"minor_number"`
+	NUMANode    Optional[int] `json:"numa_node"`
 	// CPUAffinity lists the nearest CPUs, as in "0-31,64-95".
 	CPUAffinity Optional[string] `json:"cpu_affinity"`
 

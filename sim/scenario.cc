@@ -26,7 +26,7 @@ Settings default_gpu(int index) {
       // What it is.
       {"name", "Simulated_GPU"}, {"uuid", uuid}, {"pci", pci}, {"arch", "90"}, {"sms", "4"}, {"sm_id_step", "1"},
       {"memory", "64M"}, {"mig", ""}, {"integrated", ""}, {"virtual", ""}, {"c2c", ""}, {"peer_access", "1"},
-      {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"},
+      {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"}, {"minor", std::to_string(index)},
       // Who is using it.
       {"processes", ""}, {"mps_processes", ""}, {"graphics_processes", ""}, {"used", ""}, {"display", ""},
       {"compute_mode", "0"},

@@ -129,6 +129,7 @@ func (c *Card) readPlace(g *api.GPU) {
 	g.MaxPCIeWidth = reading[int](g.Unavailable, "max_pcie_width")(link.Width, err)
 	g.CardMaxPCIeGeneration = reading[int](g.Unavailable, "card_max_pcie_generation")(
 		get(c, "nvmlDeviceGetGpuMaxPcieLinkGeneration", c.handle.GetGpuMaxPcieLinkGeneration))
+	g.MinorNumber = reading[int](g.Unavailable, "minor_number")(get(c, "nvmlDeviceGetMinorNumber", c.handle.GetMinorNumber))
 	g.Virtual = reading[bool](g.Unavailable, "virtual")(c.Virtual())
 
 	// NVML knows the node only where the GPU's own memory is one.

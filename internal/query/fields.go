@@ -72,6 +72,8 @@ func attributeFields() []Field {
 		attribute("ecc.mode.pending", "", "pending_ecc", func(r *Row) string { return enabled(r.GPU.PendingECC) }),
 		attribute("mig.mode.current", "", "mig", func(r *Row) string { return enabled(r.GPU.MIG) }),
 		attribute("mig.mode.pending", "", "pending_mig", func(r *Row) string { return enabled(r.GPU.PendingMIG) }),
+
+		own(attribute("minor_number", "", "minor_number", func(r *Row) string { return number(r.GPU.MinorNumber) })),
 	}
 }
 

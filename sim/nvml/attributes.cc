@@ -93,6 +93,7 @@ GETTER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, card.settings.number("slot_
 GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, 5)
 GETTER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)
 GETTER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, card.settings.number("compute_mode"))
+GETTER(nvmlDeviceGetMinorNumber, unsigned, card.settings.number("minor"))
 GETTER(nvmlDeviceGetNumaNodeId, unsigned, card.settings.number("numa_node"))
 GETTER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t,
        card.settings.has("virtual") ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_NONE)

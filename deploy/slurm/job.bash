@@ -1,0 +1,143 @@
+# What the prolog and the epilog share: finding a job's GPUs, and testing them.
+#
+# A number in SLURM_JOB_GPUS is a place in slurmd's list of device files. It is not the N of
+# /dev/nvidiaN, nor NVML's index. So it goes from place to file, and by the minor number to a UUID.
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # node.bash sets the others
+
+declare -A uuid_of_minor=()
+declare -a devices=()
+uuids=''
+
+# test_job prolog|epilog
+test_job() {
+	[[ ${SLURM_JOB_GPUS:-} ]] || exit 0
+	load_settings
+	local setting=${1^^}_LEVEL gres
+	[[ ${!setting} != off ]] || exit 0
+	[[ $SLURM_JOB_GPUS =~ ^(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*$ ]] || conclude manual error "SLURM_JOB_GPUS is not a list of numbers: $SLURM_JOB_GPUS"
+
+	# With AutoDetect this calls NVML, and without a device file it waits for one.
+	gres=$(timeout -s KILL 5 slurmd -G -N "$SLURMD_NODENAME" 2>&1)
+	leave_shared_gpus "$gres"
+	read_cards
+	[[ ${CUDA_VISIBLE_DEVICES:-0} =~ (^|,)[0-9] ]] && number_devices "$gres"
+	resolve
+
+	judge selftest --level "${!setting}" --gpu "$uuids"
+	[[ $verdict == healthy ]] || printf '%s\n' "$report" >"$RUN_DIR/last-report.json"
+	conclude "$(mark_for_test)" "$verdict" "$detail"
+}
+
+# A shard or an MPS share comes with SLURM_JOB_GPUS too, but its GPU is other jobs' as well.
+leave_shared_gpus() {
+	local job
+	[[ ${CUDA_MPS_ACTIVE_THREAD_PERCENTAGE:-} ]] && exit 0
+	[[ $1 == *'Gres Name=gpu '* && $1 != *'Gres Name=shard '* ]] && return
+	job=$(ask_slurm show job "$SLURM_JOB_ID" 2>&1) || conclude manual unknown "cannot ask Slurm whether the job shares its GPU: $job"
+	if grep -qE '^ *TresPer[A-Za-z]+=[^ ]*gres[:/](shard|mps)\b' <<<"$job"; then
+		exit 0
+	fi
+}
+
+# Fills uuid_of_minor with the cards that answer.
+read_cards() {
+	local rows minor uuid
+	rows=$(env -u CUDA_VISIBLE_DEVICES "$GPUD" query --timeout "$look_limit" --fields minor_number,uuid --format csv,noheader 2>/dev/null)
+	while IFS=', ' read -r minor uuid; do
+		[[ $minor =~ ^[0-9]+$ && $uuid == GPU-* ]] && uuid_of_minor[$minor]=$uuid
+	done <<<"$rows"
+	((${#uuid_of_minor[@]} == 0)) || return 0
+	# The job has a GPU, so there should be one. If there is none, status says whether that is known or only unknown.
+	read_status --timeout "$look_limit" --expect-gpus 1
+	case $verdict in
+	healthy | degraded) conclude manual error "the driver gives no GPU's minor number, or $GPUD is too old for these hooks" ;;
+	*) conclude manual "$verdict" "$detail" ;;
+	esac
+}
+
+card_of() {
+	[[ $1 =~ ^[^,]*/nvidia([0-9]+)$ ]] && printf '%s' "${uuid_of_minor[${BASH_REMATCH[1]}]:-}"
+}
+
+# Fills devices with slurmd's list, from what "slurmd -G" printed. That is the list as it would be made
+# now. With AutoDetect a vanished card changes it, while the running slurmd keeps the one that it had.
+number_devices() {
+	local record='Gres Name=gpu .*Count=([0-9]+) .*File=([^ ]+)' file=$RUN_DIR/devices-$SLURMD_NODENAME
+	local -a known=()
+	local line device absent='' counted
+	while read -r line; do
+		[[ $line =~ $record ]] || continue
+		if ((BASH_REMATCH[1] == 1)); then
+			devices+=("${BASH_REMATCH[2]}") # a MIG instance has several files
+		else
+			mapfile -t -O "${#devices[@]}" devices < <(ask_slurm show hostnames "${BASH_REMATCH[2]}")
+		fi
+	done <<<"$1"
+	[[ ! -f $file ]] || mapfile -t known <"$file"
+	((${#known[@]} > 0)) && [[ ${devices[*]:-} == "${known[*]}" ]] && return
+
+	read_node || conclude manual unknown 'cannot ask Slurm how many GPUs the node has'
+	counted=$(counted_gpus)
+	for device in ${devices[@]+"${devices[@]}"}; do
+		[[ $device == *,* || $(card_of "$device") ]] || absent=$device
+	done
+	# AutoDetect sorts by Links, and puts a card that it does not find last.
+	if ((counted > 0 && ${#devices[@]} == counted)) && [[ -z $absent || $1 != *' Links='* ]]; then
+		printf '%s\n' "${devices[@]}" >"$file.$$" && mv -f "$file.$$" "$file"
+	elif ((counted > 0 && ${#known[@]} == counted)); then
+		devices=("${known[@]}")
+	elif ((${#devices[@]} == counted)) && [[ $absent ]]; then
+		conclude manual unhealthy "the GPU at $absent is gone or does not answer"
+	elif ((${#uuid_of_minor[@]} < counted)) && [[ $1 != *nvidia-caps* ]]; then
+		conclude manual unhealthy "a GPU is gone or does not answer: Slurm has $counted, and the driver ${#uuid_of_minor[@]}"
+	else
+		conclude manual error "'slurmd -G' lists ${#devices[@]} of the node's $counted GPUs: ${1##*$'\n'}"
+	fi
+}
+
+# Adds up a line such as "Gres=gpu:a100:4(S:0-1),gpu:t4:2,shard:8".
+counted_gpus() {
+	local entry count=0
+	while read -r entry; do
+		if [[ $entry =~ ^gpu:(.*:)?([0-9]+)$ ]]; then
+			((count += BASH_REMATCH[2]))
+		elif [[ $entry == gpu || $entry == gpu:* ]]; then
+			((++count))
+		fi
+	done < <(sed -n '/^ *Gres=/{s///;s/([^)]*)//g;p}' <<<"$node" | tr , '\n')
+	echo "$count"
+}
+
+# Fills uuids with the job's GPUs.
+resolve() {
+	local -a places visible
+	local i device uuid
+	IFS=, read -ra places <<<"$SLURM_JOB_GPUS"
+	IFS=, read -ra visible <<<"${CUDA_VISIBLE_DEVICES:-}"
+	for i in "${!places[@]}"; do
+		device=${devices[places[i]]:-} uuid=${visible[i]:-}
+		if [[ $uuid == MIG-* || $uuid == GPU-* ]]; then
+			# Slurm names a MIG instance itself. Its card is other jobs' too, and must not be tested whole.
+			[[ $(env -u CUDA_VISIBLE_DEVICES "$GPUD" query --gpu "$uuid" --fields uuid --format csv,noheader 2>/dev/null) == *"$uuid"* ]] ||
+				conclude manual unhealthy "$uuid is gone or does not answer"
+		elif [[ $device == *,* ]]; then
+			conclude manual unknown "Slurm gives no UUID for the MIG instance $device. It does with AutoDetect=nvml"
+		elif ! uuid=$(card_of "$device"); then
+			conclude manual error "Slurm's GPU ${places[i]} has the file '$device', which is not a /dev/nvidiaN. See gres.conf"
+		elif [[ -z $uuid ]]; then
+			conclude manual unhealthy "the GPU at $device is gone or does not answer"
+		fi
+		uuids+=${uuids:+,}$uuid
+	done
+}
+
+# A look cannot see a failed test. Only a daemon that has recorded it can say later that it was cleared.
+# It runs in a subshell, which keeps the test's own verdict.
+mark_for_test() {
+	local witness=''
+	if [[ $verdict == unhealthy && $report != *'the daemon did not record'* ]]; then
+		read_status --gpu "$uuids" --timeout 2s # the daemon answers at once, and a look is of no use
+	fi
+	if [[ $witness == daemon && $verdict == unhealthy ]]; then echo daemon; else echo manual; fi
+}
