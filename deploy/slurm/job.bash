@@ -1,30 +1,34 @@
+#!/bin/bash
 # What the prolog and the epilog share: finding a job's GPUs, and testing them.
 #
 # A number in SLURM_JOB_GPUS is a place in slurmd's list of device files. It is not the N of
 # /dev/nvidiaN, nor NVML's index. So it goes from place to file, and by the minor number to a UUID.
-# shellcheck shell=bash
 # shellcheck disable=SC2154 # node.bash sets the others
 
 declare -A uuid_of_minor=()
 declare -a devices=()
-uuids=''
+uuids='' kept_list=''
 
 # test_job prolog|epilog
 test_job() {
 	[[ ${SLURM_JOB_GPUS:-} ]] || exit 0
 	load_settings
-	local setting=${1^^}_LEVEL gres
+	local setting=${1^^}_LEVEL patience=30 gres
+	kept_list=$RUN_DIR/devices-$SLURMD_NODENAME
 	[[ ${!setting} != off ]] || exit 0
 	[[ $SLURM_JOB_GPUS =~ ^(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*$ ]] || conclude manual error "SLURM_JOB_GPUS is not a list of numbers: $SLURM_JOB_GPUS"
 
-	# With AutoDetect this calls NVML, and without a device file it waits for one.
-	gres=$(timeout -s KILL 5 slurmd -G -N "$SLURMD_NODENAME" 2>&1)
+	# With AutoDetect this starts NVML, which may be slow or hang. Once the list is kept, it is not worth a long wait.
+	[[ ! -f $kept_list ]] || patience=5
+	gres=$(timeout -s KILL "$patience" slurmd -G -N "$SLURMD_NODENAME" 2>&1)
 	leave_shared_gpus "$gres"
 	read_cards
 	[[ ${CUDA_VISIBLE_DEVICES:-0} =~ (^|,)[0-9] ]] && number_devices "$gres"
 	resolve
 
 	judge selftest --level "${!setting}" --gpu "$uuids"
+	# The daemon's list can be a sample old.
+	[[ $verdict == error && $detail =~ ([A-Z]{3}-[0-9a-f-]+).\ names\ no\ GPU ]] && verdict=unhealthy detail="${BASH_REMATCH[1]} is gone"
 	[[ $verdict == healthy ]] || printf '%s\n' "$report" >"$RUN_DIR/last-report.json"
 	conclude "$(mark_for_test)" "$verdict" "$detail"
 }
@@ -63,7 +67,7 @@ card_of() {
 # Fills devices with slurmd's list, from what "slurmd -G" printed. That is the list as it would be made
 # now. With AutoDetect a vanished card changes it, while the running slurmd keeps the one that it had.
 number_devices() {
-	local record='Gres Name=gpu .*Count=([0-9]+) .*File=([^ ]+)' file=$RUN_DIR/devices-$SLURMD_NODENAME
+	local record='Gres Name=gpu .*Count=([0-9]+) .*File=([^ ]+)'
 	local -a known=()
 	local line device absent='' counted
 	while read -r line; do
@@ -74,7 +78,7 @@ number_devices() {
 			mapfile -t -O "${#devices[@]}" devices < <(ask_slurm show hostnames "${BASH_REMATCH[2]}")
 		fi
 	done <<<"$1"
-	[[ ! -f $file ]] || mapfile -t known <"$file"
+	[[ ! -f $kept_list ]] || mapfile -t known <"$kept_list"
 	((${#known[@]} > 0)) && [[ ${devices[*]:-} == "${known[*]}" ]] && return
 
 	read_node || conclude manual unknown 'cannot ask Slurm how many GPUs the node has'
@@ -84,7 +88,7 @@ number_devices() {
 	done
 	# AutoDetect sorts by Links, and puts a card that it does not find last.
 	if ((counted > 0 && ${#devices[@]} == counted)) && [[ -z $absent || $1 != *' Links='* ]]; then
-		printf '%s\n' "${devices[@]}" >"$file.$$" && mv -f "$file.$$" "$file"
+		printf '%s\n' "${devices[@]}" >"$kept_list.$$" && mv -f "$kept_list.$$" "$kept_list"
 	elif ((counted > 0 && ${#known[@]} == counted)); then
 		devices=("${known[@]}")
 	elif ((${#devices[@]} == counted)) && [[ $absent ]]; then

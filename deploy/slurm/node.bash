@@ -1,5 +1,6 @@
+#!/bin/bash
 # What all three hooks share: their settings, gpud's verdicts, and the node's drain.
-# shellcheck shell=bash disable=SC2034 # the hooks use what is set here
+# shellcheck disable=SC2034 # the hooks use what is set here
 set -u
 
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
@@ -80,12 +81,28 @@ judge() {
 		verdict=unknown detail=$(json_text '    ' message)
 		[[ $detail && $status == 3 ]] || verdict=error
 		detail=${detail:-"$GPUD $1 exited $status: $report"}
-	elif [[ $detail =~ ^gpu\ ([0-9]+):\ (.*) ]]; then
-		# An index moves when a card vanishes, so the UUID is taken from the same report.
-		local index=${BASH_REMATCH[1]} rest=${BASH_REMATCH[2]} uuid
-		uuid=$(sed -n "/^      \"index\": $index,/,/^    }/s/^      \"uuid\": \"\(.\{12\}\).*/\1/p" <<<"$report")
-		detail="gpu $index${uuid:+ ${uuid%%$'\n'*}}: $rest"
+	else
+		name_card
 	fi
+}
+
+# Adds the start of its UUID to a detail about a card. An index moves when a card vanishes, so both are from one report.
+name_card() {
+	local uuid pci code
+	if [[ $detail =~ ^gpu\ ([0-9]+):\ (.*) ]]; then
+		uuid=$(json_beside "\"index\": ${BASH_REMATCH[1]}" uuid)
+		detail="gpu ${BASH_REMATCH[1]}${uuid:+ ${uuid:0:12}}: ${BASH_REMATCH[2]}"
+	else
+		# A card that the driver does not list is known only to a finding of the node.
+		code="\"code\": \"$(json_text '  ' reason)\""
+		uuid=$(json_beside "$code" uuid) pci=$(json_beside "$code" pci_prefix)
+		[[ -z $uuid$pci ]] || detail="gpu${pci:+ at $pci}${uuid:+ ${uuid:0:12}}: $detail"
+	fi
+}
+
+# json_beside PAIR KEY prints a string of the first GPU or finding that has this pair before it.
+json_beside() {
+	report=$(sed -n "/^      $1,/,/^    }/p" <<<"$report") json_text '      ' "$2"
 }
 
 # json_text INDENT KEY prints a string of the report, which gpud writes with one key a line.

@@ -37,7 +37,7 @@ type layout struct {
 }
 
 const (
-	prolog      = "Prolog=DIR/gpud-prolog"
+	prolog      = "Prolog=DIR/gpud-prolog\nPrologFlags=Alloc\nPrologEpilogTimeout=180"
 	epilog      = "Epilog=DIR/gpud-epilog"
 	healthCheck = "HealthCheckProgram=DIR/gpud-healthcheck\nHealthCheckInterval=1"
 )

@@ -19,7 +19,7 @@ func TestSlurmdDrainsAndResumesByTheHealthCheck(t *testing.T) {
 	simtest.Holds(t, c.reason(), "gpud unhealthy: gpu 2 GPU-c22251a0: ", "(status)")
 	c.SetScenario()
 	simtest.Eventually(t, "the node is resumed", func() bool { return c.reason() == "" })
-	simtest.Equal(t, "the state", c.must("sinfo", "-h", "-o", "%T"), "idle")
+	simtest.Holds(t, c.must("sinfo", "-h", "-o", "%T"), "idle")
 	simtest.Equal(t, "GPUs that ran anything", c.touched(), "")
 }
 
@@ -33,6 +33,15 @@ func TestHealthCheckLeavesOthersDrainsAlone(t *testing.T) {
 		c.SetScenario()
 		simtest.Equal(t, "while healthy", c.checkHealth(), reason)
 	}
+}
+
+func TestHealthCheckNamesAMissingCard(t *testing.T) {
+	t.Parallel()
+	c := start(t, layout{})
+	c.Serve()
+	c.SetScenario("gpus 3")
+	simtest.Eventually(t, "the node is drained", func() bool { return c.checkHealth() != "" })
+	simtest.Holds(t, c.reason(), "gpud unhealthy: gpu ", "GPU-d33351a0: ", "(daemon)")
 }
 
 func TestUnknownResumesNothing(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
@@ -160,6 +161,33 @@ func TestGoneGPUDrains(t *testing.T) {
 			simtest.Holds(t, c.refuse(one), "gpud unhealthy: ", test.want)
 		})
 	}
+}
+
+func TestGoneGPUDrainsWithTheDaemon(t *testing.T) {
+	t.Parallel()
+	for _, interval := range []string{"100ms", "1h"} {
+		t.Run("sampling every "+interval, func(t *testing.T) {
+			t.Parallel()
+			c := start(t, layout{scenario: cards(0, 1, 2, 3), conf: []string{prolog}})
+			c.Serve("--poll-interval", interval)
+			c.SetScenario(cards(1, 2, 3)...)
+			reason := c.refuse(one)
+			simtest.Holds(t, reason, "gpud unhealthy: ", " is gone")
+			simtest.Equal(t, "the card is named in "+reason, strings.Contains(reason, "GPU-c0c0c0c0") || strings.Contains(reason, "nvidia0"), true)
+			simtest.Equal(t, "tested in its place", c.touched(), "")
+		})
+	}
+}
+
+func TestAnotherGPUsHangOnlyDelaysTheJob(t *testing.T) {
+	t.Parallel()
+	c := start(t, layout{conf: []string{prolog}})
+	c.SetScenario("call nvmlDevice* gpu=3 hang")
+	job := c.submit(one)
+	time.Sleep(30 * time.Second) // the prolog waits for that GPU twice, which leaves too little of the next minute
+	simtest.Eventually(t, "the job has started", func() bool { return c.hasStarted(job) })
+	simtest.Equal(t, "tested", c.touched(), "0")
+	simtest.Holds(t, c.checkHealth(), "gpud unhealthy: gpu 3")
 }
 
 func TestUnknownDrainsOnlyIfAskedTo(t *testing.T) {
