@@ -41,19 +41,27 @@ func runBurn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	report, err := burnAndHandOver(c.Context, listOf(c, "gpu"), seed, duration)
+	if err != nil {
+		return err
+	}
+	return printReport(c, report)
+}
+
+// burnAndHandOver shows its progress on standard error.
+func burnAndHandOver(ctx context.Context, gpus []string, seed uint64, duration time.Duration) (api.Report, error) {
 	// The extra minute is for starting the driver.
-	ctx, cancel := context.WithTimeout(c.Context, duration+time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, duration+time.Minute)
 	defer cancel()
 
 	progress := render.NewBurnProgress(os.Stderr, duration)
 	report, err := node.Burn(ctx, node.Options{
-		GPUs: listOf(c, "gpu"), Plan: suite.Plan{Seed: seed},
+		GPUs: gpus, Plan: suite.Plan{Seed: seed},
 		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
 	}, duration)
 	progress.Clear()
-	if err != nil {
-		return err
+	if err == nil {
+		handOver(report)
 	}
-	handOver(report)
-	return printReport(c, report)
+	return report, err
 }

@@ -28,7 +28,7 @@ func main() {
 
 func newApp() *cli.App {
 	commands := []*cli.Command{
-		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), listCommand(), queryCommand(),
+		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), reportCommand(), listCommand(), queryCommand(),
 		statusCommand(), eventsCommand(), ackCommand(), explainCommand(),
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 	}

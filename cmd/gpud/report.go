@@ -1,0 +1,192 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/dossier"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/redact"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "report",
+		Usage:     "write one HTML page of evidence, for a ticket or a hand-over",
+		ArgsUsage: "[FILE]",
+		Description: "It runs nothing on a GPU unless you give --test. FILE, or - for standard input, is the saved JSON\n" +
+			"of report, selftest, burn or status, and needs no GPU. No file is ever overwritten.\n\n" +
+			"   gpud report --redact\n   gpud report --test --expect-gpus 8\n   gpud report selftest.json",
+		Flags: []cli.Flag{
+			switchFlag("test", "run a deep self-test and a burn too, and save the JSON beside the page"),
+			&cli.StringFlag{Name: "duration", Usage: "with --test, burn for `DURATION`", DefaultText: "1m"},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `PATH`: a new file, a directory, or - for standard output", DefaultText: "the current directory"},
+			switchFlag("redact", "remove serial numbers, and the names of hosts, users and processes"),
+			gpuFlag(), seedFlag(), expectFlag(), timeoutFlag("1m for each look at the GPUs, and 5m for the self-test"), socketFlag(),
+			switchFlag("json", "print the report as one JSON object, too"),
+			switchFlag("strict", "exit 1 if degraded"),
+		},
+		Action: runReport,
+	}
+}
+
+func runReport(c *cli.Context) error {
+	saved, err := savedReportOf(c)
+	if err != nil {
+		return err
+	}
+	to, err := destinationOf(c)
+	if err != nil {
+		return err
+	}
+	var d *dossier.Dossier
+	var names []string
+	if saved != "" {
+		d, err = readDossier(c.Context, saved, listOf(c, "gpu"))
+	} else {
+		d, err = gatherDossier(c)
+		if me, err := user.Current(); err == nil {
+			names = []string{me.Username, os.Getenv("SUDO_USER")} // they may be in a path
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if c.Bool("redact") {
+		redact.Dossier(d, names...)
+	}
+	return afterPrinting(statusOf(d.Verdict, c.Bool("strict")), to.write(d))
+}
+
+// savedReportOf returns FILE, if there is one. It takes the flags that follow it too, where the flag parser has stopped.
+func savedReportOf(c *cli.Context) (string, error) {
+	for rest := c.Args().Tail(); len(rest) > 0; rest = rest[1:] {
+		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
+		i := slices.IndexFunc(c.Command.Flags, func(f cli.Flag) bool { return f != cli.HelpFlag && slices.Contains(f.Names(), name) })
+		if !strings.HasPrefix(rest[0], "-") {
+			return "", suite.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", rest[0])
+		} else if i < 0 {
+			return "", suite.Usagef("cannot use %q. See 'gpud report --help'.", rest[0])
+		}
+		if _, isSwitch := c.Command.Flags[i].(*cli.BoolFlag); isSwitch && !hasValue {
+			value, hasValue = "true", true
+		} else if !hasValue && len(rest) > 1 {
+			value, hasValue, rest = rest[1], true, rest[1:]
+		}
+		if !hasValue || c.Set(c.Command.Flags[i].Names()[0], value) != nil {
+			return "", suite.Usagef("cannot use --%s %q. See 'gpud report --help'.", name, value)
+		}
+	}
+	for _, flag := range []string{"test", "expect-gpus", "timeout"} {
+		if c.IsSet(flag) && c.Args().Present() {
+			return "", suite.Usagef("--%s is about this machine, and %q is a saved report. Give one or the other.", flag, c.Args().First())
+		}
+	}
+	for _, flag := range []string{"duration", "seed"} {
+		if c.IsSet(flag) && !c.Bool("test") {
+			return "", suite.Usagef("--%s is for the tests. Give --test too.", flag)
+		}
+	}
+	if c.Args().Present() && c.Args().First() == "" {
+		return "", suite.Usagef("the saved report's name is empty. Give a file, or - for standard input.")
+	}
+	return c.Args().First(), nil
+}
+
+// readDossier gives way to a signal, which a read from a pipe or a terminal would not.
+func readDossier(ctx context.Context, path string, gpus []string) (*dossier.Dossier, error) {
+	var d *dossier.Dossier
+	done := make(chan error, 1)
+	go func() {
+		file, err := os.Stdin, error(nil)
+		if path != "-" {
+			if file, err = os.Open(path); err != nil {
+				done <- fmt.Errorf("%w. Give a saved JSON, or --output to name the page", errors.Unwrap(err))
+				return
+			}
+			defer func() { _ = file.Close() }()
+		}
+		d, err = dossier.Read(file)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, &api.Problem{Code: api.ReasonInterrupted, Message: "interrupted before the end of the saved report."}
+	case err := <-done:
+		if err != nil {
+			return nil, suite.Usagef("cannot use %q: %v.", path, err)
+		}
+		return d, d.Narrow(gpus)
+	}
+}
+
+func gatherDossier(c *cli.Context) (*dossier.Dossier, error) {
+	expected, expectedErr := numberOf(c, "expect-gpus", 16)
+	lookLimit, limitErr := durationOf(c, "timeout", time.Minute)
+	settings, settingsErr := config.LoadIfPermitted(nil)
+	tests, testsErr := acceptanceTests(c)
+	if err := cmp.Or(expectedErr, limitErr, settingsErr, testsErr); err != nil {
+		return nil, err
+	}
+	if tests != nil {
+		fmt.Fprintln(os.Stderr, "1/3 status")
+	}
+	return dossier.Gather(c.Context, dossier.Options{
+		Settings: &settings, GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), LookLimit: min(lookLimit, time.Minute), Tests: tests,
+	})
+}
+
+// acceptanceTests returns nil without --test.
+func acceptanceTests(c *cli.Context) (*dossier.Tests, error) {
+	seed, seedErr := seedOf(c)
+	length, lengthErr := durationOf(c, "duration", time.Minute)
+	limit, limitErr := durationOf(c, "timeout", node.SelftestTimeout(api.Deep))
+	plan, planErr := suite.NewPlan(api.Deep, nil, api.Some(seed), "")
+	if err := cmp.Or(seedErr, lengthErr, limitErr, planErr); err != nil || !c.Bool("test") {
+		return nil, err
+	}
+	return &dossier.Tests{
+		BurnLength: length,
+		Selftest: func(ctx context.Context, gpus []string) (api.Report, error) {
+			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
+			ctx, cancel := context.WithTimeout(ctx, limit)
+			defer cancel()
+			report, err := node.Selftest(ctx, node.Options{GPUs: gpus, Plan: plan, Progress: showChecks()})
+			handOver(report)
+			return report, err
+		},
+		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
+			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
+			return burnAndHandOver(ctx, gpus, seed, length)
+		},
+	}, nil
+}
+
+// showChecks prints each check as the first GPU ends it, and each result that is amiss.
+func showChecks() func(api.Identity, worker.Message) {
+	shown := map[string]bool{}
+	return func(gpu api.Identity, m worker.Message) {
+		if m.Check == nil {
+			return
+		}
+		if m.Check.Reason != "" {
+			fmt.Fprintf(os.Stderr, "    %s: %s on %s\n", m.Check.Name, m.Check.Status, suite.Label(gpu))
+		} else if !shown[m.Check.Name] {
+			fmt.Fprintf(os.Stderr, "    %s\n", m.Check.Name)
+		}
+		shown[m.Check.Name] = true
+	}
+}

@@ -1,0 +1,164 @@
+// Package dossier holds all that "gpud report" knows of one node. It gathers that from
+// the machine, or reads it from a saved file.
+package dossier
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+const (
+	schema = 1
+	kind   = "report"
+)
+
+// A Dossier is a stored format, which every later release must open. Keys may be
+// added. Any other change needs a new schema, and a reader for the old one.
+type Dossier struct {
+	Schema int `json:"schema"`
+	// Kind tells it from the other commands' JSON.
+	Kind string `json:"kind"`
+	// Version, Host and Time are missing from one that was made of a saved status.
+	Version string    `json:"gpud_version,omitempty"`
+	Host    string    `json:"host,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	api.Outcome
+	Injected bool `json:"injected"`
+	Redacted bool `json:"redacted"`
+
+	Inventory []api.GPU   `json:"inventory"`
+	Status    *api.Health `json:"status"`
+	Selftest  *api.Report `json:"selftest"`
+	Burn      *api.Report `json:"burn"`
+	// BurnSeconds is the length that was asked for.
+	BurnSeconds float64 `json:"burn_seconds,omitempty"`
+	// NewFindings arose, or came again, while the tests ran.
+	NewFindings []api.Finding `json:"new_findings"`
+	// Events has the oldest first. EventsFrom is empty if none could be read.
+	Events     []api.Event `json:"events"`
+	EventsFrom Source      `json:"events_from,omitempty"`
+	// NotCovered adds to what the status and the tests say of themselves.
+	NotCovered []string `json:"not_covered"`
+	Notes      []string `json:"notes,omitempty"`
+}
+
+// Source says where events came from.
+type Source string
+
+// The sources of events.
+const (
+	FromDaemon    Source = "daemon"
+	FromKernelLog Source = "kernel_log"
+)
+
+func blank() *Dossier {
+	return &Dossier{Schema: schema, Kind: kind, Inventory: []api.GPU{}, NewFindings: []api.Finding{}, Events: []api.Event{}, NotCovered: []string{}}
+}
+
+// Tests returns the self-test and the burn, as far as they ran.
+func (d *Dossier) Tests() []*api.Report {
+	return slices.DeleteFunc([]*api.Report{d.Selftest, d.Burn}, func(r *api.Report) bool { return r == nil })
+}
+
+// judge lowers the verdict to the worst of its parts.
+func (d *Dossier) judge() {
+	if d.Status != nil {
+		d.Outcome = suite.Worst(d.Outcome, d.Status.Outcome)
+	}
+	for _, r := range d.Tests() {
+		d.Outcome, d.Injected = suite.Worst(d.Outcome, r.Outcome), d.Injected || r.Injected
+	}
+	cards, findings := d.Cards()
+	for _, f := range findings {
+		d.Outcome = suite.Worst(d.Outcome, outcomeOf(f.Finding))
+	}
+	for _, c := range cards {
+		d.Outcome = suite.Worst(d.Outcome, labelled(c.Identity, c.Outcome))
+	}
+}
+
+func labelled(id api.Identity, o api.Outcome) api.Outcome {
+	if o.Detail != "" {
+		o.Detail = suite.Label(id) + ": " + o.Detail
+	}
+	return o
+}
+
+// IsOfACard tells a node's outcome that only repeats a GPU's from one of its own.
+func IsOfACard(o api.Outcome) bool {
+	return strings.HasPrefix(o.Detail, "gpu ")
+}
+
+// Narrow leaves out the cards that --gpu does not name, and their part in the verdict.
+func (d *Dossier) Narrow(names []string) error {
+	cards, findings := d.Cards()
+	if len(names) == 0 || len(cards) == 0 {
+		return nil
+	}
+	var all api.Health
+	for _, c := range cards {
+		all.GPUs = append(all.GPUs, api.GPUHealth{Identity: c.Identity})
+	}
+	for _, f := range findings {
+		all.Findings = append(all.Findings, f.Finding)
+	}
+	chosen, err := standing.Choose(all, names)
+	if err != nil {
+		return err
+	}
+	isOut := func(id api.Identity) bool {
+		return !slices.ContainsFunc(chosen, func(c api.GPU) bool {
+			return isSame(c.Identity, id) || c.UUID != "" && c.UUID == id.ParentUUID || id.UUID != "" && c.ParentUUID == id.UUID
+		})
+	}
+	isOfAnother := func(card api.Card) bool {
+		return !chosen.Has(card) && slices.ContainsFunc(cards, func(c Card) bool { return c.Has(card) })
+	}
+	forget := func(o *api.Outcome) {
+		if IsOfACard(*o) {
+			*o = api.Outcome{Verdict: api.Healthy}
+		}
+	}
+
+	d.Inventory = slices.DeleteFunc(d.Inventory, func(g api.GPU) bool { return isOut(g.Identity) })
+	d.Events = slices.DeleteFunc(d.Events, func(e api.Event) bool { return isOfAnother(e.Card) })
+	d.NewFindings = slices.DeleteFunc(d.NewFindings, func(f api.Finding) bool { return isOfAnother(f.Card) })
+	if h := d.Status; h != nil {
+		h.GPUs = slices.DeleteFunc(h.GPUs, func(g api.GPUHealth) bool { return isOut(g.Identity) })
+		forget(&h.Outcome)
+		for _, f := range h.Findings {
+			h.Outcome = suite.Worst(h.Outcome, outcomeOf(f))
+		}
+		for _, g := range h.GPUs {
+			h.Outcome = suite.Worst(h.Outcome, labelled(g.Identity, g.Outcome))
+		}
+	}
+	for _, r := range d.Tests() {
+		r.GPUs = slices.DeleteFunc(r.GPUs, func(g api.GPUReport) bool { return isOut(g.Identity) })
+		forget(&r.Outcome)
+		for _, g := range r.GPUs {
+			r.Outcome = suite.Worst(r.Outcome, labelled(g.Identity, g.Outcome))
+		}
+		if len(r.GPUs) == 0 {
+			r.Outcome = suite.Worst(r.Outcome, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested, Detail: "none of the chosen GPUs was tested."})
+		}
+	}
+	if left, _ := d.Cards(); len(left) < len(cards) && !d.IsNarrowed() {
+		d.NotCovered = append(d.NotCovered, otherGPUs)
+	}
+	forget(&d.Outcome)
+	d.judge()
+	return nil
+}
+
+const otherGPUs = "the node's other GPUs, which --gpu left out"
+
+// IsNarrowed reports whether the node has GPUs that the dossier leaves out.
+func (d *Dossier) IsNarrowed() bool {
+	return slices.Contains(d.NotCovered, otherGPUs)
+}

@@ -1,0 +1,197 @@
+// Package webpage draws a report as one HTML page, which runs no script and fetches nothing.
+package webpage
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed" // the template and its style
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/dossier"
+	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/words"
+)
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+)
+
+var parsed = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence}).Parse(layout))
+})
+
+// A page is what the template shows. All its text is plain, and is escaped there.
+type page struct {
+	*dossier.Dossier
+	Style    template.CSS
+	Policy   string
+	Summary  string
+	Steps    []step
+	Stages   []stage
+	Findings []finding
+	// GPUs is by index, and Details has the worst first.
+	GPUs, Details          []*gpu
+	HasSpeeds, HasBurn     bool
+	Recent, Earlier        []event
+	EventsNote             string
+	Gaps, Remarks, Repeats []string
+}
+
+// Write draws the page.
+func Write(w io.Writer, d *dossier.Dossier) error {
+	digest := sha256.Sum256([]byte(style))
+	cards, others := d.Cards()
+	p := page{
+		Dossier: d, Style: template.CSS(style), Summary: headline(d, cards), Stages: stages(d),
+		Policy:   "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'; base-uri 'none'; form-action 'none'",
+		Findings: findings(cards, others), Gaps: gaps(d, cards), Remarks: remarks(d), Repeats: repeats(d),
+	}
+	p.Steps = steps(d, cards, p.Findings)
+	p.addGPUs(cards)
+	p.addEvents(cards)
+
+	var text strings.Builder
+	if err := parsed().Execute(&text, p); err != nil {
+		return err
+	}
+	// Control characters and changes of direction could make a name look like something else.
+	for line := range strings.Lines(text.String()) {
+		if line = strings.TrimSpace(line); line != "" {
+			if _, err := io.WriteString(w, words.Printable(line)+"\n"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Summary says in a line what the verdict rests on.
+func Summary(d *dossier.Dossier) string {
+	cards, _ := d.Cards()
+	switch {
+	case d.Injected:
+		return "a rehearsal, which says nothing of the hardware. " + d.Detail
+	case d.Detail != "":
+		return d.Detail
+	}
+	return headline(d, cards)
+}
+
+func headline(d *dossier.Dossier, cards []dossier.Card) string {
+	noun := "GPU"
+	if slices.ContainsFunc(cards, func(c dossier.Card) bool { return c.ParentUUID != "" }) {
+		noun = "device"
+	}
+	all := words.Count(len(cards), noun)
+	alike := len(slices.DeleteFunc(slices.Clone(cards), func(c dossier.Card) bool { return c.Verdict != d.Verdict }))
+	switch {
+	case d.Verdict == api.Healthy && len(d.Tests()) == 0:
+		return "No fault stands against " + all + ". No test was run for this report."
+	case d.Verdict == api.Healthy:
+		return "No fault was found in " + all + "."
+	case tone(d.Verdict) == "unsure" && alike == 0:
+		return "The node could not be judged."
+	case tone(d.Verdict) == "unsure":
+		return fmt.Sprintf("%d of %s could not be judged.", alike, all)
+	case alike == 0:
+		return "The fault is the node's, and of no one GPU."
+	case alike == 1:
+		return fmt.Sprintf("1 of %s needs attention.", all)
+	}
+	return fmt.Sprintf("%d of %s need attention.", alike, all)
+}
+
+// A stage is one of the three things that a report can rest on. Verdict is empty if it did not run.
+type stage struct {
+	Name, About string
+	Verdict     api.Verdict
+}
+
+func stages(d *dossier.Dossier) []stage {
+	all := []stage{{Name: "Status"}, {Name: "Self-test"}, {Name: "Burn"}}
+	if d.Status != nil {
+		all[0].Verdict, all[0].About = d.Status.Verdict, "Readings and the driver's errors"
+	}
+	if r := d.Selftest; r != nil {
+		all[1].Verdict, all[1].About = r.Verdict, fmt.Sprintf("%s level, %s, seed %d", r.Level, span(r.DurationSeconds), r.Seed)
+	}
+	if r := d.Burn; r != nil {
+		all[2].Verdict, all[2].About = r.Verdict, fmt.Sprintf("%s under load, seed %d", span(burnSeconds(r)), r.Seed)
+	}
+	return all
+}
+
+// tone gives the class that draws a verdict, a status or a severity, each with a shape of its own.
+func tone(value any) string {
+	switch fmt.Sprint(value) {
+	case "healthy", "pass":
+		return "good"
+	case "degraded", "warn", "warning":
+		return "warn"
+	case "unhealthy", "fail", "critical":
+		return "bad"
+	case "skip", "info", "":
+		return "none"
+	}
+	return "unsure"
+}
+
+func stamp(t time.Time) string {
+	return t.UTC().Format(time.DateTime) + " UTC"
+}
+
+func stampOf(t api.Optional[time.Time]) string {
+	if !t.Valid {
+		return ""
+	}
+	return stamp(t.Value)
+}
+
+// sentence starts with a capital, unless its first word is a name that has none.
+func sentence(text string) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' || strings.HasPrefix(text, "gpu") || strings.HasPrefix(text, "nvidia") {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+const outOfRange = "out of range"
+
+func span(seconds float64) string {
+	switch {
+	case seconds < 0 || seconds > 1e9:
+		return "a time " + outOfRange
+	case seconds < 0.0995:
+		return fmt.Sprintf("%.0f ms", max(1, seconds*1000))
+	case seconds < 10:
+		return fmt.Sprintf("%.1f s", seconds)
+	case seconds < 120:
+		return fmt.Sprintf("%.0f s", seconds)
+	case seconds < 2*3600:
+		return fmt.Sprintf("%.0f min", seconds/60)
+	case seconds < 2*86400:
+		return fmt.Sprintf("%.0f h", seconds/3600)
+	}
+	return fmt.Sprintf("%.0f days", seconds/86400)
+}
+
+// placeOf names the card that a finding or an event is about.
+func placeOf(card api.Card, cards []dossier.Card) string {
+	for i := range cards {
+		if cards[i].Has(card) {
+			return suite.Label(api.Identity{Index: cards[i].Index})
+		}
+	}
+	return cmp.Or(card.PCIPrefix.Value, fmt.Sprintf("%.12s", string(card.UUID)), "node")
+}

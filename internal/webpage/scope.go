@@ -1,0 +1,119 @@
+package webpage
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/dossier"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// gaps lists what the report cannot speak for.
+func gaps(d *dossier.Dossier, cards []dossier.Card) []string {
+	all := slices.Clone(d.NotCovered)
+	if len(d.Tests()) == 0 && d.BurnSeconds == 0 {
+		all = append(all, "whether the GPUs compute correctly now, and their speeds: 'gpud report --test' tests that")
+	}
+	if d.Status == nil {
+		all = append(all, "the node's status and events, which a saved test does not hold")
+	} else {
+		for _, what := range d.Status.NotWatched {
+			all = append(all, "not watched: "+what)
+		}
+	}
+	if d.Selftest != nil {
+		all = append(all, untested("the self-test", cards, func(c dossier.Card) *api.GPUReport { return c.Selftest })...)
+	}
+	if d.Burn != nil {
+		all = append(all, untested("the burn", cards, func(c dossier.Card) *api.GPUReport { return c.Burn })...)
+	}
+	return all
+}
+
+// untested says each thing once, with the GPUs that it holds for unless that is all of them.
+func untested(test string, cards []dossier.Card, part func(dossier.Card) *api.GPUReport) (lines []string) {
+	places, tested := map[string][]string{}, 0
+	for _, c := range cards {
+		if c.UUID != "" && slices.ContainsFunc(cards, func(x dossier.Card) bool { return x.ParentUUID == c.UUID }) {
+			continue // its instances are tested in its place
+		}
+		tested++
+		for _, what := range cmp.Or(part(c), &api.GPUReport{NotCovered: []string{"everything"}}).NotCovered {
+			if places[what] == nil {
+				lines = append(lines, what)
+			}
+			places[what] = append(places[what], suite.Label(c.Identity))
+		}
+	}
+	for i, what := range lines {
+		if lines[i] = "in " + test + ": " + what; len(places[what]) < tested {
+			lines[i] = "in " + test + ", on " + listPlaces(places[what]) + ": " + what
+		}
+	}
+	return lines
+}
+
+func remarks(d *dossier.Dossier) []string {
+	all := slices.Clone(d.Notes)
+	if d.Status != nil {
+		all = append(all, d.Status.Notes...)
+	}
+	for _, r := range d.Tests() {
+		all = append(all, r.Notes...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(note string) bool {
+		defer func() { seen[note] = true }()
+		return seen[note]
+	})
+}
+
+// repeats gives commands to paste into a shell, so no saved text may get into them.
+func repeats(d *dossier.Dossier) (commands []string) {
+	var chosen string
+	if cards, _ := d.Cards(); d.IsNarrowed() {
+		var indices []string
+		for _, c := range cards {
+			indices = append(indices, fmt.Sprint(c.Index))
+		}
+		chosen = " --gpu " + strings.Join(slices.Compact(indices), ",")
+	}
+	duration := func(seconds float64) string {
+		if seconds <= 0 || seconds > 1e8 {
+			return ""
+		}
+		text := time.Duration(seconds * float64(time.Second)).String()
+		return " --duration " + strings.Replace(text, "m0s", "m", 1)
+	}
+	if r := d.Selftest; r != nil && d.BurnSeconds > 0 {
+		commands = append(commands, fmt.Sprintf("gpud report --test --seed %d%s%s", r.Seed, duration(d.BurnSeconds), chosen))
+	}
+	if d.Status != nil {
+		commands = append(commands, "gpud status"+chosen)
+	}
+	if r := d.Selftest; r != nil {
+		level := ""
+		if slices.Contains([]api.Level{api.Quick, api.Standard, api.Deep}, r.Level) {
+			level = " --level " + string(r.Level)
+		}
+		commands = append(commands, fmt.Sprintf("gpud selftest%s --seed %d%s", level, r.Seed, chosen))
+	}
+	if r := d.Burn; r != nil {
+		commands = append(commands, fmt.Sprintf("gpud burn --seed %d%s%s", r.Seed, duration(cmp.Or(d.BurnSeconds, math.Ceil(burnSeconds(r)))), chosen))
+	}
+	return commands
+}
+
+func burnSeconds(r *api.Report) (longest float64) {
+	for _, g := range r.GPUs {
+		for _, c := range g.Checks {
+			longest = max(longest, c.DurationSeconds)
+		}
+	}
+	return longest
+}
