@@ -28,8 +28,10 @@ type Dossier struct {
 	Host    string    `json:"host,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	api.Outcome
-	Injected bool `json:"injected"`
-	Redacted bool `json:"redacted"`
+	// Unfinished says why the tests that were asked for could not all be run. A node does not pass without them.
+	Unfinished *api.Problem `json:"unfinished,omitempty"`
+	Injected   bool         `json:"injected"`
+	Redacted   bool         `json:"redacted"`
 
 	Inventory []api.GPU   `json:"inventory"`
 	Status    *api.Health `json:"status"`
@@ -79,6 +81,9 @@ func (d *Dossier) judge() {
 	}
 	for _, c := range cards {
 		d.Outcome = suite.Worst(d.Outcome, labelled(c.Identity, c.Outcome))
+	}
+	if d.Unfinished != nil {
+		d.Outcome = suite.Worst(d.Outcome, suite.OutcomeOf(d.Unfinished))
 	}
 }
 

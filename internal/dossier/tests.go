@@ -9,7 +9,6 @@ import (
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // Tests runs the two tests, on the GPUs with these names or else on all. An error is wrong usage.
@@ -25,11 +24,10 @@ type Tests struct {
 func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	g.BurnSeconds = g.Options.Tests.BurnLength.Seconds()
 	before := *g.Status
-	if driver != nil && isHang(driver.Code) {
-		g.Outcome = suite.OutcomeOf(driver)
-	}
-	if ctx.Err() != nil || g.Verdict != "" || before.Reason == api.ReasonDriverHung {
-		g.skip(ctx, "the self-test and the burn", "the driver does not answer")
+	if isStuck := driver != nil && isHang(driver.Code); isStuck || ctx.Err() != nil {
+		if g.skip(ctx, "the self-test and the burn", "the driver does not answer"); isStuck {
+			g.Unfinished = driver
+		}
 		return nil
 	}
 	selftest, err := g.Options.Tests.Selftest(ctx, g.GPUs)
@@ -58,13 +56,13 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	default:
 		// A name that was good a moment ago is wrong only if its card has gone since.
 		if burn, err := g.Options.Tests.Burn(ctx, fit); err != nil {
-			g.skip(ctx, "the burn", err.Error())
+			g.skip(ctx, "the burn", "the GPUs changed after the self-test")
 		} else {
 			g.Burn = &burn
 		}
 	}
 	if ctx.Err() != nil {
-		g.Outcome = interrupted
+		g.Unfinished = new(errInterrupted)
 	}
 
 	standing.Known{before}.CountIn(g.Selftest)
@@ -76,17 +74,15 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	return nil
 }
 
-var interrupted = api.Outcome{Verdict: api.Unknown, Reason: api.ReasonInterrupted, Detail: "the tests were interrupted. Run them again, to their end."}
+var errInterrupted = api.Problem{Code: api.ReasonInterrupted, Message: "the tests were interrupted. Run them again, to their end."}
 
-// skip records a stage that did not run. A node does not pass without it.
+// skip records a stage that did not run.
 func (g *gatherer) skip(ctx context.Context, what, why string) {
+	problem := api.Problem{Code: api.ReasonNothingTested, Message: what + " did not run: " + why + "."}
 	if ctx.Err() != nil {
-		why, g.Outcome = "the run was interrupted", interrupted
+		why, problem = "the run was interrupted", errInterrupted
 	}
-	g.NotCovered = append(g.NotCovered, what+": "+why)
-	if g.judge(); !g.Verdict.WorseThan(api.Degraded) {
-		g.Outcome = api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested, Detail: what + " did not run: " + why}
-	}
+	g.NotCovered, g.Unfinished = append(g.NotCovered, what+": "+why), &problem
 }
 
 func isHang(reason api.Reason) bool {
@@ -109,10 +105,8 @@ func (g *gatherer) lookAgain(ctx context.Context, mayReadNVML bool) api.Health {
 	}
 	known := standing.Ask(ctx, g.Settings)
 	after := known[len(known)-1]
-	if after.Verdict == api.Unknown {
-		after.Detail = "after the tests, " + after.Detail
-		g.judge()
-		g.Outcome = suite.Worst(g.Outcome, after.Outcome)
+	if chosen, err := standing.Narrow(after, g.GPUs); err == nil && chosen.Verdict == api.Unknown && g.Unfinished == nil {
+		g.Unfinished = &api.Problem{Code: chosen.Reason, Message: "after the tests, " + chosen.Detail}
 	}
 	return after
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -36,26 +37,33 @@ var betweenProcesses = sync.OnceValue(func() *regexp.Regexp { return regexp.Must
 
 // byPlace removes the names that their place in a message gives away, and tells of each.
 func byPlace(text string, learn func(string)) string {
+	// All patterns see the whole text, since what one removes may be another's landmark.
+	var spans [][]int
 	for _, p := range places() {
-		if !strings.Contains(text, p.hint) {
-			continue
-		}
-		var out strings.Builder
-		done := 0
-		for _, match := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
-			for group := match[2:]; len(group) > 0; group = group[2:] {
-				if start, end := group[0], group[1]; start < end {
-					for _, name := range betweenProcesses().Split(text[start:end], -1) {
-						first, _, _ := strings.Cut(name, ", ")
-						learn(name)
-						learn(first)
-					}
-					out.WriteString(text[done:start] + Mark)
-					done = end
-				}
+		if strings.Contains(text, p.hint) {
+			for _, match := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
+				spans = slices.AppendSeq(spans, slices.Chunk(match[2:], 2))
 			}
 		}
-		text = out.String() + text[done:]
 	}
-	return text
+	slices.SortFunc(spans, slices.Compare)
+
+	var out strings.Builder
+	done := 0
+	for _, span := range spans {
+		start, end := span[0], span[1]
+		if start == end {
+			continue
+		}
+		for _, name := range betweenProcesses().Split(text[start:end], -1) {
+			first, _, _ := strings.Cut(name, ", ")
+			learn(name)
+			learn(first)
+		}
+		if start >= done {
+			out.WriteString(text[done:start] + Mark)
+		}
+		done = max(done, end)
+	}
+	return out.String() + text[done:]
 }

@@ -141,7 +141,7 @@ func (b burn) times() (labels []label) {
 	}
 	step := roundStep(b.seconds / unit / 4.5)
 	for i := 0.0; i*step*unit <= b.seconds; i++ {
-		labels = append(labels, label{min(b.x(i*step*unit), plotRight-10), plotBottom + 15, fmt.Sprintf("%.6g %s", i*step, name)})
+		labels = append(labels, label{b.x(i * step * unit), plotBottom + 15, fmt.Sprintf("%.6g %s", i*step, name)})
 	}
 	return labels
 }

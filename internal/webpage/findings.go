@@ -24,7 +24,7 @@ type fact struct {
 	IsGap, IsCode bool
 }
 
-// findings puts the most severe first.
+// findings puts the most severe first, and among those the strongest action.
 func findings(cards []dossier.Card, others []dossier.Finding) (all []finding) {
 	for _, f := range others {
 		all = append(all, describe(f, placeOf(f.Card, nil)))
@@ -34,8 +34,11 @@ func findings(cards []dossier.Card, others []dossier.Finding) (all []finding) {
 			all = append(all, describe(f, suite.Label(c.Identity)))
 		}
 	}
-	order := []api.Severity{api.SeverityWarning, api.SeverityCritical}
-	slices.SortStableFunc(all, func(a, b finding) int { return slices.Index(order, b.Severity) - slices.Index(order, a.Severity) })
+	severities := []api.Severity{api.SeverityWarning, api.SeverityCritical}
+	actions := []api.Action{api.ActionWatch, api.ActionRestartJob, api.ActionResetGPU, api.ActionReboot, api.ActionInspect, api.ActionReplace}
+	slices.SortStableFunc(all, func(a, b finding) int {
+		return cmp.Or(slices.Index(severities, b.Severity)-slices.Index(severities, a.Severity), slices.Index(actions, b.Action)-slices.Index(actions, a.Action))
+	})
 	return all
 }
 
@@ -46,7 +49,7 @@ func describe(f dossier.Finding, place string) finding {
 	}
 	facts := []fact{
 		{Label: "Code", Value: f.Code, IsCode: true}, {Label: "Likely fault", Value: string(f.Fault)},
-		{Label: "Action", Value: string(f.Action)}, {Label: "Clears on", Value: strings.Join(remedies, " or ")},
+		{Label: "Action", Value: string(f.Action)}, {Label: "Clears on", Value: strings.Replace(strings.Join(remedies, " or "), " or ", ", ", max(0, len(remedies)-2))},
 		{Label: "First seen", Value: stampOf(f.FirstSeen)},
 	}
 	if f.Count > 1 {

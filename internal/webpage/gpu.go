@@ -136,8 +136,8 @@ func particulars(c api.Check) (lines []string) {
 	for _, part := range c.Parts {
 		if part.Status == api.Skip {
 			skipped = append(skipped, part.Name)
-		} else if part.Status != api.Pass && !strings.Contains(c.Detail, cmp.Or(part.Detail, part.Name)) {
-			lines = append(lines, fmt.Sprintf("%s: %s", part.Status, cmp.Or(part.Detail, part.Name)))
+		} else if part.Status != api.Pass && !strings.Contains(c.Detail, part.Name) {
+			lines = append(lines, cmp.Or(part.Detail, part.Name+": "+string(part.Status)))
 		}
 	}
 	if len(skipped) > 0 {

@@ -28,7 +28,7 @@ var (
 )
 
 var parsed = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence}).Parse(layout))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence, "advice": advice}).Parse(layout))
 })
 
 // A page is what the template shows. All its text is plain, and is escaped there.
@@ -50,6 +50,7 @@ type page struct {
 
 // Write draws the page.
 func Write(w io.Writer, d *dossier.Dossier) error {
+	style := strings.Join(strings.Fields(style), " ") // the policy names its digest, which a change of line ends must not spoil
 	digest := sha256.Sum256([]byte(style))
 	cards, others := d.Cards()
 	p := page{
@@ -94,22 +95,30 @@ func headline(d *dossier.Dossier, cards []dossier.Card) string {
 		noun = "device"
 	}
 	all := words.Count(len(cards), noun)
-	alike := len(slices.DeleteFunc(slices.Clone(cards), func(c dossier.Card) bool { return c.Verdict != d.Verdict }))
+	counts := map[string]int{}
+	for _, c := range cards {
+		counts[tone(c.Verdict)]++
+	}
+	var parts []string
+	for _, kind := range [][2]string{{"bad", "unhealthy"}, {"warn", "degraded"}, {"unsure", "not judged"}, {"good", "healthy"}} {
+		if n := counts[kind[0]]; n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", kind[1]))
+		}
+	}
+	tally := all + ": " + strings.Join(parts, ", ") + "."
 	switch {
 	case d.Verdict == api.Healthy && len(d.Tests()) == 0:
 		return "No fault stands against " + all + ". No test was run for this report."
 	case d.Verdict == api.Healthy:
 		return "No fault was found in " + all + "."
-	case tone(d.Verdict) == "unsure" && alike == 0:
-		return "The node could not be judged."
+	case len(cards) == 0:
+		return "No GPU could be read."
+	case counts[tone(d.Verdict)] > 0:
+		return tally
 	case tone(d.Verdict) == "unsure":
-		return fmt.Sprintf("%d of %s could not be judged.", alike, all)
-	case alike == 0:
-		return "The fault is the node's, and of no one GPU."
-	case alike == 1:
-		return fmt.Sprintf("1 of %s needs attention.", all)
+		return "The node could not be judged in full. So far, " + tally
 	}
-	return fmt.Sprintf("%d of %s need attention.", alike, all)
+	return "The fault is the node's. " + tally
 }
 
 // A stage is one of the three things that a report can rest on. Verdict is empty if it did not run.
@@ -160,10 +169,16 @@ func stampOf(t api.Optional[time.Time]) string {
 
 // sentence starts with a capital, unless its first word is a name that has none.
 func sentence(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' || strings.HasPrefix(text, "gpu") || strings.HasPrefix(text, "nvidia") {
+	first, _, _ := strings.Cut(text, " ")
+	if text == "" || text[0] < 'a' || text[0] > 'z' || strings.HasPrefix(first, "gpu") || strings.HasSuffix(first, ":") {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// advice says whose flag a self-test's message means, since the page's own command has no such flag.
+func advice(text string) string {
+	return sentence(strings.Replace(text, "use --share", "use 'gpud selftest --share'", 1))
 }
 
 const outOfRange = "out of range"
