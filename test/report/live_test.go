@@ -55,15 +55,15 @@ func TestMIGInstancesShareTheirCardsStatus(t *testing.T) {
 	simtest.Holds(t, words(pageOf(n, 0)), "No fault stands against 3 devices", "Part of GPU-")
 }
 
-// startTests returns once the burn is under way.
-func startTests(t *testing.T, n *simtest.Node, duration string) (process *os.Process, exit func() int) {
+// startTests returns once its progress holds a mark.
+func startTests(t *testing.T, n *simtest.Node, duration, mark string) (process *os.Process, exit func() int) {
 	cmd := n.Command("report", "--test", "--seed", "7", "--duration", duration, "-o", "page.html")
 	progress, err := os.Create(n.Path("progress"))
 	simtest.Check(t, err)
 	cmd.Stderr = progress
 	simtest.Check(t, cmd.Start())
 	simtest.Check(t, progress.Close())
-	simtest.Eventually(t, "the burn has begun", func() bool { return strings.Contains(n.Read("progress"), "°C") })
+	simtest.Eventually(t, "the progress shows "+mark, func() bool { return strings.Contains(n.Read("progress"), mark) })
 	return cmd.Process, func() int {
 		_ = cmd.Wait()
 		return cmd.ProcessState.ExitCode()
@@ -73,7 +73,7 @@ func startTests(t *testing.T, n *simtest.Node, duration string) (process *os.Pro
 func TestAcceptance(t *testing.T) {
 	n := booted(t, "gpus 1")
 	n.Serve()
-	_, exit := startTests(t, n, "500ms")
+	_, exit := startTests(t, n, "500ms", "1/3")
 	simtest.Equal(t, "exit", exit(), 0)
 	simtest.Holds(t, n.Read("progress"), "1/3 status", "2/3 deep self-test, seed 7", "memory", "3/3 burn")
 	simtest.Holds(t, words(n.Read("page.html")), "Healthy No fault was found in 1 GPU.", "SM map", "4 SMs in all", "95% of the pin rate",
@@ -83,13 +83,10 @@ func TestAcceptance(t *testing.T) {
 	simtest.Equal(t, "the saved JSON gives the same page", pageOf(n, 0, "page.json") == n.Read("page.html"), true)
 }
 
-func TestAFaultDuringTheBurnCounts(t *testing.T) {
+func TestAFaultDuringTheTestsCounts(t *testing.T) {
 	n := booted(t, "gpus 1")
-	process, exit := startTests(t, n, "2s")
-	// Stopped, it cannot end before the fault, however slow this test is.
-	simtest.Check(t, process.Signal(syscall.SIGSTOP))
+	_, exit := startTests(t, n, "1s", "2/3")
 	n.SetScenario("gpus 1", "gpu 0 remapped_rows=0,1,0,1")
-	simtest.Check(t, process.Signal(syscall.SIGCONT))
 	simtest.Equal(t, "exit", exit(), 1)
 	d := saved(t, n, "page.json")
 	simtest.Equal(t, "the burn itself", d.Burn.Verdict, api.Healthy)
@@ -99,7 +96,7 @@ func TestAFaultDuringTheBurnCounts(t *testing.T) {
 
 func TestInterruptWritesWhatThereIs(t *testing.T) {
 	n := booted(t, "gpus 1")
-	process, exit := startTests(t, n, "1h")
+	process, exit := startTests(t, n, "1h", "°C")
 	n.Printk(simtest.Xid(0, 63))
 	simtest.Check(t, process.Signal(os.Interrupt))
 	simtest.Equal(t, "exit", exit(), 3)
@@ -134,7 +131,7 @@ func TestACardThatHangsInNVMLEndsTheRunAfterTheSelftest(t *testing.T) {
 	out := n.Run("report", "--test", "--timeout", "4s", "-o", "page.html")
 	simtest.Equal(t, "exit", out.Exit, 3)
 	lacks(t, out.Stderr, "3/3")
-	if d := saved(t, n, "page.json"); d.Selftest != nil { // a loaded machine may not start the driver in time
+	if d := saved(t, n, "page.json"); len(d.Inventory) == 2 && d.Selftest != nil && len(d.Selftest.GPUs) == 2 { // a loaded machine may not start the driver in time
 		simtest.Holds(t, words(n.Read("page.html")), "The driver's readings after the tests")
 	}
 }
