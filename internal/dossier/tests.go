@@ -24,7 +24,7 @@ type Tests struct {
 func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	g.BurnSeconds = g.Options.Tests.BurnLength.Seconds()
 	before := *g.Status
-	if isStuck := driver != nil && isHang(driver.Code); isStuck || ctx.Err() != nil {
+	if isStuck := driver != nil && isHang(driver.Code); isStuck || before.Reason == api.ReasonDriverHung || ctx.Err() != nil {
 		if g.skip(ctx, "the self-test and the burn", "the driver does not answer"); isStuck {
 			g.Unfinished = driver
 		}

@@ -117,7 +117,7 @@ func (g *gpu) addTests() {
 	g.Tally, g.Map = strings.Join(tally, ", "), mapOf(tested)
 	if r := g.Selftest; r != nil && len(r.Checks) > 0 {
 		memory, link := memoryBars(r), linkBars(r)
-		g.Bars, g.Memory, g.Link = append(memory, link...), leastShare(memory), leastShare(link)
+		g.Bars, g.Memory, g.Link = slices.Concat(memory, link), leastShare(memory), leastShare(link)
 	}
 	if r := g.Burn; r != nil && len(r.Burn) > 0 {
 		g.Charts = charts(r.Burn)

@@ -41,11 +41,12 @@ type page struct {
 	Stages   []stage
 	Findings []finding
 	// GPUs is by index, and Details has the worst first.
-	GPUs, Details          []*gpu
-	HasSpeeds, HasBurn     bool
-	Recent, Earlier        []event
-	EventsNote             string
-	Gaps, Remarks, Repeats []string
+	GPUs, Details      []*gpu
+	HasSpeeds, HasBurn bool
+	Recent, Earlier    []event
+	EventsNote         string
+	Gaps               []gap
+	Remarks, Repeats   []string
 }
 
 // Write draws the page.

@@ -13,30 +13,33 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// gaps lists what the report cannot speak for.
-func gaps(d *dossier.Dossier, cards []dossier.Card) []string {
-	all := slices.Clone(d.NotCovered)
+// A gap lists what one part of the report cannot speak for.
+type gap struct {
+	Part  string
+	Lines []string
+}
+
+func gaps(d *dossier.Dossier, cards []dossier.Card) []gap {
+	all := []gap{{"This report", slices.Clone(d.NotCovered)}}
 	if len(d.Tests()) == 0 && d.BurnSeconds == 0 {
-		all = append(all, "whether the GPUs compute correctly now, and their speeds: 'gpud report --test' tests that")
+		all[0].Lines = append(all[0].Lines, "whether the GPUs compute correctly now, and their speeds: 'gpud report --test' tests that")
 	}
 	if d.Status == nil {
-		all = append(all, "the node's status and events, which a saved test does not hold")
+		all[0].Lines = append(all[0].Lines, "the node's status and events, which a saved test does not hold")
 	} else {
-		for _, what := range d.Status.NotWatched {
-			all = append(all, "not watched: "+what)
-		}
+		all = append(all, gap{"Status", d.Status.NotWatched})
 	}
 	if d.Selftest != nil {
-		all = append(all, untested("the self-test", cards, func(c dossier.Card) *api.GPUReport { return c.Selftest })...)
+		all = append(all, gap{"Self-test", untested(cards, func(c dossier.Card) *api.GPUReport { return c.Selftest })})
 	}
 	if d.Burn != nil {
-		all = append(all, untested("the burn", cards, func(c dossier.Card) *api.GPUReport { return c.Burn })...)
+		all = append(all, gap{"Burn", untested(cards, func(c dossier.Card) *api.GPUReport { return c.Burn })})
 	}
-	return all
+	return slices.DeleteFunc(all, func(g gap) bool { return len(g.Lines) == 0 })
 }
 
 // untested says each thing once, with the GPUs that it holds for unless that is all of them.
-func untested(test string, cards []dossier.Card, part func(dossier.Card) *api.GPUReport) (lines []string) {
+func untested(cards []dossier.Card, part func(dossier.Card) *api.GPUReport) (lines []string) {
 	places, tested := map[string][]string{}, 0
 	for _, c := range cards {
 		if c.UUID != "" && slices.ContainsFunc(cards, func(x dossier.Card) bool { return x.ParentUUID == c.UUID }) {
@@ -51,8 +54,8 @@ func untested(test string, cards []dossier.Card, part func(dossier.Card) *api.GP
 		}
 	}
 	for i, what := range lines {
-		if lines[i] = "in " + test + ": " + what; len(places[what]) < tested {
-			lines[i] = "in " + test + ", on " + listPlaces(places[what]) + ": " + what
+		if len(places[what]) < tested {
+			lines[i] += " (" + listPlaces(places[what]) + ")"
 		}
 	}
 	return lines

@@ -122,7 +122,7 @@ func TestACardThatHangsInATestIsNotBurnt(t *testing.T) {
 	simtest.Equal(t, "reason", d.Reason, api.ReasonGPUHung)
 	simtest.Equal(t, "GPUs burnt", len(d.Burn.GPUs), 1)
 	simtest.Equal(t, "launches that hung", len(n.Calls("cuLaunchKernel gpu=1")), 1)
-	simtest.Holds(t, words(n.Read("page.html")), "1 unhealthy, 1 healthy", "In the burn, on gpu 1: everything")
+	simtest.Holds(t, words(n.Read("page.html")), "1 unhealthy, 1 healthy", "Everything (gpu 1)")
 }
 
 func TestACardThatHangsInNVMLEndsTheRunAfterTheSelftest(t *testing.T) {

@@ -50,7 +50,7 @@ func TestRedactLeavesNoName(t *testing.T) {
 		out := n.Run(append(append([]string{"report"}, args...), "--redact", "--json")...)
 		name := strings.TrimSpace(out.Stderr[strings.LastIndex(out.Stderr, " "):])
 		page := n.Read(name)
-		lacks(t, out.Stdout+out.Stderr+page[strings.Index(page, "</style>"):]+words(page), append(names, ofThirdGPU...)...)
+		lacks(t, out.Stdout+out.Stderr+page+words(page), append(names, ofThirdGPU...)...)
 		lacks(t, name, "-"+host+"-")
 		simtest.Holds(t, words(page), "have been removed", "pid=4101, name=[redacted], Ch 00000008", "GPU-a00051a0", "0000:1b:00.0", "memory had an uncorrectable ECC error")
 	}
