@@ -3,10 +3,10 @@ package dossier
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -102,7 +102,8 @@ func (c *Card) Has(card api.Card) bool {
 	if uuid := cmp.Or(c.ParentUUID, c.UUID); uuid != "" && card.UUID != "" {
 		return uuid == card.UUID
 	}
-	return card.PCIPrefix.Valid && standing.Choice{c.GPU}.Has(card)
+	slot, _, _ := strings.Cut(c.PCI.Value, ".")
+	return slot != "" && slot == card.PCIPrefix.Value
 }
 
 func isRepeat(a, b api.Finding) bool {

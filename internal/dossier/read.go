@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/kernlog"
@@ -35,10 +37,13 @@ func Read(in io.Reader) (*Dossier, error) {
 		return nil, err
 	}
 	d, err := decode(object)
+	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
+		d, err = decode(withTimesRestored(object))
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("its JSON is damaged at byte %d: %w. Save it again", syntax.Offset, err)
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("%.80q cannot be the %.40s that it is. %s", wrong.Field, wrong.Value, wanted)
+		return nil, fmt.Errorf("its %.80q holds a JSON %.40s, which does not fit there. %s, unchanged", wrong.Field, wrong.Value, wanted)
 	} else if err != nil {
 		return nil, err
 	}
@@ -167,6 +172,13 @@ func decode(object []byte) (*Dossier, error) {
 		return d, unmarshal(object, d.Status)
 	}
 	return nil, errNoReport
+}
+
+// withTimesRestored undoes what tools do to a time: a space for its T, and no colon in its offset.
+func withTimesRestored(object []byte) []byte {
+	const upToTheClock = `("(?:time|first_seen|last_seen|since)":\s*"\d{4}-\d\d-\d\d)[T ]`
+	object = regexp.MustCompile(upToTheClock).ReplaceAll(object, []byte("${1}T"))
+	return regexp.MustCompile(upToTheClock+`([\d:.]+[+-]\d\d)(\d\d")`).ReplaceAll(object, []byte("${1}T$2:$3"))
 }
 
 func unmarshal(object []byte, value any) error {

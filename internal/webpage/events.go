@@ -69,7 +69,7 @@ func lastTest(c *dossier.Card, events []api.Event) fact {
 		}
 	}
 	if c.Status != nil && c.Status.SelftestAgeSeconds.Valid {
-		return fact{Label: "Last test", Value: span(c.Status.SelftestAgeSeconds.Value) + " before the report"}
+		return fact{Label: "Last test", Value: span(cmp.Or(c.Status.SelftestAgeSeconds.Value, 0.001)) + " before the report"}
 	}
 	return fact{Label: "Last test", Value: "none is known", IsGap: true}
 }

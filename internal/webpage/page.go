@@ -137,7 +137,7 @@ func stages(d *dossier.Dossier) []stage {
 		all[1].Verdict, all[1].About = r.Verdict, fmt.Sprintf("%s level, %s, seed %d", r.Level, span(r.DurationSeconds), r.Seed)
 	}
 	if r := d.Burn; r != nil {
-		all[2].Verdict, all[2].About = r.Verdict, fmt.Sprintf("%s under load, seed %d", span(burnSeconds(r)), r.Seed)
+		all[2].Verdict, all[2].About = r.Verdict, fmt.Sprintf("full load, %s, seed %d", span(burnSeconds(r)), r.Seed)
 	}
 	return all
 }
@@ -188,6 +188,8 @@ func span(seconds float64) string {
 	switch {
 	case seconds < 0 || seconds > 1e9:
 		return "a time " + outOfRange
+	case seconds == 0:
+		return "no time recorded"
 	case seconds < 0.0995:
 		return fmt.Sprintf("%.0f ms", max(1, seconds*1000))
 	case seconds < 10:

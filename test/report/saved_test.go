@@ -67,6 +67,7 @@ func TestSchema1AsPeopleSaveIt(t *testing.T) {
 	simtest.Check(t, zip.Close())
 	for name, content := range map[string]string{
 		"crlf": crlf, "utf16le": string(wide(binary.LittleEndian)), "utf16be": string(wide(binary.BigEndian)), "gzip": packed.String(),
+		"other times":   strings.NewReplacer("-25T", "-25 ", `Z"`, `+0000"`).Replace(text),
 		"with progress": "1/3 status\n" + text + "Wrote page.html\n", "in a list": "[\n" + text + "]", "with later keys": `{"later": [1],` + text[1:],
 	} {
 		n.Write(name, content)
@@ -92,7 +93,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		"has schema 2":            `{"schema":2,"kind":"report"}`,
 		"command's error: no GPU": `{"error":{"code":"no_gpu","message":"no GPU."}}`,
 		"not text":                "\x89PNG\r\n\x1a\n",
-		`"gpus.sms" cannot be`:    selftestOf(`{"sms":[1e30]}`),
+		`"gpus.sms" holds a`:      selftestOf(`{"sms":[1e30]}`),
 		"100000 GPUs":             selftestOf(strings.Repeat("{},", 99_999) + "{}"),
 		"over 250000 entries":     selftestOf(strings.Repeat("{},", 300_000) + "{}"),
 		"over 64 KiB":             selftestOf(`{"name":"` + strings.Repeat("x", 70_000) + `"}`),
