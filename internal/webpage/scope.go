@@ -38,15 +38,19 @@ func gaps(d *dossier.Dossier, cards []dossier.Card) []gap {
 	return slices.DeleteFunc(all, func(g gap) bool { return len(g.Lines) == 0 })
 }
 
-// untested says each thing once, with the GPUs that it holds for unless that is all of them.
+// untested says each thing once, with the GPUs that it holds for unless that is all that were tested.
 func untested(cards []dossier.Card, part func(dossier.Card) *api.GPUReport) (lines []string) {
+	const everything = "everything"
 	places, tested := map[string][]string{}, 0
 	for _, c := range cards {
 		if c.UUID != "" && slices.ContainsFunc(cards, func(x dossier.Card) bool { return x.ParentUUID == c.UUID }) {
 			continue // its instances are tested in its place
 		}
-		tested++
-		for _, what := range cmp.Or(part(c), &api.GPUReport{NotCovered: []string{"everything"}}).NotCovered {
+		left := []string{everything}
+		if g := part(c); g != nil && len(g.Checks) > 0 {
+			left, tested = g.NotCovered, tested+1
+		}
+		for _, what := range left {
 			if places[what] == nil {
 				lines = append(lines, what)
 			}
@@ -54,7 +58,7 @@ func untested(cards []dossier.Card, part func(dossier.Card) *api.GPUReport) (lin
 		}
 	}
 	for i, what := range lines {
-		if len(places[what]) < tested {
+		if len(places[what]) < tested || what == everything {
 			lines[i] += " (" + listPlaces(places[what]) + ")"
 		}
 	}
