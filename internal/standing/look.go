@@ -21,16 +21,21 @@ import (
 
 // Look gives a node's health without a daemon.
 func Look(ctx context.Context, settings *config.Settings) api.Health {
-	h := look(ctx, settings, true, func() node.View {
+	h := look(ctx, settings, true, OwnSample(ctx))
+	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
+	AddLeases(&h)
+	return h
+}
+
+// OwnSample is how a caller that is not reading the cards anyway gets to see them.
+func OwnSample(ctx context.Context) func() node.View {
+	return func() node.View {
 		view, err := node.Sample(ctx)
 		if err != nil {
 			view.Problem = probe.Explain(err)
 		}
 		return view
-	})
-	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
-	AddLeases(&h)
-	return h
+	}
 }
 
 func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() node.View) api.Health {
