@@ -6,8 +6,8 @@ export PATH := $(TOOLS)/cuda/bin:$(TOOLS)/lint/bin:$(PATH)
 
 # go-nvml's header declares functions that NVIDIA has deprecated.
 export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION)'
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
+GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION) $(GO_LINK)'
 
 .PHONY: build run test test-integration lint tools kernels check-kernels gpu-kit clean
 
@@ -61,6 +61,7 @@ gpu-kit: build
 	cp bin/gpud bench/run bench/*.py bench/*.cu bin/gpu-kit/
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
 
 include sim/sim.mk
+include deploy/packages/dist.mk

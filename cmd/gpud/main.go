@@ -31,6 +31,7 @@ func newApp() *cli.App {
 		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), listCommand(), queryCommand(),
 		statusCommand(), eventsCommand(), ackCommand(), explainCommand(),
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
+		completionCommand(), manCommand(),
 	}
 	for _, c := range commands {
 		c.HideHelpCommand = true
@@ -53,7 +54,9 @@ func newApp() *cli.App {
 			}
 			var names []string
 			for _, command := range commands {
-				names = append(names, command.Name)
+				if !command.Hidden {
+					names = append(names, command.Name)
+				}
 			}
 			return suite.Usagef("there is no command %q. Choose from %s.", c.Args().First(), strings.Join(names, ", "))
 		},

@@ -1,0 +1,36 @@
+# The release: a tarball, a .deb and an .rpm for each architecture. See docs/install.md.
+
+DIST ?= dist
+DIST_WORK ?= bin/dist
+SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --format=%ct 2>/dev/null),$(shell date +%s))
+
+NFPM = $(TOOLS)/nfpm/nfpm
+# Compilers that link against glibc 2.28. The C++ one builds the simulator for the test of arm64.
+CROSS = $(TOOLS)/release/bin
+cross_amd64 = $(CROSS)/x86_64-conda-linux-gnu
+cross_arm64 = $(CROSS)/aarch64-conda-linux-gnu
+dist_binaries = $(DIST_WORK)/amd64/gpud $(DIST_WORK)/arm64/gpud
+
+.PHONY: dist dist-tools $(dist_binaries)
+
+dist: $(dist_binaries)
+	go build $(GO_BUILD) -o $(DIST_WORK)/gpud ./cmd/gpud
+	GPUD=$(DIST_WORK)/gpud NFPM=$(NFPM) SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) \
+		deploy/packages/build.sh '$(VERSION)' $(DIST) $(dist_binaries)
+
+# The compiler's own specs, once dumped, leave out the RPATH that conda adds. The flags are
+# fixed, since those of a conda environment or a distribution have -z now, which kills go-nvml.
+$(dist_binaries): GO_LINK = -buildid= -extldflags=-specs=$(abspath $(@D))/specs
+$(dist_binaries): $(DIST_WORK)/%/gpud: dist-tools
+	@mkdir -p $(@D)
+	$(cross_$*)-gcc -dumpspecs >$(@D)/specs
+	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 CGO_ENABLED=1 CC=$(cross_$*)-gcc \
+		CGO_CFLAGS='-O2 -Wno-deprecated-declarations' CGO_CPPFLAGS= CGO_LDFLAGS= \
+		go build -buildvcs=false $(GO_BUILD) -o $@ ./cmd/gpud
+
+tools: dist-tools
+dist-tools:
+	@test -x $(cross_arm64)-g++ || micromamba create -y -q -p $(TOOLS)/release --override-channels -c conda-forge \
+		gcc_impl_linux-64=14.4.0 binutils_impl_linux-64=2.46.1 sysroot_linux-64=2.28 \
+		gxx_impl_linux-aarch64=14.3.0 binutils_impl_linux-aarch64=2.45.1 sysroot_linux-aarch64=2.28
+	@test -x $(NFPM) || GOBIN=$(dir $(NFPM)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
