@@ -5,7 +5,7 @@ DIST_WORK ?= bin/dist
 SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --format=%ct 2>/dev/null),$(shell date +%s))
 
 NFPM = $(TOOLS)/nfpm/nfpm
-# Compilers that link against glibc 2.28. The C++ one builds the simulator for the test of arm64.
+# Compilers that link against glibc 2.28. The tests build the simulator with them too.
 CROSS = $(TOOLS)/release/bin
 cross_amd64 = $(CROSS)/x86_64-conda-linux-gnu
 cross_arm64 = $(CROSS)/aarch64-conda-linux-gnu
@@ -31,6 +31,6 @@ $(dist_binaries): $(DIST_WORK)/%/gpud: dist-tools
 tools: dist-tools
 dist-tools:
 	@test -x $(cross_arm64)-g++ || micromamba create -y -q -p $(TOOLS)/release --override-channels -c conda-forge \
-		gcc_impl_linux-64=14.4.0 binutils_impl_linux-64=2.46.1 sysroot_linux-64=2.28 \
+		gxx_impl_linux-64=14.4.0 binutils_impl_linux-64=2.46.1 sysroot_linux-64=2.28 \
 		gxx_impl_linux-aarch64=14.3.0 binutils_impl_linux-aarch64=2.45.1 sysroot_linux-aarch64=2.28
 	@test -x $(NFPM) || GOBIN=$(dir $(NFPM)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

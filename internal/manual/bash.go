@@ -24,7 +24,7 @@ _gpud() {
 %s		esac
 	fi
 
-	if [[ $kind == command ]]; then
+	if [[ $kind == program ]]; then
 		for ((i = 2; i < COMP_CWORD; i++)); do
 			[[ ${COMP_WORDS[i]} == -- ]] || continue
 			if declare -F _command_offset >/dev/null; then
@@ -32,7 +32,7 @@ _gpud() {
 				return
 			fi
 			flags=''
-			((i + 1 == COMP_CWORD)) || kind=file
+			((i + 1 == COMP_CWORD)) || kind=files
 			break
 		done
 	fi
@@ -45,9 +45,9 @@ _gpud() {
 		[[ $word != *,* ]] || given=${word%%,*},
 		mapfile -t COMPREPLY < <(compgen -P "$given" -W "$choices" -- "${word##*,}")
 		;;
-	file) compopt -o default ;;
+	files) compopt -o default ;;
 	directory) compopt -o dirnames ;;
-	command) mapfile -t COMPREPLY < <(compgen -c -- "$word") ;;
+	program) mapfile -t COMPREPLY < <(compgen -c -- "$word") ;;
 	esac
 }
 
@@ -75,7 +75,7 @@ func Bash(p Program) string {
 }
 
 func bashValue(v value) string {
-	kinds := [...]string{anyText: "text", oneChoice: "choice", choiceList: "list", fileName: "file", directoryName: "directory", commandLine: "command"}
+	kinds := [...]string{anyText: "text", oneChoice: "choice", choiceList: "list", fileName: "files", directoryName: "directory", commandLine: "program"}
 	if len(v.choices) == 0 {
 		return "kind=" + kinds[v.kind]
 	}
