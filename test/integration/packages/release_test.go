@@ -110,11 +110,11 @@ func TestArm64PassesItsChecksUnderQemu(t *testing.T) {
 	t.Errorf("there is no healthy report in:\n%s", said)
 }
 
-func git(t *testing.T, dir string, args ...string) string {
+func git(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	return strings.TrimSpace(run(t, "env", append([]string{
+	run(t, "env", append([]string{
 		"GIT_CONFIG_GLOBAL=/dev/null", "git", "-C", dir, "-c", "user.name=test", "-c", "user.email=test@example.com",
-	}, args...)...))
+	}, args...)...)
 }
 
 func TestGoInstallFromAGitURLNeedsNoToolkit(t *testing.T) {
