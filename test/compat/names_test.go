@@ -1,0 +1,73 @@
+package compat
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/query"
+	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+func matches(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func TestCommandsAndFlags(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t)
+	flagsIn := func(command, help string) (lines []string) {
+		_, options, _ := strings.Cut(help, "OPTIONS:")
+		for _, names := range matches(`(?m)^ +(-.*?)(?:  |$)`, options) {
+			kind := "switch"
+			if names != strings.ToLower(names) {
+				kind = "value"
+			}
+			for _, name := range matches(`(?:^| )(--?[a-z][\w-]*)`, names) {
+				lines = append(lines, command+" "+name+" "+kind)
+			}
+		}
+		return lines
+	}
+	help := n.Expect(0, "COMMANDS:", "--help")
+	lines := flagsIn("gpud", help)
+	_, list, _ := strings.Cut(help, "COMMANDS:")
+	for _, command := range matches(`(?m)^ +([a-z]+)  `, list) {
+		lines = append(lines, flagsIn("gpud "+command, n.Expect(0, "OPTIONS:", command, "--help"))...)
+	}
+	simtest.Released(t, "testdata/flags.txt", lines)
+}
+
+func TestOtherNames(t *testing.T) {
+	var lines []string
+	add := func(kind string, names ...string) {
+		for _, name := range names {
+			lines = append(lines, kind+" "+name)
+		}
+	}
+	add("check", suite.Names()...)
+	for field := range reflect.TypeFor[config.Settings]().Fields() {
+		add("setting", field.Tag.Get("toml"))
+	}
+	for _, field := range query.Fields() {
+		add("field", field.Names...)
+	}
+	add("variable", matches(`"(GPUD_\w+)"`, read(t, root(t), "internal/config/config.go"))...)
+	// Other tests hold this table to the catalogue, and this description to the daemon.
+	add("finding", matches("(?m)^\\| `(\\w+)` \\| .* \\| (?:info|warning|critical) \\|", read(t, root(t), "docs/health.md"))...)
+	var described struct{ Paths map[string]map[string]any }
+	simtest.Check(t, json.Unmarshal([]byte(read(t, root(t), "api/openapi.json")), &described))
+	for path, methods := range described.Paths {
+		for method := range methods {
+			add("route", strings.ToUpper(method)+" "+path)
+		}
+	}
+	simtest.Released(t, "testdata/names.txt", lines)
+}
