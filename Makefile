@@ -2,14 +2,14 @@
 
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gpud
-export PATH := $(TOOLS)/cuda/bin:$(TOOLS)/lint/bin:$(PATH)
+export PATH := $(TOOLS)/cuda/bin:$(TOOLS)/lint/bin:$(TOOLS)/kubernetes/bin:$(PATH)
 
 # go-nvml's header declares functions that NVIDIA has deprecated.
 export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
 GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION) $(GO_LINK)'
 
-.PHONY: build run test test-integration lint tools kernels check-kernels gpu-kit clean
+.PHONY: build run test test-integration sweep lint tools kernels check-kernels gpu-kit clean
 
 build:
 	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
@@ -32,6 +32,10 @@ test-integration:
 	@$(MAKE) -s -j$$(nproc) sim
 	go test -count=1 -tags integration -timeout 30m -p 1 ./test/integration/...
 
+sweep:
+	@$(MAKE) -s -j$$(nproc) sim
+	go test -count=1 -timeout 2h ./test/sweep -cases 0
+
 lint:
 	go vet -tags integration ./...
 	golangci-lint run
@@ -43,6 +47,8 @@ tools:
 		cuda-nvcc=12.9.86 cuda-cuobjdump=12.9 cuda-nvdisasm=12.9
 	test -x $(TOOLS)/lint/bin/mypy || micromamba create -y -q -p $(TOOLS)/lint --override-channels -c conda-forge \
 		golangci-lint=2.12.2 mypy=1.20.0 shellcheck=0.11.0
+	test -x $(TOOLS)/kubernetes/bin/kube-apiserver || micromamba create -y -q -p $(TOOLS)/kubernetes --override-channels -c conda-forge \
+		kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
 
 kernels:
 	kernels/build.sh kernels/images
@@ -57,6 +63,7 @@ gpu-kit: build
 	rm -rf bin/gpu-kit
 	mkdir -p bin/gpu-kit
 	go test -c $(GO_BUILD) -o bin/gpu-kit/driver.test ./test/driver
+	gzip -n bin/gpu-kit/driver.test
 	$(CC) -O2 -Wall -Wextra -Werror bench/bare.c -ldl -o bin/gpu-kit/bare
 	cp bin/gpud bench/run bench/*.py bench/*.cu bin/gpu-kit/
 

@@ -82,7 +82,7 @@ def speed(targets: Targets, smi_alone: float) -> None:
     smi, own = (statistics.median(column) for column in zip(*runs))
     targets.at_least("nvidia-smi / gpud query", smi / own, 3, f"{smi * 1e3:.1f} ms ({smi_alone * 1e3:.1f} with no daemon), {own * 1e3:.1f} ms")
 
-    output = output_of(HERE / "driver.test", "-test.run", "^$", "-test.bench", "CapabilityQuery")
+    output = output_of(os.environ["DRIVER_TEST"], "-test.run", "^$", "-test.bench", "CapabilityQuery")
     (nanoseconds,) = map(float, re.findall(r"([\d.]+) median-ns", output))
     targets.at_least("nvidia-smi / Go client's capability query", smi * 1e9 / nanoseconds, 200, f"{nanoseconds / 1e3:.0f} µs")
 

@@ -33,6 +33,7 @@ func newApp() *cli.App {
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 		completionCommand(), manCommand(),
 	}
+	cli.FlagStringer = flagHelp
 	for _, c := range commands {
 		c.HideHelpCommand = true
 		if c.OnUsageError == nil {
@@ -63,6 +64,15 @@ func newApp() *cli.App {
 		OnUsageError:   badFlag,
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
+}
+
+var stockFlagHelp = cli.FlagStringer
+
+// flagHelp names a list's flag once. The library would name it again, in brackets.
+func flagHelp(f cli.Flag) string {
+	names, usage, _ := strings.Cut(stockFlagHelp(f), "\t")
+	names, _, _ = strings.Cut(names, " [ ")
+	return names + "\t" + usage
 }
 
 func badFlag(c *cli.Context, err error, _ bool) error {

@@ -15,8 +15,7 @@ shift 2
 copy() {
 	local from=$1 to=$2 file mode
 	shift 2
-	(cd "$from" && find "$@" \( -name '.*' -o -name packages -o -name testdata -o -name '*_test.*' \
-		-o -path 'prometheus/test*' -o -path 'prometheus/*[-_.]test*' \) -prune -o -xtype f -print0) |
+	(cd "$from" && find "$@" \( -name '.*' -o -name packages -o -name testdata -o -name '*_test.*' \) -prune -o -xtype f -print0) |
 		while IFS= read -rd '' file; do
 			[[ -x $from/$file ]] && mode=755 || mode=644
 			install -D -m $mode "$from/$file" "$to/$file"
@@ -41,6 +40,7 @@ stage() {
 			-e 's|^StateDirectory=gpud$|&-selftest\nEnvironment=GPUD_STATE_DIR=/var/lib/gpud-selftest|' \
 			systemd/gpud.$unit | write "$tree/share/gpud/systemd/gpud-selftest.$unit"
 	done
+	write "$tree/share/gpud/systemd/metrics.conf" <systemd/metrics.conf
 	"$GPUD" __man "$(date -d "@$SOURCE_DATE_EPOCH" +%F)" | gzip -9n | write "$tree/share/man/man1/gpud.1.gz"
 	"$GPUD" completion bash | write "$tree/share/bash-completion/completions/gpud"
 	"$GPUD" completion zsh | write "$tree/share/zsh/site-functions/_gpud"

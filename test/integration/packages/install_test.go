@@ -33,7 +33,8 @@ func TestInstallUpgradeRemoveAndPurgeWithoutSystemd(t *testing.T) {
 			"usr/share/doc/gpud", "usr/share/gpud",
 		}
 		m.install(older)
-		m.expect(true, append(files, settings, "usr/share/doc/gpud/README.md", "usr/share/doc/gpud/docs/install.md")...)
+		m.expect(true, append(files, settings, "usr/share/doc/gpud/README.md", "usr/share/doc/gpud/docs/install.md",
+			"usr/share/gpud/systemd/metrics.conf", "usr/share/gpud/slurm/gpud-prolog")...)
 		m.expect(false, enabled, "usr/share/gpud/packages")
 		passesSelftest(t, m.path(binary), older)
 		run(t, "systemd-tmpfiles", append([]string{"--root=" + m.root}, strings.Fields(read(t, m.path("run/fake/tmpfiles")))...)...)
