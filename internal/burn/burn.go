@@ -4,6 +4,7 @@ package burn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -33,12 +34,13 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration
 		}
 		defer func() { err = cmp.Or(err, b.memory.Free()) }()
 
-		if err = b.burn(duration, progress); ctx.Err() != nil && b.course.launches > 0 {
-			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
-			err = nil // what ran was verified, and is reported
-		}
+		err = b.burn(duration, progress)
 		if failure := b.Foretold(); err != nil && failure != nil {
 			b.result = *failure
+		}
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) && b.course.launches > 0 {
+			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
+			err = nil // what ran was verified, and is reported
 		}
 		if b.course.launches > 0 || b.result.Status == api.Fail {
 			report.Burn = b.course.thinned
