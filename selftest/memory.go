@@ -76,7 +76,7 @@ func (r *run) writeAndVerify(region rig.Region, pattern kernels.Pattern, result 
 			return err
 		}
 		damage, read, err := r.Read(kernels.Verify, region, p)
-		if damage.Report(result, "address pattern"); err != nil || result.Status == api.Fail {
+		if r.ReportDamage(result, damage, "address pattern"); err != nil || result.Status == api.Fail {
 			return err
 		}
 		writing, verifying = min(writing, wrote), min(verifying, read)
@@ -112,7 +112,7 @@ func (r *run) movingInversions(region rig.Region, backgrounds []uint64, result *
 		}
 		for _, pass := range []kernels.Pass{kernels.InvertUp, kernels.InvertDown, kernels.Verify} {
 			damage, _, err := r.Read(pass, region, pattern)
-			if damage.Report(result, "moving inversions"); err != nil || result.Status == api.Fail {
+			if r.ReportDamage(result, damage, "moving inversions"); err != nil || result.Status == api.Fail {
 				return err
 			}
 			pattern = pattern.Inverse()

@@ -124,7 +124,7 @@ func (c *copier) roundTrip() error {
 		}
 		c.toGPU = min(c.toGPU, seconds)
 		damage, _, err := c.Read(kernels.Verify, c.device, there)
-		if damage.Report(&c.result, "copy to the GPU"); err != nil {
+		if c.ReportDamage(&c.result, damage, "copy to the GPU"); err != nil {
 			return err
 		}
 	}
@@ -138,7 +138,7 @@ func (c *copier) roundTrip() error {
 	}
 	c.toHost = min(c.toHost, seconds)
 	c.readLink()
-	rig.ReadHost(c.host, back).Report(&c.result, "copy to the host")
+	c.ReportDamage(&c.result, rig.ReadHost(c.host, back), "copy to the host")
 	return nil
 }
 

@@ -62,10 +62,12 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, only []string, progres
 				continue
 			}
 			result, err := runGroup(s.Rig, group, rig.Random(seed, group.check), elements, progress)
+			if err == nil || result.Status == api.Fail {
+				report.Checks = append(report.Checks, result)
+			}
 			if err != nil {
 				return err
 			}
-			report.Checks = append(report.Checks, result)
 		}
 		return nil
 	})
@@ -80,14 +82,16 @@ func runGroup(r *rig.Rig, g group, rng *rand.Rand, elements int, progress func(R
 			return result, err
 		}
 		row, miss, err := Measure(r, c, samples(r.GPU))
+		if miss != nil {
+			suite.Flag(&result, api.ReasonWrongResult, fmt.Sprintf("%s %s %v: %v", c.Type, c.Kernel, c.Shape, miss))
+			r.Foretell(result)
+		}
 		if err != nil {
 			return result, err
 		}
-		if miss != nil {
-			suite.Flag(&result, api.ReasonWrongResult, fmt.Sprintf("%s %s %v: %v", c.Type, c.Kernel, c.Shape, miss))
-			continue
+		if miss == nil {
+			progress(row)
 		}
-		progress(row)
 	}
 	return result, nil
 }

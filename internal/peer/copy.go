@@ -83,12 +83,13 @@ func Copy(ctx context.Context, gpus []api.Identity, plan suite.Plan, report func
 			t, err := transfer(store, rng, from, to)
 			if errors.Is(err, cuda.NVLinkUncorrectable) || errors.Is(err, cuda.ECCUncorrectable) {
 				t.Damage, t.Intermittent = err.Error(), false
+			}
+			if err == nil || t.Damage != "" {
 				report(t)
 			}
 			if err != nil {
 				return fmt.Errorf("gpu %d to gpu %d: %w", from.Index, to.Index, err)
 			}
-			report(t)
 		}
 	}
 	return nil

@@ -53,15 +53,18 @@ func (r *Rig) OnEverySM(censuses ...Census) ([]Poll, error) {
 
 	polls := make([]Poll, len(censuses))
 	for i, e := range b.entries {
-		polls[i], err = b.poll(e, censuses[i].SlabBytes())
-		if err == nil && len(polls[i].Findings.SMs()) > 0 {
-			// With the slabs moved on, a fault either follows its SM or stays at its address.
-			r.foretell(polls[i].Findings)
-			if err = b.round([]*entry{e}, len(e.runs)); err == nil {
-				polls[i], err = b.poll(e, censuses[i].SlabBytes())
-			}
+		if polls[i], err = b.poll(e, censuses[i].SlabBytes()); err != nil {
+			return nil, err
 		}
-		if err != nil {
+		r.foretell(polls[i].Findings)
+		if len(polls[i].Findings.SMs()) == 0 {
+			continue
+		}
+		// With the slabs moved on, a fault either follows its SM or stays at its address.
+		if err = b.round([]*entry{e}, len(e.runs)); err != nil {
+			return nil, err
+		}
+		if polls[i], err = b.poll(e, censuses[i].SlabBytes()); err != nil {
 			return nil, err
 		}
 	}

@@ -39,11 +39,12 @@ func (f Findings) Report(c *api.Check) {
 	suite.Flag(c, first.Reason, detail)
 }
 
-// Report fails a check if there is any damage.
-func (d Damage) Report(c *api.Check, where string) {
+// ReportDamage fails a check if there is any damage, and foretells that.
+func (r *Rig) ReportDamage(c *api.Check, d Damage, where string) {
 	if d.What == "" || c.Status == api.Fail {
 		return
 	}
 	c.BadWords = d.Words
 	suite.Flag(c, api.ReasonWrongResult, where+": "+d.What)
+	r.Foretell(*c)
 }

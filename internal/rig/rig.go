@@ -55,7 +55,7 @@ func (r *Rig) Begin(step string) error {
 
 // Foretell records that the step has failed, before more work is done to find out how.
 func (r *Rig) Foretell(c api.Check) {
-	c.Name = r.step
+	c.Name = cmp.Or(c.Name, r.step)
 	r.failure = &c
 	HooksOf(r.ctx).Failing(c)
 }
