@@ -11,7 +11,7 @@ import (
 )
 
 // Report lowers a check to what the findings call for. It describes the first of
-// the worst, and names the others.
+// the worst, and names the others. SMs that the check names already stay named.
 func (f Findings) Report(c *api.Check) {
 	if wrong := f.Wrong(); len(wrong) > 0 {
 		f = wrong
@@ -21,8 +21,9 @@ func (f Findings) Report(c *api.Check) {
 	}
 	first := f[max(0, slices.IndexFunc(f, func(x Finding) bool { return len(x.SMs) > 0 }))]
 	detail := first.Job + ": " + first.What
-	if c.BadSMs = f.SMs(); len(c.BadSMs) > 0 {
-		detail = words.SMs(c.BadSMs) + ": " + detail
+	if sms := f.SMs(); len(sms) > 0 {
+		detail = words.SMs(sms) + ": " + detail
+		c.BadSMs = slices.Compact(slices.Sorted(slices.Values(append(sms, c.BadSMs...))))
 	}
 
 	var others []string

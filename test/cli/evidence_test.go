@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,5 +25,13 @@ func TestAWrongResultOutlastsTheTroubleThatFollows(t *testing.T) {
 			simtest.Equal(t, "the reason", g.Reason, api.ReasonWrongResult)
 			simtest.Holds(t, g.Detail, c.says)
 		})
+	}
+}
+
+func TestALaterFindingKeepsTheSMsThatWereNamed(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 1", "gpu 0 faulty_sms=1 faulty_kernel=sm_float32 absent_sm=3")
+	if c := checkOf(t, report(n, 1, "selftest", "--only", "sm").GPUs[0], "sm"); !slices.Equal(c.BadSMs, []int{1}) {
+		t.Errorf("%s, but the bad SMs are %v", c.Detail, c.BadSMs)
 	}
 }
