@@ -11,6 +11,12 @@ import (
 	"github.com/gpud/gpud/internal/host"
 )
 
+// cardReading is the reading under key, where one question to the whole card gives just that.
+func cardReading[T any](s *Sampler, key string, ask func() (T, error)) api.Optional[T] {
+	a := pacedOnCard(s, key, ask)
+	return from(s, key, a, a.value)
+}
+
 func (s *Sampler) readMemory() {
 	m := paced(s, "memory", s.card.memory)
 	s.sample.MemoryUsedBytes = from(s, "memory_used_bytes", m, m.value.used)
@@ -44,8 +50,7 @@ func (s *Sampler) readLoad() {
 	v.UtilizationPercent = from(s, "utilization_percent", rates, int(rates.value.Gpu))
 	v.MemoryUtilizationPercent = from(s, "memory_utilization_percent", rates, int(rates.value.Memory))
 
-	core := ofCard(s, "nvmlDeviceGetTemperature", func() (uint32, nvml.Return) { return h.GetTemperature(nvml.TEMPERATURE_GPU) })
-	v.TemperatureCelsius = from(s, "temperature_celsius", core, int(core.value))
+	v.TemperatureCelsius = cardReading(s, "temperature_celsius", s.card.celsius)
 	memory := s.field(nvml.FI_DEV_MEMORY_TEMP)
 	// Some cards that have no such sensor answer zero.
 	v.MemoryTemperatureCelsius = from(s, "memory_temperature_celsius", memory.supportedIf(memory.value != 0), int(memory.value))
@@ -83,13 +88,10 @@ func (s *Sampler) field(id uint32) answer[int64] {
 
 func (s *Sampler) readPower() {
 	h, v := s.card.handle, &s.sample
-	watts := func(key, symbol string, f func() (uint32, nvml.Return)) api.Optional[float64] {
-		milliwatts := ofCard(s, symbol, f)
-		return from(s, key, milliwatts, float64(milliwatts.value)/1e3)
-	}
-	v.PowerWatts = watts("power_watts", "nvmlDeviceGetPowerUsage", h.GetPowerUsage)
-	v.PowerLimitWatts = watts("power_limit_watts", "nvmlDeviceGetEnforcedPowerLimit", h.GetEnforcedPowerLimit)
-	v.ConfiguredPowerLimitWatts = watts("configured_power_limit_watts", "nvmlDeviceGetPowerManagementLimit", h.GetPowerManagementLimit)
+	v.PowerWatts = cardReading(s, "power_watts", s.card.watts)
+	v.PowerLimitWatts = cardReading(s, "power_limit_watts", s.card.limitWatts)
+	milliwatts := ofCard(s, "nvmlDeviceGetPowerManagementLimit", h.GetPowerManagementLimit)
+	v.ConfiguredPowerLimitWatts = from(s, "configured_power_limit_watts", milliwatts, float64(milliwatts.value)/1e3)
 	millijoules := ofCard(s, "nvmlDeviceGetTotalEnergyConsumption", h.GetTotalEnergyConsumption)
 	v.EnergyJoules = from(s, "energy_joules", millijoules, float64(millijoules.value)/1e3)
 }
@@ -97,10 +99,7 @@ func (s *Sampler) readPower() {
 func (s *Sampler) readClocks() {
 	h, v := s.card.handle, &s.sample
 	clock := func(key string, kind nvml.ClockType) api.Optional[int] {
-		megahertz := pacedOnCard(s, key, func() (uint32, error) {
-			return get(s.card, "nvmlDeviceGetClockInfo", func() (uint32, nvml.Return) { return h.GetClockInfo(kind) })
-		})
-		return from(s, key, megahertz, int(megahertz.value))
+		return cardReading(s, key, func() (int, error) { return s.card.megahertz(kind) })
 	}
 	v.GraphicsClockMHz = clock("graphics_clock_mhz", nvml.CLOCK_GRAPHICS)
 	v.SMClockMHz = clock("sm_clock_mhz", nvml.CLOCK_SM)
@@ -124,10 +123,7 @@ type remappedRows struct {
 func (s *Sampler) readMemoryErrors() {
 	h, v := s.card.handle, &s.sample
 	count := func(key string, kind nvml.MemoryErrorType, span nvml.EccCounterType) api.Optional[uint64] {
-		total := pacedOnCard(s, key, func() (uint64, error) {
-			return get(s.card, "nvmlDeviceGetTotalEccErrors", func() (uint64, nvml.Return) { return h.GetTotalEccErrors(kind, span) })
-		})
-		return from(s, key, total, total.value)
+		return cardReading(s, key, func() (uint64, error) { return s.card.eccErrors(kind, span) })
 	}
 	v.CorrectedECCErrors = count("corrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_CORRECTED, nvml.VOLATILE_ECC)
 	v.UncorrectedECCErrors = count("uncorrected_ecc_errors", nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
