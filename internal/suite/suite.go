@@ -3,11 +3,7 @@
 package suite
 
 import (
-	"cmp"
-	"fmt"
-	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -19,8 +15,8 @@ type Check struct {
 	Level api.Level
 	// OnSMs is set if the check can tell which SM was wrong.
 	OnSMs bool
-	// Covers says what goes untested without it.
-	Covers string
+	// covers says what goes untested without it.
+	covers string
 }
 
 // Peer is the one check that needs more than one GPU.
@@ -65,126 +61,4 @@ func find(name string) (Check, error) {
 		return Check{}, Usagef("there is no check %q. Choose from %s.", name, strings.Join(Names(), ", "))
 	}
 	return Checks[i], nil
-}
-
-// Usagef returns an error in flags or settings.
-func Usagef(format string, args ...any) error {
-	return &api.Problem{Code: api.ReasonUsage, Message: fmt.Sprintf(format, args...)}
-}
-
-// seedLimit keeps seeds exact in any JSON reader.
-const seedLimit = 1 << 53
-
-// Seed returns the given seed, or else a fresh one.
-func Seed(given api.Optional[uint64]) (uint64, error) {
-	if !given.Valid {
-		return rand.Uint64N(seedLimit), nil
-	}
-	if given.Value >= seedLimit {
-		return 0, Usagef("seed %d is too large. Give one below 2^53.", given.Value)
-	}
-	return given.Value, nil
-}
-
-// Plan is a run's options, checked and with the defaults filled in.
-type Plan struct {
-	Level api.Level
-	// Only is empty, or the checks to run.
-	Only []string
-	Seed uint64
-	// InjectInto is empty, or the check in which to flip a bit.
-	InjectInto string
-	InjectSM   api.Optional[int]
-}
-
-// NewPlan checks a run's options. With no level, it takes the standard one, or
-// the deep one if a chosen check needs that.
-func NewPlan(level api.Level, only []string, seed api.Optional[uint64], inject string) (Plan, error) {
-	p := Plan{Level: cmp.Or(level, api.Standard), Only: only}
-	if !slices.Contains(levels, p.Level) {
-		return p, Usagef("there is no level %q. Choose quick, standard or deep.", level)
-	}
-	for _, name := range only {
-		c, err := find(name)
-		switch {
-		case err != nil:
-			return p, err
-		case Reaches(p.Level, c.Level):
-		case level == "":
-			p.Level = c.Level
-		default:
-			return p, Usagef("this run is at the %s level, which has no %s check. Use --level %s.", level, name, c.Level)
-		}
-	}
-	var err error
-	if p.Seed, err = Seed(seed); err == nil && inject != "" {
-		err = p.parseInjection(inject)
-	}
-	return p, err
-}
-
-func (p *Plan) parseInjection(text string) error {
-	name, where, placed := strings.Cut(text, ":")
-	c, err := find(name)
-	if err != nil {
-		return err
-	}
-	if !p.Includes(c) {
-		return Usagef("this run has no %s check to inject into. Add it to --only, and use --level %s or above.", name, c.Level)
-	}
-	if p.InjectInto = name; !placed {
-		return nil
-	}
-	number, ok := strings.CutPrefix(where, "sm=")
-	sm, err := strconv.ParseUint(number, 10, 16)
-	switch {
-	case !ok || err != nil:
-		return Usagef("cannot read the injection %q. Write it as CHECK or CHECK:sm=N, as in sm:sm=3.", text)
-	case !c.OnSMs:
-		return Usagef("the %s check does not name SMs. Use --inject %s alone.", name, name)
-	}
-	p.InjectSM = api.Some(int(sm))
-	return nil
-}
-
-// Injection writes the injection as NewPlan reads it.
-func (p Plan) Injection() string {
-	if p.InjectSM.Valid {
-		return fmt.Sprintf("%s:sm=%d", p.InjectInto, p.InjectSM.Value)
-	}
-	return p.InjectInto
-}
-
-// AtQuickLevel cuts the plan down to the quick level. It reports false if that leaves
-// no check, or drops the one to inject into.
-func (p Plan) AtQuickLevel() (Plan, bool) {
-	chosen := len(p.Only) > 0
-	p.Level = api.Quick
-	p.Only = slices.DeleteFunc(slices.Clone(p.Only), func(name string) bool { return !p.Has(name) })
-	return p, (!chosen || len(p.Only) > 0) && (p.InjectInto == "" || p.Has(p.InjectInto))
-}
-
-// Includes reports whether the run holds a check.
-func (p Plan) Includes(c Check) bool {
-	return Reaches(p.Level, c.Level) && (len(p.Only) == 0 || slices.Contains(p.Only, c.Name))
-}
-
-// Has reports whether the run holds the named check.
-func (p Plan) Has(name string) bool {
-	c, err := find(name)
-	return err == nil && p.Includes(c)
-}
-
-// Omissions says what a run leaves untested by design.
-func (p Plan) Omissions() []string {
-	var left []string
-	for _, c := range Checks {
-		if !p.Includes(c) {
-			left = append(left, c.Covers)
-		}
-	}
-	if p.Level == api.Quick {
-		left = append(left, "speeds")
-	}
-	return append(left, "faults that need heat or time (see gpud burn)", "texture, ray-tracing and video units")
 }
