@@ -92,14 +92,3 @@ func nextOutside[T int8 | int16 | int32 | int64](got, lo, hi Array, i int) int {
 	}
 	return i
 }
-
-func (a Array) text(i int) string {
-	switch {
-	case a.Type.IsInteger():
-		return fmt.Sprint(a.Int(i))
-	case a.Type == Float64:
-		return fmt.Sprint(a.At(i))
-	default:
-		return fmt.Sprint(float32(a.At(i)))
-	}
-}

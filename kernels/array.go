@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"encoding/binary"
+	"fmt"
 
 	"github.com/gpud/gpud/internal/floats"
 )
@@ -23,7 +24,7 @@ var (
 	Uint8    = Type{name: "uint8", size: 1}
 	Int32    = Type{name: "int32", size: 4, signed: true}
 	Int64    = Type{name: "int64", size: 8, signed: true}
-	FP8      = Type{name: "fp8", size: 1, Format: floats.E4M3}
+	fp8      = Type{name: "fp8", size: 1, Format: floats.E4M3}
 	Float16  = Type{name: "float16", size: 2, Format: floats.Float16}
 	BFloat16 = Type{name: "bfloat16", size: 2, Format: floats.BFloat16}
 	Float32  = Type{name: "float32", size: 4, Format: floats.Float32}
@@ -123,5 +124,24 @@ func (a Array) bits(i int) uint64 {
 		return uint64(order.Uint32(a.Data[4*i:]))
 	default:
 		return order.Uint64(a.Data[8*i:])
+	}
+}
+
+func valuesOf(a Array) []float64 {
+	values := make([]float64, a.Len())
+	for i := range values {
+		values[i] = a.At(i)
+	}
+	return values
+}
+
+func (a Array) text(i int) string {
+	switch {
+	case a.Type.IsInteger():
+		return fmt.Sprint(a.Int(i))
+	case a.Type == Float64:
+		return fmt.Sprint(a.At(i))
+	default:
+		return fmt.Sprint(float32(a.At(i)))
 	}
 }

@@ -6,7 +6,7 @@ import "github.com/gpud/gpud/internal/cuda"
 const burnPacks, burnProducts = 4, 8
 
 // MaxBurnSteps is the most that one launch can verify.
-const MaxBurnSteps = MaxStreamSteps / burnProducts
+const MaxBurnSteps = maxStreamSteps / burnProducts
 
 // Burn runs tensor and float work while it reads a pattern back, round and round.
 // The buffer must hold at least two tiles for each SM.

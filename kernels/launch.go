@@ -1,8 +1,8 @@
 // Package kernels holds gpud's CUDA kernels. Beside each .cu file, a .go file
 // plans its launches and computes on the host what they should give.
 //
-// It serves gpud's own commands. Unlike api, device and selftest, it is not for
-// other programs, and changes without notice.
+// It serves gpud's own commands. Unlike api, client, device and selftest, it is not
+// for other programs, and changes without notice.
 package kernels
 
 import (

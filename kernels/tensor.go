@@ -26,13 +26,13 @@ var TensorTypes = []TensorType{
 	{"bfloat16", 80, BFloat16, floats.BFloat16, 255, 16, 16, 16},
 	{"tf32", 80, Float32, floats.TF32, 511, 16, 16, 8},
 	{"int8", 75, Int8, floats.Format{}, 127, 16, 16, 16},
-	{"fp8", 89, FP8, floats.E4M3, 7, 16, 8, 32},
+	{"fp8", 89, fp8, floats.E4M3, 7, 16, 8, 32},
 	{"float64", 80, Float64, floats.Float64, 1<<24 - 1, 8, 8, 4},
 }
 
 // Emulated reports whether the GPU runs this type's instruction as another type's.
 func (t TensorType) Emulated(gpu GPU) bool {
-	return t.stored == FP8 && gpu.Arch != 89 && gpu.Arch/10 != 12
+	return t.stored == fp8 && gpu.Arch != 89 && gpu.Arch/10 != 12
 }
 
 const tensorSteps = 8
@@ -93,14 +93,6 @@ func (t TensorType) FullRange(rng *rand.Rand) Census {
 	return c
 }
 
-func valuesOf(a Array) []float64 {
-	values := make([]float64, a.Len())
-	for i := range values {
-		values[i] = a.At(i)
-	}
-	return values
-}
-
 // product returns a × bᵀ, for matrices whose rows are depth long.
 func product(a, b []float64, depth int) []float64 {
 	columns := len(b) / depth
@@ -112,49 +104,4 @@ func product(a, b []float64, depth int) []float64 {
 		}
 	}
 	return out
-}
-
-// MaxStreamSteps keeps a stream's exact accumulator below 2^23.
-const MaxStreamSteps = 1 << 19
-
-// Stream holds the operands of ProductStream in tile.cuh.
-type Stream struct {
-	operands Array
-	// first is the product of the first A and B.
-	first []float64
-}
-
-// NewStream draws the operands.
-func NewStream(rng *rand.Rand) Stream {
-	const side, tile, firstB = 16, 256, 2
-	operands := ArrayOf(Float16, 6*tile, func(i int) float64 {
-		if i/tile == 0 || i/tile == firstB {
-			return float64(rng.IntN(3) - 1)
-		}
-		return rng.NormFloat64()
-	})
-	values := valuesOf(operands)
-	return Stream{operands, product(values[:tile], values[firstB*tile:][:tile], side)}
-}
-
-// StreamFLOP counts the operations that a GPU does in so many steps.
-func StreamFLOP(gpu GPU, steps int) float64 {
-	const productsPerStep, flopPerProduct = 8, 2 * 16 * 16 * 16
-	return float64(gpu.SMs*censusWarps*productsPerStep*flopPerProduct) * float64(steps)
-}
-
-func (s Stream) exactDigests(steps int) []digest {
-	lanes := newDigests(warpSize)
-	for i, x := range s.first {
-		lanes[i%warpSize].addFloat32(x * float64(steps))
-	}
-	return lanes
-}
-
-// Rate runs float16 products from registers, as fast as the tensor cores go.
-func (s Stream) Rate(steps int) Census {
-	return Census{
-		image: "tensor", kernel: "tensor_rate", steps: steps, resultWords: 2 * censusThreads,
-		Operands: s.operands.Data, Answer: always(eachThread(s.exactDigests(steps))),
-	}
 }

@@ -27,7 +27,7 @@ func checkTensor(rng *rand.Rand) trial {
 	stream := kernels.NewStream(rng)
 
 	return func(r *run) (api.Check, error) {
-		if why := parts[0].skip(r.GPU); why != "" {
+		if parts[0].skip(r.GPU) != "" {
 			return suite.Skipped("this card has no tensor cores"), nil
 		}
 		if major := r.GPU.Arch / 10; major >= 9 && major != 12 {

@@ -18,15 +18,15 @@ import (
 	"github.com/gpud/gpud/kernels"
 )
 
-// Name is that of a burn's one check.
-const Name = "burn"
+// checkName is that of a burn's one check.
+const checkName = "burn"
 
 const sampleInterval = 500 * time.Millisecond
 
 // Run burns until the time is up, ctx ends or a result is wrong.
 func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration, progress func(api.BurnSample)) api.GPUReport {
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) (err error) {
-		b := &burner{Subject: s, rng: rig.Random(seed, Name), result: suite.Passed(""), steps: 1}
+		b := &burner{Subject: s, rng: rig.Random(seed, checkName), result: suite.Passed(""), steps: 1}
 		report.SpeedsJudged = s.HasItsOwnSpeed()
 		report.NotCovered = append(report.NotCovered, "most of memory, and most instructions (see gpud selftest)")
 		if b.memory, err = b.allocate(); err != nil {
@@ -70,7 +70,7 @@ func (b *burner) allocate() (rig.Region, error) {
 }
 
 func (b *burner) burn(duration time.Duration, progress func(api.BurnSample)) error {
-	if err := b.Begin(Name); err != nil {
+	if err := b.Begin(checkName); err != nil {
 		return err
 	}
 	started := time.Now()

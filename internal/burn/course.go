@@ -95,7 +95,7 @@ func (c *course) summarise(result api.Check, judgeSpeed bool) api.Check {
 		parts = append(parts, fmt.Sprintf("up to %d °C", c.hottest.Value))
 	}
 
-	result.Name, result.Measurements, result.DurationSeconds = Name, m, c.seconds
+	result.Name, result.Measurements, result.DurationSeconds = checkName, m, c.seconds
 	if result.Status != api.Pass {
 		result.Detail += fmt.Sprintf(", after %.0f s", c.seconds)
 		return result

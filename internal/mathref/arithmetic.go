@@ -39,22 +39,6 @@ func nextAfter(x, y float64) float64 {
 	return float64(math.Nextafter32(float32(x), float32(y)))
 }
 
-// fusedMultiplyAdd rounds an inexact sum to its odd neighbour. The nearest one
-// could be a float32 tie, which the second rounding might break the wrong way.
-func fusedMultiplyAdd(x, y, z float64) float64 {
-	product := x * y
-	sum := product + z
-	if !isFinite(sum) || math.Float64bits(sum)&1 == 1 {
-		return sum
-	}
-	fromZ := sum - product
-	lost := (product - (sum - fromZ)) + (z - fromZ)
-	if lost == 0 {
-		return sum
-	}
-	return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
-}
-
 // truncatedRemainder is math.Mod, closing the gap between the exponents by 40
 // bits a step instead of one.
 func truncatedRemainder(x, y float64) float64 {

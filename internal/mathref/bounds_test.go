@@ -29,7 +29,7 @@ func forSeededInputs(t *testing.T, holds func(f Function, x Args) bool) {
 		for _, x := range f.Inputs(seeded(uint64(id)), 4096) {
 			if !holds(f, x) {
 				lo, hi := f.Accepted(x)
-				t.Errorf("%s%v: reference %v, accepted [%v, %v]", f.Name, x[:f.Arity], f.Reference(x), lo, hi)
+				t.Errorf("%s%v: reference %v, accepted [%v, %v]", f.Name, x[:f.Arity], f.reference(x), lo, hi)
 				break
 			}
 		}
@@ -38,7 +38,7 @@ func forSeededInputs(t *testing.T, holds func(f Function, x Args) bool) {
 
 func TestRoundedReferenceIsAccepted(t *testing.T) {
 	forSeededInputs(t, func(f Function, x Args) bool {
-		rounded := float32(f.Reference(x))
+		rounded := float32(f.reference(x))
 		return accepts(f, x, rounded) && withinBounds(f, x, rounded)
 	})
 }
@@ -46,7 +46,7 @@ func TestRoundedReferenceIsAccepted(t *testing.T) {
 func TestNaNAndNumbersNeverStandInForEachOther(t *testing.T) {
 	forSeededInputs(t, func(f Function, x Args) bool {
 		wrong := []float32{nan32, -nan32}
-		if math.IsNaN(f.Reference(x)) {
+		if math.IsNaN(f.reference(x)) {
 			wrong = []float32{-infinity32, 0, 1, infinity32}
 		}
 		for _, got := range wrong {
@@ -129,11 +129,11 @@ func TestWhereErrorsAreAbsolute(t *testing.T) {
 	} {
 		f := named(t, c.name)
 		x := Args{c.inULP}
-		if value, absolute := f.Error(x, step(float32(f.Reference(x)), -5)); value != 5 || absolute {
+		if value, absolute := f.Error(x, step(float32(f.reference(x)), -5)); value != 5 || absolute {
 			t.Errorf("%s(%v): Error = %v, %v, want 5 ULP", c.name, x[0], value, absolute)
 		}
 		x = Args{c.beyond}
-		if value, absolute := f.Error(x, float32(f.Reference(x)+0.25)); !(math.Abs(value-0.25) < 1e-6) || !absolute {
+		if value, absolute := f.Error(x, float32(f.reference(x)+0.25)); !(math.Abs(value-0.25) < 1e-6) || !absolute {
 			t.Errorf("%s(%v): Error = %v, %v, want an absolute 0.25", c.name, x[0], value, absolute)
 		}
 	}

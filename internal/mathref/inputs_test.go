@@ -38,7 +38,7 @@ func TestInputsGiveVariedResults(t *testing.T) {
 	for _, f := range Functions() {
 		results := map[float32]bool{}
 		for _, x := range f.Inputs(seeded(1), n) {
-			if y := float32(f.Reference(x)); !isNaN(y) {
+			if y := float32(f.reference(x)); !isNaN(y) {
 				results[y] = true
 			}
 		}

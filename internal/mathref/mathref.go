@@ -14,16 +14,11 @@ type Function struct {
 	Name  string
 	Arity int
 
-	bound     *bound
+	bound *bound
+	// reference gives the function's value, with the special values that CUDA documents.
+	// For an exactly defined function, converting it to float32 gives the one right result.
 	reference func(Args) float64
 	domain    *domain
-}
-
-// Reference returns the function's value, with the special values that CUDA
-// documents. For an exactly defined function, converting it to float32 gives
-// the one right result.
-func (f Function) Reference(x Args) float64 {
-	return f.reference(x)
 }
 
 func unary(name string, b bound, reference func(x float64) float64, d *domain) Function {

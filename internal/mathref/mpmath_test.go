@@ -68,13 +68,13 @@ func TestReferencesMatchMpmath(t *testing.T) {
 				t.Fatal("no samples: add the function to testdata/generate.py")
 			}
 			for _, s := range samples[f.Name] {
-				got := f.Reference(s.x)
+				got := f.reference(s.x)
 				matches := math.Abs(got-s.want) <= relativeTolerance(f.Name)*math.Abs(s.want)
 				if s.exact {
 					matches = float32(got) == float32(s.want)
 				}
 				if !matches {
-					t.Errorf("Reference(%v) = %.13g, want %.13g", s.x[:f.Arity], got, s.want)
+					t.Errorf("reference(%v) = %.13g, want %.13g", s.x[:f.Arity], got, s.want)
 				}
 			}
 		})

@@ -167,7 +167,7 @@ func TestReferencesAtOtherSpecialValues(t *testing.T) {
 
 func checkReference(t *testing.T, f Function, x Args, want float32) {
 	t.Helper()
-	if got := float32(f.Reference(x)); !identical(got, want) {
+	if got := float32(f.reference(x)); !identical(got, want) {
 		t.Errorf("%s%v = %v, want %v", f.Name, x[:f.Arity], got, want)
 	}
 }

@@ -1,6 +1,10 @@
 package mathref
 
-import "math"
+import (
+	"math"
+
+	"github.com/gpud/gpud/internal/floats"
+)
 
 // Functions returns the 64 functions. An index is the kernel's function id.
 //
@@ -46,7 +50,7 @@ func Functions() []Function {
 		// IEEE division, as the kernels are built without fast-math.
 		binary("fdividef", exact, divide, similarSizes()),
 		unary("floorf", exact, math.Floor, roundings()),
-		ternary("fmaf", exact, fusedMultiplyAdd, multiplyAdds()),
+		ternary("fmaf", exact, floats.Float32.FMA, multiplyAdds()),
 		binary("fmaxf", extremum, maxNumber, similarSizes()),
 		binary("fminf", extremum, minNumber, similarSizes()),
 		binary("fmodf", exact, truncatedRemainder, remainders()),
