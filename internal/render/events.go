@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -29,13 +28,4 @@ func Event(w io.Writer, e api.Event) error {
 	card := cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
 	_, err := fmt.Fprintln(w, words.Printable(fmt.Sprintf("%-19s  %-12s  %-15s  %s", when, card, kind, e.Message)))
 	return err
-}
-
-// JSONLine is [PrintableJSON] for a stream, with one object a line.
-func JSONLine(w io.Writer, value any) error {
-	line, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return writeEscaped(w, string(line)+"\n")
 }

@@ -1,10 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -49,11 +47,7 @@ func XidExplanation(w io.Writer, x api.XidExplanation) error {
 
 func (p *page) finding(f api.Finding) {
 	p.paragraph("", cardName(f.Card))
-	summary := f.Summary
-	if f.Count > 1 {
-		summary += fmt.Sprintf(" (%d times)", f.Count)
-	}
-	p.field("What", summary)
+	p.field("What", countedSummary(f))
 	if len(f.Related) > 0 {
 		p.field("With", strings.NewReplacer("sxid_", "SXid ", "xid_", "Xid ", "_", " ").Replace(strings.Join(f.Related, ", ")))
 	}
@@ -63,42 +57,6 @@ func (p *page) finding(f api.Finding) {
 	} else if f.Severity != api.SeverityInfo {
 		p.field("Clears on", remedies(f.ClearsOn))
 	}
-	label := "Evidence"
-	for _, line := range f.Evidence {
-		p.field(label, line)
-		label = ""
-	}
+	p.evidence(f.Evidence)
 	p.line("")
-}
-
-func (p *page) diagnosis(d api.Diagnosis) {
-	colour := map[api.Severity]api.Verdict{api.SeverityInfo: api.Healthy, api.SeverityWarning: api.Degraded, api.SeverityCritical: api.Unhealthy}
-	p.line("%s%s", p.fieldLabel("Severity"), paint(p, colour[d.Severity], string(d.Severity)))
-	p.field("Fault", string(d.Fault))
-	p.field("Action", string(d.Action)+": "+d.Advice)
-}
-
-func (p *page) field(label, text string) {
-	p.paragraph(p.fieldLabel(label), text)
-}
-
-func (p *page) fieldLabel(label string) string {
-	return "  " + pad(p.faint(label), 11)
-}
-
-func remedies(list []api.Remedy) string {
-	var names []string
-	for _, remedy := range list {
-		names = append(names, string(remedy))
-	}
-	return strings.Join(names, " or ")
-}
-
-// cardName gives all that is known of which card to pull.
-func cardName(c api.Card) string {
-	parts := []string{c.Host, c.PCIPrefix.Value, string(c.UUID)}
-	if c.Serial != "" {
-		parts = append(parts, "serial "+c.Serial)
-	}
-	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), "no card named")
 }

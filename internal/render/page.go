@@ -2,7 +2,6 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -14,14 +13,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/words"
 )
-
-// JSON writes one object.
-func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
 
 // IsTerminal reports whether a person is likely to be reading w.
 func IsTerminal(w io.Writer) bool {

@@ -135,11 +135,7 @@ func (p *page) placedFinding(f placed) {
 	if clears != "" {
 		p.field("Clears on", clears)
 	}
-	label := "Evidence"
-	for _, line := range f.Evidence {
-		p.field(label, line)
-		label = ""
-	}
+	p.evidence(f.Evidence)
 	p.line("")
 }
 
@@ -152,13 +148,6 @@ func (p *page) standing(gpus []api.GPUReport) {
 			}
 		}
 	}
-}
-
-func countedSummary(f api.Finding) string {
-	if f.Count > 1 {
-		return fmt.Sprintf("%s (%d times)", f.Summary, f.Count)
-	}
-	return f.Summary
 }
 
 func holderOf(uuid api.UUID, leases []api.Lease) string {
@@ -201,19 +190,4 @@ func span(seconds float64) string {
 		}
 	}
 	return fmt.Sprint(max(0, int(seconds)), " s")
-}
-
-// Acknowledgement shows what an acknowledgement cleared, and what it could not.
-func Acknowledgement(w io.Writer, a api.Acknowledgement) error {
-	p := newPage(w)
-	for _, f := range a.Cleared {
-		p.paragraph("Cleared: ", cardName(f.Card)+": "+f.Summary)
-	}
-	for _, f := range a.Standing {
-		p.paragraph("Still stands: ", cardName(f.Card)+": "+f.Summary+". An acknowledgement does not clear it. "+f.Advice)
-	}
-	if len(a.Cleared)+len(a.Standing) == 0 {
-		p.line("No such finding stands, so nothing was cleared. 'gpud status' shows those that do.")
-	}
-	return p.flush()
 }

@@ -1,12 +1,21 @@
 package render
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 )
+
+// JSON writes one object.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
 
 // PrintableJSON is [JSON] for a value that holds users' text. It also escapes what
 // JSON allows as it is but a terminal obeys, such as U+009B.
@@ -16,6 +25,15 @@ func PrintableJSON(w io.Writer, value any) error {
 		return err
 	}
 	return writeEscaped(w, plain.String())
+}
+
+// JSONLine is [PrintableJSON] for a stream, with one object a line.
+func JSONLine(w io.Writer, value any) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return writeEscaped(w, string(line)+"\n")
 }
 
 func writeEscaped(w io.Writer, encoded string) error {
