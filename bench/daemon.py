@@ -13,10 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from kit import HERE, Targets, output_of
-from processes import seconds
+from kit import GPUD, HERE, Targets, output_of, seconds
 
-GPUD = HERE / "gpud"
 REST_SECONDS = 30  # one round of the slow getters
 # Of these only the form is compared: their values differ from one moment to the next.
 MOVING = re.compile(r"timestamp|utilization\.|temperature\.|power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem)|pcie\.link\.gen\.(gpu)?current")

@@ -13,9 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kit import HERE, Targets, output_of
+from kit import GPUD, Targets, output_of
 
-GPUD = HERE / "gpud"
 IDLE_SECONDS = 5
 BURN_SECONDS = 60
 

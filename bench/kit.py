@@ -2,10 +2,12 @@
 
 import json
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
+GPUD = HERE / "gpud"
 
 
 def output_of(*command: str | Path) -> str:
@@ -16,8 +18,14 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
+def seconds(*command: str | Path) -> float:
+    started = time.perf_counter()
+    output_of(*command)
+    return time.perf_counter() - started
+
+
 def gpud(*args: str) -> Any:
-    return json.loads(output_of(HERE / "gpud", *args, "--gpu", "0", "--json"))
+    return json.loads(output_of(GPUD, *args, "--gpu", "0", "--json"))
 
 
 def measurements(report: Any, check: str) -> dict[str, float]:

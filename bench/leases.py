@@ -12,10 +12,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from kit import HERE, Targets, gpud
-from processes import seconds
+from kit import GPUD, Targets, gpud, seconds
 
-RUN = (str(HERE / "gpud"), "run", "--gpu", "0")
+RUN = (str(GPUD), "run", "--gpu", "0")
 
 TORCH_JOB = """
 import sys, torch

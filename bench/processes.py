@@ -7,10 +7,9 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from kit import HERE, Targets, gpud, measurements, output_of
+from kit import GPUD, HERE, Targets, gpud, measurements, seconds
 
 SPEEDS = [
     ("memory", "write_bytes_per_second"),
@@ -21,14 +20,8 @@ SPEEDS = [
 ]
 
 
-def seconds(*command: str | Path) -> float:
-    started = time.perf_counter()
-    output_of(*command)
-    return time.perf_counter() - started
-
-
 def startup(targets: Targets) -> None:
-    selftest = (HERE / "gpud", "selftest", "--gpu", "0")
+    selftest = (GPUD, "selftest", "--gpu", "0")
     # In turns, so that a slow spell of the machine falls on both. The standard level
     # comes after, since the driver scrubs the memory that it frees while the next one starts.
     pairs = [(seconds(HERE / "bare"), seconds(*selftest, "--level", "quick")) for _ in range(15)]

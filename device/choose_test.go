@@ -2,7 +2,6 @@ package device_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -13,13 +12,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 )
-
-func checkSeeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("7")
-	}
-	rapid.Check(t, property)
-}
 
 func freeCandidates(count int) []device.Candidate {
 	all := make([]device.Candidate, count)
@@ -37,7 +29,7 @@ func chosenIndices(gpus []api.GPU) (indices []int) {
 }
 
 func TestChooseTakesTheFirstThatFitOrExplainsEveryOther(t *testing.T) {
-	checkSeeded(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		all := freeCandidates(rapid.IntRange(0, 8).Draw(t, "gpus"))
 		needs := device.Needs{Count: rapid.IntRange(1, 4).Draw(t, "count"), MinFreeBytes: 100, MinSMArch: 80, Features: []device.Feature{device.FeatureECC}}
 		var fit []int
@@ -79,7 +71,7 @@ func TestChooseTakesTheFirstThatFitOrExplainsEveryOther(t *testing.T) {
 
 func TestNoSetIsBetterConnected(t *testing.T) {
 	links := []device.Link{device.NVLink, device.PCIeSwitch, device.NUMANode, ""}
-	checkSeeded(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		all := freeCandidates(rapid.IntRange(2, 8).Draw(t, "gpus"))
 		count := rapid.IntRange(2, len(all)).Draw(t, "count")
 		// One link outweighs all 28 that are a step better.

@@ -14,14 +14,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func hold(t testing.TB, d Dir, kind api.LeaseKind, gpus ...api.UUID) *Claim {
 	t.Helper()
@@ -35,7 +29,7 @@ func hold(t testing.TB, d Dir, kind api.LeaseKind, gpus ...api.UUID) *Claim {
 func TestListShowsHoldersAndThenWaiters(t *testing.T) {
 	d := Dir(filepath.Join(t.TempDir(), "made/on/demand"))
 	waiter := d.NewClaim(api.LeaseRun, "python", nil)
-	check(t, waiter.Queue([]api.UUID{"b"}))
+	simtest.Check(t, waiter.Queue([]api.UUID{"b"}))
 	defer waiter.Release()
 	defer hold(t, d, api.LeaseBurn, "a", "c").Release()
 	hold(t, d, api.LeaseRun, "d").Release()
@@ -65,7 +59,7 @@ func TestAScheduledTestGivesWay(t *testing.T) {
 
 	job := d.NewClaim(api.LeaseRun, "python", nil)
 	defer job.Release()
-	check(t, job.Queue([]api.UUID{"a"}))
+	simtest.Check(t, job.Queue([]api.UUID{"a"}))
 	if <-ctx.Done(); !errors.Is(context.Cause(ctx), ErrWanted) || undisturbed.Err() != nil {
 		t.Fatalf("the tests ended with %v and %v", context.Cause(ctx), undisturbed.Err())
 	}
@@ -83,7 +77,7 @@ func TestAnUnlockedRecordNeedsItsVeryProcess(t *testing.T) {
 	for p, want := range map[process]int{me: 1, {me.PID, me.StartTicks + 1, me.Namespace}: 0, {me.PID, me.StartTicks, "pid:[1]"}: 0} {
 		d := Dir(t.TempDir())
 		data, err := json.Marshal(record{ID: "old", Kind: api.LeaseRun, GPUs: []api.UUID{"a"}, Process: p})
-		check(t, errors.Join(err, os.WriteFile(filepath.Join(string(d), "old.lease"), data, 0o644)))
+		simtest.Check(t, errors.Join(err, os.WriteFile(filepath.Join(string(d), "old.lease"), data, 0o644)))
 		hold(t, d, api.LeaseRun, "b").Release()
 		files, _ := os.ReadDir(string(d))
 		if leases, err := d.List(); len(leases) != want || len(files) != want {
@@ -136,7 +130,7 @@ func BenchmarkLease(b *testing.B) {
 	d := Dir(b.TempDir())
 	for b.Loop() {
 		_, err := d.NewClaim(api.LeaseSelftest, "test", nil).Look()
-		check(b, err)
+		simtest.Check(b, err)
 		hold(b, d, api.LeaseSelftest, "a", "b", "c", "d", "e", "f", "g", "h").Release()
 	}
 }

@@ -2,7 +2,6 @@ package lease_test
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 )
 
@@ -25,7 +24,7 @@ func TestStrayFilesDoNoHarm(t *testing.T) {
 	m.must(m.shell("sh", `cd lock && for name in *; do rm "$name" && ln -s ../precious "$name"; done &&
 		mkfifo pipe.lease && mkdir directory.lease && ln -s /dev/zero zero.lease && ln -s ../absent absent.lease && echo '{' >half.lease`).exits(0))
 	m.hold().gets(0)
-	if _, err := os.Stat(filepath.Join(m.Dir, "absent")); err == nil || text(filepath.Join(m.Dir, "precious")) != "intact" {
+	if _, err := os.Stat(m.Path("absent")); err == nil || m.Read("precious") != "intact" {
 		t.Error("a link was written through")
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -72,9 +72,9 @@ func uuids(indices ...int) string {
 
 func newMachine(t *testing.T, count int, scenario ...string) *machine {
 	t.Parallel()
-	m := &machine{Node: simtest.NewNode(t), t: t, gpus: "gpus " + string(rune('0'+count))}
+	m := &machine{Node: simtest.NewNode(t), t: t, gpus: "gpus " + strconv.Itoa(count)}
 	for i := range count {
-		m.gpus += "\ngpu " + string(rune('0'+i)) + " uuid=" + prefixes[i]
+		m.gpus += "\ngpu " + strconv.Itoa(i) + " uuid=" + prefixes[i]
 	}
 	m.stage(scenario...)
 	return m
@@ -94,7 +94,7 @@ func (m *machine) with(env ...string) *machine {
 // as returns the same machine for another user, who gets a copy of gpud that it can reach.
 func (m *machine) as(uid uint32) *machine {
 	needRoot(m.t)
-	public := filepath.Join(m.Dir, "public")
+	public := m.Path("public")
 	if _, err := os.Stat(public); err != nil {
 		script := `mkdir public && cp "$0" "$1"/*.so.1 public && touch calls && chmod -R a+rwX . && chmod +t .`
 		m.must(m.shell("sh", script, simtest.Binary(), os.Getenv("LD_LIBRARY_PATH")).exits(0))
@@ -140,15 +140,11 @@ func (m *machine) start(program string, args ...string) *job {
 	stdout, outErr := os.CreateTemp(m.Dir, "stdout")
 	stderr, errErr := os.CreateTemp(m.Dir, "stderr")
 	reader, writer, pipeErr := os.Pipe()
-	if err := errors.Join(outErr, errErr, pipeErr); err != nil {
-		m.t.Fatal(err)
-	}
+	simtest.Check(m.t, errors.Join(outErr, errErr, pipeErr))
 	cmd := exec.CommandContext(m.t.Context(), program, args...)
 	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = m.Env, m.Dir, reader, stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: m.user}
-	if err := errors.Join(cmd.Start(), reader.Close(), stdout.Close(), stderr.Close()); err != nil {
-		m.t.Fatal(err)
-	}
+	simtest.Check(m.t, errors.Join(cmd.Start(), reader.Close(), stdout.Close(), stderr.Close()))
 	j := &job{m.t, cmd, writer, stdout.Name(), stderr.Name(), make(chan struct{})}
 	go func() {
 		_ = cmd.Wait()
@@ -164,7 +160,7 @@ func (m *machine) start(program string, args ...string) *job {
 func (m *machine) gpud(args ...string) *job {
 	m.t.Helper()
 	if m.user != nil {
-		return m.start(filepath.Join(m.Dir, "public/gpud"), args...)
+		return m.start(m.Path("public/gpud"), args...)
 	}
 	return m.start(simtest.Binary(), args...)
 }
@@ -197,10 +193,8 @@ func (m *machine) queue(flags ...string) *job {
 
 func (m *machine) leases() []api.Lease {
 	m.t.Helper()
-	leases, err := lease.Dir(filepath.Join(m.Dir, "lock")).List()
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	leases, err := lease.Dir(m.Path("lock")).List()
+	simtest.Check(m.t, err)
 	return leases
 }
 
@@ -245,9 +239,7 @@ func (j *job) gets(indices ...int) {
 
 func (j *job) signal(s syscall.Signal) {
 	j.t.Helper()
-	if err := j.cmd.Process.Signal(s); err != nil {
-		j.t.Fatal(err)
-	}
+	simtest.Check(j.t, j.cmd.Process.Signal(s))
 }
 
 // finish ends the job's input, and waits for the job.

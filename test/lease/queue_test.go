@@ -3,7 +3,6 @@ package lease_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -139,7 +138,7 @@ func TestFiftyRaceForFour(t *testing.T) {
 			t.Errorf("asked for %d GPUs, and got %s", counts[i], j.granted())
 		}
 	}
-	if clashes := text(filepath.Join(m.Dir, "clashes")); clashes != "" || len(killed) == 0 || len(m.leases()) > 0 {
+	if clashes := m.Read("clashes"); clashes != "" || len(killed) == 0 || len(m.leases()) > 0 {
 		t.Errorf("with %d killed, %+v is left, and these shared a GPU:\n%s", len(killed), m.leases(), clashes)
 	}
 }

@@ -2,7 +2,6 @@ package lease_test
 
 import (
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,9 +13,8 @@ import (
 func TestTheCommandTakesOverTheProcess(t *testing.T) {
 	m := newMachine(t, 1)
 	j := m.gpud("run", "sh", "-c", `echo $$ "$@"; cat; echo err >&2; exit 42`, "sh", "--json", "--help", "")
-	if _, err := j.input.WriteString("in\n"); err != nil {
-		t.Fatal(err)
-	}
+	_, err := j.input.WriteString("in\n")
+	simtest.Check(t, err)
 	j.exits(42)
 	if want := strconv.Itoa(j.cmd.Process.Pid) + " --json --help \nin\n"; text(j.stdout) != want || text(j.stderr) != "err\n" {
 		t.Errorf("printed %q and %q, want %q and err", text(j.stdout), text(j.stderr), want)
@@ -53,9 +51,7 @@ func TestOwnFailuresExitAsEnvs(t *testing.T) {
 	}
 	m.gpud("run").exits(125, "needs a command")
 	m.Write("script", "echo no interpreter line")
-	if err := os.Chmod(filepath.Join(m.Dir, "script"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	simtest.Check(t, os.Chmod(m.Path("script"), 0o755))
 	m.gpud("run", "./script").prints("no interpreter line\n")
 
 	m.hold()

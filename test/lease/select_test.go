@@ -1,6 +1,7 @@
 package lease_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -53,9 +54,9 @@ func TestOddVisibleDevices(t *testing.T) {
 		"2, 0": {2, 0}, "1,-1,2": {1}, "3abc,1z": {3, 1}, "+1,-0": {1, 0}, "0-2": {0}, "GPU-cc,GPU-aa,GPU-bb": {3}, "GPU-bb,0": {2},
 	} {
 		seen := m.with("CUDA_VISIBLE_DEVICES=" + value)
-		seen.gpud("select", "--count", string(rune('1'+len(want)))).exits(3, "CUDA_VISIBLE_DEVICES")
+		seen.gpud("select", "--count", strconv.Itoa(len(want)+1)).exits(3, "CUDA_VISIBLE_DEVICES")
 		if want != nil {
-			seen.gpud("select", "--count", string(rune('0'+len(want)))).prints(uuids(want...) + "\n")
+			seen.gpud("select", "--count", strconv.Itoa(len(want))).prints(uuids(want...) + "\n")
 		}
 	}
 	m.with("CUDA_VISIBLE_DEVICES=1").ask("--gpu", "0").exits(125, "hides")

@@ -2,7 +2,6 @@ package lease_test
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,9 +18,7 @@ func (m *machine) selftest(flags ...string) *job {
 func (m *machine) scheduled() *job {
 	m.t.Helper()
 	self, err := os.Executable()
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	simtest.Check(m.t, err)
 	return m.start(self, scheduledRole)
 }
 
@@ -134,7 +131,7 @@ func TestABurnLeasesOnlyWhatItUses(t *testing.T) {
 	m := newMachine(t, 2)
 	m.stage("gpu 1 processes=7", "call cuLaunchKernel hang")
 	m.gpud("burn")
-	simtest.Eventually(t, "the burn", func() bool { return strings.Contains(text(filepath.Join(m.Dir, "calls")), "cuLaunchKernel") })
+	simtest.Eventually(t, "the burn", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
 	m.stage()
 	m.ask("--gpu", "0").exits(125, "leased to gpud burn")
 	m.selftest("--gpu", "0").exits(3, "leased to gpud burn")
