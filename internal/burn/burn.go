@@ -4,6 +4,7 @@ package burn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -17,15 +18,15 @@ import (
 	"github.com/gpud/gpud/kernels"
 )
 
-// Name is that of a burn's one check.
-const Name = "burn"
+// checkName is that of a burn's one check.
+const checkName = "burn"
 
 const sampleInterval = 500 * time.Millisecond
 
 // Run burns until the time is up, ctx ends or a result is wrong.
 func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration, progress func(api.BurnSample)) api.GPUReport {
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) (err error) {
-		b := &burner{Subject: s, rng: rig.Random(seed, Name), result: suite.Passed(""), steps: 1}
+		b := &burner{Subject: s, rng: rig.Random(seed, checkName), result: suite.Passed(""), steps: 1}
 		report.SpeedsJudged = s.HasItsOwnSpeed()
 		report.NotCovered = append(report.NotCovered, "most of memory, and most instructions (see gpud selftest)")
 		if b.memory, err = b.allocate(); err != nil {
@@ -33,12 +34,13 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration
 		}
 		defer func() { err = cmp.Or(err, b.memory.Free()) }()
 
-		if err = b.burn(duration, progress); ctx.Err() != nil && b.course.launches > 0 {
-			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
-			err = nil // what ran was verified, and is reported
-		}
+		err = b.burn(duration, progress)
 		if failure := b.Foretold(); err != nil && failure != nil {
 			b.result = *failure
+		}
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) && b.course.launches > 0 {
+			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
+			err = nil // what ran was verified, and is reported
 		}
 		if b.course.launches > 0 || b.result.Status == api.Fail {
 			report.Burn = b.course.thinned
@@ -68,7 +70,7 @@ func (b *burner) allocate() (rig.Region, error) {
 }
 
 func (b *burner) burn(duration time.Duration, progress func(api.BurnSample)) error {
-	if err := b.Begin(Name); err != nil {
+	if err := b.Begin(checkName); err != nil {
 		return err
 	}
 	started := time.Now()
