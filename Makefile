@@ -9,7 +9,7 @@ export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
 GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION) $(GO_LINK)'
 
-.PHONY: build run test test-integration sweep lint tools kernels check-kernels gpu-kit clean
+.PHONY: build run test test-integration sweep race lint tools kernels check-kernels gpu-kit clean
 
 build:
 	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
@@ -35,6 +35,10 @@ test-integration:
 sweep:
 	@$(MAKE) -s -j$$(nproc) sim
 	go test -count=1 -timeout 2h ./test/sweep -cases 0
+
+# Both the tests and the gpud that they run are built with the race detector.
+race:
+	GOFLAGS=-race $(MAKE) test
 
 lint:
 	go vet -tags integration ./...
