@@ -149,14 +149,18 @@ func (b *board) describe(gpus []api.GPU) {
 	})
 }
 
-func (b *board) record(samples []api.Sample) {
-	b.update(func() {
-		s := &b.slots[samples[0].Index]
-		if samples[0].Problem == nil {
-			s.samples = samples
-		}
-		b.conclude(s, samples[0].Problem)
-	})
+// record publishes nothing if more samples are about to come, since a view for each card would cost the square of their number.
+func (b *board) record(samples []api.Sample, more bool) {
+	b.mutex.Lock()
+	s := &b.slots[samples[0].Index]
+	if samples[0].Problem == nil {
+		s.samples = samples
+	}
+	b.conclude(s, samples[0].Problem)
+	canWait := more && !b.outdated
+	if b.mutex.Unlock(); !canWait {
+		b.update(func() {})
+	}
 }
 
 // stall stops a slow card from holding up the others. If it has been read before, the age of its sample tells.

@@ -196,10 +196,22 @@ func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem
 		e.board.describe(m.GPUs)
 		return m.GPUs[0].Index, m.GPUs[0].Problem
 	case m.Samples != nil:
-		e.board.record(m.Samples)
+		if e.interval != once {
+			anchor(m.Samples)
+		}
+		e.board.record(m.Samples, m.More)
 		return m.Samples[0].Index, m.Samples[0].Problem
 	}
 	return 0, nil
+}
+
+// anchor gives samples that have just arrived this process's monotonic clock, so that no jump
+// of the other one changes their age. Their times are then local, and want UTC to be shown.
+func anchor(samples []api.Sample) {
+	now := time.Now()
+	for i := range samples {
+		samples[i].Time = now.Add(-min(max(0, now.Sub(samples[i].Time)), worker.StepLimit))
+	}
 }
 
 // readCUDA tries until CUDA answers: at boot it may have to wait for the fabric.

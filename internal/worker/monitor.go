@@ -20,6 +20,8 @@ type monitor struct {
 	// return. Waking the parent for each call would cost more than the calls do.
 	quiet bool
 	call  atomic.Pointer[Step]
+	// shown is when the parent was last let show what it has.
+	shown time.Time
 }
 
 // A watchedCard holds the sampler of a card, and then those of its MIG instances.
@@ -47,7 +49,7 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		if r.Index.Valid && r.Index.Value != index || slices.Contains(r.Skip, index) {
 			continue
 		}
-		if card := m.open(index, r.Stuck[index]); card.samplers != nil && m.sample(card) {
+		if card := m.open(index, r.Stuck[index]); card.samplers != nil && m.sample(card, false) {
 			cards = append(cards, card)
 		}
 	}
@@ -68,7 +70,12 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		if now, err := m.session.Count(); err != nil || now != count {
 			return err
 		}
-		cards = slices.DeleteFunc(cards, func(card watchedCard) bool { return !m.sample(card) })
+		m.shown = time.Now()
+		left := len(cards)
+		cards = slices.DeleteFunc(cards, func(card watchedCard) bool {
+			left--
+			return !m.sample(card, left > 0)
+		})
 	}
 	return nil
 }
@@ -115,7 +122,7 @@ func (m *monitor) open(index int, problem *api.Problem) watchedCard {
 }
 
 // sample reports a card's live values, and whether it is worth reading again.
-func (m *monitor) sample(card watchedCard) bool {
+func (m *monitor) sample(card watchedCard, othersFollow bool) bool {
 	step := stepOf(card.index, "reading its live values")
 	m.call.Store(step)
 	m.send(Message{Step: step})
@@ -133,7 +140,10 @@ func (m *monitor) sample(card watchedCard) bool {
 	if !slow.Stop() {
 		<-named // or it could be taken for a step on the next card
 	}
-	m.send(Message{Samples: samples})
+	more := othersFollow && time.Since(m.shown) < stallAfter/4
+	if m.send(Message{Samples: samples, More: more}); !more {
+		m.shown = time.Now()
+	}
 	return samples[0].Problem == nil
 }
 

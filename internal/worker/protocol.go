@@ -97,6 +97,8 @@ type Message struct {
 	// hold a card and its MIG instances. It ends without a problem if the node has changed.
 	GPUs    []api.GPU    `json:",omitempty"`
 	Samples []api.Sample `json:",omitempty"`
+	// More says that another card's Samples are about to follow these.
+	More bool `json:",omitempty"`
 	// Xids may come from a monitor at any time. Deaf is the index of a card for which NVML refuses them.
 	Xids []api.Event `json:",omitempty"`
 	Deaf *int        `json:",omitempty"`
