@@ -2,6 +2,7 @@ package pause
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -53,14 +54,20 @@ func Hold() *api.Problem {
 }
 
 // lockers lists the processes that have called Hold. One in another PID namespace may show as 0.
-func lockers() (pids []int) {
+func lockers() (pids []int, err error) {
 	for dir, first := range lockPlaces() {
 		if file, err := os.Open(dir); err == nil {
 			pids = append(pids, lockersIn(file, first, first+pidRange)...)
 			_ = file.Close()
+		} else if lacksDescriptors(err) {
+			return pids, err
 		}
 	}
-	return pids
+	return pids, nil
+}
+
+func lacksDescriptors(err error) bool {
+	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
 }
 
 // The kernel names any one lock in a range, so lockersIn looks again on both sides of it.
@@ -78,7 +85,7 @@ type Holders []int
 // Wait returns the pause once the holders, and any that have come since, are gone.
 func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 	for started := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		locking := lockers()
+		locking, err := lockers()
 		h = append(slices.DeleteFunc(h, isGone), locking...)
 		slices.Sort(h)
 		h = slices.Compact(h)
@@ -86,10 +93,12 @@ func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 		switch waited := time.Since(started); {
 		case !p.Paused:
 			return p, &api.Problem{Code: api.ReasonInterrupted, Message: "the pause ended before the GPUs were let go. Pause again, for longer."}
-		case len(h) == 0:
+		case len(h) == 0 && err == nil:
 			return p, nil
 		case ctx.Err() != nil:
 			return p, &api.Problem{Code: api.ReasonInterrupted, Message: "gpud is paused, but may still hold a GPU. Run 'gpud pause' again to wait."}
+		case waited > Limit && err != nil:
+			return p, &api.Problem{Code: api.ReasonFailed, Message: fmt.Sprintf("gpud is paused, but cannot see who holds a GPU (%v). Run 'gpud pause' again.", err)}
 		case waited > Limit:
 			return p, h.stillHeld()
 		case waited > killAfter:
@@ -105,7 +114,7 @@ func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 // isGone counts a zombie as gone, unless another of its threads has yet to end.
 func isGone(pid int) bool {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return err != nil || strings.Contains(string(status), "\nState:\tZ") && strings.Contains(string(status), "\nThreads:\t1\n")
+	return err != nil && !lacksDescriptors(err) || strings.Contains(string(status), "\nState:\tZ") && strings.Contains(string(status), "\nThreads:\t1\n")
 }
 
 func (h Holders) stillHeld() error {

@@ -13,7 +13,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
@@ -24,18 +27,44 @@ func markerPath() string {
 	return cmp.Or(os.Getenv("GPUD_SOCKET"), client.DefaultSocket) + ".paused"
 }
 
+// A marker is the file's content. Within its boot it ends by the uptime, which no setting of the clock moves.
+type marker struct {
+	api.Pause
+	BootID      string        `json:"boot_id,omitempty"`
+	UntilUptime time.Duration `json:"until_uptime_ns,omitempty"`
+}
+
+func uptime() (bootID string, sinceBoot time.Duration) {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // this clock always exists
+	return strings.TrimSpace(string(id)), time.Duration(now.Nano())
+}
+
 // Current returns the pause in force, if there is one.
 func Current() api.Pause {
+	// This takes no descriptor, so a process that has none left still sees the pause.
+	if _, err := os.Stat(markerPath()); err != nil {
+		return api.Pause{}
+	}
 	data, err := os.ReadFile(markerPath())
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
 		return api.Pause{}
 	}
-	var p api.Pause
-	_ = json.Unmarshal(data, &p) // a damaged file is a pause without an end
-	if !p.Until.IsZero() && !time.Now().Before(p.Until) {
+	var m marker
+	_ = json.Unmarshal(data, &m) // a file that is damaged or cannot be read is a pause without an end
+	if m.Until.IsZero() {
+		return api.Pause{Paused: true}
+	}
+	left := time.Until(m.Until)
+	if id, now := uptime(); id != "" && id == m.BootID {
+		jump := m.UntilUptime - now - left
+		m.Until, left = m.Until.Add(jump.Round(time.Second)), left+jump
+	}
+	if left <= 0 {
 		return api.Pause{}
 	}
-	return api.Pause{Paused: true, Until: p.Until}
+	return api.Pause{Paused: true, Until: m.Until}
 }
 
 // Problem returns nil unless gpud is paused.
@@ -63,14 +92,20 @@ func Begin(duration time.Duration) (Holders, error) {
 		p = now
 	}
 	// A dying process drops its lock before its devices, so look before any is told to end.
-	holders := Holders(lockers())
+	before, _ := lockers() // Wait looks again
 	if err := writeMarker(p); err != nil {
 		return nil, explain("record the pause", err)
 	}
-	return append(holders, lockers()...), nil
+	after, _ := lockers()
+	return append(before, after...), nil
 }
 
 func writeMarker(p api.Pause) error {
+	m := marker{Pause: p}
+	if !p.Until.IsZero() {
+		m.BootID, m.UntilUptime = uptime()
+		m.UntilUptime += time.Until(p.Until)
+	}
 	path := markerPath()
 	if err := MakeDirectory(filepath.Dir(path)); err != nil {
 		return err
@@ -80,7 +115,7 @@ func writeMarker(p api.Pause) error {
 		return err
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	if err := errors.Join(json.NewEncoder(file).Encode(p), file.Chmod(0o644), file.Close()); err != nil {
+	if err := errors.Join(json.NewEncoder(file).Encode(m), file.Chmod(0o644), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
