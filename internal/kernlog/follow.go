@@ -103,6 +103,8 @@ func open(from Cursor) (*follower, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if errors.Is(err, fs.ErrPermission) {
 		return f, fmt.Errorf("cannot open %s: %w. Xids need root or CAP_SYSLOG", path, err)
+	} else if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+		return f, fmt.Errorf("cannot open %s: %w", path, err)
 	} else if err != nil {
 		return f, fmt.Errorf("cannot open %s: %w. In a container, pass the host's in", path, err)
 	}
@@ -158,12 +160,12 @@ func (f *follower) record(line string) {
 	if !ok {
 		return
 	}
-	start := indexOfMessage(r.text)
-	isDrivers := start >= 0 && r.priority < firstUserPriority
+	text := strings.TrimLeft(r.text, " ")
+	isDrivers := r.priority < firstUserPriority && beginsAsDrivers(text)
 	if r.sequence < f.cursor.Next {
 		// The driver names a card only once, perhaps before the cursor.
-		if isDrivers && strings.HasPrefix(r.text[start:], driverTag+"GPU at PCI:") {
-			f.parser.message(eventAt(r.uptime), r.text[start:])
+		if isDrivers && strings.HasPrefix(text, driverTag+"GPU at PCI:") {
+			f.parser.message(eventAt(r.uptime), text)
 		}
 		return
 	}
@@ -174,7 +176,7 @@ func (f *follower) record(line string) {
 	}
 	f.cursor.Next, f.isResumed = r.sequence+1, true
 	if isDrivers {
-		f.parser.message(eventAt(r.uptime), unescape(r.text[start:]))
+		f.parser.message(eventAt(r.uptime), unescape(text))
 	}
 }
 

@@ -28,3 +28,22 @@ func parseRecord(line string) (r record, ok bool) {
 	}
 	return record{numbers[0], numbers[1], time.Duration(numbers[2]) * time.Microsecond, text}, ok
 }
+
+// beginsAsDrivers reports whether a message of the kernel's is the driver's own. The kernel also
+// quotes the names of files, and starts some lines with that of a process, which any user can choose.
+func beginsAsDrivers(text string) bool {
+	const longestName = 15
+	if name, rest, ok := strings.Cut(text, "["); ok && len(name) <= longestName {
+		if pid, _, ok := strings.Cut(rest, "]"); ok && pid != "" && consistsOf(pid, digits) {
+			return false // as in "name[41]: segfault at 0 … in file"
+		}
+	}
+	// A name has room for an Xid or an SXid only if it leaves out the address.
+	if strings.HasPrefix(text, driverTag) {
+		_, heading, _ := strings.Cut(text, driverTag+"Xid (")
+		return !strings.HasPrefix(heading, "):")
+	}
+	device, heading, _ := strings.Cut(text, switchTag)
+	place, _, _ := cutHeading(heading)
+	return (device == "" || strings.TrimRight(device, digits+": ") == "nvidia-nvswitch") && PCIPrefix(place).Valid
+}
