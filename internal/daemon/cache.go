@@ -66,7 +66,7 @@ func appendWithAge(buffer, object []byte, age float64) []byte {
 func (c *cache) agedSamples() []api.Sample {
 	samples := slices.Clone(c.Samples)
 	for i := range samples {
-		samples[i].AgeSeconds = ageOf(samples[i : i+1])
+		samples[i].AgeSeconds, samples[i].Time = ageOf(samples[i:i+1]), samples[i].Time.UTC()
 	}
 	return samples
 }

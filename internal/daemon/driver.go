@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
 )
 
@@ -13,19 +14,24 @@ const cudaEvery = 5
 // checkDriver starts the driver in a fresh process now and then. The sensor has the old
 // library mapped, and so goes on working after an upgrade that fails every new job.
 func (d *daemon) checkDriver(ctx context.Context) {
+	var problem *api.Problem
 	for checks := 1; ; checks++ {
+		wait := d.settings.Load().DriverCheckInterval.Duration
+		if codeOf(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
+			wait = min(wait, retryAfter)
+		}
 		withCUDA := checks%cudaEvery == 0 || d.keeper.snapshot.Load().look.FreshProblem != nil
 		select {
 		case <-ctx.Done():
 			return
 		case <-d.driverDoubts:
 			withCUDA = true
-		case <-time.After(d.settings.Load().DriverCheckInterval.Duration):
+		case <-time.After(wait):
 		}
 		if d.cache.Load().Problem != nil {
 			continue // each new sensor is such a check
 		}
-		if problem := node.CheckDriver(ctx, withCUDA); !wasPutOff(codeOf(problem)) {
+		if problem = node.CheckDriver(ctx, withCUDA); !wasPutOff(codeOf(problem)) {
 			d.keeper.setDriverProblem(problem)
 		}
 		time.Sleep(beat) // a container that keeps failing must not keep this spinning

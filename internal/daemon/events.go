@@ -1,12 +1,14 @@
 package daemon
 
 import (
+	"io"
+	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
-	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -16,7 +18,7 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if !follow {
-		writeJSON(w, http.StatusOK, encode(api.Events{Events: d.keeper.eventsSince(since)}))
+		writeEvents(w, d.keeper.store.EncodedEvents(since))
 		return nil
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
@@ -27,21 +29,40 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 	defer d.keeper.unfollow(later)
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{}) // or the server would take a quiet caller for one that has left
+	w.WriteHeader(http.StatusOK)
 	for open := true; open; {
 		_ = control.SetWriteDeadline(time.Now().Add(transferLimit))
-		for _, e := range events {
-			_, _ = w.Write(encode(e)) // the flush fails too
+		for e := range events {
+			_, _ = w.Write(e) // the flush fails too
+			_, _ = io.WriteString(w, "\n")
 		}
 		if control.Flush() != nil {
 			break
 		}
 		select {
-		case events, open = <-later:
+		case batch, more := <-later:
+			events, open = slices.Values(batch), more
 		case <-r.Context().Done():
 			open = false
 		}
 	}
 	return nil
+}
+
+// writeEvents writes an [api.Events] piece by piece, so that an answer that nobody reads holds no copy of the history.
+func writeEvents(w http.ResponseWriter, events iter.Seq[[]byte]) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusOK)
+	_, _ = io.WriteString(w, `{"events":[`)
+	separator := ""
+	for e := range events {
+		_, _ = io.WriteString(w, separator)
+		if _, err := w.Write(e); err != nil {
+			return
+		}
+		separator = ","
+	}
+	_, _ = io.WriteString(w, "]}\n")
 }
 
 func readEventsQuery(raw string) (since time.Time, follow bool, err error) {

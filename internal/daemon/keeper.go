@@ -34,19 +34,18 @@ type keeper struct {
 	mutex  sync.Mutex
 	state  history.State
 	sight  sight
-	echoes health.Echoes
 	floods floods
 	ledger metrics.Ledger
 	// caughtUp is set once the log's backlog is in. No view is judged before.
 	caughtUp  bool
 	logErr    error
-	followers map[chan []api.Event]bool
+	followers map[chan [][]byte]bool
 }
 
 func newKeeper(d *daemon) *keeper {
 	k := &keeper{
 		daemon: d, store: history.Open(d.settings.Load().StateDir.Path),
-		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan []api.Event]bool{},
+		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
 	}
 	k.state, k.ledger = k.store.State(), restoreLedger(k.store)
 	k.sight.see(node.View{Problem: errStarting})
@@ -124,6 +123,9 @@ func (k *keeper) onLog(batch kernlog.Batch, err error) {
 		k.daemon.log.Warn("cannot read the kernel log", zap.Error(err))
 	}
 	before := k.state
+	if !k.caughtUp {
+		k.state.Echoes = k.state.Echoes.Resumed(batch.Events, time.Now())
+	}
 	k.state.Cursor, k.logErr, k.caughtUp = batch.Cursor, err, true
 	c := k.absorb(batch.Events, false)
 	c.mustSave = c.mustSave || before.Cursor.BootID != batch.Cursor.BootID
@@ -159,14 +161,15 @@ func (k *keeper) absorb(events []api.Event, fromNVML bool) (c change) {
 		case !isOurs:
 			continue
 		case fromNVML:
-			k.echoes, event = k.echoes.FromNVML(event, now, k.logErr == nil)
+			k.state.Echoes, event = k.state.Echoes.FromNVML(event, now, k.logErr == nil)
 		default:
-			k.echoes, event = k.echoes.FromLog(event, now)
+			k.state.Echoes, event = k.state.Echoes.FromLog(event, now)
 		}
 		if event.Count > 0 || !fromNVML {
 			k.state.Findings = health.AfterEvent(k.state.Findings, event, overrides)
 		}
 		if event.Count <= 0 {
+			c.mustSave = c.mustSave || !fromNVML && !k.floods.isHolding() // or a restart would read the line again
 			continue
 		}
 		if counted = append(counted, event); !k.floods.hold(event, now) {
@@ -180,15 +183,17 @@ func (k *keeper) absorb(events []api.Event, fromNVML bool) (c change) {
 func (k *keeper) addReport(report api.Report, by string) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if now := time.Now().UTC(); report.Time.After(now) {
+	now := time.Now().UTC()
+	if report.Time.After(now) {
 		report.Time = now
 	}
 	before, c := k.state, change{reports: []api.Report{report}}
 	k.state.Findings, k.state.Tested = health.AfterReport(slices.Clone(before.Findings), report), map[api.UUID]time.Time{}
 	maps.Copy(k.state.Tested, before.Tested)
-	k.ledger = k.ledger.WithReport(report)
+	k.ledger = k.ledger.WithReport(report, now)
 	for _, g := range report.GPUs {
-		if report.Level != "" && len(g.Checks) > 0 && g.Verdict != api.Unknown && report.Time.After(before.Tested[g.UUID]) {
+		isLatest := report.Time.After(before.Tested[g.UUID]) || before.Tested[g.UUID].After(now)
+		if report.Level != "" && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
 			k.state.Tested[g.UUID] = report.Time
 		}
 		c.events = append(c.events, selftestEvent(report, g, by))
@@ -244,24 +249,27 @@ func (k *keeper) commit(before history.State, c change) {
 		}
 		c.mustSave = k.judge() || c.mustSave
 	}
-	next, now := k.snap(), time.Now().UTC()
+	next, now := k.snap(), time.Now()
 	h := next.health(now)
 	c.events = append(c.events, findingEvents(before.Findings, k.state.Findings, now)...)
 	var changes []api.VerdictChange
 	k.state.Verdicts, changes = compareVerdicts(k.state.Verdicts, h)
 	c.events = append(c.events, verdictEvents(changes, h, now)...)
-	if c.events != nil || k.floods.isDue(now) {
+	// The cursor must not be saved without the events that it has passed.
+	if c.mustSave || c.events != nil || k.floods.isDue(now) {
 		c.events = append(k.floods.take(), c.events...)
 	}
 
 	if c.mustSave || c.events != nil {
 		k.store.Record(now, c.events, c.reports, func(s *history.State) { *s, s.Findings = k.state, slices.Clone(k.state.Findings) })
 		k.state = k.store.State()
+	} else {
+		k.store.Retry()
 	}
 	k.publish(next)
 	k.tell(c.events)
 	if changes != nil {
-		k.daemon.announce(api.VerdictChanges{Time: now, Changes: changes, Health: h})
+		k.daemon.announce(api.VerdictChanges{Time: now.UTC(), Changes: changes, Health: h})
 	}
 }
 

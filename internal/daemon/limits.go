@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
 )
@@ -33,14 +34,22 @@ type gate struct {
 	*net.UnixListener
 	daemon    *daemon
 	lingering chan struct{}
+	// mostReaders and mostEach leave descriptors for the daemon's own work, where it has few.
+	mostReaders, mostEach int
 
 	mutex   sync.Mutex
-	byUser  map[uint32]int
+	byUser  map[uint32]*share
 	readers int
 }
 
 func newGate(listener *net.UnixListener, d *daemon) *gate {
-	return &gate{UnixListener: listener, daemon: d, lingering: make(chan struct{}, lingerLimit), byUser: map[uint32]int{}}
+	var files unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // this limit always exists
+	readers := int(min(readerConnections, files.Cur/2))
+	return &gate{
+		UnixListener: listener, daemon: d, lingering: make(chan struct{}, min(lingerLimit, readers/8)), byUser: map[uint32]*share{},
+		mostReaders: readers, mostEach: min(connectionsPerUser, readers/2),
+	}
 }
 
 // A connection is one that the gate has let in.
@@ -66,32 +75,37 @@ func (g *gate) Accept() (net.Conn, error) {
 			g.turnAway(conn, refuse(http.StatusForbidden, api.ReasonDenied, "the kernel does not say who is calling (%v). Try again.", err))
 			continue
 		}
-		if leave, ok := g.enter(caller); ok {
+		if leave, ok := g.enter(&caller); ok {
 			return &connection{conn, caller, leave}, nil
 		}
 		g.daemon.log.Warn("too many connections", zap.Uint32("uid", caller.uid))
 		g.turnAway(conn, refuse(http.StatusTooManyRequests, api.ReasonOverLimit,
-			"too many connections: each user may have %d, and all who only read %d together. Close some, or reuse one.", connectionsPerUser, readerConnections))
+			"too many connections: each user may have %d, and all who only read %d together. Close some, or reuse one.", g.mostEach, g.mostReaders))
 	}
 }
 
-func (g *gate) enter(caller peer) (leave func(), ok bool) {
+// enter gives the caller their user's share.
+func (g *gate) enter(caller *peer) (leave func(), ok bool) {
 	readers := 1
-	if g.daemon.isAdmin(caller) {
+	if g.daemon.isAdmin(*caller) {
 		readers = 0
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.byUser[caller.uid] >= connectionsPerUser || g.readers+readers > readerConnections {
+	if caller.share = g.byUser[caller.uid]; caller.share == nil {
+		caller.share = &share{}
+	}
+	if caller.share.connections >= g.mostEach || g.readers+readers > g.mostReaders {
 		return nil, false
 	}
-	g.byUser[caller.uid]++
+	g.byUser[caller.uid] = caller.share
+	caller.share.connections++
 	g.readers += readers
 	return sync.OnceFunc(func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
 		g.readers -= readers
-		if g.byUser[caller.uid]--; g.byUser[caller.uid] == 0 {
+		if caller.share.connections--; caller.share.connections == 0 {
 			delete(g.byUser, caller.uid)
 		}
 	}), true

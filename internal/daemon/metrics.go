@@ -38,5 +38,5 @@ func restoreLedger(store *history.Store) metrics.Ledger {
 	for _, card := range store.State().Inventory {
 		reports = append(reports, store.Reports(card.UUID)...)
 	}
-	return metrics.Restore(store.Events(time.Time{}), reports)
+	return metrics.Restore(store.Events(time.Time{}), reports, time.Now())
 }

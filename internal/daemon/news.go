@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"bytes"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 )
 
 func newEvent(kind api.EventKind, card api.Card, when time.Time, message string) api.Event {
+	when = when.UTC()
 	return api.Event{Kind: kind, Card: card, Count: 1, FirstSeen: api.Some(when), LastSeen: api.Some(when), Message: message}
 }
 
@@ -31,7 +34,7 @@ func selftestEvent(report api.Report, g api.GPUReport, by string) api.Event {
 	if g.Detail != "" {
 		message += ": " + g.Detail
 	}
-	e := newEvent(api.EventSelftest, refOf(g.Identity), time.Now().UTC(), message)
+	e := newEvent(api.EventSelftest, refOf(g.Identity), time.Now(), message)
 	e.Verdict = g.Verdict
 	return e
 }
@@ -113,7 +116,9 @@ func (k *keeper) tell(events []api.Event) {
 	if events == nil {
 		return
 	}
+	var encoded [][]byte
 	for _, e := range events {
+		encoded = append(encoded, bytes.TrimSpace(encode(e)))
 		if e.Kind == api.EventFindingRaised || e.Kind == api.EventFindingCleared || e.Kind == api.EventVerdictChanged {
 			log := k.daemon.log.Warn
 			if e.Kind == api.EventFindingCleared || e.Verdict == api.Healthy {
@@ -124,7 +129,7 @@ func (k *keeper) tell(events []api.Event) {
 	}
 	for follower := range k.followers {
 		select {
-		case follower <- events:
+		case follower <- encoded:
 		default:
 			delete(k.followers, follower)
 			close(follower)
@@ -132,22 +137,17 @@ func (k *keeper) tell(events []api.Event) {
 	}
 }
 
-// eventsSince goes by when events happened, which for a log's backlog is long before they were recorded.
-func (k *keeper) eventsSince(since time.Time) []api.Event {
-	return slices.DeleteFunc(k.store.Events(since), func(e api.Event) bool { return e.LastSeen.Valid && e.LastSeen.Value.Before(since) })
-}
-
 // follow returns the events so far and a channel of the rest, with none lost or repeated between them.
-func (k *keeper) follow(since time.Time) ([]api.Event, chan []api.Event) {
+func (k *keeper) follow(since time.Time) (iter.Seq[[]byte], chan [][]byte) {
 	const room = 256
-	later := make(chan []api.Event, room)
+	later := make(chan [][]byte, room)
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	k.followers[later] = true
-	return k.eventsSince(since), later
+	return k.store.EncodedEvents(since), later
 }
 
-func (k *keeper) unfollow(later chan []api.Event) {
+func (k *keeper) unfollow(later chan [][]byte) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	delete(k.followers, later)

@@ -18,6 +18,7 @@ import (
 type peer struct {
 	uid    uint32
 	groups []uint32
+	share  *share
 }
 
 func (d *daemon) isAdmin(p peer) bool {
@@ -42,7 +43,7 @@ func identify(conn *net.UnixConn) (p peer, err error) {
 	controlErr := raw.Control(func(fd uintptr) {
 		var credentials *unix.Ucred
 		if credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-			p = peer{credentials.Uid, append(supplementaryGroups(fd), credentials.Gid)}
+			p = peer{uid: credentials.Uid, groups: append(supplementaryGroups(fd), credentials.Gid)}
 		}
 	})
 	return p, cmp.Or(controlErr, err)

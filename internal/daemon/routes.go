@@ -45,6 +45,8 @@ func (d *daemon) handler(routes []route, advice string) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
+			w, end := d.inTurn(w, r)
+			defer end()
 			err := d.admit(w, r, route.method)
 			if err == nil {
 				err = route.handle(w, r)

@@ -88,11 +88,14 @@ func (s *sight) see(view node.View) {
 
 func (s *sight) look(settings *config.Settings) health.Look {
 	if time.Since(s.surveyed) > time.Minute {
-		s.surroundings, s.surveyed = standing.Surroundings(), time.Now()
+		// With no descriptors left, all of it reads as empty, which would look like a card's return.
+		if now := standing.Surroundings(); now.BootID != "" || s.surroundings.BootID == "" {
+			s.surroundings, s.surveyed = now, time.Now()
+		}
 	}
 	l := standing.WithView(s.surroundings, s.view, settings)
-	l.FreshTried, l.FreshProblem = s.freshTried, s.freshProblem
-	if l.Uptime > 0 {
+	l.Time, l.FreshTried, l.FreshProblem = time.Now(), s.freshTried, s.freshProblem
+	if l.Uptime > 0 && !s.surveyed.IsZero() {
 		l.Uptime += time.Since(s.surveyed)
 	}
 	isHeard := func(x api.Sample) bool { return x.Problem != nil || l.Time.Sub(x.Time) < silenceLimit+l.PollInterval }

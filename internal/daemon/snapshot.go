@@ -48,7 +48,7 @@ func (k *keeper) publish(s *snapshot) {
 // health ages the samples and the self-tests to now, so that even a stuck keeper does not say healthy for long.
 func (s *snapshot) health(now time.Time) api.Health {
 	look := s.look
-	look.Time = now.UTC()
+	look.Time = now
 	h := health.Status(s.findings, look, s.tested)
 	h.NotWatched = append(h.NotWatched, s.notWatched...)
 	if s.trouble != "" {

@@ -23,9 +23,9 @@ func cardOf(id api.Identity) api.Card {
 	return api.Card{UUID: cmp.Or(id.ParentUUID, id.UUID), PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}
 }
 
-func (c card) ref() api.Card { return cardOf(c.Identity) }
+func (c *card) ref() api.Card { return cardOf(c.Identity) }
 
-func (c card) isNamed() bool { return c.UUID != "" || c.PCI.Valid }
+func (c *card) isNamed() bool { return c.UUID != "" || c.PCI.Valid }
 
 // reading makes an observation of the sample's value under a JSON key.
 func (c card) reading(key, code string, holds bool, evidence string) observation {
@@ -34,6 +34,7 @@ func (c card) reading(key, code string, holds bool, evidence string) observation
 }
 
 func (l *Look) cards() (cards []card) {
+	cards = slices.Grow(cards, len(l.GPUs))
 	for i, g := range l.GPUs {
 		if g.ParentUUID != "" {
 			if len(cards) > 0 {
@@ -63,13 +64,18 @@ func (l *Look) nameSilent(cards []card) {
 		}
 	}
 	// The driver numbers cards in the order of the bus.
-	if slots := l.unclaimedSlots(cards); len(slots) == len(silent) && !l.Confined {
-		for i, c := range silent {
-			c.PCI = api.Some(slots[i].Address)
+	if silent != nil && !l.Confined {
+		if slots := l.unclaimedSlots(cards); len(slots) == len(silent) {
+			for i, c := range silent {
+				c.PCI = api.Some(slots[i].Address)
+			}
 		}
 	}
 	for i := range cards {
 		c := &cards[i]
+		if c.UUID != "" {
+			continue
+		}
 		for _, saved := range l.Inventory {
 			fits := c.PCI.Valid && c.PCI == saved.PCI || !c.PCI.Valid && c.Index == saved.Index && len(cards) == len(l.Inventory)
 			if c.UUID == "" && fits && find(cards, api.Card{UUID: saved.UUID}) == nil {
@@ -99,14 +105,18 @@ var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may n
 // unclaimedSlots lists the GPUs on the bus that the driver should have, and that are none of the cards.
 // It lists none if a card that answers is not on the bus, for then the two cannot be compared.
 func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
-	for _, c := range cards {
-		isAt := func(d host.PCIDevice) bool { return kernlog.PCIPrefix(d.Address) == c.ref().PCIPrefix }
-		if c.Problem == nil && !slices.ContainsFunc(l.PCIDevices, isAt) {
+	onBus, claimed := map[api.Optional[string]]bool{}, map[api.Optional[string]]bool{}
+	for _, d := range l.PCIDevices {
+		onBus[kernlog.PCIPrefix(d.Address)] = true
+	}
+	for i := range cards {
+		slot := cards[i].ref().PCIPrefix
+		if claimed[slot] = slot.Valid; cards[i].Problem == nil && !onBus[slot] {
 			return nil
 		}
 	}
 	for _, d := range l.PCIDevices {
-		if !d.Switch && !isLent(d) && find(cards, api.Card{PCIPrefix: kernlog.PCIPrefix(d.Address)}) == nil {
+		if !d.Switch && !isLent(d) && !claimed[kernlog.PCIPrefix(d.Address)] {
 			slots = append(slots, d)
 		}
 	}

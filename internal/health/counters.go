@@ -33,7 +33,10 @@ func (j *judge) judgeCounters(c card, m *cardMemory) {
 		if rise, _ := m.Replays.excess(tally{count.Value, o.time}, limit); rise > 0 {
 			m.ReplayBurst = tally{rise, o.time}
 		}
-		o.holds = m.ReplayBurst.Value > 0 && o.time.Sub(m.ReplayBurst.Time) < replaysForgottenAfter
+		if apart(o.time, m.ReplayBurst.Time) >= replaysForgottenAfter {
+			m.ReplayBurst = tally{}
+		}
+		o.holds = m.ReplayBurst.Value > 0
 		o.evidence = fmt.Sprintf("pcie_replays rose by %d; the limit is %d a minute", m.ReplayBurst.Value, limit)
 		j.observe(o)
 	}

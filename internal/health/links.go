@@ -56,6 +56,9 @@ func (j *judge) usualLinks(c card) int {
 	if !isSwitched && c.activeLinks() == 0 {
 		return 0 // it has no bridge
 	}
+	if links, known := j.usual[c.Name]; known {
+		return links
+	}
 	peers, having := 0, map[int]int{}
 	for _, peer := range j.cards {
 		if peer.Name == c.Name && j.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
@@ -63,17 +66,18 @@ func (j *judge) usualLinks(c card) int {
 			having[bits.OnesCount64(peer.activeLinks())]++
 		}
 	}
+	j.usual[c.Name] = 0
 	for links, cards := range having {
 		if 2*cards > peers {
-			return links
+			j.usual[c.Name] = links
 		}
 	}
-	return 0
+	return j.usual[c.Name]
 }
 
 // isSettling reports whether links and the fabric may still be coming up.
 func (j *judge) isSettling() bool {
-	return j.justBooted() || j.Time.Sub(j.memory.Restarted) < host.StartupGrace
+	return j.justBooted() || apart(j.Time, j.memory.Restarted) < host.StartupGrace
 }
 
 // fabric says which card still waits for the fabric, and for which it has failed.

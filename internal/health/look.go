@@ -10,6 +10,7 @@ import (
 
 // A Look is all that is known of the node at one moment. What is left zero raises no finding.
 type Look struct {
+	// Where Time and the samples' times have monotonic readings, a jump of the clock changes no age or rate.
 	Time time.Time
 	// GPUs and Samples are a view's, MIG instances included: one sample for each GPU, in the same order.
 	GPUs    []api.GPU
@@ -43,7 +44,9 @@ type Look struct {
 // While nothing happens its results equal its arguments but for once a minute, so
 // they need saving only when they differ. The same look twice counts once.
 func AfterLook(findings []api.Finding, memory Memory, look Look) ([]api.Finding, Memory) {
-	j := judge{Look: look, cards: look.cards(), findings: slices.Clone(findings), memory: memory.forBoot(look.BootID)}
+	j := judge{
+		Look: look, cards: look.cards(), findings: slices.Clone(findings), memory: memory.forBoot(look.BootID), usual: map[api.Optional[string]]int{},
+	}
 	j.notePause()
 	for _, c := range j.cards {
 		if c.isNamed() {
@@ -62,6 +65,8 @@ type judge struct {
 	cards    []card
 	findings []api.Finding
 	memory   Memory
+	// usual holds what usualLinks has found, by model.
+	usual map[api.Optional[string]]int
 }
 
 func (j *judge) judgeCard(c card) {

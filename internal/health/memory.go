@@ -43,13 +43,23 @@ type tally struct {
 	Time  time.Time `json:"time"`
 }
 
-// forBoot returns a copy that may be changed. Nothing in it outlasts a reboot.
+// forBoot returns a copy that may be changed. Nothing in it outlasts a reboot, but an id that could not be read is none.
 func (m Memory) forBoot(id string) Memory {
-	if m.BootID != id {
+	if m.BootID != id && id != "" {
 		m = Memory{BootID: id}
 	}
 	m.Cards, m.States = copyOf(m.Cards), copyOf(m.States)
 	return m
+}
+
+// apart is the time between two moments. One that was saved may lie ahead, if the clock has since been set back.
+func apart(a, b time.Time) time.Duration {
+	return a.Sub(b).Abs()
+}
+
+// stamp is a time as a finding shows it.
+func stamp(t time.Time) api.Optional[time.Time] {
+	return api.Some(t.UTC())
 }
 
 func copyOf[K comparable, V any](m map[K]V) map[K]V {

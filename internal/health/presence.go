@@ -83,13 +83,18 @@ func (l *Look) missing(cards []card) (missing []observation) {
 
 // departed lists the inventory's cards that are gone, with no other in their stead.
 func (l *Look) departed(cards []card) (departed []api.Identity) {
-	kept := 0
+	kept, listed := 0, make(map[api.UUID]bool, len(cards))
+	for i := range cards {
+		listed[cards[i].UUID] = true
+	}
 	for _, id := range l.Inventory {
 		slot := api.Card{PCIPrefix: cardOf(id).PCIPrefix}
 		if l.isSlotLent(slot.PCIPrefix) {
 			continue
 		}
-		kept++
+		if kept++; id.UUID != "" && listed[id.UUID] {
+			continue
+		}
 		successor := find(cards, slot)
 		// A card that only moved here, as when the bus is numbered anew, replaces nothing.
 		isReplaced := successor != nil && !slices.ContainsFunc(l.Inventory, func(old api.Identity) bool { return old.UUID == successor.UUID })

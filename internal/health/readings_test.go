@@ -187,3 +187,14 @@ func TestUnownedMemory(t *testing.T) {
 	m.poll(sustained).expect("healthy, 0 unowned_memory watch").Confined = true
 	m.poll(1).expect("healthy")
 }
+
+func TestAClockSetBackWhileTheDaemonWasAwayProlongsNothing(t *testing.T) {
+	m := newMachine(t, 1).poll(1)
+	m.Samples[0].PCIeReplays = api.Some[uint64](1000)
+	m.poll(1).expect("degraded, 0 pcie_replay_rate inspect")
+	m.reset(0).poll(1)
+	m.Samples[0].PCIeReplays = api.Some[uint64](2000)
+	m.poll(1).expect("degraded, 0 pcie_replay_rate inspect")
+	m.Time, m.Samples[0].FabricState = m.Time.AddDate(-1, 0, 0), api.Some("in_progress")
+	m.poll(2).expect("unhealthy, node fabric_not_ready inspect")
+}

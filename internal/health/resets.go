@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ func (j *judge) notePause() {
 			j.memory.Cards[uuid] = m
 		}
 	}
-	if is(j.Problem, api.ReasonNoDriver, api.ReasonVersionMismatch) && j.Time.Sub(j.memory.Restarted) >= time.Minute {
+	if is(j.Problem, api.ReasonNoDriver, api.ReasonVersionMismatch) && apart(j.Time, j.memory.Restarted) >= time.Minute {
 		j.memory.Restarted = j.Time
 	}
 }
@@ -40,7 +41,7 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 
 	if wasReset {
 		// What has been seen since the last look may have come after the reset.
-		remedy(j.findings, api.Clearance{By: api.RemedyReset, Time: api.Some(s.Time)}, func(f *api.Finding) bool {
+		remedy(j.findings, api.Clearance{By: api.RemedyReset, Time: stamp(s.Time)}, func(f *api.Finding) bool {
 			return isCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
 		})
 		*m = cardMemory{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
@@ -48,7 +49,7 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 	if wasReset || m.Paused {
 		j.memory.Restarted = j.Time
 	}
-	if s.EnergyJoules.Valid && (fell || s.Time.Sub(m.Energy.Time) >= time.Minute) {
+	if s.EnergyJoules.Valid && (fell || apart(s.Time, m.Energy.Time) >= time.Minute) {
 		m.Energy = tally{joules, s.Time}
 	}
 	m.Paused, m.Persistent = false, s.PersistenceMode.Value
@@ -56,11 +57,12 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 
 // noteCounts remembers how far each finding had come, for the next look to tell what is older than a reset.
 func (j *judge) noteCounts() {
+	refs := make(map[api.UUID]api.Card, len(j.cards))
+	for i := range j.cards {
+		refs[j.cards[i].UUID] = j.cards[i].ref()
+	}
 	for uuid, m := range j.memory.Cards {
-		ref := api.Card{UUID: uuid}
-		if c := find(j.cards, ref); c != nil {
-			ref = c.ref()
-		}
+		ref := cmp.Or(refs[uuid], api.Card{UUID: uuid})
 		m.Counts = nil
 		for _, f := range j.findings {
 			if f.Cleared == nil && isCard(ref, f.Card) && slices.Contains(f.ClearsOn, api.RemedyReset) {

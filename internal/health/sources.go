@@ -34,15 +34,15 @@ func Claim(event api.Event, look Look) (_ api.Event, isOurs bool) {
 }
 
 // Echoes holds the Xids that NVML or the log has reported, and the other has yet to.
-// The zero value is ready, and it need not be saved.
+// The zero value is ready. Store it as JSON with the log's cursor.
 type Echoes []echo
 
 type echo struct {
-	card     api.Card
-	xid      int
-	fromNVML bool
-	count    int
-	time     time.Time
+	Card     api.Card  `json:"card"`
+	Xid      int       `json:"xid"`
+	FromNVML bool      `json:"from_nvml"`
+	Count    int       `json:"count"`
+	Time     time.Time `json:"time"`
 }
 
 // echoWindow is how far apart the two reports of one Xid may arrive.
@@ -67,26 +67,40 @@ func (e Echoes) FromNVML(event api.Event, now time.Time, isLogWatched bool) (Ech
 	return e.match(event, true, now)
 }
 
+// Resumed keeps those of an earlier daemon's echoes that the log's backlog answers, however long ago that daemon ended.
+func (e Echoes) Resumed(backlog []api.Event, now time.Time) (kept Echoes) {
+	for _, old := range e {
+		answers := func(event api.Event) bool {
+			return old.isOf(event) && isWithin(api.Some(old.Time), event.FirstSeen, echoWindow)
+		}
+		if old.FromNVML && slices.ContainsFunc(backlog, answers) {
+			old.Time = now
+			kept = append(kept, old)
+		}
+	}
+	return kept
+}
+
 func (e Echoes) match(event api.Event, fromNVML bool, now time.Time) (Echoes, api.Event) {
 	if event.Kind != api.EventXid {
 		return e, event
 	}
-	e = slices.DeleteFunc(slices.Clone(e), func(old echo) bool { return old.count == 0 || now.Sub(old.time) > echoWindow })
+	e = slices.DeleteFunc(slices.Clone(e), func(old echo) bool { return old.Count == 0 || now.Sub(old.Time) > echoWindow })
 	i := slices.IndexFunc(e, func(old echo) bool { return old.isOf(event) })
 	if i < 0 {
 		return append(e, echo{event.Card, event.Xid.Value, fromNVML, event.Count, now}), event
 	}
 	old := &e[i]
-	if old.fromNVML != fromNVML {
-		both := min(old.count, event.Count)
-		old.count, event.Count = old.count-both, event.Count-both
+	if old.FromNVML != fromNVML {
+		both := min(old.Count, event.Count)
+		old.Count, event.Count = old.Count-both, event.Count-both
 	}
 	if event.Count > 0 {
-		old.fromNVML, old.count, old.time = fromNVML, old.count+event.Count, now
+		old.FromNVML, old.Count, old.Time = fromNVML, old.Count+event.Count, now
 	}
 	return e, event
 }
 
 func (e echo) isOf(event api.Event) bool {
-	return e.xid == event.Xid.Value && isCard(e.card, event.Card)
+	return e.Xid == event.Xid.Value && isCard(e.Card, event.Card)
 }

@@ -58,7 +58,7 @@ func (j *judge) observe(o observation) {
 		// An operator has accepted this much. A card that cannot be read is never acceptable.
 	case s.lasts(o, k.toRaise):
 		s.Streak, s.Evidence = tally{}, o.evidence
-		j.raise(o).FirstSeen = api.Some(s.Began)
+		j.raise(o).FirstSeen = stamp(s.Began)
 	}
 	j.memory.States[key] = s
 }
@@ -74,11 +74,11 @@ func (s *state) lasts(o observation, enough int) bool {
 // raise adds a finding, or brings the one that stands up to date.
 func (j *judge) raise(o observation) *api.Finding {
 	var f *api.Finding
-	j.findings, f = standing(j.findings, o.code, o.card, api.Some(o.time))
+	j.findings, f = standing(j.findings, o.code, o.card, stamp(o.time))
 	if f.Count == 0 {
-		f.Count, f.LastSeen, f.Recurrences = 1, api.Some(o.time), j.failedRepairs(o.code, o.card)
-	} else if o.time.Sub(f.LastSeen.Value) >= time.Minute {
-		f.LastSeen = api.Some(o.time)
+		f.Count, f.LastSeen, f.Recurrences = 1, stamp(o.time), j.failedRepairs(o.code, o.card)
+	} else if apart(o.time, f.LastSeen.Value) >= time.Minute {
+		f.LastSeen = stamp(o.time)
 	}
 	k := kindOf(o.code)
 	k.entry = cmp.Or(o.entry, k.entry)
@@ -123,6 +123,6 @@ func (j *judge) stands(code string, card api.Card) bool {
 // end clears a finding, if it stands, as one whose state is over.
 func (j *judge) end(code string, card api.Card) {
 	if f := j.latest(code, card); f != nil && f.Cleared == nil {
-		f.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: api.Some(j.Time)}
+		f.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: stamp(j.Time)}
 	}
 }

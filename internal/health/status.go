@@ -31,7 +31,7 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 			// With no name to keep it under, the finding lasts as long as the look.
 			g.Findings = append(g.Findings, api.Finding{
 				Diagnosis: kindOf(string(c.Problem.Code)).after(0), Count: 1,
-				FirstSeen: api.Some(look.Time), LastSeen: api.Some(look.Time), Evidence: []string{c.Problem.Message},
+				FirstSeen: stamp(look.Time), LastSeen: stamp(look.Time), Evidence: []string{c.Problem.Message},
 			})
 		}
 		g.Outcome = worse(outcomeOf(g.Findings), look.doubtAbout(c))

@@ -1,9 +1,9 @@
 package history
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -14,52 +14,68 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// format is the file's version. Adding a JSON field does not change it.
-const format = "1"
+const (
+	lockLimit  = 200 * time.Millisecond
+	retryEvery = time.Second
+)
 
-var errFormat = errors.New("another release of gpud wrote it")
+var (
+	errFormat   = errors.New("another release of gpud wrote it")
+	errReplaced = errors.New("another program has written it")
+	errDamaged  = errors.New("bad page")
+	errCut      = errors.New("it was cut short")
+)
 
 // Open reads the history in dir. It always gives a store that works: see [Store.Problem].
+//
+// It only reads the old file, and writes a new one in its place. So a history is not lost
+// for being read-only, and damage that reading does not meet cannot spread.
 func Open(dir string) *Store {
-	s := &Store{path: filepath.Join(dir, "history.db")}
-	err := guarded(func() error {
-		if err := errors.Join(os.MkdirAll(dir, 0o755), s.open()); err != nil {
-			return err
-		}
-		return s.db.View(s.load)
-	})
-	if err == nil {
+	path := filepath.Join(dir, "history.db")
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	s := &Store{path: path, steadySince: time.Now()}
+	err := guarded(s.read)
+	if err != nil {
+		s = &Store{path: path, steadySince: s.steadySince, file: s.file}
+	}
+	if _, isSystems := errors.AsType[syscall.Errno](err); isSystems || errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, errFormat) {
+		s.leaveAlone(err)
 		return s
 	}
-	_ = s.Close()
-	s = &Store{path: s.path}
-	_, isSystems := errors.AsType[syscall.Errno](err)
-	if isSystems || errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, errFormat) || !s.moveAside(err) {
-		// The file may be sound, so it is neither moved nor overwritten.
-		s.failure = fmt.Sprintf("history is kept in memory only: cannot use %s: %v. Put that right and restart gpud.", s.path, err)
-		return s
-	}
+	s.damage = err
 	s.save()
 	return s
 }
 
-func (s *Store) open() (err error) {
-	s.db, err = bolt.Open(s.path, 0o600, &bolt.Options{Timeout: 200 * time.Millisecond})
-	return err
-}
-
-// moveAside keeps a damaged file, so that the next save starts a whole new one.
-func (s *Store) moveAside(cause error) bool {
-	aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
-	if os.Rename(s.path, aside) != nil {
-		return false
+func (s *Store) read() (err error) {
+	if s.file, err = os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	s.setAside = fmt.Sprintf("the history was damaged (%v), and is set aside as %s.", cause, aside)
-	s.events.saved, s.reports.saved = 0, 0
-	return s.open() == nil
+	if s.file.Size() == 0 {
+		return errCut
+	}
+	db, err := bolt.Open(s.path, 0, &bolt.Options{ReadOnly: true, Timeout: lockLimit})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }()
+	return db.View(func(tx *bolt.Tx) error {
+		if tx.Size() > s.file.Size() {
+			return errCut
+		}
+		return s.load(tx)
+	})
 }
 
-var errDamaged = errors.New("bad page")
+// leaveAlone gives up on a file that may be sound, and so is neither moved nor overwritten.
+func (s *Store) leaveAlone(cause error) {
+	s.isClosed = true
+	s.failure = fmt.Sprintf("history is kept in memory only: cannot use %s: %v. Put that right and restart gpud.", s.path, cause)
+}
 
 // guarded turns bbolt's panics, and faults in its memory map, into errors.
 func guarded(work func() error) (err error) {
@@ -72,52 +88,119 @@ func guarded(work func() error) (err error) {
 	return work()
 }
 
-func (s *Store) load(tx *bolt.Tx) error {
-	meta := tx.Bucket([]byte("meta"))
-	if meta == nil {
-		return nil
+// Retry writes what a failure has kept off the disk. It tries at most once a second.
+func (s *Store) Retry() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.failure != "" && time.Since(s.tried) >= retryEvery {
+		s.save()
 	}
-	if string(meta.Get([]byte("format"))) != format {
-		return errFormat
-	}
-	return errors.Join(json.Unmarshal(meta.Get([]byte("state")), &s.state),
-		s.events.load(tx.Bucket([]byte("events"))), s.reports.load(tx.Bucket([]byte("reports"))))
 }
 
 // save writes all that is not yet on disk, so one that works makes up for those that failed.
 func (s *Store) save() {
-	if s.db == nil {
+	if s.isClosed {
 		return
 	}
-	err := guarded(func() error { return s.db.Update(s.write) })
-	if errors.Is(err, errDamaged) {
-		_ = s.db.Close()
-		if s.db = nil; s.moveAside(err) {
-			err = guarded(func() error { return s.db.Update(s.write) })
+	s.tried = time.Now()
+	err := s.checkFile()
+	if err == nil && s.db != nil {
+		if err = guarded(func() error { return s.db.Update(s.write) }); errors.Is(err, errDamaged) {
+			s.drop(err)
+			err = nil
+		}
+	}
+	if err == nil && s.db == nil {
+		err = s.rewrite()
+	}
+	switch {
+	case errors.Is(err, errReplaced):
+		s.leaveAlone(err)
+	case err != nil:
+		s.failure = fmt.Sprintf("cannot write %s: %v. The latest history is in memory only, and a restart would lose it. Check the disk.", s.path, err)
+	default:
+		s.failure, s.events.saved, s.reports.saved = "", s.events.last, s.reports.last
+		s.noteFile()
+	}
+}
+
+// checkFile notices a file that was removed, cut or replaced behind the store's back.
+func (s *Store) checkFile() error {
+	switch now, err := os.Stat(s.path); {
+	case errors.Is(err, fs.ErrNotExist):
+		s.drop(nil)
+	case err != nil:
+		return err
+	case !os.SameFile(now, s.file):
+		return errReplaced
+	case now.Size() < s.file.Size():
+		s.drop(errCut)
+	}
+	return nil
+}
+
+func (s *Store) noteFile() {
+	if info, err := os.Stat(s.path); err == nil {
+		s.file = info
+	}
+}
+
+// drop stops using the open file, which is to be set aside if there is damage.
+func (s *Store) drop(damage error) {
+	if db := s.db; db != nil {
+		go func() { _ = db.Close() }() // after a fault, bbolt may hold its lock for good
+	}
+	s.db, s.damage = nil, damage
+}
+
+// rewrite puts a whole new file in place, in one step.
+func (s *Store) rewrite() error {
+	dir, draft := filepath.Dir(s.path), s.path+".new"
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	_ = os.Remove(draft) // a crash may have left one
+	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: lockLimit})
+	if err == nil {
+		s.events.saved, s.reports.saved = 0, 0
+		if err = db.Update(s.write); err == nil {
+			err = s.replaceWith(draft)
+		}
+		if err != nil {
+			_ = db.Close()
 		}
 	}
 	if err != nil {
-		s.failure = fmt.Sprintf("cannot write %s: %v. A restart would lose the latest history. Check the disk.", s.path, err)
-		return
-	}
-	s.failure, s.events.saved, s.reports.saved = "", s.events.last, s.reports.last
-}
-
-func (s *Store) write(tx *bolt.Tx) error {
-	meta, err := tx.CreateBucketIfNotExists([]byte("meta"))
-	if err != nil {
+		_ = os.Remove(draft)
 		return err
 	}
-	return errors.Join(meta.Put([]byte("format"), []byte(format)), put(meta, []byte("state"), s.state),
-		s.events.save(tx, "events"), s.reports.save(tx, "reports"))
+	s.db = db
+	if directory, err := os.Open(dir); err == nil {
+		_, _ = directory.Sync(), directory.Close() // not every file system can
+	}
+	return nil
 }
 
-// Close lets go of the file.
+func (s *Store) replaceWith(draft string) error {
+	if s.damage != nil {
+		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		if err := os.Rename(s.path, aside); err != nil {
+			return err
+		}
+		s.setAside, s.damage = fmt.Sprintf("the history was damaged (%v), and is set aside as %s.", s.damage, aside), nil
+	}
+	return os.Rename(draft, s.path)
+}
+
+// Close lets go of the file, after a last try to write what it lacks.
 func (s *Store) Close() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if s.failure != "" {
+		s.save()
+	}
 	db := s.db
-	if s.db = nil; db == nil {
+	if s.db, s.isClosed = nil, true; db == nil {
 		return nil
 	}
 	return db.Close()

@@ -4,6 +4,8 @@ package history
 
 import (
 	"encoding/json"
+	"io/fs"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +21,8 @@ import (
 const (
 	maxAge   = 90 * 24 * time.Hour
 	maxBytes = 1 << 20
+	// trustClockAfter is how long the clock must run without a jump before anything is dropped for its age.
+	trustClockAfter = 24 * time.Hour
 )
 
 // State is what holds now. Do not change what a [Store] returns.
@@ -32,36 +36,59 @@ type State struct {
 	Tested map[api.UUID]time.Time `json:"tested,omitempty"`
 	// Verdicts holds those last announced. The node's is under the empty UUID.
 	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
+	// Echoes keeps a restart from counting an Xid once from NVML and again from the log.
+	Echoes health.Echoes `json:"echoes,omitempty"`
 }
 
 // Store is safe for concurrent use.
 type Store struct {
 	mutex           sync.Mutex
-	path            string
-	db              *bolt.DB
 	state           State
 	events, reports journal
+	steadySince     time.Time
+
+	path string
+	// db is nil while the file has yet to be written anew. file is what was last seen at path.
+	db   *bolt.DB
+	file fs.FileInfo
+	// damage is why that file is to be set aside.
+	damage   error
+	tried    time.Time
+	isClosed bool
 	// setAside and failure are the two parts of Problem.
 	setAside, failure string
 }
 
 // Record makes one transaction of events, reports and the state that follows from
 // them. change gets a copy of the state, whose maps it may only replace. It must not call the store.
+// now must have its monotonic reading.
 func (s *Store) Record(now time.Time, events []api.Event, reports []api.Report, change func(*State)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	state := s.state
 	state.Inventory, state.Findings = slices.Clone(state.Inventory), slices.Clone(state.Findings)
 	change(&state)
-	state.Findings = bounded(state.Findings, now)
+	oldest := s.oldestKept(now)
+	state.Findings = bounded(state.Findings, oldest)
 	s.state = state
-	add(&s.events, events, now)
-	add(&s.reports, reports, now)
+	add(&s.events, events, now, oldest)
+	add(&s.reports, reports, now, oldest)
 	s.save()
 }
 
+// oldestKept is the zero time until the clock can be trusted, or a jump ahead would wipe the history.
+func (s *Store) oldestKept(now time.Time) time.Time {
+	if byWall := now.Round(0).Sub(s.steadySince); (byWall - now.Sub(s.steadySince)).Abs() > time.Hour {
+		s.steadySince = now
+	}
+	if now.Sub(s.steadySince) < trustClockAfter {
+		return time.Time{}
+	}
+	return now.Add(-maxAge)
+}
+
 // bounded drops the oldest cleared findings, and never one that stands.
-func bounded(findings []api.Finding, now time.Time) []api.Finding {
+func bounded(findings []api.Finding, oldest time.Time) []api.Finding {
 	size := 0
 	slices.Reverse(findings)
 	findings = slices.DeleteFunc(findings, func(f api.Finding) bool {
@@ -70,7 +97,7 @@ func bounded(findings []api.Finding, now time.Time) []api.Finding {
 		}
 		data, _ := json.Marshal(f) // save reports any error
 		size += len(data)
-		return size > maxBytes || f.Cleared.Time.Valid && now.Sub(f.Cleared.Time.Value) > maxAge
+		return size > maxBytes || f.Cleared.Time.Valid && f.Cleared.Time.Value.Before(oldest)
 	})
 	slices.Reverse(findings)
 	return findings
@@ -83,18 +110,23 @@ func (s *Store) State() State {
 	return s.state
 }
 
-// Events returns those recorded since a time, the oldest first.
+// Events returns those that have happened since a time, in the order that they were recorded.
 func (s *Store) Events(since time.Time) []api.Event {
+	return decode[api.Event](s.EncodedEvents(since))
+}
+
+// EncodedEvents is [Store.Events] in JSON. It copies nothing, and its reader holds nobody up.
+func (s *Store) EncodedEvents(since time.Time) iter.Seq[[]byte] {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return decode[api.Event](&s.events, since)
+	return s.events.since(since)
 }
 
 // Reports returns those that cover a GPU, the oldest first.
 func (s *Store) Reports(uuid api.UUID) []api.Report {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return slices.DeleteFunc(decode[api.Report](&s.reports, time.Time{}), func(r api.Report) bool {
+	return slices.DeleteFunc(decode[api.Report](s.reports.since(time.Time{})), func(r api.Report) bool {
 		return !slices.ContainsFunc(r.GPUs, func(g api.GPUReport) bool { return g.UUID == uuid })
 	})
 }

@@ -3,7 +3,8 @@ package history
 import (
 	"encoding/binary"
 	"encoding/json"
-	"slices"
+	"hash/crc32"
+	"iter"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -11,38 +12,68 @@ import (
 
 // A journal is a bounded list, kept in one bucket under rising numbers.
 type journal struct {
+	// entries only grows at its end and shrinks at its start, so a copy of the slice can be read without the lock.
 	entries []entry
 	// last and saved are the highest numbers in memory and on disk.
 	last, saved uint64
 	bytes       int
+	// sum adds up the entries' checksums.
+	sum uint32
 }
 
 type entry struct {
 	number uint64
-	Time   time.Time       `json:"time"`
-	Value  json.RawMessage `json:"value"`
+	// happened is the earlier of Time and the value's last_seen, which for a log's backlog is long before.
+	happened time.Time
+	Time     time.Time       `json:"time"`
+	Value    json.RawMessage `json:"value"`
+}
+
+func (e entry) checksum() uint32 {
+	return crc32.ChecksumIEEE(e.Value) + uint32(e.number) + uint32(e.Time.UnixNano())
+}
+
+func (j *journal) push(e entry) {
+	var value struct {
+		LastSeen *time.Time `json:"last_seen"`
+	}
+	if e.happened = e.Time; json.Unmarshal(e.Value, &value) == nil && value.LastSeen != nil && value.LastSeen.Before(e.Time) {
+		e.happened = *value.LastSeen
+	}
+	j.entries, j.last, j.bytes, j.sum = append(j.entries, e), e.number, j.bytes+len(e.Value), j.sum+e.checksum()
 }
 
 // add keeps the newest entry whatever its size.
-func add[T any](j *journal, values []T, now time.Time) {
+func add[T any](j *journal, values []T, now, oldest time.Time) {
 	for _, value := range values {
-		data, _ := json.Marshal(value) // a NaN, which fails, is kept as null
-		j.last, j.bytes = j.last+1, j.bytes+len(data)
-		j.entries = append(j.entries, entry{j.last, now, data})
+		if data, err := json.Marshal(value); err == nil { // a NaN fails
+			j.push(entry{number: j.last + 1, Time: now.UTC(), Value: data})
+		}
 	}
-	old := 0
-	for ; old < len(j.entries) && (j.bytes > maxBytes && old < len(j.entries)-1 || now.Sub(j.entries[old].Time) > maxAge); old++ {
-		j.bytes -= len(j.entries[old].Value)
+	for len(j.entries) > 0 && (j.bytes > maxBytes && len(j.entries) > 1 || j.entries[0].Time.Before(oldest)) {
+		e := j.entries[0]
+		j.entries, j.bytes, j.sum = j.entries[1:], j.bytes-len(e.Value), j.sum-e.checksum()
 	}
-	j.entries = slices.Delete(j.entries, 0, old)
 }
 
-func decode[T any](j *journal, since time.Time) []T {
+// since yields the values that are in the journal now, however it changes later.
+func (j *journal) since(when time.Time) iter.Seq[[]byte] {
+	entries := j.entries
+	return func(yield func([]byte) bool) {
+		for _, e := range entries {
+			if !e.happened.Before(when) && string(e.Value) != "null" && !yield(e.Value) {
+				return
+			}
+		}
+	}
+}
+
+func decode[T any](encoded iter.Seq[[]byte]) []T {
 	values := []T{}
-	for _, e := range j.entries {
-		var value *T
-		if !e.Time.Before(since) && json.Unmarshal(e.Value, &value) == nil && value != nil {
-			values = append(values, *value)
+	for data := range encoded {
+		var value T
+		if json.Unmarshal(data, &value) == nil {
+			values = append(values, value)
 		}
 	}
 	return values
@@ -51,8 +82,11 @@ func decode[T any](j *journal, since time.Time) []T {
 func (j *journal) load(b *bolt.Bucket) error {
 	return b.ForEach(func(key, data []byte) error {
 		e := entry{number: binary.BigEndian.Uint64(key)}
+		if e.number <= j.last {
+			return errDamaged // pages that lead in a circle would never end
+		}
 		err := json.Unmarshal(data, &e)
-		j.entries, j.last, j.saved, j.bytes = append(j.entries, e), e.number, e.number, j.bytes+len(e.Value)
+		j.push(e)
 		return err
 	})
 }

@@ -30,11 +30,15 @@ type reading struct {
 
 // cards also returns the findings that belong to none of them.
 func (s State) cards() (cards []card, nodeFindings []api.Finding) {
+	places, isListed := map[int][]int{}, map[api.UUID]bool{}
+	for i := range s.GPUs {
+		places[s.GPUs[i].Index] = append(places[s.GPUs[i].Index], i)
+	}
 	for _, g := range s.Health.GPUs {
 		c := card{GPUHealth: g}
-		for i, listed := range s.GPUs {
-			switch {
-			case listed.Index != g.Index:
+		isListed[g.UUID] = true
+		for _, i := range places[g.Index] {
+			switch listed := &s.GPUs[i]; {
 			case listed.ParentUUID == "" && (listed.UUID == g.UUID || listed.UUID == ""):
 				c.reading = s.readingAt(i)
 			case listed.ParentUUID != "" && listed.ParentUUID == g.UUID:
@@ -45,7 +49,7 @@ func (s State) cards() (cards []card, nodeFindings []api.Finding) {
 	}
 	nodeFindings = slices.Clone(s.Health.Findings)
 	for _, id := range s.Inventory {
-		if !slices.ContainsFunc(cards, func(c card) bool { return c.UUID == id.UUID }) {
+		if !isListed[id.UUID] {
 			cards = append(cards, card{GPUHealth: s.healthOfUnlisted(id)})
 			nodeFindings = slices.DeleteFunc(nodeFindings, func(f api.Finding) bool { return f.UUID == id.UUID })
 		}

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"maps"
+	"time"
 
 	"github.com/gpud/gpud/api"
 )
@@ -20,10 +21,10 @@ type Ledger struct {
 // Restore returns the latest results and times that a history holds, with every count at 0.
 // A history drops its oldest entries, and Prometheus would take a count that came back
 // lower for a reset followed by that many new events.
-func Restore(events []api.Event, reports []api.Report) (l Ledger) {
+func Restore(events []api.Event, reports []api.Report, now time.Time) (l Ledger) {
 	l = l.withXids(events, 0)
 	for _, report := range reports {
-		l = l.withTests(report, 0)
+		l = l.withTests(report, now, 0)
 	}
 	return l
 }
@@ -34,8 +35,8 @@ func (l Ledger) WithEvents(events []api.Event) Ledger {
 }
 
 // WithReport takes in a self-test or a burn whose parts are under their cards' UUIDs.
-func (l Ledger) WithReport(report api.Report) Ledger {
-	return l.withTests(report, 1)
+func (l Ledger) WithReport(report api.Report, now time.Time) Ledger {
+	return l.withTests(report, now, 1)
 }
 
 // copyOf is maps.Clone, but never returns nil.

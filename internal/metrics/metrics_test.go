@@ -79,7 +79,7 @@ func TestWhichResultsAreKept(t *testing.T) {
 	}
 	s := oneCard()
 	add := func(when int64, parts ...api.GPUReport) {
-		s.Ledger = s.Ledger.WithReport(api.Report{Time: time.Unix(when, 0), GPUs: parts})
+		s.Ledger = s.Ledger.WithReport(api.Report{Time: time.Unix(when, 0), GPUs: parts}, s.Time)
 	}
 	add(2, part(api.Healthy, "tensor", api.Pass, true, 50))
 	add(1, part(api.Healthy, "tensor", api.Pass, true, 10))

@@ -43,15 +43,16 @@ type dated[T any] struct {
 }
 
 // update keeps the later of two values. Of two from one report, as a card's MIG instances give, it keeps the worse.
-func (d dated[T]) update(value T, when time.Time, isWorse bool) dated[T] {
-	if when.After(d.time) || when.Equal(d.time) && isWorse {
+// A value from after now gives way to any other, since the clock has been set back.
+func (d dated[T]) update(value T, when, now time.Time, isWorse bool) dated[T] {
+	if when.After(d.time) || d.time.After(now) && when.Before(d.time) || when.Equal(d.time) && isWorse {
 		return dated[T]{value, when}
 	}
 	return d
 }
 
 // withTests counts each of the report's parts weight times.
-func (l Ledger) withTests(report api.Report, weight int) Ledger {
+func (l Ledger) withTests(report api.Report, now time.Time, weight int) Ledger {
 	l.tests = copyOf(l.tests)
 	for _, g := range report.GPUs {
 		if g.UUID == "" || !hasRoom(l.tests, g.UUID, cardLimit) {
@@ -63,9 +64,9 @@ func (l Ledger) withTests(report api.Report, weight int) Ledger {
 		t := l.tests[g.UUID]
 		t.counts, t.checks, t.speeds = copyOf(t.counts), copyOf(t.checks), copyOf(t.speeds)
 		t.counts[g.Verdict] += weight
-		t.verdict = t.verdict.update(g.Verdict, report.Time, g.Verdict.WorseThan(t.verdict.value))
+		t.verdict = t.verdict.update(g.Verdict, report.Time, now, g.Verdict.WorseThan(t.verdict.value))
 		for _, check := range g.Checks {
-			t.note(check, report.Time, g.SpeedsJudged)
+			t.note(check, report.Time, now, g.SpeedsJudged)
 		}
 		l.tests[g.UUID] = t
 	}
@@ -73,19 +74,19 @@ func (l Ledger) withTests(report api.Report, weight int) Ledger {
 }
 
 // note leaves out speeds that were not judged, as on a shared GPU: they would look like a fault.
-func (t testTally) note(check api.Check, when time.Time, speedsJudged bool) {
+func (t testTally) note(check api.Check, when, now time.Time, speedsJudged bool) {
 	rank := slices.Index(statuses, check.Status)
 	if rank < 0 || check.Name != burnCheck && !slices.Contains(suite.Names(), check.Name) {
 		return
 	}
 	was := t.checks[check.Name]
-	t.checks[check.Name] = was.update(check.Status, when, rank > slices.Index(statuses, was.value))
+	t.checks[check.Name] = was.update(check.Status, when, now, rank > slices.Index(statuses, was.value))
 	if !speedsJudged || check.Status != api.Pass && check.Status != api.Warn {
 		return
 	}
 	for _, s := range speeds {
 		if rate := check.Measurements[s.key]; s.check == check.Name && rate > 0 {
-			t.speeds[s] = t.speeds[s].update(rate, when, rate < t.speeds[s].value)
+			t.speeds[s] = t.speeds[s].update(rate, when, now, rate < t.speeds[s].value)
 		}
 	}
 }
