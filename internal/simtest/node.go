@@ -114,6 +114,14 @@ func (n *Node) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Background starts a [Node.Command], which the end of the test kills.
+func (n *Node) Background(cmd *exec.Cmd) *exec.Cmd {
+	n.t.Helper()
+	Check(n.t, cmd.Start())
+	n.t.Cleanup(func() { _ = cmd.Wait() })
+	return cmd
+}
+
 // Result is what a command printed, and its exit status.
 type Result struct {
 	Stdout, Stderr string

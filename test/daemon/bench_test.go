@@ -82,8 +82,8 @@ func BenchmarkListRate(b *testing.B) {
 	_, body := m.exchange(request("GET", "/v1/gpus", ""))
 	bare := exec.CommandContext(b.Context(), os.Args[0])
 	bare.Env, bare.Stdin = []string{bareSocketVariable + "=" + m.Path("bare")}, bytes.NewBufferString(body)
-	m.background(bare)
-	m.until("the bare server listens", func() bool { _, err := os.Stat(m.Path("bare")); return err == nil })
+	m.Background(bare)
+	simtest.Eventually(m.t, "the bare server listens", func() bool { _, err := os.Stat(m.Path("bare")); return err == nil })
 
 	// In turns, so that a slow spell of the machine falls on both.
 	var rates, ratios []float64

@@ -75,7 +75,7 @@ func TestHungGPUHidesNoOtherAndIsNotRetriedWhileItsSensorLives(t *testing.T) {
 func TestPauseNamesAChildThatCannotBeEnded(t *testing.T) {
 	m := newMachine(t, "gpus 1", "call cuLaunchKernel hang")
 	m.serve()
-	m.background(m.Command("selftest"))
+	m.Background(m.Command("selftest"))
 	child := m.awaitCaller("cuLaunchKernel")
 	release := m.makeUnkillable(child)
 	m.Expect(3, fmt.Sprintf("gpud (pid %d) could not be ended", child), "pause")
@@ -88,10 +88,10 @@ func TestCrashedSensorIsReplacedAndLoggedOnce(t *testing.T) {
 	m.stage("call nvmlDeviceGetPowerUsage gpu=2 crash")
 	m.awaitProblem(2, api.ReasonCrashed)
 	m.awaitFresh(3)
-	m.until("it has been tried twice more", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 3 })
+	simtest.Eventually(m.t, "it has been tried twice more", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 3 })
 	m.stage()
 	m.awaitFresh(2)
-	simtest.Equal(t, "log lines", strings.Count(m.log(), "cannot read a GPU"), 1)
+	simtest.Equal(t, "log lines", strings.Count(m.Read("gpud.log"), "cannot read a GPU"), 1)
 }
 
 func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
@@ -100,7 +100,7 @@ func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
 	simtest.Check(t, err)
 	m.stage("call nvmlDevice* gpu=2 return=15")
 	m.awaitProblem(2, api.ReasonGPULost)
-	m.until("a fresh sensor has tried", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 2 })
+	simtest.Eventually(m.t, "a fresh sensor has tried", func() bool { return len(m.Calls("nvmlDeviceGetHandleByIndex_v2 gpu=2")) >= 2 })
 	m.awaitFresh(3)
 	m.Expect(1, string(before.UUID)+", [GPU is lost]", "query", "--fields", "uuid,memory.free")
 	m.Expect(1, "the GPU is lost", "list")
@@ -113,10 +113,10 @@ func TestDriverIsPickedUpLater(t *testing.T) {
 	m.serve()
 	simtest.Equal(t, "problem", m.await(api.DaemonWaiting).Problem.Code, api.ReasonNoDriver)
 	m.Expect(3, "module is not loaded", "query")
-	m.until("it has tried again", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
+	simtest.Eventually(m.t, "it has tried again", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
 	m.stage()
 	m.awaitFresh(0)
-	simtest.Equal(t, "log lines", strings.Count(m.log(), `"code":"no_driver"`), 1)
+	simtest.Equal(t, "log lines", strings.Count(m.Read("gpud.log"), `"code":"no_driver"`), 1)
 }
 
 func TestBrokenCUDALeavesWhatNVMLKnows(t *testing.T) {
@@ -126,7 +126,7 @@ func TestBrokenCUDALeavesWhatNVMLKnows(t *testing.T) {
 	simtest.Equal(t, "sm_count", gpu.Unavailable["sm_count"], api.Failed)
 	simtest.Equal(t, "sm_arch", gpu.SMArch, api.Some(90))
 	m.stage()
-	m.until("CUDA is asked again", func() bool {
+	simtest.Eventually(m.t, "CUDA is asked again", func() bool {
 		gpu, _ = m.client.GPU(t.Context(), "0")
 		return gpu.SMCount == api.Some(4)
 	})
@@ -139,5 +139,5 @@ func TestStopLeavesNoChildEvenIfHung(t *testing.T) {
 	m.stage("gpus 1", "call nvml* hang")
 	m.awaitSample(0, "ages", func(s api.Sample) bool { return s.AgeSeconds > 0.5 })
 	m.stop()
-	m.until("no process holds the GPU", func() bool { return len(m.holders()) == 0 })
+	simtest.Eventually(m.t, "no process holds the GPU", func() bool { return len(m.holders()) == 0 })
 }

@@ -3,7 +3,6 @@ package daemon
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -44,8 +43,7 @@ func newMachine(t testing.TB, scenario ...string) *machine {
 	}
 	m := &machine{Node: simtest.NewNode(t), t: t}
 	m.socket = m.Path("gpud.sock")
-	m.client = client.New(m.socket)
-	t.Cleanup(m.client.Close)
+	m.client = m.Client()
 	m.Write("gpud.toml", `poll_interval = "100ms"`)
 	m.stage(scenario...)
 	return m
@@ -63,27 +61,9 @@ func (m *machine) stage(scenario ...string) {
 	m.SetScenario(append([]string{"node device_file=" + m.Path("nvidia0")}, scenario...)...)
 }
 
-func (m *machine) serve() {
-	m.launch(m.Command("serve"))
-}
-
-func (m *machine) launch(daemon *exec.Cmd) {
-	log, err := os.OpenFile(m.Path("log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
-	simtest.Check(m.t, err)
-	daemon.Stderr = log
-	m.daemon = m.background(daemon)
-	m.t.Cleanup(func() {
-		if _ = log.Close(); m.t.Failed() {
-			m.t.Log(m.log())
-		}
-	})
-}
-
-// background starts a command, which the end of the test kills.
-func (m *machine) background(cmd *exec.Cmd) *exec.Cmd {
-	simtest.Check(m.t, cmd.Start())
-	m.t.Cleanup(func() { _ = cmd.Wait() })
-	return cmd
+// serve does not wait for the daemon.
+func (m *machine) serve(args ...string) {
+	m.daemon = m.Start(simtest.Binary(), append([]string{"serve"}, args...)...)
 }
 
 func (m *machine) stop() {
@@ -91,23 +71,9 @@ func (m *machine) stop() {
 	simtest.Check(m.t, m.daemon.Wait())
 }
 
-func (m *machine) log() string {
-	text, _ := os.ReadFile(m.Path("log"))
-	return string(text)
-}
-
-func (m *machine) until(what string, condition func() bool) {
-	m.t.Helper()
-	for started := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(started) > time.Minute {
-			m.t.Fatal("gave up waiting until", what)
-		}
-	}
-}
-
 func (m *machine) await(state api.DaemonState) (d api.Daemon) {
 	m.t.Helper()
-	m.until("the daemon is "+string(state), func() bool {
+	simtest.Eventually(m.t, "the daemon is "+string(state), func() bool {
 		d, _ = m.client.Daemon(m.t.Context())
 		return d.State == state
 	})
@@ -116,7 +82,7 @@ func (m *machine) await(state api.DaemonState) (d api.Daemon) {
 
 func (m *machine) awaitSample(gpu int, what string, condition func(api.Sample) bool) (found api.Sample) {
 	m.t.Helper()
-	m.until(fmt.Sprint("gpu ", gpu, " ", what), func() bool {
+	simtest.Eventually(m.t, fmt.Sprint("gpu ", gpu, " ", what), func() bool {
 		samples, _ := m.client.Samples(m.t.Context())
 		return slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool {
 			found = s
@@ -140,7 +106,7 @@ func (m *machine) awaitProblem(gpu int, code api.Reason) api.Sample {
 // awaitCaller returns the first process to make a driver call.
 func (m *machine) awaitCaller(call string) (pid int) {
 	m.t.Helper()
-	m.until(call+" is called", func() bool { return len(m.Calls(call)) > 0 })
+	simtest.Eventually(m.t, call+" is called", func() bool { return len(m.Calls(call)) > 0 })
 	_, id, _ := strings.Cut(m.Calls(call)[0], "pid=")
 	_, err := fmt.Sscan(id, &pid)
 	simtest.Check(m.t, err)
@@ -184,13 +150,6 @@ func (m *machine) exchange(text string) (*http.Response, string) {
 	body, err := io.ReadAll(response.Body)
 	simtest.Check(m.t, err)
 	return response, string(body)
-}
-
-func codeOf(err error) api.Reason {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return problem.Code
-	}
-	return ""
 }
 
 func isAlive(pid int) bool {

@@ -24,7 +24,7 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	}
 	refused()
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	simtest.Equal(t, "the daemon's self-test", codeOf(err), api.ReasonPaused)
+	simtest.Equal(t, "the daemon's self-test", simtest.CodeOf(err), api.ReasonPaused)
 	m.stop()
 	refused()
 	m.serve()
@@ -48,7 +48,7 @@ func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
 	var report strings.Builder
 	burn := m.Command("burn", "--json")
 	burn.Stdout = &report
-	m.background(burn)
+	m.Background(burn)
 	m.awaitCaller("cuLaunchKernel gpu=0")
 	m.awaitCaller("cuLaunchKernel gpu=1")
 	m.Expect(0, "Paused", "pause")
@@ -62,7 +62,7 @@ func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
 
 func TestPauseEndsTheChildOfAStoppedCommand(t *testing.T) {
 	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
-	test := m.background(m.Command("selftest"))
+	test := m.Background(m.Command("selftest"))
 	child := m.awaitCaller("cuLaunchKernel")
 	simtest.Check(t, test.Process.Signal(syscall.SIGSTOP))
 	m.Expect(0, "Paused", "pause")

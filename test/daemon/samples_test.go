@@ -10,7 +10,7 @@ import (
 
 func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
 	m := serving(t, "gpus 1", "call nvmlDeviceGetTotalEnergyConsumption delay_ms=3", "call nvmlDeviceGetTemperature return=3")
-	m.until("15 polls have passed", func() bool { return len(m.Calls("nvmlDeviceGetCount")) >= 15 })
+	simtest.Eventually(m.t, "15 polls have passed", func() bool { return len(m.Calls("nvmlDeviceGetCount")) >= 15 })
 	s := m.awaitSample(0, "is sampled", func(api.Sample) bool { return true })
 	simtest.Equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
 	simtest.Equal(t, "temperature calls", len(m.Calls("nvmlDeviceGetTemperature")), 1)
@@ -25,7 +25,7 @@ func TestReadsCauseNoDriverCall(t *testing.T) {
 	m := newMachine(t, "gpus 1")
 	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=1h")
 	m.serve()
-	m.until("CUDA has answered", func() bool { g, _ := m.client.GPU(t.Context(), "0"); return g.SMCount.Valid })
+	simtest.Eventually(m.t, "CUDA has answered", func() bool { g, _ := m.client.GPU(t.Context(), "0"); return g.SMCount.Valid })
 	before := len(m.Calls(""))
 	m.Expect(0, "Simulated GPU", "list")
 	m.Expect(0, "75.00 W", "query")
@@ -35,7 +35,7 @@ func TestReadsCauseNoDriverCall(t *testing.T) {
 func TestChangesAreEnumerated(t *testing.T) {
 	m := serving(t, "gpus 2")
 	awaitList := func(what string, condition func([]api.GPU) bool) {
-		m.until(what, func() bool { list, err := m.client.GPUs(t.Context()); return err == nil && condition(list.GPUs) })
+		simtest.Eventually(m.t, what, func() bool { list, err := m.client.GPUs(t.Context()); return err == nil && condition(list.GPUs) })
 	}
 	m.stage("gpus 2", "gpu 0 mig=0,2")
 	awaitList("instances follow their card", func(g []api.GPU) bool { return len(g) == 4 && g[2].ParentUUID == g[0].UUID && g[3].Index == 1 })

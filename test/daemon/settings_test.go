@@ -48,8 +48,8 @@ func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {
 	m := newMachine(t, "gpus 1")
 	m.Write("gpud.toml", "poll_interval = '3s'\nsocket = '"+m.socket+"'")
 	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=4s", "GPUD_SOCKET=")
-	for want, args := range map[float64][]string{4: {"serve"}, 5: {"serve", "--poll-interval", "5s"}} {
-		m.launch(m.Command(args...))
+	for want, args := range map[float64][]string{4: nil, 5: {"--poll-interval", "5s"}} {
+		m.serve(args...)
 		m.await(api.DaemonWatching)
 		simtest.Equal(t, "interval", m.pollSeconds(), want)
 		m.stop()
@@ -61,7 +61,7 @@ func TestHangupReloadsOnlyGoodSettings(t *testing.T) {
 	reload := func(text, logged string) {
 		m.Write("gpud.toml", text)
 		simtest.Check(t, m.daemon.Process.Signal(syscall.SIGHUP))
-		m.until(logged, func() bool { return strings.Contains(m.log(), logged) })
+		simtest.Eventually(m.t, logged, func() bool { return strings.Contains(m.Read("gpud.log"), logged) })
 		simtest.Equal(t, "interval", m.pollSeconds(), 0.25)
 		m.awaitFresh(0)
 	}

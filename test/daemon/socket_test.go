@@ -86,7 +86,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 	}
 	simtest.Equal(t, "connections", len(held), 512)
 	_, err := m.client.GPUs(t.Context())
-	simtest.Equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", simtest.CodeOf(err), api.ReasonOverLimit)
 	m.Expect(0, "without the daemon", "query")
 	simtest.Check(t, held[0].Close())
 	m.awaitFresh(0)
@@ -100,36 +100,19 @@ func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
 		simtest.Equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
 	}
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	simtest.Equal(t, "one more", codeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", simtest.CodeOf(err), api.ReasonOverLimit)
 	m.awaitFresh(0)
 }
 
 func TestOnlyAdminsMayPost(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("needs root, to run as another user")
-	}
 	m := newMachine(t, "gpus 1")
+	asReader, asAdmin := m.AnotherUser(7), m.AnotherUser(7, 4242)
 	m.Write("gpud.toml", "admin_group = 4242")
 	m.serve()
 	m.await(api.DaemonWatching)
-	binary, err := os.ReadFile(simtest.Binary())
-	simtest.Check(t, err)
-	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
-	err = os.WriteFile(m.Path("gpud"), binary, 0o755)
-	syscall.ForkLock.Unlock()
-	simtest.Check(t, err)
-	simtest.Check(t, os.Chmod(m.Dir, 0o755))
-	run := func(command string, groups ...uint32) string {
-		cmd := m.Command(command)
-		cmd.Path, cmd.SysProcAttr = m.Path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000, Groups: groups}}
-		out, _ := cmd.CombinedOutput()
-		return string(out)
-	}
-	for _, c := range [][2]string{{run("query"), "Simulated"}, {run("pause", 7), "may only read"}, {run("pause", 7, 4242), "Paused"}} {
-		if !strings.Contains(c[0], c[1]) {
-			t.Errorf("got %q, want %q", c[0], c[1])
-		}
-	}
+	simtest.Holds(t, asReader("query"), "Simulated")
+	simtest.Holds(t, asReader("pause"), "may only read")
+	simtest.Holds(t, asAdmin("pause"), "Paused")
 }
 
 func TestStartingIsCareful(t *testing.T) {
@@ -154,4 +137,5 @@ func TestSilentDaemonIsPassedOver(t *testing.T) {
 	m := serving(t, "gpus 1")
 	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
 	m.Expect(0, "without the daemon", "query")
+	simtest.Check(t, m.daemon.Process.Kill())
 }

@@ -58,7 +58,7 @@ func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 	for _, variable := range append(m.Env, "NOTIFY_SOCKET="+m.Path("notify"), "WATCHDOG_USEC=1500000") {
 		args = append(args, "-E", variable)
 	}
-	m.launch(exec.CommandContext(t.Context(), "systemd-socket-activate", append(args, simtest.Binary(), "serve")...))
+	m.daemon = m.Start("systemd-socket-activate", append(args, simtest.Binary(), "serve")...)
 	m.await(api.DaemonStarting)
 
 	simtest.Check(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
@@ -82,10 +82,8 @@ func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 
 func TestJournalGetsPrioritiesAndJSON(t *testing.T) {
 	m := newMachine(t, "call nvmlInit_v2 return=9")
-	daemon := exec.CommandContext(t.Context(), "sh", "-c", `JOURNAL_STREAM=$(stat -c %d:%i log) exec gpud serve`)
-	daemon.Env, daemon.Dir = m.Env, m.Dir
-	m.launch(daemon)
-	m.until("the warning is logged", func() bool {
-		return strings.Contains(m.log(), "\n"+`<4>{"level":"warn","message":"cannot read the GPUs","code":"no_driver"`)
+	m.Start("sh", "-c", `JOURNAL_STREAM=$(stat -c %d:%i sh.log) exec gpud serve`)
+	simtest.Eventually(m.t, "the warning is logged", func() bool {
+		return strings.Contains(m.Read("sh.log"), "\n"+`<4>{"level":"warn","message":"cannot read the GPUs","code":"no_driver"`)
 	})
 }

@@ -15,16 +15,16 @@ func TestAHangIsAVerdict(t *testing.T) {
 	one := serving(t, "gpus 2")
 	type alone struct{ testing.TB } // only one machine may make the test parallel
 	whole, start := serving(alone{t}, "gpus 1"), newMachine(alone{t}, "call nvmlInit_v2 hang")
-	start.launch()
+	start.Start(simtest.Binary(), "serve")
 	follower := one.Command("events", "--follow")
 	follower.Stdout = one.appendTo("followed")
-	one.background(follower)
+	one.Background(follower)
 	whole.SetScenario("gpus 1", "call nvmlDeviceGetCount_v2 hang")
 	one.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
 
 	h := one.awaitFindings(api.Unhealthy, "1:gpu_hung")
 	simtest.Equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
-	one.until("a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.Read("followed"), "does not answer") })
+	simtest.Eventually(one.t, "a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.Read("followed"), "does not answer") })
 	for _, m := range []*machine{whole, start} {
 		// The sensor itself gives up only later, and in other words.
 		h := m.await("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
@@ -38,7 +38,7 @@ func TestALostGPUIsOneFindingUnderItsOwnName(t *testing.T) {
 	uuid := m.serve().GPUs[2].UUID
 	m.SetScenario("call nvmlDevice* gpu=2 return=15")
 	m.Printk(simtest.Xid(2, 79), simtest.Xid(2, 45), "NVRM: Xid (PCI:"+simtest.Slot(2)+"): 154, GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)")
-	m.until("the log is read", func() bool { return m.timesListed(154) == 1 })
+	simtest.Eventually(m.t, "the log is read", func() bool { return m.timesListed(154) == 1 })
 	m.awaitFindings(api.Unhealthy, "2:gpu_lost")
 
 	m.end(syscall.SIGKILL)
@@ -148,7 +148,7 @@ func TestOneLookWithNoDaemon(t *testing.T) {
 
 func TestLostAccessIsNoHardwareFault(t *testing.T) {
 	m := newMachine(t)
-	asUser := m.anotherUser()
+	asUser := m.AnotherUser()
 	m.Write("theirs", "call nvmlDeviceGetHandleByIndex_v2 return=999")
 	m.Write("host/dev/nvidiactl", "")
 	simtest.Holds(t, asUser("status"), "unknown: ", "this process may not open /dev/nvidiactl")
@@ -203,8 +203,8 @@ func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
 	m.Printk(simtest.Xid(1, 31), strings.Replace(simtest.Xid(2, 48), "trainer", `\x1b[2J\xc2\x9b`, 1))
 	holder := m.Command("run", "--gpu", "3", "--", "sh", "-c", "echo held; exec sleep 600")
 	holder.Stdout = m.appendTo("held")
-	m.background(holder)
-	m.until("the lease is held", func() bool { return m.Read("held") != "" })
+	m.Background(holder)
+	simtest.Eventually(m.t, "the lease is held", func() bool { return m.Read("held") != "" })
 	for range 2 {
 		text := m.Expect(1, "", "status")
 		first, _, _ := strings.Cut(text, "\n\n")

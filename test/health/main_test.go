@@ -33,15 +33,9 @@ func newMachine(t testing.TB, scenario ...string) *machine {
 		test.Parallel()
 	}
 	m := &machine{Node: simtest.NewNode(t, scenario...), t: t}
-	m.client = client.New(m.Path("gpud.sock"))
-	t.Cleanup(m.client.Close)
+	m.client = m.Client()
 	m.configure()
 	m.Boot("first")
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(m.Read("log"))
-		}
-	})
 	return m
 }
 
@@ -61,12 +55,6 @@ func (m *machine) plug(address, class string) {
 	m.Write("host/sys/bus/pci/devices/"+address+"/class", class+"\n")
 }
 
-// background starts a command, which the end of the test kills.
-func (m *machine) background(cmd *exec.Cmd) {
-	simtest.Check(m.t, cmd.Start())
-	m.t.Cleanup(func() { _ = cmd.Wait() })
-}
-
 func (m *machine) appendTo(name string) *os.File {
 	file, err := os.OpenFile(m.Path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	simtest.Check(m.t, err)
@@ -74,19 +62,11 @@ func (m *machine) appendTo(name string) *os.File {
 	return file
 }
 
-func (m *machine) launch(args ...string) {
-	m.daemon = m.Command(append([]string{"serve"}, args...)...)
-	m.daemon.Stderr = m.appendTo("log")
-	m.background(m.daemon)
-}
-
-// serve returns once the daemon has judged the GPUs, or found that it cannot.
+// serve returns the daemon's first verdict.
 func (m *machine) serve(args ...string) api.Health {
 	m.t.Helper()
-	m.launch(args...)
-	return m.await("the daemon has started", func(h api.Health) bool {
-		return h.Reason != api.ReasonStarting && (len(h.GPUs) > 0 || h.Verdict == api.Unknown || h.Reason == api.ReasonVersionMismatch)
-	})
+	m.daemon = m.Serve(args...)
+	return m.await("the daemon answers", func(api.Health) bool { return true })
 }
 
 func (m *machine) end(signal syscall.Signal) {
@@ -96,18 +76,14 @@ func (m *machine) end(signal syscall.Signal) {
 	}
 }
 
-func (m *machine) until(what string, condition func() bool) {
-	m.t.Helper()
-	for started := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(started) > time.Minute {
-			m.t.Fatalf("gave up waiting until %s:\n%s", what, m.Run("status", "--timeout", "2s").Stdout)
-		}
-	}
-}
-
 func (m *machine) await(what string, condition func(api.Health) bool) (h api.Health) {
 	m.t.Helper()
-	m.until(what, func() bool {
+	defer func() {
+		if m.t.Failed() {
+			m.t.Logf("the node was last %s (%s), with %q", h.Verdict, h.Reason, findings(h))
+		}
+	}()
+	simtest.Eventually(m.t, what, func() bool {
 		var err error
 		h, err = m.client.Health(m.t.Context())
 		return err == nil && condition(h)
@@ -157,27 +133,4 @@ func (m *machine) timesListed(xid int) (count int) {
 		}
 	}
 	return count
-}
-
-// anotherUser returns a way to run gpud as a user who may only read, over the scenario in the file "theirs".
-func (m *machine) anotherUser() func(args ...string) string {
-	if os.Geteuid() != 0 {
-		m.t.Skip("needs root, to run as another user")
-	}
-	// They may not be able to reach the checkout, so they get copies of gpud and the driver.
-	binary, err := os.ReadFile(simtest.Binary())
-	simtest.Check(m.t, err)
-	syscall.ForkLock.Lock() // a fork that inherits the open file would make it unfit to run
-	err = os.WriteFile(m.Path("gpud"), binary, 0o755)
-	syscall.ForkLock.Unlock()
-	simtest.Check(m.t, err)
-	simtest.Check(m.t, os.Chmod(m.Dir, 0o755))
-	m.RemoveSymbols()
-	return func(args ...string) string {
-		cmd := m.Command(args...)
-		cmd.Env = append(slices.Clone(cmd.Env), "GPUD_SIM_SCENARIO="+m.Path("theirs"))
-		cmd.Path, cmd.SysProcAttr = m.Path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 4000, Gid: 4000}}
-		out, _ := cmd.CombinedOutput()
-		return string(out)
-	}
 }

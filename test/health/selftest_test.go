@@ -63,10 +63,10 @@ func TestAWaiterIsNotGivenACardThatFailedMeanwhile(t *testing.T) {
 	m := newMachine(t, "gpus 1", "gpu 0 processes=7:1M")
 	waiter := m.Command("run", "--wait", "1h", "--", "true")
 	waiter.Stderr = m.appendTo("waiter")
-	m.background(waiter)
-	m.until("it waits", func() bool { return m.Read("waiter") != "" })
+	m.Background(waiter)
+	simtest.Eventually(m.t, "it waits", func() bool { return m.Read("waiter") != "" })
 	m.Printk(simtest.Xid(0, 48))
-	m.until("it gives up", func() bool { return strings.Contains(m.Read("waiter"), "Xid 48") })
+	simtest.Eventually(m.t, "it gives up", func() bool { return strings.Contains(m.Read("waiter"), "Xid 48") })
 }
 
 func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
@@ -74,11 +74,11 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 	m := newMachine(t, append(others, "gpu 1 processes=7:1M")...)
 	holder := m.Command("run", "--gpu", "3", "--", "sh", "-c", "echo held; exec sleep 600")
 	holder.Stdout = m.appendTo("held")
-	m.background(holder)
-	m.until("the lease is held", func() bool { return m.Read("held") != "" })
+	m.Background(holder)
+	simtest.Eventually(m.t, "the lease is held", func() bool { return m.Read("held") != "" })
 	m.configure("selftest_idle = '1s'")
 	m.serve("--selftest-interval", "1s")
-	m.until("gpu 0 has been tested twice", func() bool { return len(m.events(api.EventSelftest)) >= 2 })
+	simtest.Eventually(m.t, "gpu 0 has been tested twice", func() bool { return len(m.events(api.EventSelftest)) >= 2 })
 	tests := m.events(api.EventSelftest)
 	if simtest.Holds(t, tests[0].Message, "healthy: quick test by the daemon"); tests[0].Message == tests[1].Message {
 		t.Error("the seed was used twice:", tests[0].Message)
@@ -94,7 +94,7 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 	m := newMachine(t, "gpus 1", small, "call cuLaunchKernel delay_ms=300")
 	m.serve("--selftest-interval", "1h")
-	m.until("the test is under way", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
+	simtest.Eventually(m.t, "the test is under way", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
 	m.Expect(0, "scheduled test", "status")
 	m.Expect(0, "", "run", "--", "true")
 	h := m.awaitPolls(3)
@@ -105,7 +105,7 @@ func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 
 func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
 	m := newMachine(t, "gpus 2", small)
-	asUser := m.anotherUser()
+	asUser := m.AnotherUser()
 	m.serve("--selftest-interval", "1h")
 	m.await("the first tests are over", isTested(1))
 
@@ -113,7 +113,7 @@ func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
 	m.Write("theirs", "gpus 2\ngpu * sms=2 faulty_sms=0,1\n")
 	m.SetScenario("gpus 2", small, "gpu 1 faulty_sms=0,1")
 	simtest.Holds(t, asUser("selftest", "--only", "reduce"), "unhealthy: 2 GPUs", "The daemon will test")
-	m.until("both have been tested again", func() bool { return len(m.events(api.EventSelftest)) == 4 })
+	simtest.Eventually(m.t, "both have been tested again", func() bool { return len(m.events(api.EventSelftest)) == 4 })
 	simtest.Holds(t, asUser("ack", "--all"), "may only read")
 	m.awaitFindings(api.Unhealthy, "1:wrong_result")
 }

@@ -18,9 +18,9 @@ import (
 func TestAJobsXidsAreCountedAndDrainNothing(t *testing.T) {
 	m := serving(t, "gpus 1")
 	m.Printk(simtest.Xid(0, 13), simtest.Xid(0, 31), simtest.Xid(0, 43), simtest.Xid(0, 45))
-	m.until("all are listed", func() bool { return m.timesListed(45) == 1 })
+	simtest.Eventually(m.t, "all are listed", func() bool { return m.timesListed(45) == 1 })
 	m.Printk(simtest.Xid(0, 31))
-	m.until("the repeat is listed", func() bool { return m.timesListed(31) == 2 })
+	simtest.Eventually(m.t, "the repeat is listed", func() bool { return m.timesListed(31) == 2 })
 	m.Expect(0, "(2 times)", "status")
 }
 
@@ -81,11 +81,11 @@ func TestFloodsFoldAndHideNothing(t *testing.T) {
 	}
 	m.Sequence += 7
 	m.Printk(simtest.Xid(1, 13))
-	m.until("all are listed", func() bool { return m.timesListed(95) == 2*half+drips })
+	simtest.Eventually(m.t, "all are listed", func() bool { return m.timesListed(95) == 2*half+drips })
 	if listed := len(m.events(api.EventXid)); listed > drips/2 {
 		t.Errorf("%d repeats became %d events", drips, listed)
 	}
-	m.until("the gap is listed", func() bool { return len(m.events(api.EventLogGap)) == 1 })
+	simtest.Eventually(m.t, "the gap is listed", func() bool { return len(m.events(api.EventLogGap)) == 1 })
 }
 
 func TestADamagedHistoryIsSetAside(t *testing.T) {
@@ -151,14 +151,14 @@ func TestBadInputIsRefused(t *testing.T) {
 func TestEventsCanBeFollowedAndCut(t *testing.T) {
 	m := serving(t, "gpus 2")
 	m.Printk(simtest.Xid(0, 13))
-	m.until("it is listed", func() bool { return m.timesListed(13) == 1 })
+	simtest.Eventually(m.t, "it is listed", func() bool { return m.timesListed(13) == 1 })
 	follower := m.Command("events", "--follow", "--json")
 	follower.Stdout = m.appendTo("followed")
-	m.background(follower)
-	m.until("the past is printed", func() bool { return m.Read("followed") != "" })
+	m.Background(follower)
+	simtest.Eventually(m.t, "the past is printed", func() bool { return m.Read("followed") != "" })
 	between := time.Now()
 	m.Printk(simtest.Xid(1, 31))
-	m.until("the new one is printed", func() bool { return strings.Count(m.Read("followed"), "\n") == 2 })
+	simtest.Eventually(m.t, "the new one is printed", func() bool { return strings.Count(m.Read("followed"), "\n") == 2 })
 	var last api.Event
 	simtest.Check(t, json.Unmarshal([]byte(strings.Split(m.Read("followed"), "\n")[1]), &last))
 	simtest.Equal(t, "xid", last.Xid.Value, 31)
@@ -176,11 +176,11 @@ func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 	uuid := m.serve().GPUs[1].UUID
 	heard := func() []string { return slices.Collect(strings.Lines(m.Read("heard; once"))) }
 	m.Printk(strings.Replace(simtest.Xid(1, 48), "trainer", "$(touch x)", 1))
-	m.until("the command has run", func() bool { return len(heard()) == 1 })
+	simtest.Eventually(m.t, "the command has run", func() bool { return len(heard()) == 1 })
 	m.end(syscall.SIGKILL)
 	m.serve()
 	m.Expect(0, "Cleared", "ack", "--code", "xid_48")
-	m.until("it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
+	simtest.Eventually(m.t, "it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
 
 	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
 	for i, line := range heard() {
