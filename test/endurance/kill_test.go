@@ -1,0 +1,166 @@
+package endurance
+
+import (
+	"flag"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+var kills = flag.Int("kills", 8, "how often the daemon is killed while it records")
+
+// told is what one daemon said before it was killed. Each Xid, report and acknowledgement is unlike any other.
+type told struct {
+	streamed, listed []api.Event
+	shown            []string
+	// recorded holds the seeds of reports, and cleared the notes of acknowledgements by the findings' codes.
+	recorded []uint64
+	cleared  map[string]string
+}
+
+// Xids from this number on are unknown, and so each raises a warning of its own.
+const firstXid = 1000
+
+func TestKilledDaemonKeepsWhatItTold(t *testing.T) {
+	m, random := newMachine(t, "gpus 1"), seeded()
+	m.serve()
+	report := m.report(api.Healthy)
+	var reports, acks int
+	for kill := range *kills {
+		firstNew := m.Sequence
+		said := m.killWhileBusy(time.Duration(random.Int64N(int64(100*time.Millisecond))), &report)
+		if kill%4 == 0 { // and again, about when it puts its new file in place
+			m.daemon = m.Start(simtest.Binary(), "serve")
+			time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
+			m.end(syscall.SIGKILL)
+		}
+		m.serve()
+		if m.checkKept(said, firstNew); t.Failed() {
+			t.Fatal("after kill ", kill+1)
+		}
+		reports, acks = reports+len(said.recorded), acks+len(said.cleared)
+	}
+	t.Logf("%d kills, among %d Xids, %d answered reports and %d answered acknowledgements of findings", *kills, m.Sequence, reports, acks)
+}
+
+// killWhileBusy kills the daemon this long after it has answered its first acknowledgement.
+func (m *machine) killWhileBusy(after time.Duration, report *api.Report) (said told) {
+	ctx, underWay := m.t.Context(), make(chan struct{})
+	begin := sync.OnceFunc(func() { close(underWay) })
+	var clients sync.WaitGroup
+	repeat := func(call func() error) {
+		clients.Go(func() {
+			for call() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			begin()
+		})
+	}
+	said.cleared = map[string]string{}
+	repeat(func() error {
+		return m.client.FollowEvents(ctx, time.Time{}, func(e api.Event) error {
+			said.streamed = append(said.streamed, e)
+			return nil
+		})
+	})
+	repeat(func() error {
+		all, err := m.client.Events(ctx, time.Time{})
+		if err == nil {
+			said.listed = all.Events
+		}
+		return err
+	})
+	repeat(func() error {
+		h, err := m.client.Health(ctx)
+		said.shown = append(said.shown, standing(h)...)
+		m.Printk(simtest.Xid(0, firstXid+m.Sequence))
+		return err
+	})
+	repeat(func() error {
+		report.Seed++
+		receipt, err := m.client.Record(ctx, *report)
+		if receipt.Recorded {
+			said.recorded = append(said.recorded, report.Seed)
+		}
+		return err
+	})
+	repeat(func() error {
+		note := time.Now().Format(time.RFC3339Nano)
+		answer, err := m.client.Ack(ctx, api.AckRequest{All: true, Note: note})
+		for _, f := range answer.Cleared {
+			said.cleared[f.Code] = note
+			begin()
+		}
+		return err
+	})
+	<-underWay
+	time.Sleep(after)
+	m.end(syscall.SIGKILL)
+	clients.Wait()
+	return said
+}
+
+func (m *machine) checkKept(said told, firstNew int) {
+	simtest.Eventually(m.t, "the log has been read", func() bool {
+		return slices.ContainsFunc(m.events(), func(e api.Event) bool { return e.Xid.Value == firstXid+m.Sequence-1 })
+	})
+	h, kept := m.health(), m.events()
+	simtest.Equal(m.t, "the notes", strings.Join(h.Notes, " "), "")
+	for _, events := range [][]api.Event{said.streamed, said.listed} {
+		const fullHistory = 2000 // fewer of these events than fill its 1 MiB, after which the oldest go
+		for len(kept) > fullHistory && len(events) > 0 && !reflect.DeepEqual(events[0], kept[0]) {
+			events = events[1:]
+		}
+		if len(events) > len(kept) || len(events) > 0 && !reflect.DeepEqual(events, kept[:len(events)]) {
+			m.t.Errorf("the %d events that were told do not begin the %d that were kept", len(events), len(kept))
+		}
+	}
+	times := func(kind api.EventKind, code, ending string) (count int) {
+		for _, e := range kept {
+			if e.Kind == kind && (e.Code == code || fmt.Sprint("xid_", e.Xid.Value) == code) && strings.HasSuffix(e.Message, ending) {
+				count += e.Count
+			}
+		}
+		return count
+	}
+	for i := firstNew; i < m.Sequence; i++ {
+		code := fmt.Sprint("xid_", firstXid+i)
+		simtest.Equal(m.t, "events of "+code, times(api.EventXid, code, ""), 1)
+		simtest.Equal(m.t, "raisings of "+code, times(api.EventFindingRaised, code, ""), 1)
+	}
+	for _, code := range said.shown {
+		simtest.Equal(m.t, code+" stands", slices.Contains(standing(h), code), times(api.EventFindingCleared, code, "") == 0)
+	}
+	for code, note := range said.cleared {
+		simtest.Equal(m.t, "acknowledgements of "+code, times(api.EventFindingCleared, code, note), 1)
+		simtest.Equal(m.t, code+" is back", slices.Contains(standing(h), code), false)
+	}
+	for _, seed := range said.recorded {
+		simtest.Equal(m.t, fmt.Sprint("reports with seed ", seed), times(api.EventSelftest, "", fmt.Sprint("seed ", seed)), 1)
+	}
+}
+
+func TestKillRepeatsNoXidThatBothSourcesReport(t *testing.T) {
+	m := newMachine(t, "gpus 2")
+	m.serve()
+	m.stage("gpus 2", "gpu 0 xids=48")
+	m.await(api.Unhealthy, "xid_48")
+	m.end(syscall.SIGKILL) // before the log's line
+	m.Printk(simtest.Xid(0, 48))
+	m.serve()
+	m.stage("gpus 2", "gpu 0 xids=48", "gpu 1 xids=62")
+	m.await(api.Unhealthy, "xid_48", "xid_62")
+	m.Printk(simtest.Xid(1, 62))
+	simtest.Eventually(t, "the line is read", func() bool { return strings.Contains(fmt.Sprint(m.health()), simtest.Xid(1, 62)) })
+	m.end(syscall.SIGKILL) // and after it
+	m.serve()
+	simtest.Equal(t, "Xids", len(m.eventsOf(api.EventXid)), 2)
+}

@@ -1,0 +1,150 @@
+package endurance
+
+import (
+	"context"
+	"flag"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+var polls = flag.Int64("polls", 2000, "the length of the soak")
+
+// A gauge is something that must stay flat. Go's heap and threads take a while to reach their working size, hence the slack.
+type gauge struct {
+	name  string
+	read  func(daemon int) int
+	slack int
+}
+
+func summed(pattern string) func(int) int {
+	return func(daemon int) (sum int) {
+		for _, pid := range append(childrenOf(daemon), daemon) {
+			sum += len(inProc(pid, pattern))
+		}
+		return sum
+	}
+}
+
+var gauges = []gauge{
+	{"the daemon's KiB", func(daemon int) int { return residentKiB(daemon) }, 6 << 10},
+	{"its children's KiB", func(daemon int) int { return residentKiB(childrenOf(daemon)...) }, 6 << 10},
+	{"descriptors", summed("fd/*"), 3},
+	{"threads", summed("task/*"), 6},
+	{"processes", summed("stat"), 0},
+}
+
+type soak struct {
+	*machine
+	*meter
+	requests, upsets atomic.Int64
+}
+
+func TestSoakStaysFlat(t *testing.T) {
+	s := &soak{machine: newMachine(t)}
+	s.meter = s.stageMetered("gpus 1", "gpu 0 sms=2 memory=16M")
+	s.Write("gpud.toml", "poll_interval = '1ms'")
+	s.serve()
+	defer s.crowd()()
+
+	s.upsetUntil(20)
+	early := s.measureUntil(30)
+	s.upsetUntil(60)
+	s.measureUntil(90) // one sensor lives through these two, so that a leak of its own can show
+	late := s.measureUntil(100)
+
+	t.Logf("%d polls, %d requests, and %d each of self-tests, crashes and pauses", s.polls.Load(), s.requests.Load(), s.upsets.Load())
+	for i, g := range append(slices.Clone(gauges), gauge{name: "driver calls a poll", slack: 2}) {
+		if t.Logf("%s: %d, then %d", g.name, early[i], late[i]); late[i] > early[i]+g.slack {
+			t.Errorf("%s grew", g.name)
+		}
+	}
+	s.await(api.Healthy)
+}
+
+// crowd starts 10 followers, 20 scrapers and 20 other readers. Every other one keeps its connection.
+func (s *soak) crowd() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var clients sync.WaitGroup
+	for i := range 10 {
+		follower := s.Client()
+		clients.Go(func() {
+			for ctx.Err() == nil {
+				stay, leave := context.WithTimeout(ctx, time.Second+time.Duration(i%2)*time.Hour)
+				if err := follower.FollowEvents(stay, time.Time{}, func(api.Event) error { return nil }); stay.Err() == nil {
+					s.t.Error(err)
+					cancel()
+				}
+				leave()
+			}
+		})
+	}
+	for i := range 40 {
+		reader, path := httpClient(s.dial), readRoutes[0]
+		if i >= 20 {
+			path = readRoutes[1+i%(len(readRoutes)-1)]
+		}
+		clients.Go(func() {
+			defer reader.CloseIdleConnections()
+			for ; ctx.Err() == nil; time.Sleep(time.Duration(200+5*i) * time.Millisecond) {
+				if status, answer := ask(reader, "GET", path, ""); status != http.StatusOK && status != http.StatusServiceUnavailable {
+					s.t.Errorf("%s: %d %s", path, status, answer)
+					return
+				}
+				if s.requests.Add(1); i%2 == 0 {
+					reader.CloseIdleConnections()
+				}
+			}
+		})
+	}
+	return func() {
+		cancel()
+		clients.Wait()
+	}
+}
+
+func (s *soak) isBefore(percent int64) bool {
+	return s.polls.Load() < *polls*percent/100
+}
+
+func (s *soak) letPoll(count int64) {
+	goal := s.polls.Load() + count
+	simtest.Eventually(s.t, "the polls go on", func() bool { return s.polls.Load() >= goal })
+}
+
+func (s *soak) upsetUntil(percent int64) {
+	for ctx := s.t.Context(); s.isBefore(percent); s.upsets.Add(1) {
+		report, err := s.client.Selftest(ctx, api.SelftestRequest{Only: []string{"reduce"}}, nil)
+		simtest.Check(s.t, err)
+		simtest.Equal(s.t, "the self-test", report.Verdict, api.Healthy)
+		s.killSensors()
+		s.letPoll(200)
+		_, err = s.client.Pause(ctx, 0)
+		simtest.Check(s.t, err)
+		simtest.Check(s.t, s.client.Resume(ctx))
+		s.letPoll(400)
+		s.await(api.Healthy)
+	}
+}
+
+// measureUntil returns each gauge's median, and last the calls in a poll.
+func (s *soak) measureUntil(percent int64) (medians []int) {
+	readings, firstPoll, firstCall := make([][]int, len(gauges)), s.polls.Load(), s.calls.Load()
+	for s.isBefore(percent) || len(readings[0]) < 9 {
+		s.letPoll(20 + *polls/1000)
+		for i, g := range gauges {
+			readings[i] = append(readings[i], g.read(s.daemon.Process.Pid))
+		}
+	}
+	for _, values := range readings {
+		slices.Sort(values)
+		medians = append(medians, values[len(values)/2])
+	}
+	return append(medians, int((s.calls.Load()-firstCall)/(s.polls.Load()-firstPoll)))
+}

@@ -1,0 +1,216 @@
+package endurance
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+)
+
+var waitOutIdle = flag.Bool("idle", false, "wait the 2 minutes until an idle connection is closed")
+
+const user = 4000
+
+// dialAs changes the user of one thread, for as long as it takes to connect.
+func (m *machine) dialAs(uid int) (net.Conn, error) {
+	const keep = ^uintptr(0)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_SETRESUID, keep, uintptr(uid), keep); errno != 0 {
+		return nil, errno
+	}
+	defer func() { _, _, _ = syscall.RawSyscall(syscall.SYS_SETRESUID, keep, 0, keep) }()
+	return m.dial()
+}
+
+func (m *machine) clientOf(uid int) *http.Client {
+	c := httpClient(func() (net.Conn, error) { return m.dialAs(uid) })
+	m.t.Cleanup(c.CloseIdleConnections)
+	return c
+}
+
+// send reads no answer.
+func (m *machine) send(uid int, text string) net.Conn {
+	conn, err := m.dialAs(uid)
+	simtest.Check(m.t, err)
+	m.t.Cleanup(func() { _ = conn.Close() })
+	go func() { _, _ = io.WriteString(conn, text) }() // the daemon may never read it all
+	return conn
+}
+
+func get(path string) string {
+	return "GET " + path + " HTTP/1.1\r\nHost: gpud\r\n\r\n"
+}
+
+const lateBody = "POST /v1/reports HTTP/1.1\r\nHost: gpud\r\nContent-Length: 1000\r\n\r\n{"
+
+func servingOthers(t testing.TB) *machine {
+	m := newMachine(t, "gpus 1")
+	m.AdmitOthers()
+	m.serve()
+	return m
+}
+
+// fillHistory makes the list of events as long as it gets, which is more than a socket holds.
+func (m *machine) fillHistory() {
+	report := m.report(api.Healthy)
+	report.GPUs[0].Checks = nil
+	report.GPUs = slices.Repeat(report.GPUs, 500)
+	for range 8 {
+		m.record(report)
+	}
+}
+
+func TestUserReadsAllAndChangesNothing(t *testing.T) {
+	m := servingOthers(t)
+	m.Printk(simtest.Xid(0, 92))
+	m.await(api.Degraded, "xid_92")
+	failure, err := json.Marshal(m.report(api.Unhealthy))
+	simtest.Check(t, err)
+	bodies := map[string]string{"/v1/reports": string(failure), "/v1/ack": `{"all":true}`}
+
+	root, err := simtest.Root()
+	simtest.Check(t, err)
+	text, err := os.ReadFile(root + "/api/openapi.json")
+	simtest.Check(t, err)
+	var described struct{ Paths map[string]map[string]any }
+	simtest.Check(t, json.Unmarshal(text, &described))
+	theirs, before, counts := m.clientOf(user), m.events(), map[int]int{}
+	for path, methods := range described.Paths {
+		method, want := "POST", http.StatusForbidden
+		if methods["get"] != nil {
+			method, want = "GET", http.StatusOK
+		}
+		status, _ := ask(theirs, method, strings.ReplaceAll(path, "{id}", "0"), bodies[path])
+		simtest.Equal(t, path, status, want)
+		counts[status]++
+		simtest.Equal(t, "the reason after "+path, m.health().Reason, "xid_92")
+	}
+	simtest.Equal(t, "routes read", counts[http.StatusOK], len(readRoutes))
+	m.awaitPolls(2)
+	simtest.Equal(t, "the history is as it was", reflect.DeepEqual(m.events(), before), true)
+
+	m.Expect(0, "Paused", "pause")
+	ask(theirs, "POST", "/v1/resume", "")
+	simtest.Equal(t, "the reason after their resume", m.health().Reason, api.ReasonPaused)
+}
+
+// nuisances are what a careless client does with a connection.
+var nuisances = []string{"", "GET /healthz HT", lateBody, get("/v1/events?follow=true"), get("/v1/events"), strings.Repeat(get("/metrics"), 100)}
+
+func (m *machine) pester(uid, connections int) {
+	for i := range connections {
+		m.send(uid, nuisances[i%len(nuisances)])
+	}
+}
+
+// isHeard has an Xid go all the way to another user.
+func (m *machine) isHeard(reader *http.Client) {
+	xid := firstXid + m.Sequence
+	m.Printk(simtest.Xid(0, xid))
+	simtest.Eventually(m.t, "another user sees the Xid", func() bool {
+		_, answer := ask(reader, "GET", "/v1/health", "")
+		return strings.Contains(answer, fmt.Sprint("xid_", xid))
+	})
+}
+
+func TestUserStallsNobodyAndCostsLittleMemory(t *testing.T) {
+	m := servingOthers(t)
+	m.fillHistory()
+	before := residentKiB(m.daemon.Process.Pid)
+	m.pester(user, 512)
+	m.isHeard(m.clientOf(user + 1))
+	m.Expect(0, "", "ack", "--all")
+	if grown := residentKiB(m.daemon.Process.Pid) - before; grown > 64<<10 {
+		t.Errorf("the daemon grew by %d MiB", grown>>10)
+	}
+}
+
+// BenchmarkPestered gives the longest that an Xid took to reach a second user, alone and while the first has 512 bad connections.
+func BenchmarkPestered(b *testing.B) {
+	m := servingOthers(b)
+	m.fillHistory()
+	reader := m.clientOf(user + 1)
+	for _, c := range []struct {
+		name        string
+		connections int
+	}{{"alone", 0}, {"pestered", 512}} {
+		m.pester(user, c.connections)
+		var worst time.Duration
+		for range 20 * b.N {
+			started := time.Now()
+			m.isHeard(reader)
+			worst = max(worst, time.Since(started))
+		}
+		b.ReportMetric(worst.Seconds()*1e3, "ms-"+c.name)
+		b.ReportMetric(float64(residentKiB(m.daemon.Process.Pid)>>10), "MiB-"+c.name)
+	}
+}
+
+func TestReadersTogetherShutNoAdminOut(t *testing.T) {
+	for files, most := range map[int]int{8192: 2048, 256: 128} {
+		t.Run(fmt.Sprint(files, " descriptors"), func(t *testing.T) {
+			m := newMachine(t, "gpus 1", "gpu 0 sms=2")
+			m.AdmitOthers()
+			m.Start("sh", "-c", fmt.Sprint("ulimit -n ", files, " && exec gpud serve"))
+			simtest.Eventually(t, "the daemon has started", func() bool {
+				h, _ := m.client.Health(t.Context())
+				return h.Verdict == api.Healthy
+			})
+			for i := range most {
+				status, _ := ask(m.clientOf(user+i%8), "GET", "/healthz", "")
+				simtest.Equal(t, "a reader", status, http.StatusOK)
+			}
+			status, _ := ask(m.clientOf(user+8), "GET", "/healthz", "")
+			simtest.Equal(t, "one more", status, http.StatusTooManyRequests)
+			report, err := m.Client().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
+			simtest.Check(t, err)
+			simtest.Equal(t, "root's self-test", report.Verdict, api.Healthy)
+		})
+	}
+}
+
+func TestSlowConnectionsAreClosed(t *testing.T) {
+	m := servingOthers(t)
+	m.fillHistory()
+	limits := map[string]time.Duration{
+		"": 10 * time.Second, "GET /healthz HT": 10 * time.Second, lateBody: 10 * time.Second,
+		get("/v1/events?follow=true"): 10 * time.Second, get("/v1/events"): 20 * time.Second,
+	}
+	if *waitOutIdle {
+		limits[get("/healthz")] = 2 * time.Minute
+	}
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	for request, limit := range limits {
+		started := time.Now()
+		file, err := m.send(user, request).(*net.UnixConn).File()
+		simtest.Check(t, err)
+		watchers.Go(func() {
+			defer func() { _ = file.Close() }()
+			closed := []unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLRDHUP}}
+			for closed[0].Revents == 0 && time.Since(started) < limit+time.Minute {
+				_, _ = unix.Poll(closed, 1000)
+			}
+			if took := time.Since(started); closed[0].Revents == 0 || took < limit {
+				t.Errorf("%q was open for %v, with a limit of %v", request, took, limit)
+			}
+		})
+	}
+}
