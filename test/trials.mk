@@ -8,7 +8,7 @@ soak:
 	$(ENDURANCE) -run 'Soak|Kill' -polls 100000 -kills 200
 
 trials:
-	$(ENDURANCE) -skip 'Soak|Kill' -parallel 8 -damages 400 -idle
+	$(ENDURANCE) -skip 'Soak|Kill' -parallel 8 -damages 400 -patient
 
 scale:
 	$(ENDURANCE) -run '^$$' -bench . -benchtime 3x

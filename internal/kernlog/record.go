@@ -32,18 +32,25 @@ func parseRecord(line string) (r record, ok bool) {
 // beginsAsDrivers reports whether a message of the kernel's is the driver's own. The kernel also
 // quotes the names of files, and starts some lines with that of a process, which any user can choose.
 func beginsAsDrivers(text string) bool {
+	device, _, isSXid := strings.Cut(text, switchTag)
+	isSwitchs := isSXid && (device == "" || strings.TrimRight(device, digits+": ") == "nvidia-nvswitch")
+	return (isSwitchs || strings.HasPrefix(text, driverTag)) && !beginsWithProcess(text)
+}
+
+// beginsWithProcess recognises the name of a process that is made to look like the driver's message.
+func beginsWithProcess(text string) bool {
 	const longestName = 15
 	if name, rest, ok := strings.Cut(text, "["); ok && len(name) <= longestName {
 		if pid, _, ok := strings.Cut(rest, "]"); ok && pid != "" && consistsOf(pid, digits) {
-			return false // as in "name[41]: segfault at 0 … in file"
+			return true // as in "name[41]: segfault at 0 … in file"
 		}
 	}
 	// A name has room for an Xid or an SXid only if it leaves out the address.
 	if strings.HasPrefix(text, driverTag) {
 		_, heading, _ := strings.Cut(text, driverTag+"Xid (")
-		return !strings.HasPrefix(heading, "):")
+		return strings.HasPrefix(heading, "):")
 	}
-	device, heading, _ := strings.Cut(text, switchTag)
-	place, _, _ := cutHeading(heading)
-	return (device == "" || strings.TrimRight(device, digits+": ") == "nvidia-nvswitch") && PCIPrefix(place).Valid
+	_, heading, _ := strings.Cut(text, switchTag)
+	place, number, _ := cutHeading(heading)
+	return number.Valid && !PCIPrefix(place).Valid
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-var waitOutIdle = flag.Bool("idle", false, "wait the 2 minutes until an idle connection is closed")
+var patient = flag.Bool("patient", false, "also wait out the limits of 20 s and 2 minutes")
 
 const user = 4000
 
@@ -191,10 +191,10 @@ func TestSlowConnectionsAreClosed(t *testing.T) {
 	m.fillHistory()
 	limits := map[string]time.Duration{
 		"": 10 * time.Second, "GET /healthz HT": 10 * time.Second, lateBody: 10 * time.Second,
-		get("/v1/events?follow=true"): 10 * time.Second, get("/v1/events"): 20 * time.Second,
+		get("/v1/events?follow=true"): 10 * time.Second,
 	}
-	if *waitOutIdle {
-		limits[get("/healthz")] = 2 * time.Minute
+	if *patient {
+		limits[get("/v1/events")], limits[get("/healthz")] = 20*time.Second, 2*time.Minute
 	}
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
