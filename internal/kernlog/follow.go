@@ -101,11 +101,12 @@ func open(from Cursor) (*follower, error) {
 
 	path := host.Path("dev/kmsg")
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if errors.Is(err, fs.ErrPermission) {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
 		return f, fmt.Errorf("cannot open %s: %w. Xids need root or CAP_SYSLOG", path, err)
-	} else if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
 		return f, fmt.Errorf("cannot open %s: %w", path, err)
-	} else if err != nil {
+	case err != nil:
 		return f, fmt.Errorf("cannot open %s: %w. In a container, pass the host's in", path, err)
 	}
 	f.file, f.fd = os.NewFile(uintptr(fd), path), fd

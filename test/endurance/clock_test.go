@@ -43,7 +43,7 @@ func TestClockJumpsChangeNoVerdictAndWipeNoHistory(t *testing.T) {
 		setClock(shift)
 		simtest.Equal(t, "the verdict", m.health().Verdict, api.Degraded)
 		m.awaitPolls(3)
-		if s := m.sample(0); (time.Until(s.Time)-shift).Abs() > time.Minute || s.AgeSeconds > 60 {
+		if s := m.sample(); (time.Until(s.Time)-shift).Abs() > time.Minute || s.AgeSeconds > 60 {
 			t.Fatalf("with the clock %v ahead, a sample is of %v, and %v s old", shift, s.Time, s.AgeSeconds)
 		}
 		m.record(m.report(api.Healthy))
@@ -62,10 +62,10 @@ func TestClockJumpsHideNoSilence(t *testing.T) {
 	setClock := m.ownClock()
 	m.serve()
 	m.stage("gpus 1", "call nvmlDeviceGetCount* hang")
-	simtest.Eventually(t, "the sample ages", func() bool { return m.sample(0).AgeSeconds > 1 })
+	simtest.Eventually(t, "the sample ages", func() bool { return m.sample().AgeSeconds > 1 })
 	for _, shift := range []time.Duration{-year, year} {
 		setClock(shift)
-		if age := m.sample(0).AgeSeconds; age < 1 || age > 120 {
+		if age := m.sample().AgeSeconds; age < 1 || age > 120 {
 			t.Errorf("with the clock %v ahead, the sample is %v s old", shift, age)
 		}
 	}

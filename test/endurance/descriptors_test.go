@@ -30,7 +30,7 @@ func TestNoDescriptorsIsUnknownAndForgetsNothing(t *testing.T) {
 	feed := m.starve()
 	m.killSensors()
 	simtest.Eventually(t, "no sensor can start", func() bool {
-		problem := m.sample(0).Problem
+		problem := m.sample().Problem
 		return problem != nil && strings.Contains(problem.Message, "too many open files")
 	})
 	m.await(api.Unknown)

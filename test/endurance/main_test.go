@@ -113,18 +113,19 @@ func (m *machine) awaitNote(words string) {
 	})
 }
 
-func (m *machine) sample(gpu int) api.Sample {
+// sample is the first GPU's.
+func (m *machine) sample() api.Sample {
 	m.t.Helper()
 	samples, err := m.client.Samples(m.t.Context())
 	simtest.Check(m.t, err)
-	return samples.GPUs[gpu]
+	return samples.GPUs[0]
 }
 
 func (m *machine) awaitPolls(count int) {
 	m.t.Helper()
 	for range count {
-		last := m.sample(0).Time
-		simtest.Eventually(m.t, "the GPUs are sampled", func() bool { return !m.sample(0).Time.Equal(last) })
+		last := m.sample().Time
+		simtest.Eventually(m.t, "the GPUs are sampled", func() bool { return !m.sample().Time.Equal(last) })
 	}
 }
 
