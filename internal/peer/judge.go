@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -30,9 +31,10 @@ func Judge(gpu int, transfers []Transfer, timed func(gpu int) bool) api.Check {
 		}
 	}
 	judged := slices.DeleteFunc(slices.Clone(transfers), func(t Transfer) bool { return !timed(t.From) || !timed(t.To) })
-	isSlow := func(t Transfer) bool { return t.Rate < suite.SiblingFraction*usualRate(t, judged) }
+	usualRate := usualRates(judged)
+	isSlow := func(t Transfer) bool { return t.Rate < suite.SiblingFraction*usualRate(t) }
 	if t, where := blame(gpu, judged, isSlow); where != "" {
-		suite.Flag(&c, api.ReasonSlow, fmt.Sprintf("%s: %s, where like pairs reach %s", where, words.Rate(t.Rate), words.Rate(usualRate(t, judged))))
+		suite.Flag(&c, api.ReasonSlow, fmt.Sprintf("%s: %s, where like pairs reach %s", where, words.Rate(t.Rate), words.Rate(usualRate(t))))
 	}
 	return c
 }
@@ -52,20 +54,31 @@ func peersOf(gpu int, transfers []Transfer) []int {
 	return slices.Compact(peers)
 }
 
-// usualRate is what the better pairs on the same route reach, or 0 if there are no others.
-// It is not the median, since one slow GPU in four takes part in half of all pairs.
-func usualRate(t Transfer, transfers []Transfer) float64 {
-	var rates []float64
-	for _, other := range transfers {
-		if other.Route == t.Route && (!other.touches(t.From) || !other.touches(t.To)) {
-			rates = append(rates, other.Rate)
+// usualRates gives, for one of the transfers, what the better of the other pairs on its route reach, or 0 if there are none.
+// That is not the median, since one slow GPU in four takes part in half of all pairs.
+func usualRates(transfers []Transfer) func(Transfer) float64 {
+	type pair struct {
+		low, high int
+		route     string
+	}
+	pairOf := func(t Transfer) pair { return pair{min(t.From, t.To), max(t.From, t.To), t.Route} }
+	byRoute, byPair := map[string][]float64{}, map[pair][]float64{}
+	for _, t := range slices.SortedFunc(slices.Values(transfers), func(a, b Transfer) int { return cmp.Compare(a.Rate, b.Rate) }) {
+		byRoute[t.Route], byPair[pairOf(t)] = append(byRoute[t.Route], t.Rate), append(byPair[pairOf(t)], t.Rate)
+	}
+	return func(t Transfer) float64 {
+		rates, own := byRoute[t.Route], byPair[pairOf(t)]
+		if len(rates) == len(own) {
+			return 0
 		}
+		place := (len(rates) - len(own)) * 3 / 4
+		for _, rate := range own {
+			if rate <= rates[place] {
+				place++ // past the pair's own
+			}
+		}
+		return rates[place]
 	}
-	if len(rates) == 0 {
-		return 0
-	}
-	slices.Sort(rates)
-	return rates[len(rates)*3/4]
 }
 
 // blame finds a bad transfer that this GPU must answer for, and says whether the GPU
