@@ -2,11 +2,10 @@ package metrics
 
 import (
 	"bytes"
-	"errors"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 )
@@ -21,24 +20,23 @@ func (l labels) with(more ...string) labels {
 	return slices.Concat(l, more)
 }
 
-// A page collects the series of one scrape.
+// A page collects the series of one scrape. It uses client_golang's encoder but not that
+// package itself, which builds a registry at the start of every command and child.
 type page struct {
-	descriptions map[string]*prometheus.Desc
-	seen         map[string]bool
-	series       []prometheus.Metric
-	err          error
+	families map[string]*dto.MetricFamily
+	seen     map[string]bool
 }
 
 func newPage() *page {
-	return &page{descriptions: map[string]*prometheus.Desc{}, seen: map[string]bool{}}
+	return &page{families: map[string]*dto.MetricFamily{}, seen: map[string]bool{}}
 }
 
 func (p *page) gauge(name, help string, v value, l labels) {
-	p.add(prometheus.GaugeValue, name, help, v, l)
+	p.add(dto.MetricType_GAUGE, name, help, v, l)
 }
 
 func (p *page) counter(name, help string, v value, l labels) {
-	p.add(prometheus.CounterValue, name, help, v, l)
+	p.add(dto.MetricType_COUNTER, name, help, v, l)
 }
 
 // oneOf adds a series for every choice, so that none comes or goes when another is chosen.
@@ -50,51 +48,36 @@ func oneOf[T ~string](p *page, name, help string, l labels, label string, chosen
 
 // add leaves out an unavailable value. It mends label text that is not UTF-8, and keeps
 // the first of two series that are alike, since either would fail the whole scrape.
-func (p *page) add(kind prometheus.ValueType, name, help string, v value, l labels) {
+func (p *page) add(kind dto.MetricType, name, help string, v value, l labels) {
 	if !v.Valid {
 		return
 	}
-	names, values := make([]string, 0, len(l)/2), make([]string, 0, len(l)/2)
+	series, key := &dto.Metric{}, name
 	for pair := range slices.Chunk(l, 2) {
-		names, values = append(names, pair[0]), append(values, strings.ToValidUTF8(pair[1], "\ufffd"))
+		text := strings.ToValidUTF8(pair[1], "\ufffd")
+		if key += "\xff" + text; text != "" { // to Prometheus an empty label is no label
+			series.Label = append(series.Label, &dto.LabelPair{Name: &pair[0], Value: &text})
+		}
 	}
-	key := name + "\xff" + strings.Join(values, "\xff")
 	if p.seen[key] {
 		return
 	}
-	if p.seen[key] = true; p.descriptions[name] == nil {
-		p.descriptions[name] = prometheus.NewDesc(name, help, names, nil)
+	slices.SortFunc(series.Label, func(a, b *dto.LabelPair) int { return strings.Compare(a.GetName(), b.GetName()) })
+	if kind == dto.MetricType_COUNTER {
+		series.Counter = &dto.Counter{Value: &v.Value}
+	} else {
+		series.Gauge = &dto.Gauge{Value: &v.Value}
 	}
-	series, err := prometheus.NewConstMetric(p.descriptions[name], kind, v.Value, values...)
-	p.series, p.err = append(p.series, series), errors.Join(p.err, err)
-}
-
-// Describe implements [prometheus.Collector].
-func (p *page) Describe(chan<- *prometheus.Desc) {}
-
-// Collect implements [prometheus.Collector].
-func (p *page) Collect(out chan<- prometheus.Metric) {
-	for _, series := range p.series {
-		out <- series
+	if p.seen[key] = true; p.families[name] == nil {
+		p.families[name] = &dto.MetricFamily{Name: new(name), Help: new(help), Type: new(kind)}
 	}
+	p.families[name].Metric = append(p.families[name].Metric, series)
 }
 
 func (p *page) text() ([]byte, error) {
-	registry := prometheus.NewRegistry()
-	if err := errors.Join(p.err, registry.Register(p)); err != nil {
-		return nil, err
-	}
-	families, err := registry.Gather()
-	if err != nil {
-		return nil, err
-	}
 	var text bytes.Buffer
-	for _, family := range families {
-		for _, series := range family.Metric {
-			// To Prometheus an empty label is no label.
-			series.Label = slices.DeleteFunc(series.Label, func(l *dto.LabelPair) bool { return l.GetValue() == "" })
-		}
-		if _, err := expfmt.MetricFamilyToText(&text, family); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(p.families)) {
+		if _, err := expfmt.MetricFamilyToText(&text, p.families[name]); err != nil {
 			return nil, err
 		}
 	}
