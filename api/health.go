@@ -6,6 +6,8 @@ const EventLogGap EventKind = "log_gap"
 // Health is what "gpud status" prints.
 type Health struct {
 	Outcome
+	// Watched is set if a daemon gave this, and not one look, which knows nothing of the past.
+	Watched bool `json:"watched"`
 	// Findings are those of the node, and of no one GPU.
 	Findings []Finding   `json:"findings"`
 	GPUs     []GPUHealth `json:"gpus"`

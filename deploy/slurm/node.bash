@@ -115,7 +115,7 @@ read_status() {
 	judge status "$@"
 	witness=daemon
 	# Without the daemon, or with notes on its history, a fault may have been forgotten and not cleared.
-	if [[ -z $(json_text '  ' verdict) || $report == *'they need the daemon'* || $report == *$'\n  "notes": ['* ]]; then
+	if [[ $report != *$'\n  "watched": true'* || $report == *$'\n  "notes": ['* ]]; then
 		witness=status
 	fi
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/metrics"
 	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
 
@@ -27,7 +28,7 @@ type snapshot struct {
 }
 
 func (k *keeper) snap() *snapshot {
-	s := &snapshot{findings: k.state.Findings, tested: k.state.Tested, look: k.look(), state: codeOf(k.sight.view.Problem)}
+	s := &snapshot{findings: k.state.Findings, tested: k.state.Tested, look: k.look(), state: suite.CodeOf(k.sight.view.Problem)}
 	s.ledger, s.logReadable = k.ledger, k.logErr == nil
 	if k.logErr != nil {
 		s.notWatched = append(s.notWatched, standing.UnwatchedLog(k.logErr))
@@ -50,7 +51,7 @@ func (s *snapshot) health(now time.Time) api.Health {
 	look := s.look
 	look.Time = now
 	h := health.Status(s.findings, look, s.tested)
-	h.NotWatched = append(h.NotWatched, s.notWatched...)
+	h.Watched, h.NotWatched = true, append(h.NotWatched, s.notWatched...)
 	if s.trouble != "" {
 		h.Notes = []string{s.trouble}
 	}
