@@ -75,4 +75,5 @@ clean:
 	rm -rf bin dist
 
 include sim/sim.mk
+include test/trials.mk
 include deploy/packages/dist.mk

@@ -86,11 +86,11 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 	switch {
 	case c.Err() != nil:
 		return nil // Ctrl-C is how it is meant to end
-	case codeOf(err) == "":
+	case suite.CodeOf(err) == "":
 		err = fmt.Errorf("%w. If the daemon has restarted, run this again with --since", err)
 	}
 	if c.Bool("json") {
-		_ = render.JSONLine(os.Stdout, map[string]any{"error": api.Problem{Code: cmp.Or(codeOf(err), api.ReasonFailed), Message: err.Error()}}) // standard error has it too
+		_ = render.JSONLine(os.Stdout, map[string]any{"error": api.Problem{Code: cmp.Or(suite.CodeOf(err), api.ReasonFailed), Message: err.Error()}}) // standard error has it too
 	}
 	return status(exitStatus(err, nil))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 func pauseCommand() *cli.Command {
@@ -54,7 +55,7 @@ func runPause(c *cli.Context) error {
 
 // isUnanswered reports whether no daemon runs, or the one that does is stuck.
 func isUnanswered(err error) bool {
-	return err != nil && (codeOf(err) == "" || codeOf(err) == api.ReasonNoDaemon)
+	return err != nil && (suite.CodeOf(err) == "" || suite.CodeOf(err) == api.ReasonNoDaemon)
 }
 
 func printPause(c *cli.Context, state api.Pause, text string) (err error) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
 
@@ -56,7 +56,7 @@ func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Cli
 	daemon := client.New("")
 	defer daemon.Close()
 	value, err := ask(asking, daemon)
-	switch code := codeOf(err); {
+	switch code := suite.CodeOf(err); {
 	case err == nil:
 		return value, nil
 	case code == api.ReasonNoDaemon, code == api.ReasonStarting:
@@ -66,11 +66,4 @@ func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Cli
 		return value, err
 	}
 	return look(ctx)
-}
-
-func codeOf(err error) api.Reason {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return problem.Code
-	}
-	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // recordLimit allows for the daemon's write to disk.
@@ -50,7 +51,7 @@ func handOver(report api.Report) {
 	daemon := client.New("")
 	defer daemon.Close()
 	_, err := daemon.Record(ctx, report)
-	if code := codeOf(err); err != nil && code != api.ReasonNoDaemon && (code != api.ReasonDenied || report.Verdict == api.Unhealthy) {
+	if code := suite.CodeOf(err); err != nil && code != api.ReasonNoDaemon && (code != api.ReasonDenied || report.Verdict == api.Unhealthy) {
 		printNotes("the daemon did not record this test: " + err.Error())
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // cudaEvery is how many checks there are to one that starts CUDA too, which costs far more.
@@ -17,7 +18,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 	var problem *api.Problem
 	for checks := 1; ; checks++ {
 		wait := d.settings.Load().DriverCheckInterval.Duration
-		if codeOf(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
+		if suite.CodeOf(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
 			wait = min(wait, retryAfter)
 		}
 		withCUDA := checks%cudaEvery == 0 || d.keeper.snapshot.Load().look.FreshProblem != nil
@@ -31,7 +32,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		if d.cache.Load().Problem != nil {
 			continue // each new sensor is such a check
 		}
-		if problem = node.CheckDriver(ctx, withCUDA); !wasPutOff(codeOf(problem)) {
+		if problem = node.CheckDriver(ctx, withCUDA); !wasPutOff(suite.CodeOf(problem)) {
 			d.keeper.setDriverProblem(problem)
 		}
 		time.Sleep(beat) // a container that keeps failing must not keep this spinning

@@ -14,7 +14,7 @@ const noteLimit = 1000
 
 // settledSnapshot gives the keeper a moment to catch up with a start, a pause or a resume.
 func (d *daemon) settledSnapshot() *snapshot {
-	for started := time.Now(); d.keeper.snapshot.Load().state != codeOf(d.cache.Load().Problem) && time.Since(started) < time.Second; {
+	for started := time.Now(); d.keeper.snapshot.Load().state != suite.CodeOf(d.cache.Load().Problem) && time.Since(started) < time.Second; {
 		time.Sleep(2 * time.Millisecond)
 	}
 	return d.keeper.snapshot.Load()

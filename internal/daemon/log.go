@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
 
@@ -57,7 +58,7 @@ func (e journalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field)
 
 // logChanges says what is new in a view. A trouble that lasts is logged once.
 func (d *daemon) logChanges(before, now node.View) {
-	switch was, is := codeOf(before.Problem), codeOf(now.Problem); {
+	switch was, is := suite.CodeOf(before.Problem), suite.CodeOf(now.Problem); {
 	case is == api.ReasonPaused:
 		d.log.Info("paused", problemFields(now.Problem)...)
 	case is == api.ReasonStarting:
@@ -78,24 +79,17 @@ func (d *daemon) logChanges(before, now node.View) {
 	for _, g := range now.GPUs {
 		var was api.Reason
 		if i := slices.IndexFunc(before.GPUs, func(b api.GPU) bool { return b.Index == g.Index }); i >= 0 && before.Problem == nil {
-			was = codeOf(before.GPUs[i].Problem)
+			was = suite.CodeOf(before.GPUs[i].Problem)
 		}
 		which := []zap.Field{zap.Int("gpu", g.Index), zap.String("uuid", string(g.UUID))}
 		switch {
-		case g.ParentUUID != "", codeOf(g.Problem) == was:
+		case g.ParentUUID != "", suite.CodeOf(g.Problem) == was:
 		case g.Problem == nil:
 			d.log.Info("a GPU answers again", which...)
 		default:
 			d.log.Error("cannot read a GPU", append(which, problemFields(g.Problem)...)...)
 		}
 	}
-}
-
-func codeOf(p *api.Problem) api.Reason {
-	if p == nil {
-		return ""
-	}
-	return p.Code
 }
 
 func problemFields(p *api.Problem) []zap.Field {

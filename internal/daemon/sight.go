@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -32,7 +33,7 @@ func (b *inbox) put(view node.View) {
 	const most = 16
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if n := len(b.views); n == most || n > 0 && codeOf(b.views[n-1].Problem) == codeOf(view.Problem) {
+	if n := len(b.views); n == most || n > 0 && suite.CodeOf(b.views[n-1].Problem) == suite.CodeOf(view.Problem) {
 		b.views = b.views[:n-1]
 	}
 	b.views = append(b.views, view)
@@ -74,7 +75,7 @@ type sight struct {
 
 func (s *sight) see(view node.View) {
 	was := s.view
-	if s.view = view; codeOf(was.Problem) != codeOf(view.Problem) {
+	if s.view = view; suite.CodeOf(was.Problem) != suite.CodeOf(view.Problem) {
 		s.since = time.Now()
 	}
 	if was.Revision != view.Revision || was.Problem != view.Problem {

@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -80,7 +81,7 @@ func (g *gatherer) ask(ctx context.Context, daemon *client.Client) bool {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	h, err := standing.FromDaemon(ctx, daemon)
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == api.ReasonNoDaemon {
+	if suite.CodeOf(err) == api.ReasonNoDaemon {
 		return false
 	} else if err != nil {
 		g.Notes = append(g.Notes, "The devices were read without the daemon: "+err.Error())

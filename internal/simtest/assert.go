@@ -1,12 +1,9 @@
 package simtest
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gpud/gpud/api"
 )
 
 // Check ends the test on an error.
@@ -33,14 +30,6 @@ func Holds(t testing.TB, text string, parts ...string) {
 			t.Errorf("%q is not in:\n%s", part, text)
 		}
 	}
-}
-
-// CodeOf returns the code of an error that is a problem, and otherwise nothing.
-func CodeOf(err error) api.Reason {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return problem.Code
-	}
-	return ""
 }
 
 // Eventually waits for a condition, and ends the test after a minute without it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
@@ -24,7 +25,7 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	}
 	refused()
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	simtest.Equal(t, "the daemon's self-test", simtest.CodeOf(err), api.ReasonPaused)
+	simtest.Equal(t, "the daemon's self-test", suite.CodeOf(err), api.ReasonPaused)
 	m.stop()
 	refused()
 	m.serve()
