@@ -52,7 +52,7 @@ apply_setting() {
 	DRAIN_ON) [[ "$value " =~ ^\ *((unhealthy|unknown|degraded|error)\ +)*$ ]] ;;
 	PROLOG_LEVEL | EPILOG_LEVEL) [[ $value =~ ^(quick|standard|deep|off)$ ]] ;;
 	GPUD | RUN_DIR) [[ $value == /* ]] ;;
-	PATH) value+=:$PATH ;;
+	PATH) value=${value:+$value:}$PATH ;; # an empty entry would be the current directory
 	SLURM_CONF | LD_LIBRARY_PATH | GPUD_*) ;;
 	*) false ;;
 	esac && export "$key=$value"
@@ -115,9 +115,13 @@ read_status() {
 	judge status "$@"
 	witness=daemon
 	# Without the daemon, or with notes on its history, a fault may have been forgotten and not cleared.
-	if [[ -z $(json_text '  ' verdict) || $report == *'they need the daemon'* || $report == *$'\n  "notes": ['* ]]; then
+	if [[ -z $(json_text '  ' verdict) || $report == *'they need the daemon'* ]] || has_notes; then
 		witness=status
 	fi
+}
+
+has_notes() {
+	[[ $report == *$'\n  "notes": ['* ]]
 }
 
 ask_slurm() {

@@ -44,6 +44,19 @@ func TestHealthCheckNamesAMissingCard(t *testing.T) {
 	simtest.Holds(t, c.reason(), "gpud unhealthy: gpu ", "GPU-d33351a0: ", "(daemon)")
 }
 
+func TestAFaultThatTheDaemonMayForgetNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	c := start(t, layout{scenario: []string{miscomputing}})
+	c.Write("state/history.db/in-the-way", "")
+	daemon := c.Serve()
+	c.Expect(1, "SM 2", "selftest", "--gpu", "1", "--only", "reduce")
+	reason := c.checkHealth()
+	simtest.Holds(t, reason, "gpud unhealthy: gpu 1", "(manual)")
+	simtest.Check(t, daemon.Process.Kill())
+	_, _ = daemon.Process.Wait()
+	simtest.Equal(t, "after a look that sees nothing wrong", c.checkHealth(), reason)
+}
+
 func TestUnknownResumesNothing(t *testing.T) {
 	t.Parallel()
 	c := start(t, layout{scenario: []string{unrepaired}})
