@@ -57,6 +57,9 @@ spec:
               value: /var/lib/gpud
             - name: GPUD_LOCK_DIR
               value: /run/gpud/lock
+            # With --dcgm-metrics, the label Hostname would otherwise be the pod's name.
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           ports:
             - name: metrics
               containerPort: 9835

@@ -4,6 +4,7 @@ package kubernetes
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -83,9 +84,16 @@ func testDaemon(t *testing.T, p pod) {
 	resources := p.Containers[0].Resources
 	simtest.Equal(t, "GPUs taken", resources.Limits[gpuResource]+resources.Requests[gpuResource], "")
 	n := simtest.NewNode(t)
-	_, isAlive := serve(t, n, p)
+	n.Write("gpud.toml", "dcgm_metrics = true")
+	daemon, isAlive := serve(t, n, p)
 	simtest.Eventually(t, "the node is healthy", func() bool { return strings.Contains(n.Run("status").Stdout, "healthy: 4 GPUs") })
 	time.Sleep(3 * time.Second) // a scheduled test would start at the first samples
+	answer, err := http.Get("http://" + daemon.Args[slices.Index(daemon.Args, "--metrics-address")+1] + "/metrics")
+	simtest.Check(t, err)
+	defer func() { _ = answer.Body.Close() }()
+	metrics, err := io.ReadAll(answer.Body)
+	simtest.Check(t, err)
+	simtest.Holds(t, string(metrics), `Hostname="node7"`)
 
 	n.SetScenario("call nvmlDevice* gpu=2 return=15")
 	n.Printk(simtest.Xid(2, 79))

@@ -20,8 +20,11 @@ type pod struct {
 
 type container struct {
 	Command, Args []string
-	Env           []struct{ Name, Value string }
-	Ports         []struct {
+	Env           []struct {
+		Name, Value string
+		ValueFrom   struct{ FieldRef struct{ FieldPath string } }
+	}
+	Ports []struct {
 		Name          string
 		ContainerPort int
 	}
@@ -62,6 +65,8 @@ func (p pod) enter(t *testing.T, n *simtest.Node, c container) {
 				simtest.Equal(t, "the host's "+name, p.place(t, n, c, path.Join(v.Value, name)), n.Path("host/"+name))
 			}
 			v.Value = n.Path("host")
+		case v.ValueFrom.FieldRef.FieldPath == "spec.nodeName":
+			v.Value = "node7"
 		case path.IsAbs(v.Value):
 			v.Value = p.place(t, n, c, v.Value)
 		}
