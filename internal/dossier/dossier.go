@@ -28,7 +28,7 @@ type Dossier struct {
 	Host    string    `json:"host,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	api.Outcome
-	// Unfinished says why the tests that were asked for could not all be run. A node does not pass without them.
+	// Unfinished says why the tests that were asked for could not all be run, or the daemon be heard. A node does not pass without them.
 	Unfinished *api.Problem `json:"unfinished,omitempty"`
 	Injected   bool         `json:"injected"`
 	Redacted   bool         `json:"redacted"`
@@ -84,6 +84,9 @@ func (d *Dossier) judge() {
 	}
 	if d.Unfinished != nil {
 		d.Outcome = suite.Worst(d.Outcome, suite.OutcomeOf(d.Unfinished))
+	}
+	if len(cards) == 0 {
+		d.Outcome = suite.Worst(d.Outcome, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoGPU, Detail: "the report holds no GPU."})
 	}
 }
 

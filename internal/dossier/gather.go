@@ -1,6 +1,7 @@
 package dossier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -41,6 +42,8 @@ type gatherer struct {
 	*Dossier
 	// daemon is nil unless one has answered.
 	daemon *client.Client
+	// unheard is set if there is a daemon, but what it holds against the cards is not known.
+	unheard *api.Problem
 	// cards is all that the driver listed, whatever --gpu says.
 	cards []api.GPU
 }
@@ -70,6 +73,7 @@ func Gather(ctx context.Context, options Options) (*Dossier, error) {
 			return nil, err
 		}
 	}
+	g.Unfinished = cmp.Or(g.Unfinished, g.unheard)
 	g.readEvents()
 	g.judge()
 	return g.Dossier, g.Narrow(g.GPUs)
@@ -84,6 +88,7 @@ func (g *gatherer) ask(ctx context.Context, daemon *client.Client) bool {
 		return false
 	} else if err != nil {
 		g.Notes = append(g.Notes, "The devices were read without the daemon: "+err.Error())
+		g.unheard = &api.Problem{Code: api.ReasonTimeout, Message: "the daemon does not answer, so its findings are not counted. Restart it, and run this again."}
 		return false
 	}
 	g.daemon, g.Status = daemon, &h

@@ -11,6 +11,9 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
+// A deep test of these cards takes half the time.
+const small = "gpu * sms=1 memory=16M"
+
 func TestPlainReportRunsNothingOnAGPU(t *testing.T) {
 	n := booted(t, "call nvmlDeviceGetSerial gpu=2 return=4")
 	n.Printk(simtest.Xid(1, 48))
@@ -40,7 +43,7 @@ func TestDaemonGivesEventsAndTheLastTest(t *testing.T) {
 
 	simtest.Check(t, daemon.Process.Signal(syscall.SIGSTOP))
 	defer func() { simtest.Check(t, daemon.Process.Signal(syscall.SIGCONT)) }()
-	simtest.Holds(t, words(pageOf(n, 0)), "read without the daemon", "this boot's kernel log")
+	simtest.Holds(t, words(pageOf(n, 3)), "its findings are not counted", "read without the daemon", "this boot's kernel log")
 }
 
 func TestNoDriverStillGivesAPage(t *testing.T) {
@@ -71,12 +74,12 @@ func startTests(t *testing.T, n *simtest.Node, duration, mark string) (process *
 }
 
 func TestAcceptance(t *testing.T) {
-	n := booted(t, "gpus 1")
+	n := booted(t, "gpus 1", small, "gpu 0 sms=2")
 	n.Serve()
 	_, exit := startTests(t, n, "500ms", "1/3")
 	simtest.Equal(t, "exit", exit(), 0)
 	simtest.Holds(t, n.Read("progress"), "1/3 status", "2/3 deep self-test, seed 7", "memory", "3/3 burn")
-	simtest.Holds(t, words(n.Read("page.html")), "Healthy No fault was found in 1 GPU.", "SM map", "4 SMs in all", "95% of the pin rate",
+	simtest.Holds(t, words(n.Read("page.html")), "Healthy No fault was found in 1 GPU.", "SM map", "2 SMs in all", "95% of the pin rate",
 		"85% of the Gen5 x16 link", "Power 75 W", "Dashed: the limit, 300 W", "Temperature 41 °C", "SM clock 1755 MHz", "pass burn",
 		"gpud report --test --seed 7 --duration 500ms", "gpud selftest --level deep --seed 7")
 	simtest.Holds(t, n.Expect(0, "", "events"), "deep test by", "burn by")
@@ -84,9 +87,9 @@ func TestAcceptance(t *testing.T) {
 }
 
 func TestAFaultDuringTheTestsCounts(t *testing.T) {
-	n := booted(t, "gpus 1")
+	n := booted(t, "gpus 1", small)
 	_, exit := startTests(t, n, "1s", "2/3")
-	n.SetScenario("gpus 1", "gpu 0 remapped_rows=0,1,0,1")
+	n.SetScenario("gpus 1", small, "gpu 0 remapped_rows=0,1,0,1")
 	simtest.Equal(t, "exit", exit(), 1)
 	d := saved(t, n, "page.json")
 	simtest.Equal(t, "the burn itself", d.Burn.Verdict, api.Healthy)
@@ -95,7 +98,7 @@ func TestAFaultDuringTheTestsCounts(t *testing.T) {
 }
 
 func TestInterruptWritesWhatThereIs(t *testing.T) {
-	n := booted(t, "gpus 1")
+	n := booted(t, "gpus 1", small)
 	process, exit := startTests(t, n, "1h", "°C")
 	n.Printk(simtest.Xid(0, 63))
 	simtest.Check(t, process.Signal(os.Interrupt))
@@ -117,7 +120,7 @@ func TestADriverThatDoesNotStartIsWaitedForOnce(t *testing.T) {
 }
 
 func TestACardThatHangsInATestIsNotBurnt(t *testing.T) {
-	n := booted(t, "gpus 2", "call cuLaunchKernel gpu=1 hang")
+	n := booted(t, "gpus 2", small, "call cuLaunchKernel gpu=1 hang")
 	d := simtest.RunJSON[dossier.Dossier](n, 1, "report", "--test", "--duration", "100ms", "-o", "page.html")
 	simtest.Equal(t, "reason", d.Reason, api.ReasonGPUHung)
 	simtest.Equal(t, "GPUs burnt", len(d.Burn.GPUs), 1)

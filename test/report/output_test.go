@@ -10,7 +10,7 @@ import (
 
 func TestNothingIsOverwritten(t *testing.T) {
 	n := booted(t)
-	n.Write("in.json", `{"schema":1,"seed":1,"level":"quick","verdict":"healthy","host":"../a b/n1","time":"2026-03-01T12:00:00Z"}`)
+	n.Write("in.json", `{"schema":1,"seed":1,"level":"quick","verdict":"healthy","gpus":[{"verdict":"healthy"}],"host":"../a b/n1","time":"2026-03-01T12:00:00Z"}`)
 	n.Expect(0, "Wrote gpud-report-20260301-120000.html", "report", "in.json")
 	n.Expect(0, "Wrote gpud-report-20260301-120000-2.html", "report", "in.json")
 

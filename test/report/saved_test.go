@@ -122,7 +122,7 @@ func TestAbsurdValuesGiveASanePage(t *testing.T) {
 	lacks(t, page, "NaN", "Inf", "GB/s")
 
 	n.Write("shell", strings.Replace(selftestOf(""), "deep", "deep; reboot", 1))
-	simtest.Holds(t, pageOf(n, 0, "shell"), "<li>gpud selftest --seed 1</li>")
+	simtest.Holds(t, pageOf(n, 3, "shell"), "The report holds no GPU", "<li>gpud selftest --seed 1</li>")
 }
 
 func TestAMissingReadingIsAGap(t *testing.T) {
