@@ -29,7 +29,7 @@ write() {
 }
 
 stage() {
-	local tree=$1 binary=$2 unit folders=(deploy/*/)
+	local tree=$1 binary=$2 unit shipped folders=(deploy/*/)
 	install -D -m 755 "$binary" "$tree/bin/gpud"
 	write "$tree/etc/gpud/gpud.toml" <"$here/gpud.toml"
 	write "$tree/lib/tmpfiles.d/gpud.conf" <"$here/tmpfiles.conf"
@@ -47,7 +47,8 @@ stage() {
 	"$GPUD" completion fish | write "$tree/share/fish/vendor_completions.d/gpud.fish"
 	copy . "$tree/share/doc/gpud" README.md docs
 	copy deploy "$tree/share/gpud" "${folders[@]#deploy/}"
-	cat "$here/hooks.sh" <(sed 1d "$here/install.sh") >"$tree/install.sh"
+	shipped=$(cd "$tree" && find bin lib share -type f -printf '%m %p\n' | sort -k 2)
+	{ cat "$here/hooks.sh" && printf "\nshipped='%s'\n" "$shipped" && sed 1d "$here/install.sh"; } >"$tree/install.sh"
 	chmod 755 "$tree/install.sh"
 	find "$tree" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
 }

@@ -26,10 +26,18 @@ remove_files() {
 	find "$root/usr/share/gpud" "$root/usr/share/doc/gpud" -type d -empty -delete 2>/dev/null || true
 }
 
+# build.sh lists each file with its mode. What lies here may be more, as in /usr/local, and none can be run on a noexec mount.
+manifest() { printf '%s\n' "${shipped:?}"; }
+
+check_files() {
+	manifest | while read -r mode file; do
+		[ -f "$file" ] || refuse "$PWD/$file is missing. Unpack the whole tarball, and run the install.sh in it."
+	done
+}
+
 put_files() {
-	find bin lib share -type f | while IFS= read -r file; do
+	manifest | while read -r mode file; do
 		path=$(destination "$file")
-		[ -x "$file" ] && mode=755 || mode=644
 		# In one step, since a job's prolog may run the old one at any time.
 		install -D -m "$mode" "$file" "$root$path.new"
 		mv -f "$root$path.new" "$root$path"
@@ -52,9 +60,11 @@ if is_packaged; then refuse "a package has installed gpud here. Upgrade or remov
 umask 022
 
 if [ $# = 0 ]; then
+	cd "$(dirname "$0")" || exit
+	check_files
 	before_install
 	mkdir -p "$root/usr/share/gpud"
-	(cd "$(dirname "$0")" && put_files)
+	put_files
 	after_install
 	exit
 fi

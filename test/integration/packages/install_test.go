@@ -3,6 +3,7 @@
 package packages
 
 import (
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -193,4 +194,19 @@ func TestTarballInstallsUnderDESTDIRButNotOverAPackage(t *testing.T) {
 
 	m.install(older)
 	m.refuses(installer(), "package manager")
+}
+
+func TestTarballInstallsItsOwnFilesWhereverItLies(t *testing.T) {
+	m := newMachine(t, "tarball")
+	tree := strings.TrimPrefix(unpack(t, older, runtime.GOARCH, m.path("tmp")), m.root)
+	// As if unpacked into /usr/local, and on a noexec mount.
+	m.write(tree+"/bin/cat", "another's")
+	simtest.Check(t, os.Chmod(m.path(tree+"/bin/gpud"), 0o644))
+	output(t, m.command(tree+"/install.sh"))
+	simtest.Equal(t, "cat was overwritten", read(t, m.path("usr/bin/cat")) == "another's", false)
+	simtest.Equal(t, "the modes", run(t, "stat", "-c", "%a", m.path(binary), m.path(service)), "755\n644\n")
+
+	simtest.Check(t, os.Rename(m.path(tree+"/install.sh"), m.path("tmp/install.sh")))
+	m.refuses(m.command("/tmp/install.sh"), "Unpack the whole tarball")
+	m.expect(true, binary, service)
 }
