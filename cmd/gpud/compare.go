@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
@@ -30,11 +27,14 @@ func compareCommand() *cli.Command {
 }
 
 func runCompare(c *cli.Context) error {
-	paths, err := reportPaths(c)
+	paths, err := argumentsOf(c)
 	if err != nil {
 		return err
 	}
-	fleet, err := readFleet(c.Context, paths)
+	if len(paths) == 0 {
+		return suite.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
+	}
+	fleet, err := interruptibly(c.Context, "the last report", func() (*compare.Fleet, error) { return readFleet(paths) })
 	if err != nil {
 		return err
 	}
@@ -47,44 +47,14 @@ func runCompare(c *cli.Context) error {
 	return afterPrinting(statusOf(result.Verdict, c.Bool("strict")), err)
 }
 
-// reportPaths takes the flags that follow a path too, where the flag parser has stopped.
-func reportPaths(c *cli.Context) (paths []string, err error) {
-	for i, arg := range c.Args().Slice() {
-		if i == 0 || arg == "-" || !strings.HasPrefix(arg, "-") {
-			paths = append(paths, arg)
-			continue
-		}
-		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		if !hasValue {
-			value = "true"
-		}
-		if name != "json" && name != "strict" && name != "verbose" || c.Set(name, value) != nil {
-			return nil, suite.Usagef("cannot use %q. See 'gpud compare --help'.", arg)
-		}
-	}
-	if len(paths) == 0 {
-		return nil, suite.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
-	}
-	return paths, nil
-}
-
-// readFleet gives way to a signal, which a read from a pipe or a terminal would not.
-func readFleet(ctx context.Context, paths []string) (*compare.Fleet, error) {
+func readFleet(paths []string) (*compare.Fleet, error) {
 	var fleet compare.Fleet
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < len(paths) && err == nil; i++ {
-			err = readReports(&fleet, paths[i])
+	for _, path := range paths {
+		if err := readReports(&fleet, path); err != nil {
+			return nil, err
 		}
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, &api.Problem{Code: api.ReasonInterrupted, Message: "interrupted before the last report."}
-	case err := <-done:
-		return &fleet, err
 	}
+	return &fleet, nil
 }
 
 func readReports(fleet *compare.Fleet, path string) error {

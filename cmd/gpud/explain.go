@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/textfile"
 	"github.com/gpud/gpud/internal/words"
 )
 
@@ -36,7 +36,7 @@ func explainCommand() *cli.Command {
 }
 
 func runExplain(c *cli.Context) error {
-	args, err := explainArguments(c)
+	args, err := argumentsOf(c)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,14 @@ func runExplain(c *cli.Context) error {
 	if len(args) == 0 && render.IsTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "Paste a kernel log, then press Ctrl-D. Or run: sudo dmesg | gpud explain")
 	}
-	log, err := readLog(c.Context, append(args, "-")[0])
+	path := append(args, "-")[0]
+	log, err := interruptibly(c.Context, "the log's end", func() (kernlog.Log, error) {
+		log, err := readLog(path)
+		if err != nil {
+			err = unreadableLog(path, err)
+		}
+		return log, err
+	})
 	if err != nil {
 		return err
 	}
@@ -67,24 +74,6 @@ func runExplain(c *cli.Context) error {
 		err = render.Explanation(os.Stdout, explanation)
 	}
 	return afterPrinting(statusOf(explanation.Verdict, c.Bool("strict")), err)
-}
-
-// explainArguments takes the flags that follow an argument too, where the flag parser has stopped.
-func explainArguments(c *cli.Context) (args []string, err error) {
-	for i, arg := range c.Args().Slice() {
-		if i == 0 || !strings.HasPrefix(arg, "-") {
-			args = append(args, arg)
-			continue
-		}
-		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		if !hasValue {
-			value = "true"
-		}
-		if name != "json" && name != "strict" || c.Set(name, value) != nil {
-			return nil, suite.Usagef("cannot use %q. See 'gpud explain --help'.", arg)
-		}
-	}
-	return args, nil
 }
 
 // explainNumber understands "79", "Xid 79" and "SXid 20034". A file of such a name is read as "./79".
@@ -103,27 +92,7 @@ func explainNumber(text string, overrides health.Overrides) (x api.XidExplanatio
 	return health.ExplainXid(int(number), overrides), kind == "" || kind == "xid"
 }
 
-// readLog gives way to a signal, which a read from a pipe or a terminal would not.
-func readLog(ctx context.Context, path string) (kernlog.Log, error) {
-	var log kernlog.Log
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		log, err = readLogFile(path)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return kernlog.Log{}, &api.Problem{Code: api.ReasonInterrupted, Message: "interrupted before the log's end."}
-	case err := <-done:
-		if err == nil {
-			return log, nil
-		}
-		return log, unreadableLog(path, err)
-	}
-}
-
-func readLogFile(path string) (kernlog.Log, error) {
+func readLog(path string) (kernlog.Log, error) {
 	if path == "-" {
 		return kernlog.Read(os.Stdin)
 	}
@@ -146,7 +115,7 @@ func unreadableLog(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		cause = pathErr.Err.Error() + ". Give a log file that you may read, or an Xid's number"
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
-		cause = "it is cut short. Copy it again"
+		cause = textfile.ErrCutShort.Error()
 	}
 	return suite.Usagef("cannot read %s: %s", name, cause)
 }
@@ -161,20 +130,23 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 		Events: slices.DeleteFunc(log.Events, func(e api.Event) bool { return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded }),
 		Lines:  log.Lines, UnparsedLines: log.Unparsed, ForeignLines: log.Foreign,
 	}
-	if log.Lines == 0 {
-		e.Notes = append(e.Notes, "the log is empty. dmesg and journalctl may need sudo.")
-	}
-	if log.Unparsed > 0 {
-		e.Notes = append(e.Notes, "could not read "+words.Count(log.Unparsed, "Xid line")+", cut short or garbled.")
-	}
-	if log.Foreign > 0 {
-		e.Notes = append(e.Notes, "left out "+words.Count(log.Foreign, "line")+" in the driver's form that a program wrote, not the kernel.")
-	}
-	if log.Damage != nil {
-		e.Notes = append(e.Notes, fmt.Sprintf("the log cannot be read past line %d (%v). Copy it again for the rest.", log.Lines, log.Damage))
-		if e.Verdict != api.Unhealthy {
-			e.Verdict = api.Unknown
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
 		}
+	}
+	const saveIt = "Save the log straight to a file, as in: sudo dmesg > FILE"
+	note(log.Lines == 0, "the log is empty. dmesg and journalctl may need sudo.")
+	note(log.Sources != nil, "a bug report quotes the log several times. This is from: %s.", strings.Join(log.Sources, ", "))
+	note(log.Unparsed > 0, "could not read %s, cut short, wrapped or garbled. %s", words.Count(log.Unparsed, "Xid line"), saveIt)
+	note(log.Wrapped > 0 && log.Unparsed == 0, "line %d looks like the rest of a wrapped line, so details may be missing. %s", log.Wrapped, saveIt)
+	note(log.OutOfOrder > 0, "line %d is older than one before it, so what is cleared may be wrong. Give the oldest lines first; tac turns a log round.", log.OutOfOrder)
+	note(log.Foreign > 0, "left out %s in the driver's form that a program wrote, not the kernel.", words.Count(log.Foreign, "line"))
+	note(log.Damage != nil, "the log cannot be read past line %d (%v). Copy it again for the rest.", log.Lines, log.Damage)
+
+	clearedInDoubt := log.OutOfOrder > 0 && slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Cleared != nil })
+	if e.Verdict != api.Unhealthy && (log.Damage != nil || log.Unparsed > 0 || clearedInDoubt) {
+		e.Verdict = api.Unknown
 	}
 	return e
 }

@@ -5,10 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -55,7 +54,7 @@ func runReport(c *cli.Context) error {
 	var d *dossier.Dossier
 	var names []string
 	if saved != "" {
-		d, err = readDossier(c.Context, saved, listOf(c, "gpu"))
+		d, err = interruptibly(c.Context, "the end of the saved report", func() (*dossier.Dossier, error) { return readDossier(saved, listOf(c, "gpu")) })
 	} else {
 		d, err = gatherDossier(c)
 		if me, err := user.Current(); err == nil {
@@ -71,24 +70,12 @@ func runReport(c *cli.Context) error {
 	return afterPrinting(statusOf(d.Verdict, c.Bool("strict")), to.write(d))
 }
 
-// savedReportOf returns FILE, if there is one. It takes the flags that follow it too, where the flag parser has stopped.
+// savedReportOf returns FILE, if there is one.
 func savedReportOf(c *cli.Context) (string, error) {
-	for rest := c.Args().Tail(); len(rest) > 0; rest = rest[1:] {
-		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
-		i := slices.IndexFunc(c.Command.Flags, func(f cli.Flag) bool { return f != cli.HelpFlag && slices.Contains(f.Names(), name) })
-		if !strings.HasPrefix(rest[0], "-") {
-			return "", suite.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", rest[0])
-		} else if i < 0 {
-			return "", suite.Usagef("cannot use %q. See 'gpud report --help'.", rest[0])
-		}
-		if _, isSwitch := c.Command.Flags[i].(*cli.BoolFlag); isSwitch && !hasValue {
-			value, hasValue = "true", true
-		} else if !hasValue && len(rest) > 1 {
-			value, hasValue, rest = rest[1], true, rest[1:]
-		}
-		if !hasValue || c.Set(c.Command.Flags[i].Names()[0], value) != nil {
-			return "", suite.Usagef("cannot use --%s %q. See 'gpud report --help'.", name, value)
-		}
+	if args, err := argumentsOf(c); err != nil {
+		return "", err
+	} else if len(args) > 1 {
+		return "", suite.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", args[1])
 	}
 	for _, flag := range []string{"test", "expect-gpus", "timeout"} {
 		if c.IsSet(flag) && c.Args().Present() {
@@ -106,31 +93,22 @@ func savedReportOf(c *cli.Context) (string, error) {
 	return c.Args().First(), nil
 }
 
-// readDossier gives way to a signal, which a read from a pipe or a terminal would not.
-func readDossier(ctx context.Context, path string, gpus []string) (*dossier.Dossier, error) {
-	var d *dossier.Dossier
-	done := make(chan error, 1)
-	go func() {
-		file, err := os.Stdin, error(nil)
-		if path != "-" {
-			if file, err = os.Open(path); err != nil {
-				done <- fmt.Errorf("%w. Give a saved JSON, or --output to name the page", errors.Unwrap(err))
-				return
-			}
-			defer func() { _ = file.Close() }()
+func readDossier(path string, gpus []string) (d *dossier.Dossier, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, suite.Usagef("cannot use %q: %v. Give a saved JSON, or --output to name the page.", path, errors.Unwrap(err))
 		}
-		d, err = dossier.Read(file)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, &api.Problem{Code: api.ReasonInterrupted, Message: "interrupted before the end of the saved report."}
-	case err := <-done:
-		if err != nil {
-			return nil, suite.Usagef("cannot use %q: %v.", path, err)
-		}
-		return d, d.Narrow(gpus)
+		defer func() { _ = file.Close() }()
 	}
+	d, err = dossier.Read(file)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%w. Give a saved JSON, or --output to name the page", failure.Err)
+	}
+	if err != nil {
+		return nil, suite.Usagef("cannot use %q: %v.", path, err)
+	}
+	return d, d.Narrow(gpus)
 }
 
 func gatherDossier(c *cli.Context) (*dossier.Dossier, error) {

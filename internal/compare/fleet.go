@@ -16,6 +16,7 @@ type Fleet struct {
 	nodes      []*node
 	unreadable []Unreadable
 	devices    int
+	keptBytes  int
 	// otherLines counts those that are no part of a report, and firstOther quotes one.
 	otherLines int
 	firstOther string

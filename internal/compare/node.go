@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 // A node is what is kept of one report.
@@ -62,6 +64,10 @@ type savedCheck struct {
 const saveAgain = "Save the output of 'gpud selftest --json' again."
 
 func decode(text []byte, source string) (*node, error) {
+	// An empty GPU takes a hundred times more memory than JSON.
+	if bytes.Count(text, []byte(",")) > maxValues {
+		return nil, fmt.Errorf("it holds over %d values, which no node's does. %s", maxValues, wanted)
+	}
 	var r savedReport
 	err := json.Unmarshal(text, &r)
 	mismatch, mismatched := errors.AsType[*json.UnmarshalTypeError](err)
@@ -69,13 +75,15 @@ func decode(text []byte, source string) (*node, error) {
 	case r.Schema > 1:
 		return nil, fmt.Errorf("it has schema %d, which this gpud does not know. Compare with a newer gpud", r.Schema)
 	case mismatched:
-		return nil, fmt.Errorf("its %q cannot be a JSON %s. %s", mismatch.Field, mismatch.Value, saveAgain)
+		return nil, fmt.Errorf("its %.200q cannot be a JSON %.40s. %s", mismatch.Field, mismatch.Value, saveAgain)
+	case err != nil && textfile.Slip(text) != "":
+		return nil, errors.New(textfile.Slip(text))
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged (%w). %s", err, saveAgain)
 	case r.Error != nil:
-		return nil, fmt.Errorf("gpud gave an error, not a report: %s", r.Error.Message)
+		return nil, fmt.Errorf("gpud gave an error, not a report: %.500s", r.Error.Message)
 	case r.Schema != 1 || r.Level == "" || r.Verdict == "" || r.Verdict == api.Healthy && len(r.GPUs) == 0:
-		return nil, errors.New("it is not a self-test's report. Give the output of 'gpud selftest --json'")
+		return nil, errors.New("it is not a self-test's report. " + wanted)
 	}
 	n := &node{
 		Origin: Origin{cmp.Or(r.Host, source), source}, outcome: r.Outcome,

@@ -2,14 +2,13 @@ package compare
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 // The limits on input.
@@ -18,11 +17,13 @@ const (
 	maxReportBytes = 16 << 20
 	maxOpenBytes   = 128 << 20 // of reports that have begun and not ended
 	maxOtherBytes  = 16 << 20  // of text between one report and the next
+	maxValues      = 100_000   // that are compared, in one report
+	maxKeptBytes   = 1 << 30   // that are compared, in all
 	maxLabelBytes  = 256
 	maxQuoteBytes  = 120
 )
 
-const byteOrderMark = "\ufeff"
+const wanted = "Give the output of 'gpud selftest --json'"
 
 // A reading is the pass over one file or stream.
 type reading struct {
@@ -43,7 +44,7 @@ type reading struct {
 func (f *Fleet) Read(name string, in io.Reader) error {
 	r := &reading{fleet: f, name: name, speakers: map[string]*speaker{}}
 	before := f.reportCount()
-	text, err := kernlog.Unpack(in)
+	text, err := textfile.Kind{Wanted: wanted, Pipe: "| gpud compare -"}.Decode(in)
 	if err == nil {
 		err = r.lines(bufio.NewReaderSize(text, 64<<10))
 	}
@@ -52,13 +53,14 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 	}
 	switch {
 	case f.isTooLarge():
-		return suite.Usagef("by line %d of %s there are over %d GPUs or reports. Compare a part of the fleet at a time.", r.lineNumber, name, maxDevices)
+		return suite.Usagef("by line %d of %s there are over %d GPUs or reports, or %d GiB to compare. Compare a part of the fleet at a time.",
+			r.lineNumber, name, maxDevices, maxKeptBytes>>30)
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		f.Skip(name, "it is cut short. Copy it again.")
+		f.Skip(name, sentence(textfile.ErrCutShort.Error()))
 	case err != nil:
-		f.Skip(name, sentence(strings.NewReplacer("gpud explain", "gpud compare -", "dmesg or journalctl -k", "'gpud selftest --json'").Replace(err.Error())))
+		f.Skip(name, sentence(err.Error()))
 	case f.reportCount() == before:
-		f.Skip(name, "it holds no report. Give the output of 'gpud selftest --json'.")
+		f.Skip(name, "it holds no report. "+wanted+".")
 	}
 	return nil
 }
@@ -68,7 +70,7 @@ func (f *Fleet) reportCount() int {
 }
 
 func (f *Fleet) isTooLarge() bool {
-	return f.devices > maxDevices || f.reportCount() > maxDevices
+	return f.devices > maxDevices || f.reportCount() > maxDevices || f.keptBytes > maxKeptBytes
 }
 
 func sentence(text string) string {
@@ -87,8 +89,7 @@ func (r *reading) lines(in *bufio.Reader) error {
 		}
 		if starts {
 			r.lineNumber++
-			line := bytes.TrimPrefix(piece, []byte(byteOrderMark))
-			text := trimIndent(line)
+			line, text := piece, trimIndent(piece)
 			label, rest := cutLabel(text)
 			if label != nil {
 				line, text = rest, trimIndent(rest)
@@ -106,11 +107,11 @@ func (r *reading) lines(in *bufio.Reader) error {
 		case err != nil && ends:
 			return err
 		case len(s.report) > maxReportBytes:
-			return fmt.Errorf("reading stopped at line %d, in a report of over %d MiB. Give the output of 'gpud selftest --json'", r.lineNumber, maxReportBytes>>20)
+			return fmt.Errorf("reading stopped at line %d, in a report of over %d MiB. %s", r.lineNumber, maxReportBytes>>20, wanted)
 		case r.openBytes > maxOpenBytes, len(r.order) > maxDevices:
 			return fmt.Errorf("reading stopped at line %d, with over %d MiB of unfinished reports or %d labels. Save each node's report to a file", r.lineNumber, maxOpenBytes>>20, maxDevices)
-		case r.otherBytes > maxOtherBytes && len(s.report) == 0:
-			return fmt.Errorf("reading stopped at line %d, after %d MiB that hold no report. Give the output of 'gpud selftest --json'", r.lineNumber, maxOtherBytes>>20)
+		case r.otherBytes > maxOtherBytes:
+			return fmt.Errorf("reading stopped at line %d, after %d MiB that hold no report. %s", r.lineNumber, maxOtherBytes>>20, wanted)
 		}
 	}
 	return nil
@@ -131,7 +132,7 @@ func cutLabel(text []byte) (label, rest []byte) {
 		switch {
 		case c == ':' && i > 0 && (i+1 == len(text) || text[i+1] == ' '):
 			return text[:i], text[min(i+2, len(text)):]
-		case c <= ' ', c == '"', c == '{', c == ':':
+		case c <= ' ', c > '~', c == '"', c == '{', c == ':':
 			return nil, text
 		}
 	}

@@ -97,7 +97,7 @@ func (s *speaker) text(text []byte) {
 	for len(text) > 0 {
 		if len(s.report) == 0 {
 			// An array of reports is read as its elements.
-			if text = bytes.TrimLeft(text, " \t\r[],\ufeff"); len(text) == 0 {
+			if text = bytes.TrimLeft(text, " \t\r[],"); len(text) == 0 {
 				return
 			}
 			if text[0] != '{' {
@@ -152,13 +152,15 @@ func (s *speaker) scan(text []byte) (used int, broken bool) {
 }
 
 func (s *speaker) finish() {
-	n, err := decode(s.pruner.prune(s.report), s.source())
+	pruned := s.pruner.prune(s.report)
+	n, err := decode(pruned, s.source())
 	if err != nil {
 		s.reject(sentence(err.Error()))
 		return
 	}
 	s.fleet.nodes = append(s.fleet.nodes, n)
 	s.fleet.devices += len(n.gpus)
+	s.fleet.keptBytes += len(pruned)
 	if s.unfinished > 0 {
 		s.suspects = append(s.suspects, n)
 	}
@@ -175,7 +177,7 @@ func (s *speaker) reject(why string) {
 	if _, rest, found := bytes.Cut(s.report, []byte(`"host":`)); found {
 		_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&host) // the source names it otherwise
 	}
-	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{host, s.source()}, why})
+	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{fmt.Sprintf("%.*s", maxLabelBytes, host), s.source()}, why})
 	s.reset()
 }
 

@@ -44,17 +44,26 @@ type Settings struct {
 	XidSeverity     map[Xid]Severity `toml:"xid_severity"`
 }
 
+func defaults() Settings {
+	return Settings{
+		Socket: SocketPath{client.DefaultSocket}, PollInterval: Interval{2 * time.Second}, StateDir: Directory{"/var/lib/gpud"},
+		DriverCheckInterval: Interval{5 * time.Minute}, SelftestInterval: Period{time.Hour}, SelftestIdle: Wait{5 * time.Minute}, SelftestLevel: TestLevel{api.Quick},
+	}
+}
+
 // Flags holds the text given to each flag, by its name.
 type Flags map[string]string
 
 // Load reads all the settings.
 func Load(flags Flags) (Settings, error) {
-	s := Settings{
-		Socket: SocketPath{client.DefaultSocket}, PollInterval: Interval{2 * time.Second}, StateDir: Directory{"/var/lib/gpud"},
-		DriverCheckInterval: Interval{5 * time.Minute}, SelftestInterval: Period{time.Hour}, SelftestIdle: Wait{5 * time.Minute}, SelftestLevel: TestLevel{api.Quick},
-	}
+	return load(flags, false)
+}
+
+func load(flags Flags, mayBeClosed bool) (Settings, error) {
+	s := defaults()
 	err := s.readFile(cmp.Or(flags["config"], os.Getenv("GPUD_CONFIG"), defaultFile))
-	if err != nil && (flags["config"] != "" || !errors.Is(err, fs.ErrNotExist)) {
+	isExcused := flags["config"] == "" && errors.Is(err, fs.ErrNotExist) || mayBeClosed && errors.Is(err, fs.ErrPermission)
+	if err != nil && !isExcused {
 		return s, err
 	}
 	return s, cmp.Or(
@@ -81,11 +90,7 @@ func Socket(flags Flags) (string, error) {
 
 // LoadIfPermitted is Load for a command that any user may run: a file that is closed to them counts as empty.
 func LoadIfPermitted(flags Flags) (Settings, error) {
-	s, err := Load(flags)
-	if errors.Is(err, fs.ErrPermission) {
-		err = nil
-	}
-	return s, err
+	return load(flags, true)
 }
 
 // Overrides returns the site's own severities of Xids.

@@ -2,10 +2,11 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,22 +16,26 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 const fileLimit = 1 << 20
 
 func (s *Settings) readFile(path string) error {
 	data, err := readLimited(path)
-	switch {
-	case err != nil:
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return errors.Join(suite.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
-	case len(data) > fileLimit:
-		return suite.Usagef("%s is over 1 MiB, and so no settings file. Check the path.", path)
-	case bytes.IndexByte(data, 0) >= 0:
-		return suite.Usagef("%s is not UTF-8 text. Save it as UTF-8.", path)
+	} else if err != nil {
+		return suite.Usagef("cannot read the settings in %s: %v.", path, err)
 	}
+	return s.parse(path, data)
+}
 
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+func (s *Settings) parse(path string, data []byte) (err error) {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return suite.Usagef("%s holds NULs, and so is not UTF-8 text throughout. Save it again as UTF-8.", path)
+	}
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	if line, err := checkUnquoted(data); err != nil {
 		return suite.Usagef("%s, line %d: %v.", path, line, err)
 	}
@@ -47,6 +52,9 @@ func (s *Settings) readFile(path string) error {
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
 		path = fmt.Sprintf("%s, line %d", path, line)
+		if lines := bytes.Split(data, []byte("\n")); line <= len(lines) && !strings.Contains(why, ". ") {
+			why = cmp.Or(textfile.Slip(lines[line-1]), fmt.Sprintf("%.200s", why))
+		}
 	}
 	if !strings.Contains(why, ". ") {
 		why += `. Write each setting once, as key = "value", and on_verdict_change as ["/program", "argument"]`
@@ -60,7 +68,7 @@ func (s *Settings) check(path string) error {
 		return suite.Usagef(`%s: on_verdict_change starts with %.200q. Give a program's full path and then its arguments, as in ["/usr/local/bin/page", "gpus"].`, path, command[0])
 	}
 	for xid, severity := range s.XidSeverity {
-		if severity.Severity == "" {
+		if given := severity; severity.UnmarshalText([]byte(given.Severity)) != nil || severity != given {
 			return suite.Usagef(`%s: Xid %d has no severity. Choose "info", "warning" or "critical".`, path, xid.Number)
 		}
 	}
@@ -68,17 +76,27 @@ func (s *Settings) check(path string) error {
 }
 
 // checkUnquoted judges what is given without quotes to a setting that reads text.
-// The decoder would name no line for that, and would take an empty table for no value.
+// The decoder would name no line for that, and would fill the setting from a table unchecked.
 func checkUnquoted(data []byte) (line int, err error) {
 	var parser unstable.Parser
-	for parser.Reset(data); parser.NextExpression() && parser.Expression().Kind == unstable.KeyValue; {
-		keys, value := parser.Expression().Key(), parser.Expression().Value()
+	inTable := false
+	for parser.Reset(data); parser.NextExpression(); {
+		keys, value := parser.Expression().Key(), parser.Expression()
 		keys.Next()
+		name := keys.Node()
+		switch {
+		case value.Kind != unstable.KeyValue:
+			inTable = true
+		case inTable:
+			continue
+		case keys.IsLast():
+			value = value.Value()
+		}
 		for field := range reflect.TypeFor[Settings]().Fields() {
 			setting, readsText := reflect.New(field.Type).Interface().(encoding.TextUnmarshaler)
 			_, isSwitch := setting.(*Switch)
 			switch key := field.Tag.Get("toml"); {
-			case !readsText, value.Kind == unstable.String, !strings.EqualFold(key, string(keys.Node().Data)):
+			case !readsText, value.Kind == unstable.String, !strings.EqualFold(key, string(name.Data)):
 			case value.Kind == unstable.Integer, isSwitch && value.Kind == unstable.Bool:
 				err = setting.UnmarshalText(value.Data)
 			case isSwitch:
@@ -88,19 +106,23 @@ func checkUnquoted(data []byte) (line int, err error) {
 			}
 		}
 		if err != nil {
-			return parser.Shape(keys.Node().Raw).Start.Line, err
+			return parser.Shape(name.Raw).Start.Line, err
 		}
 	}
 	return 0, nil
 }
 
 func readLimited(path string) ([]byte, error) {
+	// A command reads the file more than once, and the daemon at each reload. A pipe would then be empty, or hang.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+		return nil, errors.New("it is a directory, a pipe or a device. Give a plain file")
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, fileLimit+1))
+	return textfile.Kind{Wanted: "Give a settings file, in TOML", Pipe: "> gpud.toml"}.ReadAll(file, fileLimit)
 }
 
 func keys() (names []string) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 // The limits on a saved file.
@@ -28,7 +28,7 @@ const wanted = "Give the JSON of gpud report, selftest, burn or status"
 
 // Read opens a saved dossier, or makes one of a saved self-test, burn or status.
 func Read(in io.Reader) (*Dossier, error) {
-	text, err := readText(in)
+	text, err := textfile.Kind{Wanted: wanted + ", from one node", Pipe: "| gpud report -"}.ReadAll(in, maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,9 @@ func Read(in io.Reader) (*Dossier, error) {
 	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
 		d, err = decode(withTimesRestored(object))
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && textfile.Slip(object) != "" {
+		return nil, errors.New(textfile.Slip(object))
+	} else if ok {
 		return nil, fmt.Errorf("its JSON is damaged at byte %d: %w. Save it again", syntax.Offset, err)
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("its %.80q holds a JSON %.40s, which does not fit there. %s, unchanged", wrong.Field, wrong.Value, wanted)
@@ -54,23 +56,7 @@ func Read(in io.Reader) (*Dossier, error) {
 	return d, nil
 }
 
-func readText(in io.Reader) (text []byte, err error) {
-	if in, err = kernlog.Unpack(in); err == nil {
-		text, err = io.ReadAll(io.LimitReader(in, maxBytes+1))
-	}
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errCutShort
-	case err != nil:
-		return nil, errors.New(strings.NewReplacer("gpud explain", "gpud report -", "Give the output of dmesg or journalctl -k", wanted).Replace(err.Error()))
-	case len(text) > maxBytes:
-		return nil, fmt.Errorf("it is over %d MiB. %s, from one node", maxBytes>>20, wanted)
-	}
-	return text, nil
-}
-
 var (
-	errCutShort = errors.New("it is cut short. Copy it again")
 	errNoReport = errors.New("it holds no report. " + wanted)
 	errSeveral  = errors.New("it holds several reports. Give one, or use 'gpud compare' for many")
 )
@@ -90,7 +76,7 @@ func cutObject(text []byte) ([]byte, error) {
 
 func fromOpeningLine(text []byte) []byte {
 	for line := range bytes.Lines(text) {
-		if rest := bytes.TrimLeft(line, "\ufeff \t\r["); bytes.HasPrefix(rest, []byte("{")) {
+		if rest := bytes.TrimLeft(line, " \t\r["); bytes.HasPrefix(rest, []byte("{")) {
 			return text[len(line)-len(rest):]
 		}
 		text = text[len(line):]
@@ -129,7 +115,7 @@ func measure(text []byte) (length int, _ error) {
 			}
 		}
 	}
-	return 0, errCutShort
+	return 0, textfile.ErrCutShort
 }
 
 func decode(object []byte) (*Dossier, error) {

@@ -15,7 +15,7 @@ func LocalCPUs(address string) (cpus []int) {
 		}
 		first, err := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(to)
-		if err != nil || lastErr != nil || last >= most {
+		if err != nil || lastErr != nil || last >= most || len(cpus) > 0 && first <= cpus[len(cpus)-1] {
 			return nil
 		}
 		for cpu := first; cpu <= last; cpu++ {

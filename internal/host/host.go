@@ -52,7 +52,7 @@ const StartupGrace = 5 * time.Minute
 func Uptime() time.Duration {
 	text, _, _ := strings.Cut(read(Path("proc/uptime")), " ")
 	uptime, _ := time.ParseDuration(text + "s")
-	return uptime
+	return max(0, uptime)
 }
 
 // BootID returns a text that differs from one boot to the next.

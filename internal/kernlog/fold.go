@@ -38,8 +38,12 @@ type folded struct {
 	order, stretch int
 }
 
+func isRecovery(e *api.Event) bool {
+	return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded || e.RecoveryAction == api.Some(0)
+}
+
 func (f *folder) add(e *api.Event) {
-	if recovering := e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded || e.RecoveryAction == api.Some(0); recovering != f.recovering {
+	if recovering := isRecovery(e); recovering != f.recovering {
 		f.stretch, f.recovering = f.stretch+1, recovering
 	}
 	f.added++

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 // An entry is an object from journalctl -o json or dmesg -J.
@@ -18,11 +19,11 @@ type entry struct {
 	Boot      string      `json:"_BOOT_ID"`
 	Micros    journalText `json:"__REALTIME_TIMESTAMP"`
 
-	Dmesg        []entry     `json:"dmesg"`
-	Msg          string      `json:"msg"`
-	Priority     journalText `json:"pri"`
-	FacilityName string      `json:"fac"`
-	Time         journalText `json:"time"`
+	Dmesg        json.RawMessage `json:"dmesg"`
+	Msg          string          `json:"msg"`
+	Priority     journalText     `json:"pri"`
+	FacilityName string          `json:"fac"`
+	Time         journalText     `json:"time"`
 }
 
 // journalText is a string, a number or, for text that is not printable, an array of bytes.
@@ -82,40 +83,62 @@ func (s *scan) endObject() {
 // jsonValue returns false for JSON that is cut short or of another kind, which is then read as text.
 func (s *scan) jsonValue(data []byte) bool {
 	isSameBoot := bytes.Contains(data, s.lastBoot) || !bytes.Contains(data, []byte(`"_BOOT_ID"`))
-	if isSameBoot && !isOfInterest(data) && !bytes.Contains(data, []byte(`"MESSAGE":[`)) && !bytes.Contains(data, []byte(`"MESSAGE" : [`)) {
+	if isSameBoot && !isOfInterest(data) && !hasMessageInBytes(data) {
 		return true
 	}
 	var top entry
-	var target any = &top
-	if data[0] == '[' {
-		target = &top.Dmesg
-	}
-	if json.Unmarshal(data, target) != nil || top.Dmesg == nil && top.Message == "" && top.Msg == "" && top.Boot == "" {
+	if data[0] == '[' && json.Valid(data) {
+		top.Dmesg = data
+	} else if json.Unmarshal(data, &top) != nil {
 		return false
 	}
-	for _, e := range append(top.Dmesg, top) {
-		s.entry(e)
+	isLog := s.entry(top)
+	if top.Dmesg == nil {
+		return isLog
 	}
-	return true
+	// One at a time, since an entry takes far more memory than its JSON.
+	list := json.NewDecoder(bytes.NewReader(top.Dmesg))
+	if opening, _ := list.Token(); opening == json.Delim('[') {
+		for list.More() {
+			var e entry
+			if list.Decode(&e) != nil {
+				return isLog
+			}
+			isLog = s.entry(e) || isLog
+		}
+	}
+	return isLog
 }
 
-func (s *scan) entry(e entry) {
-	text := withoutColour(string(e.Message) + e.Msg)
+func hasMessageInBytes(data []byte) bool {
+	_, value, _ := bytes.Cut(data, []byte(`"MESSAGE"`))
+	return bytes.HasPrefix(bytes.TrimLeft(value, " \t:"), []byte("["))
+}
+
+// entry reports whether the object was one of a log.
+func (s *scan) entry(e entry) bool {
+	if e.Message == "" && e.Msg == "" && e.Boot == "" {
+		return false
+	}
+	text := textfile.Tidy(string(e.Message) + e.Msg)
 	priority, _ := strconv.Atoi(string(e.Priority))
 	p := prefix{host: e.Host, stamp: string(e.Time)}
+	p.detach()
 	p.foreign = priority >= firstUserPriority || e.Transport != "" && e.Transport != "kernel" ||
 		e.Facility != "" && e.Facility != "0" || e.FacilityName != "" && e.FacilityName != "kern"
 	if micros, err := strconv.ParseInt(string(e.Micros), 10, 57); err == nil && micros > 0 {
 		p.time = api.Some(time.UnixMicro(micros).UTC())
 		p.stamp = p.time.Value.Format(time.RFC3339)
 	}
-	if m := s.machine(e.Host); e.Boot != "" {
+	if m := s.machine(p.host); e.Boot != "" && len(e.Boot) <= maxNameBytes {
 		if m.boot != "" && m.boot != e.Boot {
+			s.checkOrder(m, p)
 			m.restart(s.event(p), api.EventBoot)
 		}
 		m.boot, s.lastBoot = e.Boot, []byte(e.Boot)
 	}
 	if start := indexOfMessage(text); start >= 0 {
-		s.message(p, text[start:], 1)
+		s.message(p, copyOf(text[start:], maxMessageBytes), 1)
 	}
+	return true
 }

@@ -106,6 +106,9 @@ func (p *parser) xid(e *api.Event, text string) {
 		p.unparsed++
 		return
 	}
+	if lacksItsEnd(e) {
+		p.unparsed++
+	}
 	if e.Xid.Value == xidLost {
 		p.learn(e.PCIPrefix.Value, func(c *card) { c.lost = true })
 	}
@@ -133,7 +136,7 @@ func (p *parser) line(e api.Event, line string) {
 	}
 	starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
 	switch address := e.PCIPrefix.Value; {
-	case starts("GPU has fallen off the bus"), starts("has fallen off the bus"):
+	case starts("GPU has fallen"), starts("has fallen"):
 		p.lost(&e)
 	case starts("The NVIDIA GPU "), starts("fallen off the bus and"), starts("installed in this system"), starts("(PCI ID"):
 		p.introduction(e, line)

@@ -215,21 +215,3 @@ func TestPCIPrefix(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for i, m := range messages {
-		f.Add(fmt.Sprintf(prefixes[i%len(prefixes)].format, m.text))
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		log, _ := Read(strings.NewReader(text))
-		for _, e := range log.Events {
-			if e.Kind == "" || e.Count < 1 || (e.Kind == api.EventXid) != (e.Xid.Value > 0) || e.PID == api.Some(0) && e.Kind == api.EventXid {
-				t.Errorf("impossible event %+v", e)
-			}
-			if e.PCIPrefix.Valid && PCIPrefix(e.PCIPrefix.Value) != e.PCIPrefix {
-				t.Errorf("address %q is not in its one form", e.PCIPrefix.Value)
-			}
-		}
-		describe(t, log.Events)
-	})
-}

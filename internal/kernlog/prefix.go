@@ -57,6 +57,11 @@ func parsePrefix(text string) (p prefix) {
 	return p
 }
 
+// detach keeps an event from holding on to all of a long line.
+func (p *prefix) detach() {
+	p.host, p.stamp = copyOf(p.host, maxNameBytes), copyOf(p.stamp, maxNameBytes)
+}
+
 func uptimeStamp(seconds float64) string {
 	return fmt.Sprintf("%.6f", seconds)
 }

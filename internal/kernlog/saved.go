@@ -9,8 +9,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 // The limits on a saved log, which may be of any length.
@@ -19,7 +21,12 @@ const (
 	maxEvents    = 10_000
 )
 
-const bootBanner = "Linux version "
+const (
+	bootBanner  = "Linux version "
+	bufferBytes = 64 << 10
+	// maxNameBytes is what is kept of a host's name or a time.
+	maxNameBytes = 256
+)
 
 // Log is what a saved log holds.
 type Log struct {
@@ -27,6 +34,10 @@ type Log struct {
 	Events []api.Event
 	// Unparsed counts Xid lines that are cut short, and Foreign those of the driver's form that a program wrote.
 	Lines, Unparsed, Foreign int
+	// Wrapped is the first line that looks like the rest of the driver's last, and OutOfOrder the first that goes back in time.
+	Wrapped, OutOfOrder int
+	// Sources names the parts of an nvidia-bug-report.log that were used.
+	Sources []string
 	// Damage is the error that ended the reading early, if one did.
 	Damage error
 }
@@ -43,33 +54,38 @@ type scan struct {
 	lastBoot []byte
 	// openName is the last line that ended inside a process's name, which may hold a newline.
 	openName int
-	current  api.Event
+	// longLine is the last of the driver's lines that a pager or a chat may have wrapped, and longStart is how it began.
+	longLine  int
+	longStart [2]byte
+	// quotes is nil unless the log is a bug report.
+	quotes  []quote
+	current api.Event
 }
 
 type machine struct {
 	*parser
-	boot string
+	boot    string
+	latest  time.Time
+	hasTime bool
 }
 
 // Read reads a log as dmesg, journalctl or a syslog daemon saved it: text or JSON,
 // compressed or not, in UTF-8 or UTF-16. Its memory does not grow with the log.
 func Read(r io.Reader) (Log, error) {
-	text, err := asText(r)
+	text, err := textfile.Kind{Wanted: "Give the output of dmesg or journalctl -k", Pipe: "| gpud explain"}.Decode(r)
 	if err != nil {
 		return Log{}, err
 	}
-	s := &scan{machines: map[string]*machine{}, lastBoot: []byte{0}, openName: -1}
+	s := &scan{machines: map[string]*machine{}, lastBoot: []byte{0}, openName: -1, longLine: -2}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
 	lines.Split(splitLines)
 	for lines.Scan() {
-		line := lines.Bytes()
-		// A crash leaves a run of NULs where the end of a line was.
-		for end := bytes.IndexByte(line, 0); end >= 0; end = bytes.IndexByte(line, 0) {
-			s.line(line[:end])
-			line = bytes.TrimLeft(line[end:], "\x00")
+		if line := lines.Bytes(); bytes.IndexByte(line, 0) < 0 {
+			s.line(line)
+		} else {
+			s.lineWithNULs(line)
 		}
-		s.line(line)
 		s.Lines++
 		if len(s.folder.events) > maxEvents || len(s.machines) > maxEvents {
 			return Log{}, fmt.Errorf("by line %d it holds over %d different events or hosts. Give a part of it, such as one host's", s.Lines, maxEvents)
@@ -81,12 +97,23 @@ func Read(r io.Reader) (Log, error) {
 		return Log{}, s.Damage
 	}
 	s.endObject()
+	if s.quotes == nil {
+		s.Events = s.takeEvents()
+	} else {
+		s.endQuote()
+		s.Events, s.Sources = joinQuotes(s.quotes)
+	}
+	return s.Log, nil
+}
+
+// takeEvents ends a log, so that another can begin.
+func (s *scan) takeEvents() []api.Event {
 	for _, host := range slices.Sorted(maps.Keys(s.machines)) {
 		s.machines[host].flush()
 		s.Unparsed += s.machines[host].unparsed
 	}
-	s.Events = s.folder.take()
-	return s.Log, nil
+	clear(s.machines)
+	return s.folder.take()
 }
 
 // splitLines ends a line at LF or CRLF, and at CR or NUL in a stretch that has no LF.
@@ -100,7 +127,8 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	if end := bytes.IndexByte(data, '\r'); end >= 0 {
 		return end + 1, data[:end], nil
 	}
-	if end := bytes.LastIndexByte(data, 0); end >= 0 {
+	if bytes.IndexByte(data, 0) >= 0 { // far faster than the search from the end
+		end := bytes.LastIndexByte(data, 0)
 		return end + 1, data[:end], nil
 	}
 	if atEOF {
@@ -114,14 +142,25 @@ func isOfInterest(line []byte) bool {
 	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner))
 }
 
-func (s *scan) line(line []byte) {
-	line = bytes.TrimPrefix(line, []byte("\ufeff"))
-	if bytes.IndexByte(line, 0x1b) >= 0 {
-		line = []byte(withoutColour(string(line)))
+func (s *scan) lineWithNULs(line []byte) {
+	if bytes.Contains(line, []byte("N\x00V\x00R\x00M")) || bytes.Contains(line, []byte("X\x00i\x00d")) {
+		// PowerShell's >> adds UTF-16 to a file of any encoding.
+		s.line(bytes.TrimPrefix(bytes.ReplaceAll(line, []byte{0}, nil), []byte("\xff\xfe")))
+		return
 	}
+	// A crash leaves a run of NULs where the end of a line was.
+	for part := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == 0 }) {
+		s.line(part)
+	}
+}
+
+func (s *scan) line(line []byte) {
 	trimmed := bytes.TrimSpace(line)
 	if len(trimmed) == 0 || s.jsonLine(trimmed) {
 		return
+	}
+	if s.longLine == s.Lines-1 && !bytes.HasPrefix(line, s.longStart[:]) {
+		s.checkWrapping(string(line))
 	}
 	if line[0] != ' ' {
 		const longestPrefix = 128
@@ -130,6 +169,8 @@ func (s *scan) line(line []byte) {
 	switch {
 	case isOfInterest(trimmed):
 		s.textLine(string(bytes.TrimRight(line, "\r \t")))
+	case trimmed[len(trimmed)-1] == ':':
+		s.quoteHeading(string(trimmed))
 	case line[0] == '-' && isBootSeparator(string(trimmed)) && s.openName != s.Lines-1:
 		for _, m := range s.machines {
 			m.restart(s.event(prefix{}), api.EventBoot)
@@ -142,10 +183,11 @@ func isBootSeparator(line string) bool {
 }
 
 func (s *scan) textLine(line string) {
-	// Web pages and chat tools turn spaces into these.
-	line = strings.ReplaceAll(line, "\u00a0", " ")
 	start := indexOfMessage(line)
-	if start < 0 {
+	if isBrokenXid(line[max(0, start):]) {
+		s.Unparsed++
+		return
+	} else if start < 0 {
 		s.banner(line)
 		return
 	}
@@ -154,6 +196,13 @@ func (s *scan) textLine(line string) {
 		before = string(s.heading)
 	}
 	p, count := parsePrefix(before), 1
+	const narrowestWrap = 50
+	if len(line) > maxMessageBytes {
+		p.detach()
+		text = copyOf(text, maxMessageBytes)
+	} else if len(line) >= narrowestWrap && p.stamp != "" && !p.foreign {
+		s.longLine, s.longStart = s.Lines, [2]byte{line[0], line[1]}
+	}
 	if p.escaped {
 		text = unescape(text)
 	}
@@ -172,7 +221,10 @@ func (s *scan) banner(line string) {
 	major, _ := cutNumber(version)
 	// A bug report quotes /proc/version, which is the same line with no prefix.
 	if p := parsePrefix(before); major.Valid && p.stamp != "" && p.rest == "" && !p.foreign {
-		s.machine(p.host).restart(s.event(p), api.EventBoot)
+		p.detach()
+		m := s.machine(p.host)
+		s.checkOrder(m, p)
+		m.restart(s.event(p), api.EventBoot)
 	}
 }
 
@@ -181,11 +233,10 @@ func (s *scan) message(p prefix, text string, count int) {
 		s.Foreign++
 		return
 	}
-	e := s.event(p)
-	if e.Count = count; len(text) > maxMessageBytes {
-		text = strings.Clone(text[:maxMessageBytes])
-	}
-	s.machine(p.host).message(e, text)
+	m, e := s.machine(p.host), s.event(p)
+	s.checkOrder(m, p)
+	e.Count = count
+	m.message(e, text)
 }
 
 // event returns the same event each time, so that a flood allocates little.

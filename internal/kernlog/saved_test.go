@@ -111,6 +111,89 @@ func TestCutLinesAreCounted(t *testing.T) {
 	}
 }
 
+func TestUTF16AddedToUTF8(t *testing.T) {
+	if got := describe(t, read(t, "hello, world\n"+inUTF16(binary.LittleEndian, "\ufeffhello\r\n"+lostLine+"\r\n")).Events); got != lost {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWrappingIsNeverSilent(t *testing.T) {
+	for _, m := range messages {
+		line := "Apr  1 07:08:09 node007.example kernel: [   91.000120] " + m.text
+		want := describe(t, read(t, line).Events)
+		if strings.Contains(line, "\n") || strings.Count(line, driverTag) > 1 || want == "" {
+			continue
+		}
+		first := len(line) - len(m.text) + 1
+		if !strings.HasPrefix(m.text, driverTag+"Xid") {
+			first += strings.Index(m.text, " ") + len("SXid (") // only an Xid is known by half of its start
+		}
+		for width := first; width < len(line); width++ {
+			text := line[:width] + "\n" + strings.TrimLeft(line[width:], " ")
+			if log := read(t, text); describe(t, log.Events) != want && log.Unparsed == 0 && log.Wrapped == 0 {
+				t.Errorf("%s\n got %s\nwant %s", text, describe(t, log.Events), want)
+			}
+		}
+	}
+}
+
+func TestWhatFollowsAPasteIsNoWrapping(t *testing.T) {
+	for _, next := range []string{"root@n7:~# exit", "me@n7:~$", "```", "-- Reboot --", " SUBSYSTEM=pci", lostTail, "May  1 00:00:00 n7 kernel: hello", "\nThanks"} {
+		if log := read(t, "Apr 30 07:08:09 n7 kernel: "+lostLine+"\n"+next); log.Wrapped != 0 {
+			t.Errorf("%q is taken for the rest of a line", next)
+		}
+	}
+}
+
+func TestOrder(t *testing.T) {
+	for _, c := range []struct {
+		first, second string
+		want          int
+	}{
+		{"Apr  2 07:08:09 n7 kernel:", "Apr 01 07:08:09.000120 n7 kernel:", 2},
+		{"[Thu Apr  2 07:08:09 2026]", "[Wed Apr  1 07:08:09 2026]", 2},
+		{"Thu 2026-04-02 07:08:09 UTC n7 kernel:", "Wed 2026-04-01 07:08:09 UTC n7 kernel:", 2},
+		{"2026-12-31T07:08:09Z n7 kernel:", "2026-01-01T07:08:09Z n7 kernel:", 2},
+		{"Dec 31 07:08:09 n7 kernel:", "Jan  1 07:08:09 n7 kernel:", 0},
+		{"Apr  2 07:08:09 n7 kernel:", "Apr  1 07:08:09 n8 kernel:", 0},
+		{"[ 900.000000]", "[   0.000000]", 0},
+	} {
+		if log := read(t, c.first+" "+lostLine+"\n"+c.second+" Linux version 6.8.0"); log.OutOfOrder != c.want {
+			t.Errorf("%s, then %s: line %d is out of order, want %d", c.first, c.second, log.OutOfOrder, c.want)
+		}
+	}
+}
+
+func TestBugReportGivesEachBootOnce(t *testing.T) {
+	const (
+		syslog = "Apr  1 07:08:09 n7 kernel: "
+		loaded = syslog + "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.90.07\n"
+		file   = "  /var/log/kern.log:\n" + syslog + lostLine + "\n"
+		banner = "dmesg:\n\n[ 0.000000] Linux version 6.8.0\n"
+	)
+	for text, want := range map[string]string{
+		file + "  journalctl -b -0:\n" + syslog + lostLine + "\n  journalctl -b -1:\n" + loaded + banner + "[ 5.1] " + lostLine: lost,
+		file + "  journalctl -b -0:\n" + loaded + "  journalctl -b -1:\n" + syslog + lostLine + "\n" + banner:                   lost + "; boot; driver_loaded",
+		"  journalctl -b -0:\n" + loaded + "dmesg:\n[ 5.1] " + lostLine:                                                         lost,
+		"  journalctl -b -1:\n" + syslog + lostLine + "\n  journalctl -b -2:\n" + syslog + head + "48, x":                       "xid " + at + "xid=48; boot; " + lost + "; boot",
+		file + "dmesg:\n[ 900.1] overwritten": lost,
+		file + banner:                         lost + "; boot; boot",
+	} {
+		if log := read(t, quotesHeading+"\n\n"+text); describe(t, log.Events) != want || log.Sources == nil || log.OutOfOrder != 0 {
+			t.Errorf("%s\n got %s from %v\nwant %s", text, describe(t, log.Events), log.Sources, want)
+		}
+	}
+}
+
+func TestLongPrefixesAreNotKept(t *testing.T) {
+	long := strings.Repeat("n", 1<<20)
+	for _, text := range []string{"[" + long + "] " + long + " kernel: " + lostLine, fmt.Sprintf(`{"_HOSTNAME":%q,"time":%[1]q,"MESSAGE":%q}`, long, lostLine)} {
+		if e := read(t, text).Events[0]; len(e.Host) != maxNameBytes || len(e.Stamp) != maxNameBytes {
+			t.Errorf("kept %d bytes of the host, and %d of the time", len(e.Host), len(e.Stamp))
+		}
+	}
+}
+
 func TestTimes(t *testing.T) {
 	want := time.Date(2026, 4, 1, 7, 8, 9, 0, time.UTC)
 	for format, hasZone := range map[string]bool{

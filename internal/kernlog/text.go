@@ -37,6 +37,11 @@ func cutWord(text string) (word, rest string) {
 	return word, strings.TrimLeft(rest, " ")
 }
 
+// copyOf shares no memory with text, and is at most so long.
+func copyOf(text string, most int) string {
+	return strings.Clone(text[:min(len(text), most)])
+}
+
 // afterLast returns what follows the last separator, or all of text if it has none.
 func afterLast(text, separator string) string {
 	if i := strings.LastIndex(text, separator); i >= 0 {
@@ -60,28 +65,6 @@ func unescape(text string) string {
 		} else {
 			b.WriteString(text[:i+2])
 			text = text[i+2:]
-		}
-	}
-	if b.Len() == 0 {
-		return text
-	}
-	return b.String() + text
-}
-
-// withoutColour drops colour codes, and the line erasures that grep adds to them.
-func withoutColour(text string) string {
-	var b strings.Builder
-	for {
-		before, after, found := strings.Cut(text, "\x1b[")
-		if !found {
-			break
-		}
-		b.WriteString(before)
-		if rest := strings.TrimLeft(after, digits+";:"); strings.HasPrefix(rest, "m") || strings.HasPrefix(rest, "K") {
-			text = rest[1:]
-		} else {
-			b.WriteString("\x1b[")
-			text = after
 		}
 	}
 	if b.Len() == 0 {

@@ -80,7 +80,7 @@ func TestVerdicts(t *testing.T) {
 		{lostLine + "-- Reboot --\n", "", 0, "by a later reboot"},
 		{lostLine + "-- Reboot --\n" + lostLine, "", 1, "First: replace"},
 		{"Apr  1 07:08:09 n7 me[12]: " + lostLine, "", 0, "a program wrote"},
-		{head, "", 0, "cut short"},
+		{head, "", 3, "cut short"},
 		{archive.String()[:archive.Len()-4], "", 3, "cannot be read past line 2"},
 	} {
 		r := nodeWithLog(t, c.log).Run(strings.Fields("explain log " + c.flag)...)

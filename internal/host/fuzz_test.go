@@ -1,0 +1,48 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpud/gpud/internal/words"
+)
+
+// FuzzFiles puts one text in each file of /proc and /sys that is parsed.
+func FuzzFiles(f *testing.F) {
+	for _, seed := range []string{"0-3,8,10-11", "1", "-1", "91.25 700.10", "NVRM version: NVIDIA UNIX Kernel Module  550.90.07  Fri", "0-65535,0-65535", "3,1", "-5 1"} {
+		f.Add(seed)
+	}
+	const address = "0000:0a:00.0"
+	f.Setenv("GPUD_HOST_ROOT", f.TempDir())
+	device := "sys/bus/pci/devices/" + address
+	for _, name := range []string{device + "/local_cpulist", device + "/numa_node", "proc/uptime", "proc/driver/nvidia/version"} {
+		if err := os.MkdirAll(filepath.Dir(Path(name)), 0o755); err != nil {
+			f.Fatal(err)
+		}
+		if err := os.Symlink(Path("text"), Path(name)); err != nil {
+			f.Fatal(err)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		write := func(text string) {
+			if err := os.WriteFile(Path("text"), []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		write(text)
+		if node, ok := NUMANode(address); ok && node < 0 || Uptime() < 0 {
+			t.Errorf("node %d, uptime %v", node, Uptime())
+		}
+		if version := ModuleVersion(); strings.Trim(version, "0123456789.") != "" || !strings.Contains(text, version) {
+			t.Errorf("version %q", version)
+		}
+		cpus := LocalCPUs(address)
+		write(words.Ranges(cpus))
+		if len(cpus) > 1<<16 || !slices.IsSorted(cpus) || !slices.Equal(LocalCPUs(address), cpus) {
+			t.Errorf("%q gave CPUs %s", text, words.Ranges(cpus))
+		}
+	})
+}
