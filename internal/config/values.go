@@ -67,13 +67,20 @@ func (s *Switch) UnmarshalText(text []byte) error {
 	return nil
 }
 
+const year = 365 * 24 * time.Hour
+
+func durationWithin(text []byte, least, most time.Duration) (_ time.Duration, ok bool) {
+	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	return d, err == nil && d >= least && d <= most
+}
+
 // Interval is the time between samples.
 type Interval struct{ time.Duration }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (i *Interval) UnmarshalText(text []byte) error {
-	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
-	if err != nil || d < time.Millisecond || d > time.Hour {
+	d, ok := durationWithin(text, time.Millisecond, time.Hour)
+	if !ok {
 		return fmt.Errorf("cannot use %.200q as an interval. Give a time with its unit, such as \"2s\", from 1ms to 1h", text)
 	}
 	i.Duration = d
@@ -140,8 +147,6 @@ func (c *Count) UnmarshalText(text []byte) error {
 	return nil
 }
 
-const year = 365 * 24 * time.Hour
-
 // Period is the time between scheduled tests, or zero if there are none.
 type Period struct{ time.Duration }
 
@@ -151,8 +156,8 @@ func (p *Period) UnmarshalText(text []byte) error {
 		p.Duration = 0
 		return nil
 	}
-	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
-	if err != nil || d < time.Second || d > year {
+	d, ok := durationWithin(text, time.Second, year)
+	if !ok {
 		return fmt.Errorf("cannot use %.200q as the time between tests. Give a time with its unit, such as \"1h\", from 1s to a year, or \"off\"", text)
 	}
 	p.Duration = d
@@ -164,8 +169,8 @@ type Wait struct{ time.Duration }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (w *Wait) UnmarshalText(text []byte) error {
-	d, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
-	if err != nil || d < 0 || d > year {
+	d, ok := durationWithin(text, 0, year)
+	if !ok {
 		return fmt.Errorf("cannot use %.200q as a wait. Give a time with its unit, such as \"5m\", from 0s to a year", text)
 	}
 	w.Duration = d

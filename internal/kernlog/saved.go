@@ -116,42 +116,9 @@ func (s *scan) takeEvents() []api.Event {
 	return s.folder.take()
 }
 
-// splitLines ends a line at LF or CRLF, and at CR or NUL in a stretch that has no LF.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	if end := bytes.IndexByte(data, '\n'); end >= 0 {
-		return end + 1, data[:end], nil
-	}
-	if !atEOF && len(data) < bufferBytes/2 || len(data) == 0 {
-		return 0, nil, nil
-	}
-	if end := bytes.IndexByte(data, '\r'); end >= 0 {
-		return end + 1, data[:end], nil
-	}
-	if bytes.IndexByte(data, 0) >= 0 { // far faster than the search from the end
-		end := bytes.LastIndexByte(data, 0)
-		return end + 1, data[:end], nil
-	}
-	if atEOF {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
-}
-
 // isOfInterest is all the work that most lines cost.
 func isOfInterest(line []byte) bool {
 	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner))
-}
-
-func (s *scan) lineWithNULs(line []byte) {
-	if bytes.Contains(line, []byte("N\x00V\x00R\x00M")) || bytes.Contains(line, []byte("X\x00i\x00d")) {
-		// PowerShell's >> adds UTF-16 to a file of any encoding.
-		s.line(bytes.TrimPrefix(bytes.ReplaceAll(line, []byte{0}, nil), []byte("\xff\xfe")))
-		return
-	}
-	// A crash leaves a run of NULs where the end of a line was.
-	for part := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == 0 }) {
-		s.line(part)
-	}
 }
 
 func (s *scan) line(line []byte) {
@@ -169,7 +136,7 @@ func (s *scan) line(line []byte) {
 	switch {
 	case isOfInterest(trimmed):
 		s.textLine(string(bytes.TrimRight(line, "\r \t")))
-	case trimmed[len(trimmed)-1] == ':':
+	case trimmed[len(trimmed)-1] == ':' && (line[0] != ' ' || s.quotes != nil): // a program's further lines are indented
 		s.quoteHeading(string(trimmed))
 	case line[0] == '-' && isBootSeparator(string(trimmed)) && s.openName != s.Lines-1:
 		for _, m := range s.machines {

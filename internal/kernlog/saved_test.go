@@ -185,6 +185,13 @@ func TestBugReportGivesEachBootOnce(t *testing.T) {
 	}
 }
 
+func TestAProgramCannotStartABugReport(t *testing.T) {
+	log := read(t, lostLine+"\nApr  1 07:08:09 n7 me[12]: hello\n    "+quotesHeading+"\n    "+thisBoot+":\n")
+	if got := describe(t, log.Events); got != lost {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLongPrefixesAreNotKept(t *testing.T) {
 	long := strings.Repeat("n", 1<<20)
 	for _, text := range []string{"[" + long + "] " + long + " kernel: " + lostLine, fmt.Sprintf(`{"_HOSTNAME":%q,"time":%[1]q,"MESSAGE":%q}`, long, lostLine)} {

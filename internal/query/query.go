@@ -118,7 +118,7 @@ func (q Query) CSV(rows []Row, format Format) string {
 		text.WriteByte('\n')
 	}
 	if !format.noHeader {
-		line(Field.Heading)
+		line(Field.heading)
 	}
 	for i := range rows {
 		line(func(f Field) string { return f.cell(&rows[i], format) })
@@ -126,8 +126,8 @@ func (q Query) CSV(rows []Row, format Format) string {
 	return text.String()
 }
 
-// Heading is the field's name with its unit.
-func (f Field) Heading() string {
+// heading is the field's name with its unit.
+func (f Field) heading() string {
 	return f.Names[0] + either(f.Unit != "", " ["+f.Unit+"]", "")
 }
 
