@@ -1,5 +1,6 @@
 # `make fuzz` runs every Fuzz function in turn, and goes on after a failure. FUZZ picks some by name.
 # A failing input is saved under the package's testdata/fuzz, where `make test` then replays it.
+# On a loaded machine a timed run may end in "context deadline exceeded", with no input. A count, as in FUZZTIME=20000x, does not.
 
 FUZZTIME ?= 20s
 FUZZ ?= Fuzz

@@ -19,6 +19,8 @@ import (
 const (
 	maxLineBytes = 16 << 20
 	maxEvents    = 10_000
+	// maxKnownCards is for all hosts together.
+	maxKnownCards = 100_000
 )
 
 const (
@@ -87,8 +89,8 @@ func Read(r io.Reader) (Log, error) {
 			s.lineWithNULs(line)
 		}
 		s.Lines++
-		if len(s.folder.events) > maxEvents || len(s.machines) > maxEvents {
-			return Log{}, fmt.Errorf("by line %d it holds over %d different events or hosts. Give a part of it, such as one host's", s.Lines, maxEvents)
+		if s.isTooVaried() {
+			return Log{}, s.tooVaried()
 		}
 	}
 	if s.Damage = lines.Err(); errors.Is(s.Damage, bufio.ErrTooLong) {
@@ -103,7 +105,25 @@ func Read(r io.Reader) (Log, error) {
 		s.endQuote()
 		s.Events, s.Sources = joinQuotes(s.quotes)
 	}
+	if len(s.Events) > maxEvents { // with those that waited for a second line
+		return Log{}, s.tooVaried()
+	}
 	return s.Log, nil
+}
+
+func (s *scan) isTooVaried() bool {
+	const linesBetweenCounts = 1 << 14
+	cards := 0
+	if s.Lines%linesBetweenCounts == 0 {
+		for _, m := range s.machines {
+			cards += len(m.cards) + len(m.failedInits)
+		}
+	}
+	return len(s.folder.events) > maxEvents || len(s.machines) > maxEvents || cards > maxKnownCards
+}
+
+func (s *scan) tooVaried() error {
+	return fmt.Errorf("by line %d it holds over %d different events or hosts, or %d cards. Give a part of it, such as one host's", s.Lines, maxEvents, maxKnownCards)
 }
 
 // takeEvents ends a log, so that another can begin.

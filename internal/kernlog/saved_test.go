@@ -215,13 +215,14 @@ func TestTimes(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	var varied strings.Builder
+	var varied, waiting strings.Builder
 	for i := range maxEvents + 1 {
+		fmt.Fprintf(&waiting, "n%d: [ 5.1] NVRM: GPU 0000:%02x:00.0: RmInitAdapter failed!\n", i/100, i%100)
 		fmt.Fprintf(&varied, "%s%d, x\n", head, i+1)
 	}
 	for want, text := range map[string]string{
 		"xzcat": "\xfd7zXZ\x00\x00\x04", "journalctl --file": "LPKSHHRH", "not text": "\x89PNG\r\n", "16 MiB": strings.Repeat("a", maxLineBytes+1),
-		"different events": varied.String(), "Unpack": gzipped(gzipped(gzipped(gzipped("x")))),
+		"different events": varied.String(), "a part of it": waiting.String(), "Unpack": gzipped(gzipped(gzipped(gzipped("x")))),
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -42,6 +42,9 @@ func quickFloods() []flood {
 		{"one line, gzipped", "explain", "", bomb("a"), 2, "over 16 MiB"},
 		{"events", "explain", "", numbered("NVRM: Xid (PCI:0000:4e:00): %d, x\n"), 2, "over 10000 different"},
 		{"hosts", "explain", "", numbered("Apr  1 07:08:09 n%d kernel: NVRM: hello\n"), 2, "over 10000 different"},
+		{"cards", "explain", "", func(i int) string {
+			return fmt.Sprintf("n%d: [ 5.1] NVRM: GPU at PCI:0000:%02x:00: GPU-aa11\n", i/256, i%256)
+		}, 2, "by line 114688"},
 		{"colour codes", "report -", "", repeat("\x1b[m"), 2, "not text"},
 		{"spaces", "report -", "{", repeat(" "), 2, "over 32 MiB"},
 		{"spaces, gzipped", "report -", "", bomb(" "), 2, "over 32 MiB"},
@@ -93,7 +96,7 @@ func BenchmarkLimits(b *testing.B) {
 	for _, f := range append(quickFloods(),
 		flood{"GPUs", "compare -", "", repeat(opening + gpus), 2, "over 250000 GPUs"},
 		flood{"labels", "compare -", "", numbered("%d: {\n"), 2, "over 250000 GPUs or reports"},
-		flood{"unfinished reports", "compare -", "", numbered(`%d: {"host":"` + strings.Repeat("a", 1<<20) + "\n"), 3, "128 MiB of unfinished"},
+		flood{"unfinished reports", "compare - --verbose", "", numbered(`%d: {"host":"` + strings.Repeat("a", 1<<20) + "\n"), 3, "128 MiB of unfinished"},
 		flood{"long names", "compare -", "", repeat(opening + `{"serial":"` + strings.Repeat("a", 1<<20) + `",` + gpus[1:]), 2, "1 GiB"},
 	) {
 		b.Run(strings.Fields(f.command)[0]+"/"+f.name, func(b *testing.B) {
