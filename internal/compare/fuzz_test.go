@@ -26,7 +26,7 @@ func FuzzPrune(f *testing.F) {
 		}
 		text, _ = json.Marshal(value)
 		text = bytes.ToLower(text)
-		if want, err := decode(text, ""); err == nil && !bytes.ContainsAny(text, "ſ\\") {
+		if want, err := decode(text, ""); err == nil && !bytes.ContainsRune(text, 'ſ') {
 			if got, err := decode(new(pruner).prune(text), ""); !reflect.DeepEqual(got, want) {
 				t.Fatalf("pruned %+v (%v)\nwhole %+v", got, err, want)
 			}
@@ -60,7 +60,7 @@ func FuzzStream(f *testing.F) {
 		}
 		var fleet Fleet
 		_ = fleet.Read("", strings.NewReader("1: "+sample[:40]+"\n0: "+strings.ReplaceAll(text, "\n", "\n0: ")+"\n1: "+sample[40:]))
-		if n := len(fleet.nodes); n == 0 || !strings.HasSuffix(fleet.nodes[n-1].Source, "label 1") || fleet.nodes[n-1].mixed {
+		if n := len(fleet.nodes); n == 0 || fleet.nodes[n-1].Source != ":1, label 1" || fleet.nodes[n-1].mixed {
 			t.Fatalf("the other node's report is lost: %+v", fleet.unreadable)
 		}
 	})

@@ -16,7 +16,8 @@ func FuzzRestore(f *testing.F) {
 		if err != nil {
 			return
 		}
-		want, state, rest := variables{}, stack[:strings.Index(stack, ":")], stack[strings.Index(stack, ":")+1:]
+		want := variables{}
+		state, rest, _ := strings.Cut(stack, ":")
 		if value, _ := hex.DecodeString(state); state != unset {
 			want[visible] = string(value)
 		}
