@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"github.com/gpud/gpud/internal/simtest"
 )
 
 // FuzzRecord: a file that nobody has locked holds no GPU, whatever it says.
@@ -13,9 +15,9 @@ func FuzzRecord(f *testing.F) {
 	f.Add([]byte(`{"id":"../a","waiting":true,"ticket":18446744073709551615}`))
 	path := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		check(t, os.WriteFile(filepath.Join(path, "a"+suffix), data, 0o644))
+		simtest.Check(t, os.WriteFile(filepath.Join(path, "a"+suffix), data, 0o644))
 		dir, err := os.Open(path)
-		check(t, err)
+		simtest.Check(t, err)
 		defer func() { _ = dir.Close() }()
 		if live, dead, err := scan(dir); err != nil || len(live) > 0 || len(dead) > 0 && dead[0] != "a"+suffix {
 			t.Errorf("live %+v, dead %q (%v)", live, dead, err)
@@ -29,7 +31,7 @@ func FuzzStat(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, name string, ticks uint64) {
 		stat := "9 (" + name + ") S 1 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 " + strconv.FormatUint(ticks, 10) + " 4096 1\n"
-		check(t, os.WriteFile(dir+"/stat", []byte(stat), 0o644))
+		simtest.Check(t, os.WriteFile(dir+"/stat", []byte(stat), 0o644))
 		if state, got := readStat(dir); state != "S" || got != ticks {
 			t.Errorf("%q gave %q and %d", stat, state, got)
 		}
