@@ -46,7 +46,11 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 	before := f.reportCount()
 	text, err := textfile.Kind{Wanted: wanted, Pipe: "| gpud compare -"}.Decode(in)
 	if err == nil {
-		err = r.lines(bufio.NewReaderSize(text, 64<<10))
+		if in := bufio.NewReaderSize(text, 64<<10); holdsAcceptances(in) {
+			err = r.acceptances(in)
+		} else {
+			err = r.lines(in)
+		}
 	}
 	for _, s := range r.order {
 		s.end()
@@ -63,6 +67,11 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 		f.Skip(name, "it holds no report. "+wanted+".")
 	}
 	return nil
+}
+
+// add counts what the node's JSON took, which bounds what it takes here.
+func (f *Fleet) add(n *node, jsonBytes int) {
+	f.nodes, f.devices, f.keptBytes = append(f.nodes, n), f.devices+len(n.gpus), f.keptBytes+jsonBytes
 }
 
 func (f *Fleet) reportCount() int {

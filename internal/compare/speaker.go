@@ -158,9 +158,7 @@ func (s *speaker) finish() {
 		s.reject(sentence(err.Error()))
 		return
 	}
-	s.fleet.nodes = append(s.fleet.nodes, n)
-	s.fleet.devices += len(n.gpus)
-	s.fleet.keptBytes += len(pruned)
+	s.fleet.add(n, len(pruned))
 	if s.unfinished > 0 {
 		s.suspects = append(s.suspects, n)
 	}
