@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -112,17 +113,23 @@ func checkUnquoted(data []byte) (line int, err error) {
 	return 0, nil
 }
 
+// piped keeps what came from a pipe, which would be empty, or hang, at a second reading.
+var piped sync.Map
+
 func readLimited(path string) ([]byte, error) {
-	// A command reads the file more than once, and the daemon at each reload. A pipe would then be empty, or hang.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
-		return nil, errors.New("it is a directory, a pipe or a device. Give a plain file")
+	if data, ok := piped.Load(path); ok {
+		return data.([]byte), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return textfile.Kind{Wanted: "Give a settings file, in TOML", Pipe: "> gpud.toml"}.ReadAll(file, fileLimit)
+	data, err := textfile.Kind{Wanted: "Give a settings file, in TOML", Pipe: "> gpud.toml"}.ReadAll(file, fileLimit)
+	if info, statErr := file.Stat(); cmp.Or(err, statErr) == nil && !info.Mode().IsRegular() {
+		piped.Store(path, data)
+	}
+	return data, err
 }
 
 func keys() (names []string) {

@@ -75,10 +75,6 @@ func TestNamedPipe(t *testing.T) {
 		want := n.Run(r.args...)
 		simtest.Check(t, os.Remove(n.Path("file")))
 		simtest.Check(t, syscall.Mkfifo(n.Path("file"), 0o644))
-		if r.name == "settings" {
-			r.refuses(t, n, "a pipe")
-			continue
-		}
 		go func() { _ = os.WriteFile(n.Path("file"), []byte(r.clean), 0) }() // a failure shows in the result
 		simtest.Equal(t, r.name, n.Run(r.args...), want)
 	}
