@@ -161,8 +161,8 @@ func (f *follower) record(line string) {
 	if !ok {
 		return
 	}
-	text := strings.TrimLeft(r.text, " ")
-	isDrivers := r.priority < firstUserPriority && beginsAsDrivers(text)
+	text := driversPart(r.text)
+	isDrivers := r.priority < firstUserPriority && text != ""
 	if r.sequence < f.cursor.Next {
 		// The driver names a card only once, perhaps before the cursor.
 		if isDrivers && strings.HasPrefix(text, driverTag+"GPU at PCI:") {

@@ -38,6 +38,13 @@ func TestLookResumes(t *testing.T) {
 	}
 }
 
+func TestAnXidGluedToAnotherLineCounts(t *testing.T) {
+	stage(t, "4,0,1,-;eth0: link mismatch"+lostLine+"\n4,1,1,-;tmpfs: Unknown parameter '"+head+"48, x'\n")
+	if batch, err := Look(Cursor{}); err != nil || describe(t, batch.Events) != "xid "+at+"xid=79" {
+		t.Errorf("%+v, %v", batch, err)
+	}
+}
+
 func TestUnreadableLogStillShowsTheReboot(t *testing.T) {
 	_ = os.Remove(stage(t, ""))
 	if batch, err := Look(Cursor{"a", 9}); err == nil || !strings.Contains(err.Error(), "dev/kmsg") || describe(t, batch.Events) != "boot" {

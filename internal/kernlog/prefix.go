@@ -57,6 +57,11 @@ func parsePrefix(text string) (p prefix) {
 	return p
 }
 
+// isForged reports whether the message behind the prefix is a user's words, and not the driver's.
+func (p *prefix) isForged(message string) bool {
+	return p.foreign || isQuoted(p.rest, message)
+}
+
 // detach keeps an event from holding on to all of a long line.
 func (p *prefix) detach() {
 	p.host, p.stamp = copyOf(p.host, maxNameBytes), copyOf(p.stamp, maxNameBytes)

@@ -29,12 +29,20 @@ func parseRecord(line string) (r record, ok bool) {
 	return record{numbers[0], numbers[1], time.Duration(numbers[2]) * time.Microsecond, text}, ok
 }
 
-// beginsAsDrivers reports whether a message of the kernel's is the driver's own. The kernel also
-// quotes the names of files, and starts some lines with that of a process, which any user can choose.
-func beginsAsDrivers(text string) bool {
-	device, _, isSXid := strings.Cut(text, switchTag)
-	isSwitchs := isSXid && (device == "" || strings.TrimRight(device, digits+": ") == "nvidia-nvswitch")
-	return (isSwitchs || strings.HasPrefix(text, driverTag)) && !beginsWithProcess(text)
+// driversPart returns the driver's own message in one of the kernel's, or nothing. It may be glued to
+// another driver's unfinished line. But the kernel also quotes names that any user can choose, of
+// files and processes, and what it puts before those has a process id, a path or a quote in it.
+func driversPart(text string) string {
+	start := indexOfMessage(text)
+	if start < 0 || strings.ContainsAny(text[:start], `[("'=/`) || isQuoted(text[:start], text[start:]) {
+		return ""
+	}
+	return text[start:]
+}
+
+// isQuoted recognises the name of a user's file, as at a segfault, or of a user's process.
+func isQuoted(before, message string) bool {
+	return strings.Contains(before, " in ") || strings.HasSuffix(before, "(") || beginsWithProcess(message)
 }
 
 // beginsWithProcess recognises the name of a process that is made to look like the driver's message.
@@ -44,6 +52,9 @@ func beginsWithProcess(text string) bool {
 		if pid, _, ok := strings.Cut(rest, "]"); ok && pid != "" && consistsOf(pid, digits) {
 			return true // as in "name[41]: segfault at 0 … in file"
 		}
+	}
+	if end := strings.Index(text, " invoked oom-killer"); end >= 0 && end <= longestName {
+		return true
 	}
 	// A name has room for an Xid or an SXid only if it leaves out the address.
 	if strings.HasPrefix(text, driverTag) {

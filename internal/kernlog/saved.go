@@ -172,7 +172,11 @@ func isBootSeparator(line string) bool {
 func (s *scan) textLine(line string) {
 	start := indexOfMessage(line)
 	if isBrokenXid(line[max(0, start):]) {
-		s.Unparsed++
+		if p := parsePrefix(line[:max(0, start)]); start > 0 && p.isForged(line[start:]) {
+			s.Foreign++
+		} else {
+			s.Unparsed++
+		}
 		return
 	} else if start < 0 {
 		s.banner(line)
@@ -216,7 +220,7 @@ func (s *scan) banner(line string) {
 }
 
 func (s *scan) message(p prefix, text string, count int) {
-	if p.foreign {
+	if p.isForged(text) {
 		s.Foreign++
 		return
 	}

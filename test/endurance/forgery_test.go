@@ -51,8 +51,11 @@ func TestUserPlantsNoXidInASavedSyslog(t *testing.T) {
 	for _, format := range []string{"me: %s", "me[41]: %s", "me[41]: kernel: %s", "me[41]: hello#012Apr  1 07:08:09 n7 kernel: %s", "me[41]: hello\n    %s"} {
 		log += "Apr  1 07:08:09 n7 " + fmt.Sprintf(format, lost) + "\n"
 	}
+	for _, line := range quotations() {
+		log += "Apr  1 07:08:09 n7 kernel: [ 5.1] " + line + "\n"
+	}
 	m.Write("syslog", log+"Apr  1 07:08:10 n7 kernel: "+simtest.Xid(0, 31)+"\n")
-	if out := m.Expect(0, "Xid 31", "explain", "syslog"); strings.Contains(out, "Xid 79") {
+	if out := m.Expect(0, "Xid 31", "explain", "syslog"); !strings.Contains(out, "healthy: 1 finding in") {
 		t.Error(out)
 	}
 }
