@@ -76,4 +76,5 @@ clean:
 
 include sim/sim.mk
 include test/trials.mk
+include test/fuzz.mk
 include deploy/packages/dist.mk

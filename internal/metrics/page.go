@@ -74,9 +74,14 @@ func (p *page) add(kind dto.MetricType, name, help string, v value, l labels) {
 	p.families[name].Metric = append(p.families[name].Metric, series)
 }
 
+func byLabels(a, b *dto.Metric) int {
+	return slices.CompareFunc(a.Label, b.Label, func(x, y *dto.LabelPair) int { return strings.Compare(x.GetValue(), y.GetValue()) })
+}
+
 func (p *page) text() ([]byte, error) {
 	var text bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(p.families)) {
+		slices.SortFunc(p.families[name].Metric, byLabels)
 		if _, err := expfmt.MetricFamilyToText(&text, p.families[name]); err != nil {
 			return nil, err
 		}

@@ -20,6 +20,9 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 	all := placedFindings(h)
 	for _, f := range all {
 		if f.Severity != api.SeverityInfo {
+			if !f.index.Valid && f.PCIPrefix.Valid { // a card that the driver does not list
+				f.Summary = f.PCIPrefix.Value + ": " + f.Summary
+			}
 			p.paragraph("  "+pad(f.place, 7), f.Summary+". "+f.Advice)
 		}
 	}

@@ -88,6 +88,7 @@ func TestAGPUThatLeftTheInventoryIsMissingUntilAcknowledged(t *testing.T) {
 	m.Boot("second")
 	m.serve()
 	simtest.Equal(t, "uuid", m.awaitFindings(api.Unhealthy, "node:gpu_missing").Findings[0].UUID, uuid)
+	m.Expect(1, ":00: a GPU is missing", "status")
 	m.Expect(0, "Cleared", "ack", "--gpu", string(uuid), "--note", "sent back")
 	simtest.Equal(t, "verdict", m.awaitPolls(2).Verdict, api.Healthy)
 	m.Expect(1, "gpud unhealthy: node: reboot", "status", "--expect-gpus", "2", "--format", "line")

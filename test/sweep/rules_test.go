@@ -52,9 +52,9 @@ func (c trial) unmet(v view, struck bool) (complaints []string) {
 			complain("gpu %d is lost or hung, and was called healthy", gpu)
 		}
 	}
-	// The first is only for tidiness, and the second hangs by design.
+	// The first is only for tidiness, and the second hangs by design. A choice may do without the card at which it hung.
 	isHarmless := c.function == "nvmlShutdown" || c.function == "nvmlEventSetWait_v2"
-	if c.gpu == noGPU && c.fault == hangs && struck && !isHarmless && !v.warns && v.exit == 0 {
+	if c.gpu == noGPU && c.fault == hangs && struck && !isHarmless && !v.warns && v.exit == 0 && (!c.chooses || c.nth == 0) {
 		complain("the driver hung, and nothing says so")
 	}
 	isOthers := c.gpu != noGPU && c.fault != absent
