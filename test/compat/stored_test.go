@@ -81,7 +81,7 @@ func TestADaemonTakesUpStoredSettingsAndFindings(t *testing.T) {
 }
 
 func TestSavedReportsOpen(t *testing.T) {
-	eachRelease(t, func(t *testing.T, n *simtest.Node) {
+	eachRelease(t, func(_ *testing.T, n *simtest.Node) {
 		n.Expect(1, "SM 2", "compare", "state/selftest.json")
 		n.Expect(1, "SM 2", "report", "--output", "-", "state/selftest.json")
 	})
