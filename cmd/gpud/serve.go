@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/internal/daemon"
@@ -22,6 +24,10 @@ func serveCommand() *cli.Command {
 			&cli.BoolFlag{Name: "dcgm-metrics", Usage: "add dcgm-exporter's names and labels to /metrics"},
 			&cli.StringFlag{Name: "log-level", Usage: "log from `LEVEL` up: debug, info, warn or error", DefaultText: "info"},
 		},
-		Action: func(c *cli.Context) error { return daemon.Serve(c.Context, settingFlags(c)) },
+		Action: func(c *cli.Context) error {
+			// A panic, or the watchdog's SIGABRT, would exit 2 as wrong settings do, and systemd would not restart it.
+			debug.SetTraceback("crash")
+			return daemon.Serve(c.Context, settingFlags(c))
+		},
 	}
 }

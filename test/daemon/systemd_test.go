@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
 )
@@ -86,4 +88,13 @@ func TestJournalGetsPrioritiesAndJSON(t *testing.T) {
 	simtest.Eventually(m.t, "the warning is logged", func() bool {
 		return strings.Contains(m.Read("sh.log"), "\n"+`<4>{"level":"warn","message":"cannot read the GPUs","code":"no_driver"`)
 	})
+}
+
+// The unit restarts the daemon unless it exits 2.
+func TestTheWatchdogsSignalIsNotTakenForWrongSettings(t *testing.T) {
+	m := serving(t)
+	simtest.Check(t, unix.Prlimit(m.daemon.Process.Pid, unix.RLIMIT_CORE, &unix.Rlimit{}, nil))
+	simtest.Check(t, m.daemon.Process.Signal(unix.SIGABRT))
+	_ = m.daemon.Wait()
+	simtest.Holds(t, m.daemon.ProcessState.String(), "signal: aborted")
 }
