@@ -36,9 +36,11 @@ sweep:
 	@$(MAKE) -s -j$$(nproc) sim
 	go test -count=1 -timeout 2h ./test/sweep -cases 0
 
-# Both the tests and the gpud that they run are built with the race detector.
+# The gpud that the tests run has the race detector too. Its reports go to files, since many a daemon ends by being killed.
 race:
-	GOFLAGS=-race $(MAKE) test
+	@reports=$$(mktemp -d) && trap 'rm -r "$$reports"' EXIT && chmod 1777 "$$reports"; \
+	GOFLAGS='-race -timeout=1h' GORACE="log_path=$$reports/race atexit_sleep_ms=0" $(MAKE) test; status=$$?; \
+	if grep -rh '' "$$reports"; then exit 1; fi; exit $$status
 
 lint:
 	go vet -tags integration ./...

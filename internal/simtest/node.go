@@ -43,6 +43,7 @@ func Environment(dir string) []string {
 	return []string{
 		"PATH=" + filepath.Dir(Binary()) + ":" + os.Getenv("PATH"),
 		"LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH"),
+		"GORACE=" + os.Getenv("GORACE"),
 		"GPUD_SIM_SCENARIO=" + filepath.Join(dir, "scenario"),
 		"GPUD_HOST_ROOT=" + filepath.Join(dir, "host"),
 		"GPUD_SOCKET=" + filepath.Join(dir, "gpud.sock"),
