@@ -21,7 +21,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		if suite.CodeOf(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
 			wait = min(wait, retryAfter)
 		}
-		withCUDA := checks%cudaEvery == 0 || d.keeper.snapshot.Load().look.FreshProblem != nil
+		withCUDA := checks%cudaEvery == 0
 		select {
 		case <-ctx.Done():
 			return
@@ -32,7 +32,10 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		if d.cache.Load().Problem != nil {
 			continue // each new sensor is such a check
 		}
-		if problem = node.CheckDriver(ctx, withCUDA); !wasPutOff(suite.CodeOf(problem)) {
+		// What stands may be CUDA's, so only a check that starts CUDA can clear it.
+		withCUDA = withCUDA || d.keeper.snapshot.Load().look.FreshProblem != nil
+		problem = node.CheckDriver(ctx, withCUDA)
+		if (problem != nil || withCUDA) && !wasPutOff(suite.CodeOf(problem)) {
 			d.keeper.setDriverProblem(problem)
 		}
 		time.Sleep(beat) // a container that keeps failing must not keep this spinning

@@ -115,6 +115,16 @@ func TestAMismatchInTheLogHasTheDriverCheckedAtOnce(t *testing.T) {
 	m.await("the mismatch is proved", func(h api.Health) bool { return h.Reason == api.ReasonVersionMismatch })
 }
 
+func TestACheckOfNVMLAloneClearsNoFaultOfCUDA(t *testing.T) {
+	m := newMachine(t, "gpus 1", "call cuInit return=803")
+	m.configure("driver_check_interval = '1s'")
+	m.serve()
+	// The sensor starts NVML once, and so does each check.
+	simtest.Eventually(t, "a second check has begun", func() bool { return len(m.Calls("nvmlInit")) >= 3 })
+	m.awaitFindings(api.Unhealthy, "node:version_mismatch")
+	simtest.Equal(t, "findings cleared", len(m.events(api.EventFindingCleared)), 0)
+}
+
 func TestOneLookWithNoDaemon(t *testing.T) {
 	m := newMachine(t)
 	for scenario, want := range map[string]struct {
