@@ -81,7 +81,7 @@ func (k *keeper) close() {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	if events := k.floods.take(); events != nil {
-		k.store.Record(time.Now(), events, nil, func(s *history.State) { *s = k.state })
+		k.store.Record(time.Now(), events, nil, k.state)
 	}
 	_ = k.store.Close() // every write has been synced
 }
@@ -261,7 +261,7 @@ func (k *keeper) commit(before history.State, c change) {
 	}
 
 	if c.mustSave || c.events != nil {
-		k.store.Record(now, c.events, c.reports, func(s *history.State) { *s, s.Findings = k.state, slices.Clone(k.state.Findings) })
+		k.store.Record(now, c.events, c.reports, k.state)
 		k.state = k.store.State()
 	} else {
 		k.store.Retry()

@@ -60,14 +60,11 @@ type Store struct {
 }
 
 // Record makes one transaction of events, reports and the state that follows from
-// them. change gets a copy of the state, whose maps it may only replace. It must not call the store.
+// them. The store keeps the state's slices and maps, which nobody may change from then on.
 // now must have its monotonic reading.
-func (s *Store) Record(now time.Time, events []api.Event, reports []api.Report, change func(*State)) {
+func (s *Store) Record(now time.Time, events []api.Event, reports []api.Report, state State) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	state := s.state
-	state.Inventory, state.Findings = slices.Clone(state.Inventory), slices.Clone(state.Findings)
-	change(&state)
 	oldest := s.oldestKept(now)
 	state.Findings = bounded(state.Findings, oldest)
 	s.state = state
@@ -89,7 +86,7 @@ func (s *Store) oldestKept(now time.Time) time.Time {
 
 // bounded drops the oldest cleared findings, and never one that stands.
 func bounded(findings []api.Finding, oldest time.Time) []api.Finding {
-	size := 0
+	findings, size := slices.Clone(findings), 0
 	slices.Reverse(findings)
 	findings = slices.DeleteFunc(findings, func(f api.Finding) bool {
 		if f.Cleared == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,10 +16,10 @@ import (
 
 func record(s *Store, now time.Time, message string) {
 	report := api.Report{GPUs: []api.GPUReport{{Identity: api.Identity{UUID: "GPU-aa"}}}}
-	s.Record(now, []api.Event{{Message: message}}, []api.Report{report}, func(state *State) {
-		state.Cursor.Next++
-		state.Findings = append(state.Findings, api.Finding{}, api.Finding{Cleared: &api.Clearance{Time: api.Some(now)}})
-	})
+	state := s.State()
+	state.Cursor.Next++
+	state.Findings = append(slices.Clip(state.Findings), api.Finding{}, api.Finding{Cleared: &api.Clearance{Time: api.Some(now)}})
+	s.Record(now, []api.Event{{Message: message}}, []api.Report{report}, state)
 }
 
 func reopen(t *testing.T, s *Store) *Store {
@@ -40,6 +41,16 @@ func TestRestartAndBounds(t *testing.T) {
 	record(s, now.Add(2*maxAge), "late")
 	if s = reopen(t, s); len(s.Events(now)) != 1 || len(s.State().Findings) != 7+1 {
 		t.Errorf("%d events, %d findings", len(s.Events(now)), len(s.State().Findings))
+	}
+}
+
+// The daemon's readers hold the same findings, and take no lock.
+func TestRecordLeavesItsCallersFindingsAlone(t *testing.T) {
+	s, now := reopen(t, Open(t.TempDir())), time.Now()
+	findings := []api.Finding{{Count: 1, Cleared: &api.Clearance{Time: api.Some(now)}}, {Count: 2}}
+	s.Record(now.Add(2*maxAge), nil, nil, State{Findings: findings})
+	if len(s.State().Findings) != 1 || findings[0].Count != 1 || findings[1].Count != 2 {
+		t.Errorf("%d findings were kept, and the caller has %+v", len(s.State().Findings), findings)
 	}
 }
 
