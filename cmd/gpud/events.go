@@ -39,7 +39,7 @@ func runEvents(c *cli.Context) error {
 	}
 	daemon := client.New("")
 	defer daemon.Close()
-	asking, cancel := context.WithTimeout(c.Context, answerLimit)
+	asking, cancel := context.WithTimeout(c.Context, standing.AnswerLimit)
 	defer cancel()
 	isWanted, err := eventFilter(asking, daemon, listOf(c, "gpu"))
 	if err != nil {

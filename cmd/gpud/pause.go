@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -34,7 +35,7 @@ func runPause(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	asking, cancel := context.WithTimeout(c.Context, pause.Limit+answerLimit)
+	asking, cancel := context.WithTimeout(c.Context, pause.Limit+standing.AnswerLimit)
 	defer cancel()
 	state, err := client.New("").Pause(asking, duration)
 	if isUnanswered(err) {

@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/standing"
 )
 
 func resumeCommand() *cli.Command {
@@ -20,7 +21,7 @@ func resumeCommand() *cli.Command {
 }
 
 func runResume(c *cli.Context) error {
-	asking, cancel := context.WithTimeout(c.Context, answerLimit)
+	asking, cancel := context.WithTimeout(c.Context, standing.AnswerLimit)
 	defer cancel()
 	err := client.New("").Resume(asking)
 	if isUnanswered(err) {

@@ -4,19 +4,16 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
-
-// The daemon answers from memory, so one that takes this long is stopped or stuck.
-const answerLimit = 3 * time.Second
 
 func socketFlag() cli.Flag {
 	return &cli.StringFlag{Name: "socket", Usage: "the daemon's socket is at `PATH`", DefaultText: client.DefaultSocket}
@@ -51,7 +48,7 @@ func restoreSocketVariable() error {
 
 // askOrLook asks the daemon, and looks at the devices if it has no answer to give.
 func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
-	asking, cancel := context.WithTimeout(ctx, answerLimit)
+	asking, cancel := context.WithTimeout(ctx, standing.AnswerLimit)
 	defer cancel()
 	daemon := client.New("")
 	defer daemon.Close()

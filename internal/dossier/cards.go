@@ -77,7 +77,7 @@ func (d *Dossier) Cards() (cards []Card, others []Finding) {
 	for i := range cards {
 		c := &cards[i]
 		for _, f := range c.Findings {
-			c.Outcome = suite.Worst(c.Outcome, outcomeOf(f.Finding))
+			c.Outcome = suite.Worst(c.Outcome, health.OutcomeOf(f.Finding))
 		}
 		// A status lists whole cards, and speaks for their instances.
 		if parent := slices.IndexFunc(cards, func(p Card) bool { return p.UUID == c.ParentUUID }); c.Verdict == "" && c.ParentUUID != "" && parent >= 0 {
@@ -139,12 +139,4 @@ func withProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
 		}
 	}
 	return findings
-}
-
-func outcomeOf(f api.Finding) api.Outcome {
-	verdict := health.Verdict([]api.Finding{f})
-	if verdict == api.Healthy {
-		return api.Outcome{Verdict: verdict}
-	}
-	return api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/standing"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -77,7 +78,7 @@ func (d *Dossier) judge() {
 	}
 	cards, findings := d.Cards()
 	for _, f := range findings {
-		d.Outcome = suite.Worst(d.Outcome, outcomeOf(f.Finding))
+		d.Outcome = suite.Worst(d.Outcome, health.OutcomeOf(f.Finding))
 	}
 	for _, c := range cards {
 		d.Outcome = suite.Worst(d.Outcome, labelled(c.Identity, c.Outcome))
@@ -140,7 +141,7 @@ func (d *Dossier) Narrow(names []string) error {
 		h.GPUs = slices.DeleteFunc(h.GPUs, func(g api.GPUHealth) bool { return isOut(g.Identity) })
 		forget(&h.Outcome)
 		for _, f := range h.Findings {
-			h.Outcome = suite.Worst(h.Outcome, outcomeOf(f))
+			h.Outcome = suite.Worst(h.Outcome, health.OutcomeOf(f))
 		}
 		for _, g := range h.GPUs {
 			h.Outcome = suite.Worst(h.Outcome, labelled(g.Identity, g.Outcome))

@@ -20,11 +20,7 @@ import (
 	"github.com/gpud/gpud/internal/version"
 )
 
-const (
-	// The daemon answers from memory, so one that takes this long is stopped or stuck.
-	answerLimit = 3 * time.Second
-	mostEvents  = 10_000
-)
+const mostEvents = 10_000
 
 // Options says which node is expected, and how much of it to describe.
 type Options struct {
@@ -82,7 +78,7 @@ func Gather(ctx context.Context, options Options) (*Dossier, error) {
 
 // ask reports whether the daemon has answered.
 func (g *gatherer) ask(ctx context.Context, daemon *client.Client) bool {
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, standing.AnswerLimit)
 	defer cancel()
 	h, err := standing.FromDaemon(ctx, daemon)
 	if suite.CodeOf(err) == api.ReasonNoDaemon {
@@ -139,7 +135,7 @@ func (g *gatherer) daemonsEvents() ([]api.Event, error) {
 	if g.daemon == nil {
 		return nil, errors.New("there is no daemon")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), standing.AnswerLimit)
 	defer cancel()
 	all, err := g.daemon.Events(ctx, time.Time{})
 	if err != nil {

@@ -118,7 +118,7 @@ func (g *gatherer) askAgain(ctx context.Context, mayWait bool) (api.Health, bool
 	if g.daemon == nil {
 		return api.Health{}, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience+answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, patience+standing.AnswerLimit)
 	defer cancel()
 	for ended := time.Now(); mayWait && time.Since(ended) < patience; time.Sleep(50 * time.Millisecond) {
 		samples, err := g.daemon.Samples(ctx)

@@ -107,3 +107,14 @@ func Verdict(findings []api.Finding) api.Verdict {
 	}
 	return verdict
 }
+
+// OutcomeOf is the [Verdict], with the first finding that calls for it as its reason.
+func OutcomeOf(findings ...api.Finding) api.Outcome {
+	o := api.Outcome{Verdict: api.Healthy}
+	for i, f := range findings {
+		if verdict := Verdict(findings[i : i+1]); verdict.WorseThan(o.Verdict) {
+			o = api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
+		}
+	}
+	return o
+}

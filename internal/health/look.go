@@ -87,9 +87,14 @@ func (j *judge) judgeCard(c card) {
 
 // isFresh reports whether a card's sample says how it is now.
 func (l *Look) isFresh(c card) bool {
+	return l.Problem == nil && c.Problem == nil && c.UUID != "" && l.Time.Sub(c.sample.Time) <= FreshFor(l.PollInterval)
+}
+
+// FreshFor is the age up to which a sample is trusted.
+func FreshFor(pollInterval time.Duration) time.Duration {
 	// A call is given 20 s before it counts as hung.
 	const patience = 30 * time.Second
-	return l.Problem == nil && c.Problem == nil && c.UUID != "" && l.Time.Sub(c.sample.Time) <= patience+2*l.PollInterval
+	return patience + 2*pollInterval
 }
 
 func (l *Look) justBooted() bool {

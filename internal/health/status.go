@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/words"
 )
 
@@ -34,7 +35,7 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 				FirstSeen: stamp(look.Time), LastSeen: stamp(look.Time), Evidence: []string{c.Problem.Message},
 			})
 		}
-		g.Outcome = worse(outcomeOf(g.Findings), look.doubtAbout(c))
+		g.Outcome = suite.Worst(OutcomeOf(g.Findings...), look.doubtAbout(c))
 		if when, ok := tested[c.UUID]; ok {
 			g.SelftestAgeSeconds = api.Some(max(0, look.Time.Sub(when).Round(time.Millisecond).Seconds()))
 		}
@@ -42,14 +43,14 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 	}
 	h.Findings = append(h.Findings, slices.DeleteFunc(rest, look.leftWithItsCard)...)
 
-	h.Outcome = outcomeOf(h.Findings)
+	h.Outcome = OutcomeOf(h.Findings...)
 	if h.Verdict != api.Healthy && h.Findings[0].PCIPrefix.Valid {
 		h.Detail = h.Findings[0].PCIPrefix.Value + ": " + h.Detail
 	}
-	h.Outcome = worse(h.Outcome, look.doubtAboutNode(cards))
+	h.Outcome = suite.Worst(h.Outcome, look.doubtAboutNode(cards))
 	for _, g := range h.GPUs {
 		g.Detail = fmt.Sprintf("gpu %d: %s", g.Index, g.Detail)
-		h.Outcome = worse(h.Outcome, g.Outcome)
+		h.Outcome = suite.Worst(h.Outcome, g.Outcome)
 	}
 	return h
 }
@@ -58,23 +59,6 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 func (l *Look) leftWithItsCard(f api.Finding) bool {
 	return f.UUID != "" && !slices.Contains(f.ClearsOn, api.RemedyReboot) &&
 		!slices.ContainsFunc(l.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
-}
-
-// outcomeOf takes incidents, of which the first is the worst.
-func outcomeOf(incidents []api.Finding) api.Outcome {
-	verdict := Verdict(incidents)
-	if verdict == api.Healthy {
-		return api.Outcome{Verdict: verdict}
-	}
-	f := incidents[0]
-	return api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
-}
-
-func worse(o api.Outcome, other api.Outcome) api.Outcome {
-	if other.Verdict.WorseThan(o.Verdict) {
-		return other
-	}
-	return o
 }
 
 func doubt(p *api.Problem) api.Outcome {

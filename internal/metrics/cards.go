@@ -69,8 +69,7 @@ func (s State) readingAt(i int) reading {
 	// A card that has never answered has an empty sample, of the present time.
 	hasAnswered := sample.Problem == nil || sample.MemoryFreeBytes.Valid || sample.TemperatureCelsius.Valid
 	r.age = onlyIf(hasAnswered, api.Some(age.Round(time.Microsecond).Seconds()))
-	// The rules of health stop trusting a sample at the same age.
-	if sample.Problem == nil && age <= 30*time.Second+2*s.PollInterval {
+	if sample.Problem == nil && age <= health.FreshFor(s.PollInterval) {
 		r.sample = sample
 	}
 	return r

@@ -153,10 +153,7 @@ func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worke
 
 // inCUDAOrder sorts the cards as the indices in value count them.
 func (s *survey) inCUDAOrder(value string) ([]api.GPU, error) {
-	gpus := make([]api.GPU, len(s.cards))
-	for i, c := range s.cards {
-		gpus[i] = c.GPU
-	}
+	gpus := gpusOf(s.cards)
 	order, set := os.LookupEnv("CUDA_DEVICE_ORDER")
 	switch {
 	case value == "" || strings.HasPrefix(value, "GPU-") || strings.HasPrefix(value, "MIG-"):

@@ -56,8 +56,8 @@ func isFatal(err error) bool {
 	return isAny(err, nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_INSUFFICIENT_POWER)
 }
 
-// AbsenceOf says why a reading that failed with err is unavailable.
-func AbsenceOf(err error) api.Absence {
+// absenceOf says why a reading that failed with err is unavailable.
+func absenceOf(err error) api.Absence {
 	switch {
 	case isAny(err, nvml.ERROR_NOT_SUPPORTED, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_ARGUMENT_VERSION_MISMATCH, nvml.ERROR_DEPRECATED):
 		return api.Unsupported
@@ -73,7 +73,7 @@ func AbsenceOf(err error) api.Absence {
 func reading[T any](unavailable map[string]api.Absence, key string) func(T, error) api.Optional[T] {
 	return func(value T, err error) api.Optional[T] {
 		if err != nil {
-			unavailable[key] = AbsenceOf(err)
+			unavailable[key] = absenceOf(err)
 			return api.Optional[T]{}
 		}
 		delete(unavailable, key)

@@ -200,7 +200,7 @@ func (s *Sampler) nvlinks() ([]api.NVLink, error) {
 		switch {
 		case err == nil:
 			links, existing = append(links, api.NVLink{Link: link, Active: state == nvml.FEATURE_ENABLED}), append(existing, link)
-		case AbsenceOf(err) != api.Unsupported && !isAny(err, nvml.ERROR_INVALID_ARGUMENT):
+		case absenceOf(err) != api.Unsupported && !isAny(err, nvml.ERROR_INVALID_ARGUMENT):
 			return nil, err
 		}
 	}

@@ -49,7 +49,7 @@ func (c *Card) megahertz(kind nvml.ClockType) (int, error) {
 
 func (c *Card) clockReasons() (uint64, error) {
 	reasons, err := get(c, "nvmlDeviceGetCurrentClocksEventReasons", c.whole().handle.GetCurrentClocksEventReasons)
-	if err != nil && AbsenceOf(err) == api.Unsupported {
+	if err != nil && absenceOf(err) == api.Unsupported {
 		return get(c, "nvmlDeviceGetCurrentClocksThrottleReasons", c.whole().handle.GetCurrentClocksThrottleReasons)
 	}
 	return reasons, err

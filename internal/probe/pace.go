@@ -45,7 +45,7 @@ func paced[T any](s *Sampler, name string, ask func() (T, error)) answer[T] {
 	if last, ok := g.last.(answer[T]); ok && s.card.Err() == nil {
 		last.age = time.Since(g.asked)
 		slow := g.runs >= runsToJudge && g.quickest > slowCall || isSteady(name)
-		switch absence := AbsenceOf(last.err); {
+		switch absence := absenceOf(last.err); {
 		case absence == api.Unsupported, last.age < slowEvery && (slow || absence == api.Denied):
 			return last
 		}

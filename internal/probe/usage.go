@@ -38,7 +38,7 @@ func (c *Card) Usage() Usage {
 	var u Usage
 	var err error
 	if u.Compute, err = c.processes("nvmlDeviceGetComputeRunningProcesses"); err != nil {
-		u.ComputeUnknown = AbsenceOf(err)
+		u.ComputeUnknown = absenceOf(err)
 	}
 	clients, _ := c.processes("nvmlDeviceGetMPSComputeRunningProcesses")
 	u.Compute = append(u.Compute, clients...)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/suite"
@@ -67,7 +68,7 @@ func Narrow(h api.Health, names []string) (api.Health, error) {
 		return !slices.ContainsFunc(chosen, func(c api.GPU) bool { return slices.Contains(l.GPUs, c.UUID) })
 	})
 	if strings.HasPrefix(h.Detail, "gpu ") {
-		h.Outcome = outcomeOf(h.Findings)
+		h.Outcome = health.OutcomeOf(h.Findings...)
 		for _, g := range h.GPUs {
 			g.Detail = suite.Label(g.Identity) + ": " + g.Detail
 			h.Outcome = suite.Worst(h.Outcome, g.Outcome)

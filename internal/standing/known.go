@@ -13,14 +13,16 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
+// AnswerLimit is how long the daemon is waited for. It answers from memory, so one that takes this long is stopped or stuck.
+const AnswerLimit = 3 * time.Second
+
 // Known is what the daemon, a look, or each of them, says of the cards.
 type Known []api.Health
 
 // Ask asks the daemon. Unless one is reading the GPUs, it also judges the kernel log and
 // what the caller sees, who is reading the cards anyway.
 func Ask(ctx context.Context, settings *config.Settings, see func() node.View) (known Known) {
-	const answerLimit = 3 * time.Second
-	asking, cancel := context.WithTimeout(ctx, answerLimit)
+	asking, cancel := context.WithTimeout(ctx, AnswerLimit)
 	defer cancel()
 	daemon := client.New("")
 	defer daemon.Close()
@@ -67,7 +69,7 @@ func (k Known) against(id api.Identity) (findings []api.Finding, wasRead bool) {
 // Objection says why a card must not be given to a job, or is nil.
 func (k Known) Objection(id api.Identity) *api.Problem {
 	findings, _ := k.against(id)
-	if o := outcomeOf(findings); o.Verdict == api.Unhealthy {
+	if o := health.OutcomeOf(findings...); o.Verdict == api.Unhealthy {
 		return &api.Problem{Code: o.Reason, Message: "it is unhealthy: " + o.Detail + " See 'gpud status'."}
 	}
 	return nil
@@ -90,7 +92,7 @@ func (k Known) CountIn(report *api.Report) {
 				g.Findings = append(g.Findings, f)
 			}
 		}
-		o := outcomeOf(g.Findings)
+		o := health.OutcomeOf(g.Findings...)
 		g.Outcome = suite.Worst(g.Outcome, o)
 		o.Detail = suite.Label(g.Identity) + ": " + o.Detail
 		report.Outcome = suite.Worst(report.Outcome, o)

@@ -107,19 +107,8 @@ func Expect(h *api.Health, cards int) {
 	findings, _ := health.AfterLook(nil, health.Memory{}, l)
 	if i := slices.IndexFunc(findings, isTooFew); i >= 0 && !slices.ContainsFunc(h.Findings, isTooFew) {
 		h.Findings = slices.Insert(h.Findings, 0, findings[i])
-		h.Outcome = outcomeOf(findings[i : i+1])
+		h.Outcome = health.OutcomeOf(findings[i])
 	}
-}
-
-// outcomeOf is the verdict that findings call for, with the first that does as its reason.
-func outcomeOf(findings []api.Finding) api.Outcome {
-	o := api.Outcome{Verdict: api.Healthy}
-	for i, f := range findings {
-		if verdict := health.Verdict(findings[i : i+1]); verdict.WorseThan(o.Verdict) {
-			o = api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
-		}
-	}
-	return o
 }
 
 func gpusOf(h api.Health) []api.GPU {
