@@ -97,11 +97,3 @@ func replayOf(report api.Report, g api.GPUReport) (suite.Plan, error) {
 	}
 	return suite.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
 }
-
-// wake leaves a signal in a channel with room for one, unless one is there.
-func wake(signals chan struct{}) {
-	select {
-	case signals <- struct{}{}:
-	default:
-	}
-}

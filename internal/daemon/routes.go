@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"fmt"
 	"net/http"
 	"os"
 	"time"
@@ -9,11 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
-	"github.com/gpud/gpud/internal/worker"
 )
 
 // A route's handler returns an error only if it has written nothing.
@@ -93,102 +88,4 @@ func (d *daemon) getLiveness(w http.ResponseWriter, _ *http.Request) error {
 	c := d.cache.Load()
 	writeJSON(w, http.StatusOK, encode(api.Daemon{Version: version.String(), PID: os.Getpid(), State: c.state(), Problem: c.Problem}))
 	return nil
-}
-
-// known returns the cache, or why it holds no GPU.
-func (d *daemon) known() (*cache, error) {
-	c := d.cache.Load()
-	if c.GPUs == nil {
-		return nil, refusal{http.StatusServiceUnavailable, c.Problem}
-	}
-	return c, nil
-}
-
-func (d *daemon) getGPUs(w http.ResponseWriter, _ *http.Request) error {
-	c, err := d.known()
-	if err == nil {
-		writeWithAge(w, c.list, ageOf(c.Samples))
-	}
-	return err
-}
-
-func (d *daemon) getGPU(w http.ResponseWriter, r *http.Request) error {
-	c, err := d.known()
-	if err != nil {
-		return err
-	}
-	id := r.PathValue("id")
-	switch places := node.Matching(c.GPUs, id); len(places) {
-	case 0:
-		return refuse(http.StatusNotFound, api.ReasonNotFound, "%.100q names no GPU. Give an index, a UUID or a PCI address, as /v1/gpus shows them.", id)
-	case 1:
-		writeWithAge(w, c.gpus[places[0]], ageOf(c.Samples[places[0]:][:1]))
-		return nil
-	default:
-		return suite.Usagef("%q matches both %s and %s. Give more of the UUID.", id, c.GPUs[places[0]].UUID, c.GPUs[places[1]].UUID)
-	}
-}
-
-func (d *daemon) getSamples(w http.ResponseWriter, _ *http.Request) error {
-	c, err := d.known()
-	if err == nil {
-		writeJSON(w, http.StatusOK, encode(api.Samples{PollIntervalSeconds: d.settings.Load().PollInterval.Seconds(), GPUs: c.agedSamples()}))
-	}
-	return err
-}
-
-func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
-	var request api.PauseRequest
-	if err := readRequest(w, r, &request); err != nil {
-		return err
-	}
-	duration, err := durationOf("duration_seconds", request.DurationSeconds)
-	if err != nil {
-		return err
-	}
-	if hasLeft(r) {
-		return nil
-	}
-	holders, err := pause.Begin(duration)
-	if err != nil {
-		return err
-	}
-	d.steer()
-	state, err := append(holders, worker.Abandoned()...).Wait(r.Context())
-	if err != nil {
-		d.log.Warn("the GPUs were not let go", zap.Error(err))
-		return refusal{http.StatusConflict, problemOf(err)}
-	}
-	writeJSON(w, http.StatusOK, encode(state))
-	return nil
-}
-
-// hasLeft gives the server a moment to notice a closed connection. A caller that gave up
-// on a stuck daemon has paused or resumed by itself, and may have undone that since.
-func hasLeft(r *http.Request) bool {
-	select {
-	case <-r.Context().Done():
-		return true
-	case <-time.After(20 * time.Millisecond):
-		return false
-	}
-}
-
-func (d *daemon) postResume(w http.ResponseWriter, r *http.Request) error {
-	if err := readRequest(w, r, &struct{}{}); err != nil {
-		return err
-	}
-	if hasLeft(r) {
-		return nil
-	}
-	if err := pause.End(); err != nil {
-		return err
-	}
-	d.steer()
-	writeJSON(w, http.StatusOK, encode(api.Pause{}))
-	return nil
-}
-
-func refuse(status int, code api.Reason, format string, args ...any) refusal {
-	return refusal{status, &api.Problem{Code: code, Message: fmt.Sprintf(format, args...)}}
 }

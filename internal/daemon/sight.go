@@ -3,7 +3,6 @@ package daemon
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -18,47 +17,6 @@ import (
 // silenceLimit leaves the sensor time to pin a hang on one card. A call about the whole
 // node is given longer before its process is killed, but must show as soon.
 const silenceLimit = worker.StepLimit + 3*time.Second
-
-// An inbox holds what the keeper has yet to judge. Putting into it never waits for the disk.
-type inbox struct {
-	arrived chan struct{}
-
-	mutex sync.Mutex
-	views []node.View
-	xids  []api.Event
-}
-
-// put keeps only the latest of the views in a row that agree on the node's state.
-func (b *inbox) put(view node.View) {
-	const most = 16
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if n := len(b.views); n == most || n > 0 && suite.CodeOf(b.views[n-1].Problem) == suite.CodeOf(view.Problem) {
-		b.views = b.views[:n-1]
-	}
-	b.views = append(b.views, view)
-	wake(b.arrived)
-}
-
-func (b *inbox) take() (views []node.View) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	views, b.views = b.views, nil
-	return views
-}
-
-func (b *inbox) hold(xids []api.Event) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.xids = append(b.xids, xids...)
-}
-
-func (b *inbox) takeHeld() (xids []api.Event) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	xids, b.xids = b.xids, nil
-	return xids
-}
 
 // A sight is the latest view, with the rest of what makes a look.
 type sight struct {

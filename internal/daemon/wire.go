@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -20,6 +21,10 @@ import (
 type refusal struct {
 	status int
 	*api.Problem
+}
+
+func refuse(status int, code api.Reason, format string, args ...any) refusal {
+	return refusal{status, &api.Problem{Code: code, Message: fmt.Sprintf(format, args...)}}
 }
 
 func (r refusal) body() []byte {

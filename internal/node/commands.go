@@ -47,3 +47,11 @@ func (r *run) finish() api.Report {
 	suite.Finish(&r.report)
 	return r.report
 }
+
+// SelftestTimeout is how long a self-test may take unless its caller says otherwise.
+func SelftestTimeout(level api.Level) time.Duration {
+	if level == api.Deep {
+		return 5 * time.Minute
+	}
+	return time.Minute
+}

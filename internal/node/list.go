@@ -42,16 +42,6 @@ func addCUDA(list *api.List, devices []probe.CUDADevice, failure *worker.Failure
 	}
 }
 
-// Named returns the GPUs that the names choose, as --gpu does, or all if there is no name.
-func Named(gpus []api.GPU, names []string) ([]api.GPU, error) {
-	cards := make([]worker.Card, len(gpus))
-	for i, g := range gpus {
-		cards[i].GPU = g
-	}
-	cards, err := named(cards, names)
-	return gpusOf(cards), err
-}
-
 // ExcuseIfAllHung keeps a hung driver from being taken for as many bad cards. It takes all of a node's.
 func ExcuseIfAllHung(gpus []api.GPU) {
 	if slices.ContainsFunc(gpus, func(g api.GPU) bool { return g.Problem == nil || !suite.IsHang(g.Problem.Code) }) {
@@ -60,22 +50,4 @@ func ExcuseIfAllHung(gpus []api.GPU) {
 	for i := range gpus {
 		gpus[i].Problem = suite.DriverHung(gpus[i].Problem.Message)
 	}
-}
-
-// Matching returns the places in gpus of those that answer to a name.
-func Matching(gpus []api.GPU, name string) (places []int) {
-	for i := range gpus {
-		if answersTo(gpus[i].Identity, name) {
-			places = append(places, i)
-		}
-	}
-	return places
-}
-
-func gpusOf(cards []worker.Card) []api.GPU {
-	gpus := make([]api.GPU, len(cards))
-	for i, card := range cards {
-		gpus[i] = card.GPU
-	}
-	return gpus
 }

@@ -44,10 +44,6 @@ func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api
 	return cards, nil
 }
 
-func hasProblem(c worker.Card) bool {
-	return c.Problem != nil
-}
-
 func senseEach(ctx context.Context, cards []worker.Card) []worker.Card {
 	readings := make([][]worker.Card, len(cards))
 	var children sync.WaitGroup
@@ -58,12 +54,4 @@ func senseEach(ctx context.Context, cards []worker.Card) []worker.Card {
 	}
 	children.Wait()
 	return slices.Concat(readings...)
-}
-
-func uuidsOf(cards []worker.Card) []api.UUID {
-	uuids := make([]api.UUID, len(cards))
-	for i, card := range cards {
-		uuids[i] = card.UUID
-	}
-	return uuids
 }

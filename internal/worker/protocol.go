@@ -33,6 +33,7 @@ const (
 	Sensor   Role = "sensor"   // reads every card through NVML
 	Monitor  Role = "monitor"  // a sensor that stays, and samples the cards at each interval
 	Devices  Role = "devices"  // lists what CUDA sees
+	Topology Role = "topology" // finds how the GPUs are connected
 	Selftest Role = "selftest" // these three work on one GPU
 	Burn     Role = "burn"
 	Bench    Role = "bench"
@@ -83,7 +84,7 @@ type Card struct {
 	Faults api.Sample
 }
 
-// Message has one of its fields set.
+// Message has one of its fields set, but for More, which goes with Samples.
 type Message struct {
 	Step *Step `json:",omitempty"`
 

@@ -5,9 +5,7 @@ import (
 	"github.com/gpud/gpud/internal/probe"
 )
 
-// Topology is the role of a child that reports the path between each pair of GPUs.
-const Topology Role = "topology"
-
+// trace reports the path between each pair of GPUs.
 func (c *child) trace(gpus []api.Identity) error {
 	session, err := probe.Open(func(gpu int, call string) {
 		c.send(Message{Step: &Step{Name: call, Patient: gpu == probe.WholeNode}})

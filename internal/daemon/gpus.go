@@ -1,0 +1,51 @@
+package daemon
+
+import (
+	"net/http"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// known returns the cache, or why it holds no GPU.
+func (d *daemon) known() (*cache, error) {
+	c := d.cache.Load()
+	if c.GPUs == nil {
+		return nil, refusal{http.StatusServiceUnavailable, c.Problem}
+	}
+	return c, nil
+}
+
+func (d *daemon) getGPUs(w http.ResponseWriter, _ *http.Request) error {
+	c, err := d.known()
+	if err == nil {
+		writeWithAge(w, c.list, ageOf(c.Samples))
+	}
+	return err
+}
+
+func (d *daemon) getGPU(w http.ResponseWriter, r *http.Request) error {
+	c, err := d.known()
+	if err != nil {
+		return err
+	}
+	id := r.PathValue("id")
+	switch places := node.Matching(c.GPUs, id); len(places) {
+	case 0:
+		return refuse(http.StatusNotFound, api.ReasonNotFound, "%.100q names no GPU. Give an index, a UUID or a PCI address, as /v1/gpus shows them.", id)
+	case 1:
+		writeWithAge(w, c.gpus[places[0]], ageOf(c.Samples[places[0]:][:1]))
+		return nil
+	default:
+		return suite.Usagef("%q matches both %s and %s. Give more of the UUID.", id, c.GPUs[places[0]].UUID, c.GPUs[places[1]].UUID)
+	}
+}
+
+func (d *daemon) getSamples(w http.ResponseWriter, _ *http.Request) error {
+	c, err := d.known()
+	if err == nil {
+		writeJSON(w, http.StatusOK, encode(api.Samples{PollIntervalSeconds: d.settings.Load().PollInterval.Seconds(), GPUs: c.agedSamples()}))
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
+	var request api.PauseRequest
+	if err := readRequest(w, r, &request); err != nil {
+		return err
+	}
+	duration, err := durationOf("duration_seconds", request.DurationSeconds)
+	if err != nil {
+		return err
+	}
+	if hasLeft(r) {
+		return nil
+	}
+	holders, err := pause.Begin(duration)
+	if err != nil {
+		return err
+	}
+	d.steer()
+	state, err := append(holders, worker.Abandoned()...).Wait(r.Context())
+	if err != nil {
+		d.log.Warn("the GPUs were not let go", zap.Error(err))
+		return refusal{http.StatusConflict, problemOf(err)}
+	}
+	writeJSON(w, http.StatusOK, encode(state))
+	return nil
+}
+
+// hasLeft gives the server a moment to notice a closed connection. A caller that gave up
+// on a stuck daemon has paused or resumed by itself, and may have undone that since.
+func hasLeft(r *http.Request) bool {
+	select {
+	case <-r.Context().Done():
+		return true
+	case <-time.After(20 * time.Millisecond):
+		return false
+	}
+}
+
+func (d *daemon) postResume(w http.ResponseWriter, r *http.Request) error {
+	if err := readRequest(w, r, &struct{}{}); err != nil {
+		return err
+	}
+	if hasLeft(r) {
+		return nil
+	}
+	if err := pause.End(); err != nil {
+		return err
+	}
+	d.steer()
+	writeJSON(w, http.StatusOK, encode(api.Pause{}))
+	return nil
+}
