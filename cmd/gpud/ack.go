@@ -16,8 +16,9 @@ func ackCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "ack",
 		Usage: "clear findings that have been dealt with, and keep their history",
-		Description: "It needs the daemon, and root or admin_group. It exits 1 if a chosen finding still stands,\n" +
-			"as one does that the GPU itself goes on reporting.\n\n" +
+		Description: "Give --gpu, --code or both, or else --all. It needs the daemon, and root, the daemon's user\n" +
+			"or admin_group. It exits 1 if a chosen finding still stands, as one does that the GPU itself\n" +
+			"goes on reporting.\n\n" +
 			"   sudo gpud ack --gpu 3 --note 'reseated, ticket 4411'",
 		Flags: []cli.Flag{
 			gpuFlag(),

@@ -27,7 +27,9 @@ func completionCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			shell := strings.Join(c.Args().Slice(), " ")
 			script, ok := map[string]func(manual.Program) string{"bash": manual.Bash, "zsh": manual.Zsh, "fish": manual.Fish}[shell]
-			if !ok {
+			if shell == "" {
+				return suite.Usagef("completion needs a shell. Name one: %s.", shellNames)
+			} else if !ok {
 				return suite.Usagef("there are no completions for %q. Name one shell: %s.", shell, shellNames)
 			}
 			_, err := os.Stdout.WriteString(script(manual.Describe(c.App, choices)))

@@ -49,7 +49,7 @@ func exitStatus(err error, args []string) int {
 	}
 	problem, ok := errors.AsType[*api.Problem](err)
 	if _, isHelp := errors.AsType[cli.ExitCoder](err); isHelp {
-		problem = &api.Problem{Code: api.ReasonUsage, Message: err.Error() + ". See 'gpud --help'."}
+		problem = &api.Problem{Code: api.ReasonUsage, Message: strings.Replace(err.Error(), "No help topic for", "there is no help for", 1) + ". See 'gpud --help'."}
 	} else if !ok {
 		problem = &api.Problem{Code: api.ReasonFailed, Message: err.Error()}
 	}

@@ -113,7 +113,7 @@ func unreadableLog(path string, err error) error {
 		name = "standard input"
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		cause = pathErr.Err.Error() + ". Give a log file that you may read, or an Xid's number"
+		cause = pathErr.Err.Error() + ". Give a log file that you may read, or an Xid's number."
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause = textfile.ErrCutShort.Error()
 	}

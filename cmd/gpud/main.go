@@ -3,8 +3,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -44,11 +46,12 @@ func newApp() *cli.App {
 		}
 	}
 	return &cli.App{
-		Name:        "gpud",
-		Usage:       "test every NVIDIA GPU in this machine for wrong results",
-		Description: "Exit status: 0 healthy or degraded, 1 unhealthy, 2 wrong usage, 3 unknown.",
-		Version:     version.String() + " (" + kernels.Architectures + ")",
-		Commands:    commands,
+		Name:  "gpud",
+		Usage: "test every NVIDIA GPU in this machine for wrong results",
+		Description: "Start with 'gpud selftest'. 'gpud COMMAND --help' gives a command's flags.\n\n" +
+			"Exit status: 0 healthy or degraded, 1 unhealthy, 2 wrong usage, 3 unknown.",
+		Version:  version.String() + " (" + kernels.Architectures + ")",
+		Commands: commands,
 		Action: func(c *cli.Context) error {
 			if !c.Args().Present() {
 				return cli.ShowAppHelp(c)
@@ -61,7 +64,12 @@ func newApp() *cli.App {
 			}
 			return suite.Usagef("there is no command %q. Choose from %s.", c.Args().First(), strings.Join(names, ", "))
 		},
-		OnUsageError:   badFlag,
+		OnUsageError: func(c *cli.Context, err error, sub bool) error {
+			if flag, ok := strings.CutPrefix(err.Error(), unknownFlag); ok {
+				return suite.Usagef("there is no flag --%s before a command. Put flags after it, and see 'gpud --help'.", flag)
+			}
+			return badFlag(c, err, sub)
+		},
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 }
@@ -75,14 +83,31 @@ func flagHelp(f cli.Flag) string {
 	return names + "\t" + usage
 }
 
+// unknownFlag is how package flag begins that error.
+const unknownFlag = "flag provided but not defined: -"
+
 func badFlag(c *cli.Context, err error, _ bool) error {
-	text := strings.NewReplacer("flag provided but not defined: -", "there is no flag --", ": -", ": --", "for -", "for --").Replace(err.Error())
+	text := strings.NewReplacer(unknownFlag, "there is no flag --", ": -", ": --", "for -", "for --").Replace(err.Error())
 	return suite.Usagef("%s. See '%s --help'.", text, c.Command.HelpName)
 }
 
 func prepare(c *cli.Context) error {
 	if c.Command.ArgsUsage == "" && c.Args().Present() {
-		return suite.Usagef("%s takes no argument, but got %q. See '%s --help'.", c.Command.Name, c.Args().First(), c.Command.HelpName)
+		stray, guess := c.Args().First(), ""
+		if flag := flagFor(c.Command, stray); flag != "" {
+			guess = fmt.Sprintf(" Did you mean --%s %s?", flag, stray)
+		}
+		return suite.Usagef("%s takes no argument, but got %q.%s See '%s --help'.", c.Command.Name, stray, guess, c.Command.HelpName)
 	}
 	return locateSocket(c)
+}
+
+// flagFor names the first of a command's flags that offers value as a choice, if any does.
+func flagFor(command *cli.Command, value string) string {
+	for _, f := range command.Flags {
+		if name := f.Names()[0]; slices.Contains(choices(command.Name, name), value) {
+			return name
+		}
+	}
+	return ""
 }

@@ -20,7 +20,9 @@ func pauseCommand() *cli.Command {
 		Name:  "pause",
 		Usage: "let go of every GPU, so that a reset or a driver upgrade can go ahead",
 		Description: "It ends running tests, and returns once no gpud process holds a GPU. If one cannot\n" +
-			"be ended in 10 s, it exits 3. The pause outlasts the daemon, but not a reboot.",
+			"be ended in 10 s, it exits 3. The pause outlasts the daemon, but not a reboot.\n" +
+			"It needs root, the daemon's user or admin_group; with no daemon, the right to write beside the socket.\n\n" +
+			"   sudo gpud pause --for 10m\n   sudo nvidia-smi --gpu-reset -i 0\n   sudo gpud resume",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "for", Usage: "take the GPUs again after `DURATION`", DefaultText: "only on 'gpud resume'"},
 			socketFlag(), jsonFlag(),

@@ -25,7 +25,8 @@ func queryCommand() *cli.Command {
 		Name:  "query",
 		Usage: "print live values, as nvidia-smi --query-gpu does",
 		Description: "It answers from the daemon's last sample, or reads the devices if no daemon runs.\n" +
-			"It exits 1 if a card is lost or hung.",
+			"It exits 1 if a card is lost or hung.\n\n" +
+			"   gpud query --fields index,memory.free --format csv,noheader,nounits",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "fields", Aliases: []string{"query-gpu"}, Usage: "print these `FIELDS`", DefaultText: defaultFields},
 			&cli.StringSliceFlag{Name: "format", Usage: "print as `FORM`: csv, with noheader or nounits if you like"},

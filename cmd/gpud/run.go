@@ -33,7 +33,9 @@ func runCommand() *cli.Command {
 		Usage:     "give a command healthy, free GPUs that fit its needs",
 		ArgsUsage: "-- COMMAND [ARGUMENT...]",
 		Description: "The command finds its GPUs in CUDA_VISIBLE_DEVICES, and holds a lease on them until it and\n" +
-			"its descendants end. Leases are advisory: they bind only those who use gpud.\n\n" +
+			"its descendants end. Leases are advisory: they bind only those who use gpud with the same\n" +
+			"GPUD_LOCK_DIR, by default /run/lock/gpud. Flags after COMMAND are the command's own.\n\n" +
+			"   gpud run --count 2 --min-free 40G --wait 1h -- python train.py\n\n" +
 			"Exit status: the command's; 125 if gpud fails, 126 if the command cannot be run, 127 if it is not found.",
 		Flags: append(needFlags(),
 			&cli.StringFlag{Name: "wait", Usage: "wait up to `DURATION` for GPUs to come free", DefaultText: "only for self-tests"},

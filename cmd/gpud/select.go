@@ -23,8 +23,8 @@ func selectCommand() *cli.Command {
 		Name:  "select",
 		Usage: "print the GPUs that 'gpud run' would choose, and lease nothing",
 		Description: "It prints UUIDs as CUDA_VISIBLE_DEVICES takes them, and exits 3 if too few GPUs fit.\n\n" +
-			"eval \"$(gpud select --export)\"    sets the variable in this shell\n" +
-			"eval \"$(gpud select --restore)\"   puts back what was there",
+			"   eval \"$(gpud select --export)\"    sets the variable in this shell\n" +
+			"   eval \"$(gpud select --restore)\"   puts back what was there",
 		Flags: append(needFlags(),
 			switchFlag("export", "print shell code that sets CUDA_VISIBLE_DEVICES"),
 			switchFlag("restore", "print shell code that undoes the latest --export"),

@@ -16,7 +16,8 @@ func selftestCommand() *cli.Command {
 		Usage: "test every GPU at once, and name the faulty part",
 		Description: "quick checks arithmetic on every SM, in 64 MiB. standard adds all free memory, the bus and\n" +
 			"speeds. deep adds links between GPUs and long sweeps. A busy GPU is not tested.\n\n" +
-			"Checks: " + strings.Join(suite.Names(), ", "),
+			"Checks: " + strings.Join(suite.Names(), ", ") + "\n\n" +
+			"   gpud selftest --level quick --gpu 0,1\n   gpud selftest --json > report.json\n   gpud selftest --gpu 0 --inject sm:sm=2",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "level", Usage: "test at `LEVEL`: quick, standard or deep", DefaultText: "standard"},
 			gpuFlag(),

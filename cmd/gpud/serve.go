@@ -8,9 +8,12 @@ import (
 
 func serveCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "serve",
-		Usage:       "run the daemon, which watches the GPUs and answers on a local socket",
-		Description: "It keeps no CUDA context, and opens no TCP port unless given --metrics-address. SIGHUP reloads the settings.",
+		Name:  "serve",
+		Usage: "run the daemon, which watches the GPUs and answers on a local socket",
+		Description: "It stays in the foreground, and tests idle GPUs at its start and then hourly. It keeps no CUDA\n" +
+			"context, and opens no TCP port unless given --metrics-address. SIGHUP reloads the settings.\n\n" +
+			"The default paths need root. For a daemon of your own, set these for it and for the other commands:\n\n" +
+			"   export GPUD_SOCKET=$HOME/gpud/gpud.sock GPUD_STATE_DIR=$HOME/gpud\n   gpud serve",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "read the settings from `FILE`", DefaultText: "/etc/gpud/gpud.toml"},
 			socketFlag(),
@@ -19,7 +22,7 @@ func serveCommand() *cli.Command {
 			expectFlag(),
 			&cli.StringFlag{Name: "selftest-interval", Usage: "test each idle GPU every `DURATION`, or never with off", DefaultText: "1h"},
 			&cli.StringFlag{Name: "metrics-address", Usage: "also serve /metrics and /healthz on TCP at `ADDRESS`, such as :9835", DefaultText: "off"},
-			&cli.BoolFlag{Name: "dcgm-metrics", Usage: "add dcgm-exporter's names and labels to /metrics"},
+			switchFlag("dcgm-metrics", "add dcgm-exporter's names and labels to /metrics"),
 			&cli.StringFlag{Name: "log-level", Usage: "log from `LEVEL` up: debug, info, warn or error", DefaultText: "info"},
 		},
 		Action: func(c *cli.Context) error { return daemon.Serve(c.Context, settingFlags(c)) },

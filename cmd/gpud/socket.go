@@ -19,7 +19,7 @@ import (
 const answerLimit = 3 * time.Second
 
 func socketFlag() cli.Flag {
-	return &cli.StringFlag{Name: "socket", Usage: "the daemon's socket is at `PATH`", DefaultText: client.DefaultSocket}
+	return &cli.StringFlag{Name: "socket", Usage: "the daemon's socket is at `PATH`", DefaultText: "from GPUD_SOCKET or the settings, else " + client.DefaultSocket}
 }
 
 func settingFlags(c *cli.Context) config.Flags {

@@ -57,8 +57,8 @@ func Man(p Program, version, date string) string {
 		fmt.Fprintf(&commands, ".SS gpud %s\n", roff(strings.TrimSpace(c.name+" "+c.argument.placeholder)))
 		commands.WriteString(manParagraphs(strings.ToUpper(c.summary[:1])+c.summary[1:]+".\n\n"+c.description) + manFlags(c.flags, "--help"))
 	}
-	return fmt.Sprintf(manPage, date, roff(version), roff(p.root.summary), manFlags(p.root.flags, ""), &commands,
-		manParagraphs(strings.TrimPrefix(p.root.description, "Exit status: ")))
+	_, statuses, _ := strings.Cut(p.root.description, "Exit status: ")
+	return fmt.Sprintf(manPage, date, roff(version), roff(p.root.summary), manFlags(p.root.flags, ""), &commands, manParagraphs(statuses))
 }
 
 func manFlags(flags []flag, except string) string {
