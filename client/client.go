@@ -40,7 +40,7 @@ func New(socket string) *Client {
 			conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 			if err != nil {
 				return nil, &api.Problem{Code: api.ReasonNoDaemon, Message: fmt.Sprintf(
-					"cannot reach the daemon (%v). Start it with 'systemctl start gpud' or 'gpud serve'.", err)}
+					"cannot reach the daemon (%v). Start it with 'gpud serve' or its systemd unit, or name its socket with --socket or GPUD_SOCKET.", err)}
 			}
 			return conn, nil
 		},

@@ -8,9 +8,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 func statusCommand() *cli.Command {
@@ -40,7 +42,12 @@ func runStatus(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	h, err := askOrLook(ctx, standing.FromDaemon, func(ctx context.Context) (api.Health, error) {
+	var unheard *api.Problem
+	h, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.Health, error) {
+		h, err := standing.FromDaemon(ctx, daemon)
+		unheard = standing.Unheard(err)
+		return h, err
+	}, func(ctx context.Context) (api.Health, error) {
 		settings, err := config.LoadIfPermitted(nil)
 		if err != nil {
 			return api.Health{}, err
@@ -53,6 +60,9 @@ func runStatus(c *cli.Context) error {
 	standing.Expect(&h, int(expected.Value))
 	if h, err = standing.Narrow(h, listOf(c, "gpu")); err != nil {
 		return err
+	}
+	if unheard != nil {
+		h.Outcome = suite.Worst(h.Outcome, suite.OutcomeOf(unheard))
 	}
 	switch exit := statusOf(h.Verdict, c.Bool("strict")); {
 	case c.IsSet("format"):

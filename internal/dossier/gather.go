@@ -16,7 +16,6 @@ import (
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -81,11 +80,10 @@ func (g *gatherer) ask(ctx context.Context, daemon *client.Client) bool {
 	ctx, cancel := context.WithTimeout(ctx, standing.AnswerLimit)
 	defer cancel()
 	h, err := standing.FromDaemon(ctx, daemon)
-	if suite.CodeOf(err) == api.ReasonNoDaemon {
-		return false
-	} else if err != nil {
+	if g.unheard = standing.Unheard(err); g.unheard != nil {
 		g.Notes = append(g.Notes, "The devices were read without the daemon: "+err.Error())
-		g.unheard = &api.Problem{Code: api.ReasonTimeout, Message: "the daemon does not answer, so its findings are not counted. Restart it, and run this again."}
+	}
+	if err != nil {
 		return false
 	}
 	g.daemon, g.Status = daemon, &h

@@ -117,7 +117,7 @@ func (s *Store) save() {
 	case errors.Is(err, errReplaced):
 		s.leaveAlone(err)
 	case err != nil:
-		s.failure = fmt.Sprintf("cannot write %s: %v. The latest history is in memory only, and a restart would lose it. Check the disk.", s.path, err)
+		s.failure = fmt.Sprintf("cannot write %s: %v. The latest history is in memory only, and a restart would lose it. Check the disk, or name a directory of your own with --state-dir.", s.path, err)
 	default:
 		s.failure, s.events.saved, s.reports.saved = "", s.events.last, s.reports.last
 		s.noteFile()

@@ -142,7 +142,7 @@ func End() error {
 
 func explain(what string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return &api.Problem{Code: api.ReasonDenied, Message: fmt.Sprintf("cannot %s (%v). Run it as root.", what, err)}
+		return &api.Problem{Code: api.ReasonDenied, Message: fmt.Sprintf("cannot %s (%v). Run it as root, or name your own daemon's socket with --socket.", what, err)}
 	}
 	return &api.Problem{Code: api.ReasonFailed, Message: fmt.Sprintf("cannot %s (%v). The socket's directory must be writable.", what, err)}
 }

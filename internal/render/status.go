@@ -31,12 +31,14 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 	if len(h.GPUs) > 0 {
 		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "ACTION", "SELF-TEST", "LEASE"}}
 		for _, g := range h.GPUs {
-			action, tested := "-", "never"
+			action, tested := "-", "-"
 			if len(g.Findings) > 0 && g.Findings[0].Severity != api.SeverityInfo {
 				action = words.Printable(string(g.Findings[0].Action))
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {
 				tested = span(age.Value) + " ago"
+			} else if h.Watched { // one look cannot know
+				tested = "never"
 			}
 			rows = append(rows, []string{
 				place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, holderOf(g.UUID, h.Leases),

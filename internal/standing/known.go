@@ -26,12 +26,25 @@ func Ask(ctx context.Context, settings *config.Settings, see func() node.View) (
 	defer cancel()
 	daemon := client.New("")
 	defer daemon.Close()
-	if h, err := FromDaemon(asking, daemon); err == nil {
+	h, err := FromDaemon(asking, daemon)
+	if err == nil {
 		if known = append(known, h); slices.ContainsFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown }) {
 			return known
 		}
+	} else if Unheard(err) != nil {
+		known = append(known, api.Health{Outcome: suite.OutcomeOf(errUnheard)})
 	}
 	return append(known, look(ctx, settings, false, see))
+}
+
+var errUnheard = &api.Problem{Code: api.ReasonTimeout, Message: "the daemon did not answer, and may hold findings that one look cannot see. Ask again, or restart it."}
+
+// Unheard takes what [FromDaemon] met. It returns why a look's pass cannot be trusted, if a daemon is there and did not answer.
+func Unheard(err error) *api.Problem {
+	if err == nil || suite.CodeOf(err) == api.ReasonNoDaemon {
+		return nil
+	}
+	return errUnheard
 }
 
 // FromDaemon gives a daemon that has just started, as by this very call under systemd, a moment to read the GPUs.
@@ -82,6 +95,9 @@ func (k Known) CountIn(report *api.Report) {
 		findings, wasRead := k.against(g.Identity)
 		if !wasRead && len(g.Checks) > 0 {
 			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
+		}
+		if len(g.Checks) > 0 && slices.ContainsFunc(k, func(h api.Health) bool { return h.Detail == errUnheard.Message }) {
+			g.NotCovered = append(g.NotCovered, "the daemon's findings, since it did not answer")
 		}
 		alone := *report
 		alone.GPUs = report.GPUs[i : i+1]

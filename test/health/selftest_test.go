@@ -117,3 +117,13 @@ func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
 	simtest.Holds(t, asUser("ack", "--all"), "may only read")
 	m.awaitFindings(api.Unhealthy, "1:wrong_result")
 }
+
+func TestAStuckDaemonsFindingsAreNotTakenForNone(t *testing.T) {
+	m := serving(t, "gpus 1", "gpu 0 faulty_sms=1")
+	m.Expect(1, "", "selftest", "--only", "kldiv")
+	m.SetScenario("gpus 1")
+	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
+	m.Expect(3, "gpud unknown: the daemon did not answer", "status", "--format", "line")
+	m.Expect(0, "the daemon's findings, since it did not answer", "selftest", "--only", "kldiv", "--json")
+	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGCONT))
+}
