@@ -50,7 +50,7 @@ func includes(got, want any) bool {
 	return reflect.DeepEqual(got, want)
 }
 
-// It reads the store directly, since a daemon would drop what is past its 90 days.
+// It reads the store directly, since no route gives all of it.
 func TestHistoryOpensWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, n *simtest.Node) {
 		store := history.Open(n.Path("state"))

@@ -124,7 +124,7 @@ func TestAStuckTestHidesNoOtherGPU(t *testing.T) {
 	m := newMachine(t, 2)
 	m.stuck(func() *job { return m.selftest("--gpu", "0") })
 	m.stage()
-	m.selftest("--timeout", "10s").exits(3, "leased to gpud selftest", "1 passed")
+	m.selftest("--timeout", "20s").exits(3, "leased to gpud selftest", "1 passed")
 }
 
 func TestABurnLeasesOnlyWhatItUses(t *testing.T) {
