@@ -172,7 +172,10 @@ func (c trial) run(t *testing.T, endTurn func()) {
 	for _, complaint := range unmet {
 		t.Error(complaint)
 	}
-	if mayEndFirst := c.command.name == "burn" && c.nth > 0; looks == 0 && !mayEndFirst {
+	if made := tallyOf(n).most[c.call]; looks == 0 && made > 0 && made < c.nth {
+		c.nth = made // how often some calls are made depends on time
+		defer c.run(t, endTurn)
+	} else if looks == 0 {
 		t.Error("the fault was never met")
 	}
 	if t.Failed() {
