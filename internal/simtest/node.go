@@ -40,10 +40,9 @@ func NewNode(t testing.TB, scenario ...string) *Node {
 
 // Environment returns the variables that confine gpud to dir and to the simulator.
 func Environment(dir string) []string {
-	return []string{
+	env := []string{
 		"PATH=" + filepath.Dir(Binary()) + ":" + os.Getenv("PATH"),
 		"LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH"),
-		"GORACE=" + os.Getenv("GORACE"),
 		"GPUD_SIM_SCENARIO=" + filepath.Join(dir, "scenario"),
 		"GPUD_HOST_ROOT=" + filepath.Join(dir, "host"),
 		"GPUD_SOCKET=" + filepath.Join(dir, "gpud.sock"),
@@ -52,6 +51,10 @@ func Environment(dir string) []string {
 		"GPUD_CONFIG=" + filepath.Join(dir, "gpud.toml"),
 		"GPUD_SELFTEST_INTERVAL=off", // a daemon's own tests would make driver calls, and take leases, behind a test's back
 	}
+	if options := os.Getenv("GORACE"); options != "" { // from make race
+		env = append(env, "GORACE="+options)
+	}
+	return env
 }
 
 // Path returns the path of a file under Dir.
