@@ -108,7 +108,8 @@ func (c *child) serve(ctx context.Context, r Request) error {
 // the wait could look like a hang, since the holder may be hung itself.
 func takeBus(ctx context.Context) (release func(), alone bool) {
 	set := func(kind int16) error { return unix.FcntlFlock(busFD, unix.F_SETLK, &unix.Flock_t{Type: kind}) }
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+	// The rests grow with the wait, or many waiters would cost the square of their number.
+	for started := time.Now(); time.Since(started) < 5*time.Second && ctx.Err() == nil; time.Sleep(time.Millisecond + time.Since(started)/50) {
 		if set(unix.F_WRLCK) == nil {
 			return func() { _ = set(unix.F_UNLCK) }, true // the lock also ends with the process
 		}
