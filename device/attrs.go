@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // Index is a GPU's number in NVML and nvidia-smi. It is not CUDA's [Ordinal].
@@ -97,7 +97,7 @@ func cached() ([]entry, error) {
 }
 
 func readAll() (entries []entry, err error) {
-	session, err := probe.Open(nil)
+	session, err := nvml.Open(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func readAll() (entries []entry, err error) {
 		return nil, err
 	}
 
-	devices, cudaErr := probe.CUDADevices()
+	devices, cudaErr := nvml.CUDADevices()
 	hidden := api.Denied
 	if cudaErr != nil && !errors.Is(cudaErr, cuda.NoDevice) {
 		hidden = api.Failed
@@ -117,10 +117,10 @@ func readAll() (entries []entry, err error) {
 		e := &entries[i]
 		card, err := session.Card(i)
 		if err != nil {
-			e.gpu = probe.Unreadable(i, probe.Explain(err))
+			e.gpu = nvml.Unreadable(i, nvml.Explain(err))
 		} else {
 			e.gpu, e.err = card.Attributes()
-			probe.AddCUDA(&e.gpu, devices, hidden)
+			nvml.AddCUDA(&e.gpu, devices, hidden)
 		}
 		if err = cmp.Or(err, e.err); err != nil {
 			e.err = fmt.Errorf("gpu %d: %w", i, err)

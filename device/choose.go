@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // Feature is something that a job may require of a GPU.
@@ -77,12 +77,12 @@ type NoFitError struct {
 
 // Error gives a line of summary, and then a line for each refusal.
 func (e *NoFitError) Error() string {
-	text := fmt.Sprintf("%s needed, but %d of the %d in view can be had", words.Count(e.Needed, "GPU"), e.Fitting, e.Fitting+len(e.Refusals))
+	text := fmt.Sprintf("%s needed, but %d of the %d in view can be had", format.Count(e.Needed, "GPU"), e.Fitting, e.Fitting+len(e.Refusals))
 	if len(e.Refusals) == 0 {
-		text = fmt.Sprintf("%s needed, but only %d in view", words.Count(e.Needed, "GPU"), e.Fitting)
+		text = fmt.Sprintf("%s needed, but only %d in view", format.Count(e.Needed, "GPU"), e.Fitting)
 	}
 	for _, r := range e.Refusals {
-		text += fmt.Sprintf("\n  gpu %d: %s", r.GPU.Index, words.Printable(r.Why))
+		text += fmt.Sprintf("\n  gpu %d: %s", r.GPU.Index, format.Printable(r.Why))
 	}
 	return text
 }
@@ -167,14 +167,14 @@ func (n Needs) lacksMemory(c Candidate) []string {
 	case !c.FreeBytes.Valid:
 		return []string{"its free memory cannot be read"}
 	case most.Valid && most.Value < n.MinFreeBytes:
-		return []string{fmt.Sprintf("has %s of memory for jobs, less than %s", words.Bytes(most.Value), words.Bytes(n.MinFreeBytes))}
+		return []string{fmt.Sprintf("has %s of memory for jobs, less than %s", format.Bytes(most.Value), format.Bytes(n.MinFreeBytes))}
 	}
 	return nil
 }
 
 func (n Needs) whyNotNow(c Candidate) string {
 	if c.Busy == "" && c.FreeBytes.Value < n.MinFreeBytes {
-		return fmt.Sprintf("has %s free, less than %s", words.Bytes(c.FreeBytes.Value), words.Bytes(n.MinFreeBytes))
+		return fmt.Sprintf("has %s free, less than %s", format.Bytes(c.FreeBytes.Value), format.Bytes(n.MinFreeBytes))
 	}
 	return c.Busy
 }

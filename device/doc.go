@@ -9,7 +9,7 @@
 // a [CUDAError] or one of go-nvml's Return values.
 package device
 
-import "github.com/gpud/gpud/internal/cuda"
+import "github.com/gpud/gpud/internal/driver/cuda"
 
 // CUDAError is a result code of the CUDA driver API: CUDAError(2) is out of memory.
 type CUDAError = cuda.Result

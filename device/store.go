@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // Ordinal is a device's number in CUDA, within this process. It follows
@@ -21,8 +21,8 @@ const Stay Ordinal = -1
 
 // OrdinalOf finds a GPU or MIG instance among those that CUDA can see.
 func OrdinalOf(uuid api.UUID) (Ordinal, error) {
-	devices, err := probe.CUDADevices()
-	if i := slices.IndexFunc(devices, func(d probe.CUDADevice) bool { return d.Is(uuid) }); i >= 0 {
+	devices, err := nvml.CUDADevices()
+	if i := slices.IndexFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(uuid) }); i >= 0 {
 		return Ordinal(i), nil
 	}
 	if err != nil {

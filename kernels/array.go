@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/gpud/gpud/internal/floats"
+	"github.com/gpud/gpud/internal/mathref/floats"
 )
 
 var order = binary.LittleEndian

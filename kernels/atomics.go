@@ -3,7 +3,7 @@ package kernels
 import (
 	"bytes"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // AtomicTypes lists what can be added atomically.

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/gpud/gpud/internal/cuda"
+import "github.com/gpud/gpud/internal/driver/cuda"
 
 // What each thread does in one step of a burn.
 const burnPacks, burnProducts = 4, 8

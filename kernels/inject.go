@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/gpud/gpud/internal/cuda"
+import "github.com/gpud/gpud/internal/driver/cuda"
 
 // FlipBit inverts one bit of a byte in device memory.
 func FlipBit(at cuda.Ptr, bit int) Launch {

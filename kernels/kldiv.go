@@ -3,7 +3,7 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 const klThreads = 256

@@ -8,7 +8,7 @@ package kernels
 import (
 	"unsafe"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // GPU is what a launch is sized by.

@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // Architectures lists what the images are compiled for.

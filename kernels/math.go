@@ -3,7 +3,7 @@ package kernels
 import (
 	"math/big"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 	"github.com/gpud/gpud/internal/mathref"
 )
 

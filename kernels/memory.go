@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/gpud/gpud/internal/cuda"
+import "github.com/gpud/gpud/internal/driver/cuda"
 
 // Pass is one way of going over memory.
 type Pass struct {

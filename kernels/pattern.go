@@ -3,7 +3,7 @@ package kernels
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // Pattern gives 64-bit word i of a buffer the value Start + i × Step.

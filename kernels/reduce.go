@@ -3,7 +3,7 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // Reduction is an operation that folds many values into one.

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/gpud/gpud/internal/cuda"
+import "github.com/gpud/gpud/internal/driver/cuda"
 
 // Segmented folds along X, in blocks of X × Y × Z threads with one element each.
 // The output is a t.Wide() for each row; [ReduceAnswer] gives it.

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/floats"
+	"github.com/gpud/gpud/internal/mathref/floats"
 )
 
 // Unit is a part of an SM, with the census that exercises it.

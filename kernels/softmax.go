@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // SoftmaxTypes lists the pairs of input and output types.

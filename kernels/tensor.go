@@ -3,7 +3,7 @@ package kernels
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/floats"
+	"github.com/gpud/gpud/internal/mathref/floats"
 )
 
 // TensorType is a data type that tensor cores multiply.

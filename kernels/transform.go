@@ -3,7 +3,7 @@ package kernels
 import (
 	"math"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 )
 
 // Elementwise is an operation on each element of one array, or of two.

@@ -3,15 +3,15 @@ package selftest
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkAtomics catches updates that L2 or shared memory loses, and a narrow add
 // that spills into its neighbour. 1,024 threads contend for 48 cells.
 func checkAtomics(rng *rand.Rand) trial {
-	var all []rig.Job
+	var all []harness.Job
 	for _, t := range kernels.AtomicTypes {
 		for _, shared := range []bool{false, true} {
 			a := kernels.Atomics{Type: t, Shared: shared, Cells: 80, Blocks: 8}

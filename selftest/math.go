@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/jobs"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/internal/mathref"
-	"github.com/gpud/gpud/internal/rig"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkMath catches faults in the long chains of instructions behind CUDA's math library.
 func checkMath(rng *rand.Rand) trial {
 	const inputs = 512
-	var all []rig.Job
+	var all []harness.Job
 	for i, f := range mathref.Functions() {
 		all = append(all, jobs.Math(i, f.Inputs(rng, inputs)))
 	}
@@ -44,7 +44,7 @@ func (r *run) sweep(start uint32, result *api.Check) error {
 	}
 	done := 0
 	for size, deadline := 1<<10, r.deadline(12*time.Second); done < everyFloat && (done == 0 || time.Now().Before(deadline)); {
-		var slice []rig.Job
+		var slice []harness.Job
 		for i, f := range mathref.Functions() {
 			if f.Arity == 1 {
 				slice = append(slice, jobs.MathSweep(i, int(start&^31)+done, size))

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -29,11 +29,11 @@ func checkMemory(rng *rand.Rand) trial {
 		defer func() { err = cmp.Or(err, region.Free()) }()
 
 		tested := region.Bytes()
-		share := fmt.Sprintf("%s of %s (%.1f%%)", words.Bytes(tested), words.Bytes(total), 100*float64(tested)/float64(total))
+		share := fmt.Sprintf("%s of %s (%.1f%%)", format.Bytes(tested), format.Bytes(total), 100*float64(tested)/float64(total))
 		result = suite.Passed("%s", share)
 		measure(&result, "tested_bytes", tested)
 		measure(&result, "total_bytes", total)
-		r.notCovered("%s of memory, in use or held back", words.Bytes(total-tested))
+		r.notCovered("%s of memory, in use or held back", format.Bytes(total-tested))
 
 		if err := r.writeAndVerify(region, pattern, &result); err != nil || result.Status == api.Fail {
 			return result, err
@@ -49,7 +49,7 @@ func checkMemory(rng *rand.Rand) trial {
 }
 
 // takeMemory allocates all that may be tested.
-func (r *run) takeMemory() (region rig.Region, total int, err error) {
+func (r *run) takeMemory() (region harness.Region, total int, err error) {
 	if err := r.FreeWorkspace(); err != nil {
 		return nil, 0, err
 	}
@@ -68,7 +68,7 @@ func (r *run) takeMemory() (region rig.Region, total int, err error) {
 	return region, total, err
 }
 
-func (r *run) writeAndVerify(region rig.Region, pattern kernels.Pattern, result *api.Check) error {
+func (r *run) writeAndVerify(region harness.Region, pattern kernels.Pattern, result *api.Check) error {
 	writing, verifying := math.Inf(1), math.Inf(1)
 	for _, p := range []kernels.Pattern{pattern, pattern.Inverse()} {
 		wrote, err := r.Write(region, p)
@@ -89,7 +89,7 @@ func (r *run) writeAndVerify(region rig.Region, pattern kernels.Pattern, result 
 	write, verify, pin := float64(region.Bytes())/writing, float64(region.Bytes())/verifying, r.GPU.PinRate()
 	measure(result, suite.WriteRate, write)
 	measure(result, suite.VerifyRate, verify)
-	result.Detail += fmt.Sprintf("; write %s, verify %s", words.Rate(write), words.Rate(verify))
+	result.Detail += fmt.Sprintf("; write %s, verify %s", format.Rate(write), format.Rate(verify))
 	if pin == 0 {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (r *run) writeAndVerify(region rig.Region, pattern kernels.Pattern, result 
 
 // movingInversions catches a write that disturbs another cell. Each background is
 // inverted going up, then restored going down, and read before each write.
-func (r *run) movingInversions(region rig.Region, backgrounds []uint64, result *api.Check) error {
+func (r *run) movingInversions(region harness.Region, backgrounds []uint64, result *api.Check) error {
 	done := 0
 	for deadline := r.deadline(4 * time.Second); done < len(backgrounds) && (done == 0 || time.Now().Before(deadline)); done++ {
 		pattern := kernels.Pattern{Start: backgrounds[done]}

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
@@ -14,7 +14,7 @@ import (
 // checkModel catches faults that need a mix of instructions. Its digest lets GPUs be
 // compared, which catches a fault that all of one card's SMs share.
 func checkModel(rng *rand.Rand) trial {
-	step := rig.Census{Name: "transformer step", Census: kernels.Model(rng)}
+	step := harness.Census{Name: "transformer step", Census: kernels.Model(rng)}
 	return func(r *run) (api.Check, error) {
 		result := suite.Passed("a transformer step gave the same bits on every SM")
 		polls, err := r.OnEverySM(step)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
@@ -28,11 +28,11 @@ func fromArch(arch int) func(kernels.GPU) string {
 
 // onEverySM runs the parts that apply, and returns the names of those that pass.
 func (r *run) onEverySM(parts []part) (result api.Check, passed []string, err error) {
-	var censuses []rig.Census
+	var censuses []harness.Census
 	for _, p := range parts {
 		for _, c := range p.censuses {
 			if p.skip(r.GPU) == "" {
-				censuses = append(censuses, rig.Census{Name: p.name, Census: c})
+				censuses = append(censuses, harness.Census{Name: p.name, Census: c})
 			}
 		}
 	}
@@ -42,11 +42,11 @@ func (r *run) onEverySM(parts []part) (result api.Check, passed []string, err er
 	}
 
 	result = suite.Passed("")
-	var all rig.Findings
+	var all harness.Findings
 	for _, p := range parts {
 		own := suite.Skipped(p.skip(r.GPU))
 		if own.Detail == "" {
-			var findings rig.Findings
+			var findings harness.Findings
 			for range p.censuses {
 				findings, polls = append(findings, polls[0].Findings...), polls[1:]
 			}

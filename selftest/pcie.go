@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -23,12 +23,12 @@ import (
 func checkPCIe(rng *rand.Rand) trial {
 	seed := rng.Uint64()
 	return func(r *run) (result api.Check, err error) {
-		c := &copier{run: r, rng: rig.Random(seed, ""), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
+		c := &copier{run: r, rng: harness.Random(seed, ""), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
 		// 16 MiB reaches the link's rate on any real card, and pinning more takes long.
 		size := min(16<<20, r.GPU.SMs<<19)
 		if err := c.pinNearby(size); errors.Is(err, cuda.OutOfMemory) {
 			return result, &api.Problem{Code: api.ReasonNoMemory, Message: fmt.Sprintf(
-				"cannot pin %s of host memory (%v). Free some, or raise the job's memory limit.", words.Bytes(size), err)}
+				"cannot pin %s of host memory (%v). Free some, or raise the job's memory limit.", format.Bytes(size), err)}
 		} else if err != nil {
 			return result, err
 		}
@@ -67,12 +67,12 @@ type copier struct {
 	*run
 	rng    *rand.Rand
 	host   cuda.Pinned
-	device rig.Region
+	device harness.Region
 
 	result api.Check
 	// The fewest seconds, and the best link seen during a copy.
 	toGPU, toHost float64
-	link          probe.Link
+	link          nvml.Link
 }
 
 func (c *copier) measure() error {
@@ -90,7 +90,7 @@ func (c *copier) measure() error {
 	}
 
 	size := float64(len(c.host))
-	c.result.Detail = fmt.Sprintf("to the GPU %s, to the host %s", words.Rate(size/c.toGPU), words.Rate(size/c.toHost))
+	c.result.Detail = fmt.Sprintf("to the GPU %s, to the host %s", format.Rate(size/c.toGPU), format.Rate(size/c.toHost))
 	if !alone {
 		c.notCovered("the link's speed, since another test held the bus")
 		return nil
@@ -101,7 +101,7 @@ func (c *copier) measure() error {
 		measure(&c.result, suite.LinkRate, rate)
 		measure(&c.result, "link_generation", c.link.Generation)
 		measure(&c.result, "link_width", c.link.Width)
-		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, words.Rate(rate))
+		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, format.Rate(rate))
 	}
 	if slow != "" {
 		suite.Flag(&c.result, api.ReasonSlow, slow)
@@ -138,7 +138,7 @@ func (c *copier) roundTrip() error {
 	}
 	c.toHost = min(c.toHost, seconds)
 	c.readLink()
-	c.ReportDamage(&c.result, rig.ReadHost(c.host, back), "copy to the host")
+	c.ReportDamage(&c.result, harness.ReadHost(c.host, back), "copy to the host")
 	return nil
 }
 

@@ -3,15 +3,15 @@ package selftest
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkReduce catches faults in loads, shuffles, shared memory and the ordering of
 // writes between SMs. Lengths are ragged and starts unaligned.
 func checkReduce(rng *rand.Rand) trial {
-	var all []rig.Job
+	var all []harness.Job
 	for _, t := range kernels.ReduceTypes {
 		tile := kernels.ReduceTileBytes / t.Size()
 		for _, r := range kernels.Reductions {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/rig"
-	"github.com/gpud/gpud/internal/subject"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/subject"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -41,7 +41,7 @@ type run struct {
 	*subject.Subject
 	plan   suite.Plan
 	report *api.GPUReport
-	hooks  rig.Hooks
+	hooks  harness.Hooks
 	// repeating is set while a deep run tries further seeds.
 	repeating bool
 }
@@ -51,13 +51,13 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 	trials := map[string]func() trial{}
 	for name, c := range checks {
 		if plan.Has(name) {
-			trials[name] = sync.OnceValue(func() trial { return c(rig.Random(plan.Seed, name)) })
+			trials[name] = sync.OnceValue(func() trial { return c(harness.Random(plan.Seed, name)) })
 			go trials[name]()
 		}
 	}
 
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
-		r := &run{Subject: s, plan: plan, report: report, hooks: rig.HooksOf(ctx)}
+		r := &run{Subject: s, plan: plan, report: report, hooks: harness.HooksOf(ctx)}
 		report.Level, report.SpeedsJudged = plan.Level, s.HasItsOwnSpeed() && !options.Shared
 		report.NotCovered = append(report.NotCovered, plan.Omissions()...)
 		for _, name := range suite.Names() {
@@ -70,7 +70,7 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 				options.Progress(result)
 			}
 			// After most errors the context is of no more use.
-			if err != nil && probe.Explain(err).Code != api.ReasonNoMemory {
+			if err != nil && nvml.Explain(err).Code != api.ReasonNoMemory {
 				return err
 			}
 		}
@@ -81,7 +81,7 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 func (r *run) check(name string, t trial) (result api.Check, err error) {
 	started := time.Now()
 	if name == r.plan.InjectInto {
-		r.Inject(rig.Random(r.plan.Seed, "injection"), r.plan.InjectSM)
+		r.Inject(harness.Random(r.plan.Seed, "injection"), r.plan.InjectSM)
 	}
 	if err = r.Begin(name); err == nil {
 		result, err = r.try(t)
@@ -90,10 +90,10 @@ func (r *run) check(name string, t trial) (result api.Check, err error) {
 		err = r.repeat(name, &result)
 	}
 	if err != nil {
-		if failure := r.Foretold(); failure != nil && result.Status != api.Fail {
+		if failure := r.EarlyFailure(); failure != nil && result.Status != api.Fail {
 			result = *failure
 		}
-		problem := probe.Explain(err)
+		problem := nvml.Explain(err)
 		suite.Flag(&result, problem.Code, problem.Message)
 	}
 	if r.InjectionPending() {
@@ -110,7 +110,7 @@ func (r *run) try(t trial) (api.Check, error) {
 	if err != nil || result.Status != api.Fail {
 		return result, err
 	}
-	r.Foretell(result)
+	r.FailEarly(result)
 	again, err := t(r)
 	if err == nil && again.Status != api.Fail {
 		result.Intermittent = true
@@ -129,7 +129,7 @@ func (r *run) repeat(name string, result *api.Check) error {
 	defer func() { r.repeating = false }()
 	seeds := 1
 	for deadline := r.deadline(700 * time.Millisecond); seeds < 2 || seeds < mostSeeds && time.Now().Before(deadline); seeds++ {
-		next, err := r.try(checks[name](rig.Random(r.plan.Seed, fmt.Sprint(name, seeds))))
+		next, err := r.try(checks[name](harness.Random(r.plan.Seed, fmt.Sprint(name, seeds))))
 		if err != nil {
 			return err
 		}
@@ -168,7 +168,7 @@ func measure[T int | float64](c *api.Check, key string, value T) {
 }
 
 // twice is the trial of a check that is no more than its jobs.
-func twice(jobs []rig.Job, what string) trial {
+func twice(jobs []harness.Job, what string) trial {
 	return func(r *run) (api.Check, error) {
 		result := suite.Passed("%s", what)
 		findings, err := r.Twice(jobs)

@@ -3,8 +3,8 @@ package selftest
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -13,7 +13,7 @@ import (
 func checkSegmented(rng *rand.Rand) trial {
 	const blocks = 2
 	shapes := [][3]int{{11, 7, 13}, {7, 1, 1}, {33, 3, 2}, {1 + rng.IntN(100), 1 + rng.IntN(3), 1 + rng.IntN(3)}}
-	var all []rig.Job
+	var all []harness.Job
 	for _, t := range kernels.ReduceTypes {
 		for _, r := range kernels.Reductions {
 			for _, shape := range shapes {

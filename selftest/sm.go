@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -19,7 +19,7 @@ func checkSMs(rng *rand.Rand) trial {
 	for _, unit := range kernels.Units {
 		parts = append(parts, part{unit.Name, fromArch(unit.MinArch), []kernels.Census{unit.Census(rng)}})
 	}
-	pace := rig.Census{Name: "pace", Census: kernels.Pace(rng)}
+	pace := harness.Census{Name: "pace", Census: kernels.Pace(rng)}
 
 	return func(r *run) (api.Check, error) {
 		result, passed, err := r.onEverySM(parts)
@@ -49,7 +49,7 @@ func checkSMs(rng *rand.Rand) trial {
 }
 
 // judgePace warns of SMs that lag in three measurements out of three.
-func (r *run) judgePace(pace rig.Census, cycles map[int]int, result *api.Check) error {
+func (r *run) judgePace(pace harness.Census, cycles map[int]int, result *api.Check) error {
 	slow := laggards(cycles)
 	for tries := 1; tries < 3 && len(slow) > 0; tries++ {
 		polls, err := r.OnEverySM(pace)
@@ -61,7 +61,7 @@ func (r *run) judgePace(pace rig.Census, cycles map[int]int, result *api.Check) 
 		slow = slices.DeleteFunc(slow, func(sm int) bool { return !slices.Contains(again, sm) })
 	}
 	if result.SlowSMs = slow; len(slow) > 0 {
-		suite.Flag(result, api.ReasonSlow, words.SMs(slow)+" took over 25% more cycles than the others")
+		suite.Flag(result, api.ReasonSlow, format.SMs(slow)+" took over 25% more cycles than the others")
 	}
 	return nil
 }

@@ -3,15 +3,15 @@ package selftest
 import (
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkSoftmax catches faults in the exponential unit and in the conversions of the
 // half types. Each pair of types takes each of the kernel's paths.
 func checkSoftmax(rng *rand.Rand) trial {
-	var all []rig.Job
+	var all []harness.Job
 	add := func(types [2]kernels.Type, logarithm bool, rows, columns int) {
 		s := kernels.Softmax{In: types[0], Out: types[1], Logarithm: logarithm, Rows: rows, Columns: columns}
 		offset := rng.IntN(8)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
@@ -49,7 +49,7 @@ func checkTensor(rng *rand.Rand) trial {
 func (r *run) tensorRate(stream kernels.Stream, result *api.Check) error {
 	sms := r.GPU.SMs
 	steps := min(sms*sms*sms, 1<<15)
-	timed := rig.Census{Name: "float16 at full rate", Census: stream.Rate(steps), Timed: true}
+	timed := harness.Census{Name: "float16 at full rate", Census: stream.Rate(steps), Timed: true}
 	polls, err := r.OnEverySM(timed, timed, timed)
 	var best float64
 	for _, poll := range polls {

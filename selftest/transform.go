@@ -5,15 +5,15 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkTransform catches faults that depend on the size of a value: its inputs go
 // from subnormal to infinite.
 func checkTransform(rng *rand.Rand) trial {
-	var all []rig.Job
+	var all []harness.Job
 	for _, t := range kernels.TransformTypes {
 		n, offset := 3000+rng.IntN(1000), rng.IntN(4)
 		a, b := jobs.Anything(rng, t, n), jobs.Anything(rng, t, n)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 func ackCommand() *cli.Command {
@@ -34,7 +34,7 @@ func ackCommand() *cli.Command {
 func runAck(c *cli.Context) error {
 	request := api.AckRequest{GPUs: listOf(c, "gpu"), Codes: listOf(c, "code"), All: c.Bool("all"), Note: c.String("note")}
 	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
-		return suite.Usagef("say what to acknowledge: give --gpu, --code or both, or else --all. 'gpud status' shows the findings.")
+		return errcode.Usagef("say what to acknowledge: give --gpu, --code or both, or else --all. 'gpud status' shows the findings.")
 	}
 	asking, cancel := context.WithTimeout(c.Context, recordLimit)
 	defer cancel()

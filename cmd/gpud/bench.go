@@ -9,11 +9,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/bench"
 )
 
 func benchCommand() *cli.Command {
@@ -40,7 +41,7 @@ func runBench(c *cli.Context) error {
 	only := listOf(c, "only")
 	for _, name := range only {
 		if !slices.Contains(bench.Checks(), name) {
-			return suite.Usagef("there is no benchmark of %q. Choose from %s.", name, strings.Join(bench.Checks(), ", "))
+			return errcode.Usagef("there is no benchmark of %q. Choose from %s.", name, strings.Join(bench.Checks(), ", "))
 		}
 	}
 	ctx, cancel, err := withTimeout(c, 10*time.Minute)
@@ -63,5 +64,5 @@ func runBench(c *cli.Context) error {
 	} else {
 		err = render.Bench(os.Stdout, report)
 	}
-	return afterPrinting(statusOf(report.Verdict, false), err)
+	return afterPrinting(exitCodeOf(report.Verdict, false), err)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/internal/compare"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 const compareExample = "srun --label --ntasks-per-node=1 gpud selftest --seed 1 --json | gpud compare -"
@@ -32,7 +32,7 @@ func runCompare(c *cli.Context) error {
 		return err
 	}
 	if len(paths) == 0 {
-		return suite.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
+		return errcode.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
 	}
 	fleet, err := interruptibly(c.Context, "the last report", func() (*compare.Fleet, error) { return readFleet(paths) })
 	if err != nil {
@@ -44,7 +44,7 @@ func runCompare(c *cli.Context) error {
 	} else {
 		err = render.Comparison(os.Stdout, result, c.Bool("verbose"))
 	}
-	return afterPrinting(statusOf(result.Verdict, c.Bool("strict")), err)
+	return afterPrinting(exitCodeOf(result.Verdict, c.Bool("strict")), err)
 }
 
 func readFleet(paths []string) (*compare.Fleet, error) {

@@ -7,11 +7,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
-	"github.com/gpud/gpud/internal/manual"
-	"github.com/gpud/gpud/internal/query"
+	"github.com/gpud/gpud/cmd/gpud/internal/manual"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
+	"github.com/gpud/gpud/internal/workload/bench"
 )
 
 const shellNames = "bash, zsh or fish"
@@ -28,9 +29,9 @@ func completionCommand() *cli.Command {
 			shell := strings.Join(c.Args().Slice(), " ")
 			script, ok := map[string]func(manual.Program) string{"bash": manual.Bash, "zsh": manual.Zsh, "fish": manual.Fish}[shell]
 			if shell == "" {
-				return suite.Usagef("completion needs a shell. Name one: %s.", shellNames)
+				return errcode.Usagef("completion needs a shell. Name one: %s.", shellNames)
 			} else if !ok {
-				return suite.Usagef("there are no completions for %q. Name one shell: %s.", shell, shellNames)
+				return errcode.Usagef("there are no completions for %q. Name one shell: %s.", shell, shellNames)
 			}
 			_, err := os.Stdout.WriteString(script(manual.Describe(c.App, choices)))
 			return afterPrinting(exitHealthy, err)

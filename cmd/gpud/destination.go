@@ -14,12 +14,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gpud/gpud/internal/dossier"
-	"github.com/gpud/gpud/internal/outfile"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/webpage"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/report/outfile"
+	"github.com/gpud/gpud/internal/report/webpage"
 )
 
 // A destination is where "gpud report" puts its page and its JSON.
@@ -35,10 +35,10 @@ func destinationOf(c *cli.Context) (destination, error) {
 	path := c.String("output")
 	switch info, err := os.Stat(path); {
 	case path == "" && c.IsSet("output"):
-		return to, suite.Usagef("--output is empty. Give a file, a directory, or - for standard output.")
+		return to, errcode.Usagef("--output is empty. Give a file, a directory, or - for standard output.")
 	case path == "":
 	case path == "-" && to.printsJSON:
-		return to, suite.Usagef("--json and --output - each take standard output. Give only one.")
+		return to, errcode.Usagef("--json and --output - each take standard output. Give only one.")
 	case path == "-":
 		if to.printsPage = true; !to.savesJSON {
 			return to, nil
@@ -46,9 +46,9 @@ func destinationOf(c *cli.Context) (destination, error) {
 	case err == nil && info.IsDir(), strings.HasSuffix(path, "/"):
 		to.dir = path
 	case strings.EqualFold(filepath.Ext(path), ".json"):
-		return to, suite.Usagef("--output names the HTML page, and %q is a name for JSON. For that, use --json.", path)
+		return to, errcode.Usagef("--output names the HTML page, and %q is a name for JSON. For that, use --json.", path)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return to, suite.Usagef("cannot write %q: %v. Choose another place with --output.", path, errors.Unwrap(err))
+		return to, errcode.Usagef("cannot write %q: %v. Choose another place with --output.", path, errors.Unwrap(err))
 	default:
 		to.dir, to.suffix = filepath.Dir(path), filepath.Ext(path)
 		to.name = strings.TrimSuffix(filepath.Base(path), to.suffix)
@@ -59,17 +59,17 @@ func destinationOf(c *cli.Context) (destination, error) {
 			path = beside
 		}
 		if outfile.Exists(path) {
-			return to, suite.Usagef("%q exists, and gpud overwrites nothing. Move it away, or give --output a new name, a directory or -.", path)
+			return to, errcode.Usagef("%q exists, and gpud overwrites nothing. Move it away, or give --output a new name, a directory or -.", path)
 		}
 	}
 	if err := outfile.Try(to.dir); err != nil {
-		return to, suite.Usagef("cannot write in %q: %v. Choose another place with --output.", to.dir, err)
+		return to, errcode.Usagef("cannot write in %q: %v. Choose another place with --output.", to.dir, err)
 	}
 	return to, nil
 }
 
 // write delivers all that it can, whatever else fails.
-func (to destination) write(d *dossier.Dossier) error {
+func (to destination) write(d *report.Dossier) error {
 	var page, data bytes.Buffer
 	if err := webpage.Write(&page, d); err != nil {
 		return err
@@ -109,14 +109,14 @@ func (to destination) write(d *dossier.Dossier) error {
 		lines = append(lines, "Wrote "+path)
 	}
 	for _, line := range lines {
-		_, err := fmt.Fprintln(messages, words.Printable(line))
+		_, err := fmt.Fprintln(messages, format.Printable(line))
 		printErr = cmp.Or(printErr, err)
 	}
 	return cmp.Or(saveErr, printErr)
 }
 
 // nameOf gives a name that sorts by host and then by time, and is safe whatever a saved report calls its host.
-func nameOf(d *dossier.Dossier) string {
+func nameOf(d *report.Dossier) string {
 	parts := []string{"gpud-report"}
 	host, _, _ := strings.Cut(d.Host, ".")
 	if host = strings.Map(func(r rune) rune {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
 )
 
 func eventsCommand() *cli.Command {
@@ -39,7 +39,7 @@ func runEvents(c *cli.Context) error {
 	}
 	daemon := client.New("")
 	defer daemon.Close()
-	asking, cancel := context.WithTimeout(c.Context, standing.AnswerLimit)
+	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
 	isWanted, err := eventFilter(asking, daemon, listOf(c, "gpu"))
 	if err != nil {
@@ -86,21 +86,21 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 	switch {
 	case c.Err() != nil:
 		return nil // Ctrl-C is how it is meant to end
-	case suite.CodeOf(err) == "":
+	case errcode.Of(err) == "":
 		err = fmt.Errorf("%w. If the daemon has restarted, run this again with --since", err)
 	}
 	if c.Bool("json") {
-		_ = render.JSONLine(os.Stdout, map[string]any{"error": api.Problem{Code: cmp.Or(suite.CodeOf(err), api.ReasonFailed), Message: err.Error()}}) // standard error has it too
+		_ = render.JSONLine(os.Stdout, map[string]any{"error": api.Problem{Code: cmp.Or(errcode.Of(err), api.ReasonFailed), Message: err.Error()}}) // standard error has it too
 	}
-	return status(exitStatus(err, nil))
+	return exitCode(exitStatus(err, nil))
 }
 
 func eventFilter(ctx context.Context, daemon *client.Client, names []string) (func(api.Event) bool, error) {
-	h, err := standing.FromDaemon(ctx, daemon) // also finds out, within a limit, whether the daemon answers
+	h, err := status.FromDaemon(ctx, daemon) // also finds out, within a limit, whether the daemon answers
 	if err != nil || len(names) == 0 {
 		return func(api.Event) bool { return true }, err
 	}
-	chosen, err := standing.Choose(h, names)
+	chosen, err := status.Choose(h, names)
 	return func(e api.Event) bool { return chosen.Has(e.Card) }, err
 }
 
@@ -123,5 +123,5 @@ func sinceOf(c *cli.Context) (time.Time, error) {
 			return time.Now().AddDate(0, 0, -int(days)), nil
 		}
 	}
-	return time.Time{}, suite.Usagef("cannot use --since %q. Give an age such as 30m, 2h or 7d, or a time such as 2026-03-01 or \"2026-03-01 14:30\".", text)
+	return time.Time{}, errcode.Usagef("cannot use --since %q. Give an age such as 30m, 2h or 7d, or a time such as 2026-03-01 or \"2026-03-01 14:30\".", text)
 }

@@ -10,27 +10,27 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // The exit statuses.
 const (
-	exitHealthy status = iota
+	exitHealthy exitCode = iota
 	exitUnhealthy
 	exitUsage
 	exitUnknown
 )
 
-// A status ends a command that has said all it has to say.
-type status int
+// An exitCode ends a command that has said all it has to say.
+type exitCode int
 
-func (s status) Error() string {
+func (s exitCode) Error() string {
 	return fmt.Sprint("exit status ", int(s))
 }
 
-func statusOf(verdict api.Verdict, strict bool) status {
+func exitCodeOf(verdict api.Verdict, strict bool) exitCode {
 	switch {
 	case verdict == api.Unhealthy, verdict == api.Degraded && strict:
 		return exitUnhealthy
@@ -44,7 +44,7 @@ func statusOf(verdict api.Verdict, strict bool) status {
 // exitStatus reports an error that left a command with nothing else to report. The
 // arguments say in what form, since they may not have been parsed.
 func exitStatus(err error, args []string) int {
-	if s, ok := errors.AsType[status](err); ok || err == nil {
+	if s, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(s)
 	}
 	problem, ok := errors.AsType[*api.Problem](err)
@@ -54,7 +54,7 @@ func exitStatus(err error, args []string) int {
 		problem = &api.Problem{Code: api.ReasonFailed, Message: err.Error()}
 	}
 
-	outcome := suite.OutcomeOf(problem)
+	outcome := errcode.Outcome(problem)
 	if joined := strings.Join(args, "="); strings.Contains(joined, "-format=nagios") {
 		line, code := render.Nagios(api.Report{Outcome: outcome})
 		fmt.Println(line)
@@ -63,9 +63,9 @@ func exitStatus(err error, args []string) int {
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSuffix(arg, "=true") == "--json" || arg == "-json" }) {
 		_ = render.JSON(os.Stdout, map[string]any{"error": problem}) // standard error has it too
 	}
-	fmt.Fprintln(os.Stderr, "gpud:", words.Printable(problem.Message))
+	fmt.Fprintln(os.Stderr, "gpud:", format.Printable(problem.Message))
 	if problem.Code == api.ReasonUsage {
 		return int(exitUsage)
 	}
-	return int(statusOf(outcome.Verdict, false))
+	return int(exitCodeOf(outcome.Verdict, false))
 }

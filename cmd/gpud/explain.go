@@ -14,12 +14,12 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/textfile"
-	"github.com/gpud/gpud/internal/words"
 )
 
 func explainCommand() *cli.Command {
@@ -51,7 +51,7 @@ func runExplain(c *cli.Context) error {
 		return afterPrinting(exitHealthy, render.XidExplanation(os.Stdout, x))
 	}
 	if len(args) > 1 {
-		return suite.Usagef("explain takes one file or one Xid, but got %d arguments. To join logs, the oldest first: zcat -f OLD NEW | gpud explain", len(args))
+		return errcode.Usagef("explain takes one file or one Xid, but got %d arguments. To join logs, the oldest first: zcat -f OLD NEW | gpud explain", len(args))
 	}
 	if len(args) == 0 && render.IsTerminal(os.Stdin) {
 		fmt.Fprintln(os.Stderr, "Paste a kernel log, then press Ctrl-D. Or run: sudo dmesg | gpud explain")
@@ -73,7 +73,7 @@ func runExplain(c *cli.Context) error {
 	} else {
 		err = render.Explanation(os.Stdout, explanation)
 	}
-	return afterPrinting(statusOf(explanation.Verdict, c.Bool("strict")), err)
+	return afterPrinting(exitCodeOf(explanation.Verdict, c.Bool("strict")), err)
 }
 
 // explainNumber understands "79", "Xid 79" and "SXid 20034". A file of such a name is read as "./79".
@@ -117,7 +117,7 @@ func unreadableLog(path string, err error) error {
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause = textfile.ErrCutShort.Error()
 	}
-	return suite.Usagef("cannot read %s: %s", name, cause)
+	return errcode.Usagef("cannot read %s: %s", name, cause)
 }
 
 func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
@@ -130,18 +130,18 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 		Events: slices.DeleteFunc(log.Events, func(e api.Event) bool { return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded }),
 		Lines:  log.Lines, UnparsedLines: log.Unparsed, ForeignLines: log.Foreign,
 	}
-	note := func(applies bool, format string, args ...any) {
+	note := func(applies bool, pattern string, args ...any) {
 		if applies {
-			e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+			e.Notes = append(e.Notes, fmt.Sprintf(pattern, args...))
 		}
 	}
 	const saveIt = "Save the log straight to a file, as in: sudo dmesg > FILE"
 	note(log.Lines == 0, "the log is empty. dmesg and journalctl may need sudo.")
 	note(log.Sources != nil, "a bug report quotes the log several times. This is from: %s.", strings.Join(log.Sources, ", "))
-	note(log.Unparsed > 0, "could not read %s, cut short, wrapped or garbled. %s", words.Count(log.Unparsed, "Xid line"), saveIt)
+	note(log.Unparsed > 0, "could not read %s, cut short, wrapped or garbled. %s", format.Count(log.Unparsed, "Xid line"), saveIt)
 	note(log.Wrapped > 0 && log.Unparsed == 0, "line %d looks like the rest of a wrapped line, so details may be missing. %s", log.Wrapped, saveIt)
 	note(log.OutOfOrder > 0, "line %d is older than one before it, so what is cleared may be wrong. Give the oldest lines first; tac turns a log round.", log.OutOfOrder)
-	note(log.Foreign > 0, "left out %s in the driver's form that a program wrote, not the kernel.", words.Count(log.Foreign, "line"))
+	note(log.Foreign > 0, "left out %s in the driver's form that a program wrote, not the kernel.", format.Count(log.Foreign, "line"))
 	note(log.Damage != nil, "the log cannot be read past line %d (%v). Copy it again for the rest.", log.Lines, log.Damage)
 
 	clearedInDoubt := log.OutOfOrder > 0 && slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Cleared != nil })

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -69,7 +70,7 @@ func numberOf(c *cli.Context, flag string, bits int) (api.Optional[uint64], erro
 	}
 	number, err := strconv.ParseUint(strings.TrimSpace(c.String(flag)), 10, bits)
 	if err != nil {
-		return api.Optional[uint64]{}, suite.Usagef("cannot use --%s %q. Give a whole number from 0, and below 2^%d.", flag, c.String(flag), bits)
+		return api.Optional[uint64]{}, errcode.Usagef("cannot use --%s %q. Give a whole number from 0, and below 2^%d.", flag, c.String(flag), bits)
 	}
 	return api.Some(number), nil
 }
@@ -89,7 +90,7 @@ func durationOf(c *cli.Context, flag string, byDefault time.Duration) (time.Dura
 	const year = 365 * 24 * time.Hour
 	d, err := time.ParseDuration(strings.TrimSpace(c.String(flag)))
 	if err != nil || d <= 0 || d > year {
-		return 0, suite.Usagef("cannot use --%s %q. Give a time with its unit, such as 30s, 10m or 2h, above zero and up to a year.", flag, c.String(flag))
+		return 0, errcode.Usagef("cannot use --%s %q. Give a time with its unit, such as 30s, 10m or 2h, above zero and up to a year.", flag, c.String(flag))
 	}
 	return d, nil
 }
@@ -108,16 +109,16 @@ func checkFormat(c *cli.Context) error {
 	case !c.IsSet("format"):
 		return nil
 	case format != "line" && format != "nagios":
-		return suite.Usagef("there is no format %q. Choose line or nagios, or use --json.", format)
+		return errcode.Usagef("there is no format %q. Choose line or nagios, or use --json.", format)
 	case c.Bool("json"):
-		return suite.Usagef("--json and --format each choose the output. Give only one.")
+		return errcode.Usagef("--json and --format each choose the output. Give only one.")
 	}
 	return nil
 }
 
 // printReport returns the command's exit status.
 func printReport(c *cli.Context, report api.Report) error {
-	exit := statusOf(report.Verdict, c.Bool("strict"))
+	exit := exitCodeOf(report.Verdict, c.Bool("strict"))
 	var err error
 	switch {
 	case c.Bool("json"):
@@ -127,7 +128,7 @@ func printReport(c *cli.Context, report api.Report) error {
 	case c.String("format") == "nagios":
 		line, code := render.Nagios(report)
 		_, err = fmt.Println(line)
-		exit = status(code)
+		exit = exitCode(code)
 	default:
 		err = render.Report(os.Stdout, report, c.Bool("verbose"))
 	}
@@ -135,7 +136,7 @@ func printReport(c *cli.Context, report api.Report) error {
 }
 
 // afterPrinting never lets a failure to print turn a bad verdict into another, nor pass unnoticed.
-func afterPrinting(exit status, err error) error {
+func afterPrinting(exit exitCode, err error) error {
 	if err == nil {
 		return exit
 	}

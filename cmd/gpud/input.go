@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 // argumentsOf takes the flags that follow an argument too, where the flag parser has stopped.
@@ -21,7 +21,7 @@ func argumentsOf(c *cli.Context) (args []string, err error) {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
 		i := slices.IndexFunc(c.Command.Flags, func(f cli.Flag) bool { return f != cli.HelpFlag && slices.Contains(f.Names(), name) })
 		if i < 0 {
-			return nil, suite.Usagef("cannot use %q. See '%s --help'.", rest[0], c.Command.HelpName)
+			return nil, errcode.Usagef("cannot use %q. See '%s --help'.", rest[0], c.Command.HelpName)
 		}
 		if _, isSwitch := c.Command.Flags[i].(*cli.BoolFlag); isSwitch && !hasValue {
 			value, hasValue = "true", true
@@ -29,7 +29,7 @@ func argumentsOf(c *cli.Context) (args []string, err error) {
 			value, hasValue, rest = rest[1], true, rest[1:]
 		}
 		if !hasValue || c.Set(c.Command.Flags[i].Names()[0], value) != nil {
-			return nil, suite.Usagef("cannot use --%s %q. See '%s --help'.", name, value, c.Command.HelpName)
+			return nil, errcode.Usagef("cannot use --%s %q. See '%s --help'.", name, value, c.Command.HelpName)
 		}
 	}
 	return args, nil

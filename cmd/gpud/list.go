@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/suite"
@@ -42,7 +43,7 @@ func runList(c *cli.Context) error {
 	worst := api.Outcome{Verdict: api.Healthy}
 	for _, g := range list.GPUs {
 		if g.Problem != nil {
-			worst = suite.Worst(worst, suite.OutcomeOf(g.Problem))
+			worst = suite.Worst(worst, errcode.Outcome(g.Problem))
 		}
 	}
 	if c.Bool("json") {
@@ -50,5 +51,5 @@ func runList(c *cli.Context) error {
 	} else {
 		err = render.List(os.Stdout, list, c.Bool("verbose"))
 	}
-	return afterPrinting(statusOf(worst.Verdict, false), err)
+	return afterPrinting(exitCodeOf(worst.Verdict, false), err)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/kernels"
@@ -62,11 +62,11 @@ func newApp() *cli.App {
 					names = append(names, command.Name)
 				}
 			}
-			return suite.Usagef("there is no command %q. Choose from %s.", c.Args().First(), strings.Join(names, ", "))
+			return errcode.Usagef("there is no command %q. Choose from %s.", c.Args().First(), strings.Join(names, ", "))
 		},
 		OnUsageError: func(c *cli.Context, err error, sub bool) error {
 			if flag, ok := strings.CutPrefix(err.Error(), unknownFlag); ok {
-				return suite.Usagef("there is no flag --%s before a command. Put flags after it, and see 'gpud --help'.", flag)
+				return errcode.Usagef("there is no flag --%s before a command. Put flags after it, and see 'gpud --help'.", flag)
 			}
 			return badFlag(c, err, sub)
 		},
@@ -88,7 +88,7 @@ const unknownFlag = "flag provided but not defined: -"
 
 func badFlag(c *cli.Context, err error, _ bool) error {
 	text := strings.NewReplacer(unknownFlag, "there is no flag --", ": -", ": --", "for -", "for --").Replace(err.Error())
-	return suite.Usagef("%s. See '%s --help'.", text, c.Command.HelpName)
+	return errcode.Usagef("%s. See '%s --help'.", text, c.Command.HelpName)
 }
 
 func prepare(c *cli.Context) error {
@@ -97,7 +97,7 @@ func prepare(c *cli.Context) error {
 		if flag := flagFor(c.Command, stray); flag != "" {
 			guess = fmt.Sprintf(" Did you mean --%s %s?", flag, stray)
 		}
-		return suite.Usagef("%s takes no argument, but got %q.%s See '%s --help'.", c.Command.Name, stray, guess, c.Command.HelpName)
+		return errcode.Usagef("%s takes no argument, but got %q.%s See '%s --help'.", c.Command.Name, stray, guess, c.Command.HelpName)
 	}
 	return locateSocket(c)
 }

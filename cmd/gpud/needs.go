@@ -11,11 +11,10 @@ import (
 
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/quantity"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/status"
 )
 
 const featureNames = "float16, bf16, tf32, fp8, tensor-cores, cooperative-launch, ecc"
@@ -38,25 +37,25 @@ func wishOf(c *cli.Context) (node.Wish, error) {
 		return wish, err
 	}
 	wish.Vet = func(ctx context.Context, seen func() node.View) node.Objector {
-		return standing.Ask(ctx, &settings, seen).Objection
+		return status.Ask(ctx, &settings, seen).Objection
 	}
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {
-		return wish, suite.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))
+		return wish, errcode.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))
 	}
 	wish.Count = int(count.Value)
 	var ok bool
-	if wish.MinFreeBytes, ok = quantity.Bytes(c.String("min-free")); !ok && c.IsSet("min-free") {
-		return wish, suite.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
+	if wish.MinFreeBytes, ok = format.ParseBytes(c.String("min-free")); !ok && c.IsSet("min-free") {
+		return wish, errcode.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
 	}
-	if wish.MinSMArch, ok = quantity.SMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
-		return wish, suite.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
+	if wish.MinSMArch, ok = format.ParseSMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
+		return wish, errcode.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
 	}
 	for _, given := range listOf(c, "require") {
 		// The keys of "gpud list --json" will do too.
 		name := strings.NewReplacer("_", "-", "bfloat16", "bf16", "fp16", "float16").Replace(strings.ToLower(given))
 		if !slices.Contains(strings.Split(featureNames, ", "), name) {
-			return wish, suite.Usagef("there is no feature %q. Choose from %s.", given, featureNames)
+			return wish, errcode.Usagef("there is no feature %q. Choose from %s.", given, featureNames)
 		}
 		wish.Features = append(wish.Features, device.Feature(name))
 	}
@@ -73,6 +72,6 @@ func explainNoFit(e *device.NoFitError, ifBusy string) string {
 
 func printNotes(notes ...string) {
 	for _, note := range notes {
-		fmt.Fprintln(os.Stderr, "gpud:", words.Printable(note))
+		fmt.Fprintln(os.Stderr, "gpud:", format.Printable(note))
 	}
 }

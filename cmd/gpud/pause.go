@@ -10,10 +10,10 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
-	"github.com/gpud/gpud/internal/pause"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 func pauseCommand() *cli.Command {
@@ -37,7 +37,7 @@ func runPause(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	asking, cancel := context.WithTimeout(c.Context, pause.Limit+standing.AnswerLimit)
+	asking, cancel := context.WithTimeout(c.Context, pause.Limit+status.AnswerLimit)
 	defer cancel()
 	state, err := client.New("").Pause(asking, duration)
 	if isUnanswered(err) {
@@ -58,7 +58,7 @@ func runPause(c *cli.Context) error {
 
 // isUnanswered reports whether no daemon runs, or the one that does is stuck.
 func isUnanswered(err error) bool {
-	return err != nil && (suite.CodeOf(err) == "" || suite.CodeOf(err) == api.ReasonNoDaemon)
+	return err != nil && (errcode.Of(err) == "" || errcode.Of(err) == api.ReasonNoDaemon)
 }
 
 func printPause(c *cli.Context, state api.Pause, text string) (err error) {

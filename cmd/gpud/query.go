@@ -11,11 +11,12 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/query"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 const defaultFields = "index,name,memory.used,memory.total,utilization.gpu,temperature.gpu,power.draw"
@@ -49,7 +50,7 @@ func runQuery(c *cli.Context) error {
 		return afterPrinting(exitHealthy, render.Fields(os.Stdout, query.Fields()))
 	}
 	if c.Bool("json") && c.IsSet("format") {
-		return suite.Usagef("--json and --format each choose the output. Give only one.")
+		return errcode.Usagef("--json and --format each choose the output. Give only one.")
 	}
 	names := strings.Split(defaultFields, ",")
 	if c.IsSet("fields") {
@@ -100,16 +101,16 @@ func runQuery(c *cli.Context) error {
 }
 
 // warnOfRows says what CSV has no room for, and returns the exit status.
-func warnOfRows(rows []query.Row, pollSeconds float64) status {
+func warnOfRows(rows []query.Row, pollSeconds float64) exitCode {
 	const lateSeconds = 5
 	worst := api.Outcome{Verdict: api.Healthy}
 	for _, r := range rows {
 		if problem := r.GPU.Problem; problem != nil {
-			fmt.Fprintf(os.Stderr, "gpud: gpu %d: %s\n", r.GPU.Index, words.Printable(problem.Message))
-			worst = suite.Worst(worst, suite.OutcomeOf(problem))
+			fmt.Fprintf(os.Stderr, "gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
+			worst = suite.Worst(worst, errcode.Outcome(problem))
 		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
 			fmt.Fprintf(os.Stderr, "gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
 		}
 	}
-	return statusOf(worst.Verdict, false)
+	return exitCodeOf(worst.Verdict, false)
 }

@@ -14,9 +14,11 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
-	"github.com/gpud/gpud/internal/dossier"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/redact"
+	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/report/redact"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -51,10 +53,10 @@ func runReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var d *dossier.Dossier
+	var d *report.Dossier
 	var names []string
 	if saved != "" {
-		d, err = interruptibly(c.Context, "the end of the saved report", func() (*dossier.Dossier, error) { return readDossier(saved, listOf(c, "gpu")) })
+		d, err = interruptibly(c.Context, "the end of the saved report", func() (*report.Dossier, error) { return readDossier(saved, listOf(c, "gpu")) })
 	} else {
 		d, err = gatherDossier(c)
 		if me, err := user.Current(); err == nil {
@@ -67,7 +69,7 @@ func runReport(c *cli.Context) error {
 	if c.Bool("redact") {
 		redact.Dossier(d, names...)
 	}
-	return afterPrinting(statusOf(d.Verdict, c.Bool("strict")), to.write(d))
+	return afterPrinting(exitCodeOf(d.Verdict, c.Bool("strict")), to.write(d))
 }
 
 // savedReportOf returns FILE, if there is one.
@@ -75,43 +77,43 @@ func savedReportOf(c *cli.Context) (string, error) {
 	if args, err := argumentsOf(c); err != nil {
 		return "", err
 	} else if len(args) > 1 {
-		return "", suite.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", args[1])
+		return "", errcode.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", args[1])
 	}
 	for _, flag := range []string{"test", "expect-gpus", "timeout"} {
 		if c.IsSet(flag) && c.Args().Present() {
-			return "", suite.Usagef("--%s is about this machine, and %q is a saved report. Give one or the other.", flag, c.Args().First())
+			return "", errcode.Usagef("--%s is about this machine, and %q is a saved report. Give one or the other.", flag, c.Args().First())
 		}
 	}
 	for _, flag := range []string{"duration", "seed"} {
 		if c.IsSet(flag) && !c.Bool("test") {
-			return "", suite.Usagef("--%s is for the tests. Give --test too.", flag)
+			return "", errcode.Usagef("--%s is for the tests. Give --test too.", flag)
 		}
 	}
 	if c.Args().Present() && c.Args().First() == "" {
-		return "", suite.Usagef("the saved report's name is empty. Give a file, or - for standard input.")
+		return "", errcode.Usagef("the saved report's name is empty. Give a file, or - for standard input.")
 	}
 	return c.Args().First(), nil
 }
 
-func readDossier(path string, gpus []string) (d *dossier.Dossier, err error) {
+func readDossier(path string, gpus []string) (d *report.Dossier, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
-			return nil, suite.Usagef("cannot use %q: %v. Give a saved JSON, or --output to name the page.", path, errors.Unwrap(err))
+			return nil, errcode.Usagef("cannot use %q: %v. Give a saved JSON, or --output to name the page.", path, errors.Unwrap(err))
 		}
 		defer func() { _ = file.Close() }()
 	}
-	d, err = dossier.Read(file)
+	d, err = report.Read(file)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%w. Give a saved JSON, or --output to name the page", failure.Err)
 	}
 	if err != nil {
-		return nil, suite.Usagef("cannot use %q: %v.", path, err)
+		return nil, errcode.Usagef("cannot use %q: %v.", path, err)
 	}
 	return d, d.Narrow(gpus)
 }
 
-func gatherDossier(c *cli.Context) (*dossier.Dossier, error) {
+func gatherDossier(c *cli.Context) (*report.Dossier, error) {
 	expected, expectedErr := numberOf(c, "expect-gpus", 16)
 	lookLimit, limitErr := durationOf(c, "timeout", time.Minute)
 	settings, settingsErr := config.LoadIfPermitted(nil)
@@ -122,13 +124,13 @@ func gatherDossier(c *cli.Context) (*dossier.Dossier, error) {
 	if tests != nil {
 		fmt.Fprintln(os.Stderr, "1/3 status")
 	}
-	return dossier.Gather(c.Context, dossier.Options{
+	return report.Gather(c.Context, report.Options{
 		Settings: &settings, GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), LookLimit: min(lookLimit, time.Minute), Tests: tests,
 	})
 }
 
 // acceptanceTests returns nil without --test.
-func acceptanceTests(c *cli.Context) (*dossier.Tests, error) {
+func acceptanceTests(c *cli.Context) (*report.Tests, error) {
 	seed, seedErr := seedOf(c)
 	length, lengthErr := durationOf(c, "duration", time.Minute)
 	limit, limitErr := durationOf(c, "timeout", node.SelftestTimeout(api.Deep))
@@ -136,15 +138,15 @@ func acceptanceTests(c *cli.Context) (*dossier.Tests, error) {
 	if err := cmp.Or(seedErr, lengthErr, limitErr, planErr); err != nil || !c.Bool("test") {
 		return nil, err
 	}
-	return &dossier.Tests{
+	return &report.Tests{
 		BurnLength: length,
 		Selftest: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
 			ctx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
-			report, err := node.Selftest(ctx, node.Options{GPUs: gpus, Plan: plan, Progress: showChecks()})
-			handOver(report)
-			return report, err
+			tested, err := node.Selftest(ctx, node.Options{GPUs: gpus, Plan: plan, Progress: showChecks()})
+			handOver(tested)
+			return tested, err
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
@@ -161,7 +163,7 @@ func showChecks() func(api.Identity, worker.Message) {
 			return
 		}
 		if m.Check.Reason != "" {
-			fmt.Fprintf(os.Stderr, "    %s: %s on %s\n", m.Check.Name, m.Check.Status, suite.Label(gpu))
+			fmt.Fprintf(os.Stderr, "    %s: %s on %s\n", m.Check.Name, m.Check.Status, format.Label(gpu))
 		} else if !shown[m.Check.Name] {
 			fmt.Fprintf(os.Stderr, "    %s\n", m.Check.Name)
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 func resumeCommand() *cli.Command {
@@ -21,7 +21,7 @@ func resumeCommand() *cli.Command {
 }
 
 func runResume(c *cli.Context) error {
-	asking, cancel := context.WithTimeout(c.Context, standing.AnswerLimit)
+	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
 	err := client.New("").Resume(asking)
 	if isUnanswered(err) {

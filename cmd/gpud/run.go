@@ -12,17 +12,18 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/cmd/gpud/internal/launch"
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/launch"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
 
 // The statuses of run's own failures are those of env(1), clear of most commands' own.
 const (
-	exitNotStarted status = 125 + iota
+	exitNotStarted exitCode = 125 + iota
 	exitCannotRun
 	exitNotFound
 )
@@ -99,7 +100,7 @@ func orderOf(c *cli.Context) (order node.Order, err error) {
 		return order, err
 	}
 	if !c.Args().Present() {
-		return order, suite.Usagef("run needs a command, as in 'gpud run -- python train.py'.")
+		return order, errcode.Usagef("run needs a command, as in 'gpud run -- python train.py'.")
 	}
 	// Every user can read a lease, and arguments may hold secrets.
 	order.Command, order.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
@@ -114,7 +115,7 @@ func orderOf(c *cli.Context) (order node.Order, err error) {
 		handOver(report)
 		for _, g := range report.GPUs {
 			if g.Verdict != api.Healthy {
-				printNotes(fmt.Sprintf("self-test: %s is %s: %s", suite.Label(g.Identity), g.Verdict, g.Detail))
+				printNotes(fmt.Sprintf("self-test: %s is %s: %s", format.Label(g.Identity), g.Verdict, g.Detail))
 			}
 		}
 	}

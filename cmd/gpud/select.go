@@ -10,12 +10,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/cmd/gpud/internal/shell"
 	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/shell"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 func selectCommand() *cli.Command {
@@ -44,7 +44,7 @@ func failEval(err error) error {
 	}
 	if err != nil && (has("export") || has("restore")) {
 		fmt.Println("false")
-		return status(exitStatus(err, nil))
+		return exitCode(exitStatus(err, nil))
 	}
 	return err
 }
@@ -52,15 +52,15 @@ func failEval(err error) error {
 func runSelect(c *cli.Context) error {
 	switch {
 	case c.Bool("restore") && c.NumFlags() > 1:
-		return suite.Usagef("--restore takes no other flag. Give it alone.")
+		return errcode.Usagef("--restore takes no other flag. Give it alone.")
 	case c.Bool("restore"):
 		code, err := shell.Restore(os.LookupEnv)
 		if err != nil {
-			return suite.Usagef("%v.", err)
+			return errcode.Usagef("%v.", err)
 		}
 		return printCode(code)
 	case c.Bool("export") && c.Bool("json"):
-		return suite.Usagef("--json and --export each choose the output. Give only one.")
+		return errcode.Usagef("--json and --export each choose the output. Give only one.")
 	}
 
 	wish, err := wishOf(c)
@@ -104,7 +104,7 @@ func printNoFit(c *cli.Context, noFit *device.NoFitError) error {
 // printCode escapes a saved value for a terminal, where it is read and not evaluated.
 func printCode(code string) error {
 	if render.IsTerminal(os.Stdout) {
-		code = words.Printable(code)
+		code = format.Printable(code)
 	}
 	_, err := fmt.Println(code)
 	return err

@@ -10,9 +10,9 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/status"
 )
 
 func socketFlag() cli.Flag {
@@ -48,17 +48,17 @@ func restoreSocketVariable() error {
 
 // askOrLook asks the daemon, and looks at the devices if it has no answer to give.
 func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
-	asking, cancel := context.WithTimeout(ctx, standing.AnswerLimit)
+	asking, cancel := context.WithTimeout(ctx, status.AnswerLimit)
 	defer cancel()
 	daemon := client.New("")
 	defer daemon.Close()
 	value, err := ask(asking, daemon)
-	switch code := suite.CodeOf(err); {
+	switch code := errcode.Of(err); {
 	case err == nil:
 		return value, nil
 	case code == api.ReasonNoDaemon, code == api.ReasonStarting:
 	case code == "", code == api.ReasonOverLimit:
-		fmt.Fprintln(os.Stderr, "gpud: reading the devices without the daemon:", words.Printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "gpud: reading the devices without the daemon:", format.Printable(err.Error()))
 	default:
 		return value, err
 	}

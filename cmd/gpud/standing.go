@@ -8,9 +8,9 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
 )
 
 // recordLimit allows for the daemon's write to disk.
@@ -23,10 +23,10 @@ func selftestWithStanding(ctx context.Context, options node.Options) (api.Report
 	if err != nil {
 		return api.Report{}, err
 	}
-	seen, known := make(chan node.View, 1), make(chan standing.Known, 1)
+	seen, known := make(chan node.View, 1), make(chan status.Known, 1)
 	defer close(seen)
 	options.Seen = func(view node.View) { seen <- view }
-	go func() { known <- standing.Ask(ctx, &settings, func() node.View { return <-seen }) }()
+	go func() { known <- status.Ask(ctx, &settings, func() node.View { return <-seen }) }()
 	report, err := node.Selftest(ctx, options)
 	if err != nil || len(report.GPUs) == 0 {
 		return report, err
@@ -51,7 +51,7 @@ func handOver(report api.Report) {
 	daemon := client.New("")
 	defer daemon.Close()
 	_, err := daemon.Record(ctx, report)
-	if code := suite.CodeOf(err); err != nil && code != api.ReasonNoDaemon && (code != api.ReasonDenied || report.Verdict == api.Unhealthy) {
+	if code := errcode.Of(err); err != nil && code != api.ReasonNoDaemon && (code != api.ReasonDenied || report.Verdict == api.Unhealthy) {
 		printNotes("the daemon did not record this test: " + err.Error())
 	}
 }

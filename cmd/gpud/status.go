@@ -10,8 +10,9 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -44,27 +45,27 @@ func runStatus(c *cli.Context) error {
 	defer cancel()
 	var unheard *api.Problem
 	h, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.Health, error) {
-		h, err := standing.FromDaemon(ctx, daemon)
-		unheard = standing.Unheard(err)
+		h, err := status.FromDaemon(ctx, daemon)
+		unheard = status.Unheard(err)
 		return h, err
 	}, func(ctx context.Context) (api.Health, error) {
 		settings, err := config.LoadIfPermitted(nil)
 		if err != nil {
 			return api.Health{}, err
 		}
-		return standing.Look(ctx, &settings), nil
+		return status.Look(ctx, &settings), nil
 	})
 	if err != nil {
 		return err
 	}
-	standing.Expect(&h, int(expected.Value))
-	if h, err = standing.Narrow(h, listOf(c, "gpu")); err != nil {
+	status.Expect(&h, int(expected.Value))
+	if h, err = status.Narrow(h, listOf(c, "gpu")); err != nil {
 		return err
 	}
 	if unheard != nil {
-		h.Outcome = suite.Worst(h.Outcome, suite.OutcomeOf(unheard))
+		h.Outcome = suite.Worst(h.Outcome, errcode.Outcome(unheard))
 	}
-	switch exit := statusOf(h.Verdict, c.Bool("strict")); {
+	switch exit := exitCodeOf(h.Verdict, c.Bool("strict")); {
 	case c.IsSet("format"):
 		return printReport(c, render.StatusReport(h))
 	case c.Bool("json"):

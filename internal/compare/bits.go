@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 type digest struct{ check, value string }
@@ -106,7 +106,7 @@ func (r *Result) noteUncomparedBits(nodes []*node, polls map[question]*poll) {
 		r.note("the reports come from %d versions of gpud, and bits and speeds are compared only within one. Install the same on every node.", len(versions))
 	}
 	if alone > 0 {
-		r.note("the bits of %s were not compared: no other has the same model, seed and gpud version.", words.Count(alone, "GPU"))
+		r.note("the bits of %s were not compared: no other has the same model, seed and gpud version.", format.Count(alone, "GPU"))
 	}
 	without := 0
 	for _, n := range nodes {
@@ -117,6 +117,6 @@ func (r *Result) noteUncomparedBits(nodes []*node, polls map[question]*poll) {
 		}
 	}
 	if without > 0 {
-		r.note("the bits of %s were not compared: that needs a name and a pass of the model check, which runs from the standard level up.", words.Count(without, "GPU"))
+		r.note("the bits of %s were not compared: that needs a name and a pass of the model check, which runs from the standard level up.", format.Count(without, "GPU"))
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // Fleet gathers reports, and keeps of each only what is compared. Its zero value is ready for use.
@@ -34,7 +34,7 @@ func (f *Fleet) Compare() Result {
 		Speeds: []Spread{}, Unreadable: append([]Unreadable{}, f.unreadable...), Injected: []Origin{}, Notes: []string{},
 	}
 	if f.otherLines > 0 {
-		r.note("left out %s that no report holds, starting with %q.", words.Count(f.otherLines, "line"), f.firstOther)
+		r.note("left out %s that no report holds, starting with %q.", format.Count(f.otherLines, "line"), f.firstOther)
 	}
 	var all []*node
 	for _, n := range f.nodes {
@@ -52,7 +52,7 @@ func (f *Fleet) Compare() Result {
 	newest := withoutRepeats(all)
 	if repeats := len(all) - len(newest); repeats > 0 {
 		r.note("%s had the host and GPUs of a newer one. Only the newest gives speeds and versions; failures and bits count from all.",
-			words.Count(repeats, "report"))
+			format.Count(repeats, "report"))
 	}
 	for _, n := range all {
 		r.Failures = append(r.Failures, n.failures()...)

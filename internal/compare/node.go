@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -121,7 +121,7 @@ func (n *node) failures() (found []Finding) {
 	explained := n.outcome.Verdict == api.Healthy
 	for i := range n.gpus {
 		g := &n.gpus[i]
-		if g.outcome.Verdict == api.Healthy || suite.IsNodes(g.outcome.Reason) && g.outcome.Reason == n.outcome.Reason {
+		if g.outcome.Verdict == api.Healthy || errcode.IsNodeWide(g.outcome.Reason) && g.outcome.Reason == n.outcome.Reason {
 			continue
 		}
 		found = append(found, n.finding(g, g.outcome))

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -57,7 +57,7 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 	}
 	switch {
 	case f.isTooLarge():
-		return suite.Usagef("by line %d of %s there are over %d GPUs or reports, or %d GiB to compare. Compare a part of the fleet at a time.",
+		return errcode.Usagef("by line %d of %s there are over %d GPUs or reports, or %d GiB to compare. Compare a part of the fleet at a time.",
 			r.lineNumber, name, maxDevices, maxKeptBytes>>30)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		f.Skip(name, sentence(textfile.ErrCutShort.Error()))

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // An outlier is behind its peers' median by both of the first two margins.
@@ -66,7 +66,7 @@ func (p Peers) kind() int {
 func (p Peers) Name() string {
 	name := measurements[p.kind()].name
 	if p.LinkBytesPerSecond > 0 {
-		name += ", " + words.Rate(p.LinkBytesPerSecond) + " link"
+		name += ", " + format.Rate(p.LinkBytesPerSecond) + " link"
 	}
 	if p.HostMemoryFar {
 		name += ", far memory"
@@ -79,7 +79,7 @@ func (p Peers) Format(value float64) string {
 	if p.Measurement == suite.TensorRate {
 		return fmt.Sprintf("%.1f TFLOP/s", value/1e12)
 	}
-	return words.Rate(value)
+	return format.Rate(value)
 }
 
 func eachSpeed(nodes []*node, visit func(n *node, g *gpu, p Peers, value float64)) {
@@ -117,10 +117,10 @@ func (r *Result) compareSpeeds(nodes []*node) {
 		}
 	})
 	if unjudged > 0 {
-		r.note("for %s, no outlier can be named: that takes %d like GPUs.", words.Count(unjudged, "speed"), fewestPeers)
+		r.note("for %s, no outlier can be named: that takes %d like GPUs.", format.Count(unjudged, "speed"), fewestPeers)
 	}
 	if untimed := r.GPUCount - len(timed); untimed > 0 {
-		r.note("the speeds of %s were not compared: they were not measured, or are not judged, as on a shared GPU.", words.Count(untimed, "GPU"))
+		r.note("the speeds of %s were not compared: they were not measured, or are not judged, as on a shared GPU.", format.Count(untimed, "GPU"))
 	}
 }
 

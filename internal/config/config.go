@@ -11,7 +11,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 const defaultFile = "/etc/gpud/gpud.toml"
@@ -111,7 +111,7 @@ func override(setting encoding.TextUnmarshaler, flags Flags, flag, variable stri
 		return nil
 	}
 	if err := setting.UnmarshalText([]byte(text)); err != nil {
-		return suite.Usagef("%s: %v.", source, err)
+		return errcode.Usagef("%s: %v.", source, err)
 	}
 	return nil
 }

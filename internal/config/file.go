@@ -16,7 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -25,26 +25,26 @@ const fileLimit = 1 << 20
 func (s *Settings) readFile(path string) error {
 	data, err := readLimited(path)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
-		return errors.Join(suite.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
+		return errors.Join(errcode.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
 	} else if err != nil {
-		return suite.Usagef("cannot read the settings in %s: %v.", path, err)
+		return errcode.Usagef("cannot read the settings in %s: %v.", path, err)
 	}
 	return s.parse(path, data)
 }
 
 func (s *Settings) parse(path string, data []byte) (err error) {
 	if bytes.IndexByte(data, 0) >= 0 {
-		return suite.Usagef("%s holds NULs, and so is not UTF-8 text throughout. Save it again as UTF-8.", path)
+		return errcode.Usagef("%s holds NULs, and so is not UTF-8 text throughout. Save it again as UTF-8.", path)
 	}
 	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
 	if line, err := checkUnquoted(data); err != nil {
-		return suite.Usagef("%s, line %d: %v.", path, line, err)
+		return errcode.Usagef("%s, line %d: %v.", path, line, err)
 	}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
-		return suite.Usagef("%s, line %d: there is no setting %.200q. Choose from %s.", path, line, strings.Join(first.Key(), "."), strings.Join(keys(), ", "))
+		return errcode.Usagef("%s, line %d: there is no setting %.200q. Choose from %s.", path, line, strings.Join(first.Key(), "."), strings.Join(keys(), ", "))
 	}
 	if err == nil {
 		return s.check(path)
@@ -60,17 +60,17 @@ func (s *Settings) parse(path string, data []byte) (err error) {
 	if !strings.Contains(why, ". ") {
 		why += `. Write each setting once, as key = "value", and on_verdict_change as ["/program", "argument"]`
 	}
-	return suite.Usagef("%s: %s.", path, why)
+	return errcode.Usagef("%s: %s.", path, why)
 }
 
 // check judges what the decoder fills without asking.
 func (s *Settings) check(path string) error {
 	if command := s.OnVerdictChange; len(command) > 0 && !filepath.IsAbs(command[0]) {
-		return suite.Usagef(`%s: on_verdict_change starts with %.200q. Give a program's full path and then its arguments, as in ["/usr/local/bin/page", "gpus"].`, path, command[0])
+		return errcode.Usagef(`%s: on_verdict_change starts with %.200q. Give a program's full path and then its arguments, as in ["/usr/local/bin/page", "gpus"].`, path, command[0])
 	}
 	for xid, severity := range s.XidSeverity {
 		if given := severity; severity.UnmarshalText([]byte(given.Severity)) != nil || severity != given {
-			return suite.Usagef(`%s: Xid %d has no severity. Choose "info", "warning" or "critical".`, path, xid.Number)
+			return errcode.Usagef(`%s: Xid %d has no severity. Choose "info", "warning" or "critical".`, path, xid.Number)
 		}
 	}
 	return nil

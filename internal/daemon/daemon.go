@@ -20,9 +20,9 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // cudaEvery is how many checks there are to one that starts CUDA too, which costs far more.
@@ -18,7 +18,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 	var problem *api.Problem
 	for checks := 1; ; checks++ {
 		wait := d.settings.Load().DriverCheckInterval.Duration
-		if suite.CodeOf(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
+		if errcode.Of(problem) == api.ReasonCrashed { // perhaps for want of descriptors or processes, which soon passes
 			wait = min(wait, retryAfter)
 		}
 		withCUDA := checks%cudaEvery == 0
@@ -35,7 +35,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		// What stands may be CUDA's, so only a check that starts CUDA can clear it.
 		withCUDA = withCUDA || d.keeper.snapshot.Load().look.FreshProblem != nil
 		problem = node.CheckDriver(ctx, withCUDA)
-		if (problem != nil || withCUDA) && !wasPutOff(suite.CodeOf(problem)) {
+		if (problem != nil || withCUDA) && !wasPutOff(errcode.Of(problem)) {
 			d.keeper.setDriverProblem(problem)
 		}
 		time.Sleep(beat) // a container that keeps failing must not keep this spinning

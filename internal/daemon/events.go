@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
@@ -81,7 +81,7 @@ func readEventsQuery(raw string) (since time.Time, follow bool, err error) {
 		}
 	}
 	if err != nil {
-		err = suite.Usagef("cannot use the query %.100q. Give since=2026-03-01T14:30:00Z, follow=true, or both.", raw)
+		err = errcode.Usagef("cannot use the query %.100q. Give since=2026-03-01T14:30:00Z, follow=true, or both.", raw)
 	}
 	return since, follow, err
 }

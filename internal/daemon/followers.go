@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // tell passes recorded events to the log and the followers. One who has fallen far behind is cut off.
@@ -25,7 +25,7 @@ func (k *keeper) tell(events []api.Event) {
 			if e.Kind == api.EventFindingCleared || e.Verdict == api.Healthy {
 				log = k.daemon.log.Info
 			}
-			log(strings.ReplaceAll(string(e.Kind), "_", " "), zap.String("uuid", words.Printable(string(e.UUID))), zap.String("detail", words.Printable(e.Message)))
+			log(strings.ReplaceAll(string(e.Kind), "_", " "), zap.String("uuid", format.Printable(string(e.UUID))), zap.String("detail", format.Printable(e.Message)))
 		}
 	}
 	for follower := range k.followers {

@@ -4,8 +4,8 @@ import (
 	"net/http"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // known returns the cache, or why it holds no GPU.
@@ -38,7 +38,7 @@ func (d *daemon) getGPU(w http.ResponseWriter, r *http.Request) error {
 		writeWithAge(w, c.gpus[places[0]], ageOf(c.Samples[places[0]:][:1]))
 		return nil
 	default:
-		return suite.Usagef("%q matches both %s and %s. Give more of the UUID.", id, c.GPUs[places[0]].UUID, c.GPUs[places[1]].UUID)
+		return errcode.Usagef("%q matches both %s and %s. Give more of the UUID.", id, c.GPUs[places[0]].UUID, c.GPUs[places[1]].UUID)
 	}
 }
 

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/status"
 )
 
 const noteLimit = 1000
 
 // settledSnapshot gives the keeper a moment to catch up with a start, a pause or a resume.
 func (d *daemon) settledSnapshot() *snapshot {
-	for started := time.Now(); d.keeper.snapshot.Load().state != suite.CodeOf(d.cache.Load().Problem) && time.Since(started) < time.Second; {
+	for started := time.Now(); d.keeper.snapshot.Load().state != errcode.Of(d.cache.Load().Problem) && time.Since(started) < time.Second; {
 		time.Sleep(2 * time.Millisecond)
 	}
 	return d.keeper.snapshot.Load()
@@ -26,7 +26,7 @@ func (d *daemon) settledHealth() api.Health {
 
 func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {
 	h := d.settledHealth()
-	standing.AddLeases(&h)
+	status.AddLeases(&h)
 	writeJSON(w, http.StatusOK, encode(h))
 	return nil
 }
@@ -37,13 +37,13 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
-		return suite.Usagef("say what to acknowledge: give gpus, codes or both, or else all.")
+		return errcode.Usagef("say what to acknowledge: give gpus, codes or both, or else all.")
 	}
 	if len(request.Note) > noteLimit {
-		return suite.Usagef("the note has %d bytes. Keep it to %d.", len(request.Note), noteLimit)
+		return errcode.Usagef("the note has %d bytes. Keep it to %d.", len(request.Note), noteLimit)
 	}
 	h := d.settledHealth()
-	cards, err := standing.Choose(h, request.GPUs)
+	cards, err := status.Choose(h, request.GPUs)
 	if err != nil && problemOf(err).Code != api.ReasonUsage {
 		return refusal{http.StatusServiceUnavailable, problemOf(err)}
 	} else if err != nil {

@@ -13,8 +13,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/status"
 )
 
 const (
@@ -56,7 +56,7 @@ func (d *daemon) runHooks(ctx context.Context) {
 func (d *daemon) runHook(ctx context.Context, command []string, changes api.VerdictChanges) {
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
-	standing.AddLeases(&changes.Health)
+	status.AddLeases(&changes.Health)
 	var output firstBytes
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encode(changes)), &output, &output
@@ -64,7 +64,7 @@ func (d *daemon) runHook(ctx context.Context, command []string, changes api.Verd
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
-		d.log.Error("on_verdict_change failed", zap.Error(err), zap.Bool("timed_out", ctx.Err() != nil), zap.String("output", words.Printable(string(output))))
+		d.log.Error("on_verdict_change failed", zap.Error(err), zap.Bool("timed_out", ctx.Err() != nil), zap.String("output", format.Printable(string(output))))
 	}
 }
 

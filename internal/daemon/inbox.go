@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // An inbox holds what the keeper has yet to judge. Putting into it never waits for the disk.
@@ -22,7 +22,7 @@ func (b *inbox) put(view node.View) {
 	const most = 16
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if n := len(b.views); n == most || n > 0 && suite.CodeOf(b.views[n-1].Problem) == suite.CodeOf(view.Problem) {
+	if n := len(b.views); n == most || n > 0 && errcode.Of(b.views[n-1].Problem) == errcode.Of(view.Problem) {
 		b.views = b.views[:n-1]
 	}
 	b.views = append(b.views, view)

@@ -13,12 +13,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/daemon/history"
+	"github.com/gpud/gpud/internal/daemon/metrics"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/history"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/metrics"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/status"
 )
 
 // A keeper puts all that the daemon learns through the rules, and remembers what
@@ -148,7 +148,7 @@ func (k *keeper) absorb(events []api.Event, fromNVML bool) (c change) {
 	settings, now := k.daemon.settings.Load(), time.Now()
 	look, overrides := k.look(), settings.Overrides()
 	if latest := k.daemon.cache.Load(); latest.GPUs != nil {
-		look = standing.WithView(look, latest.View, settings)
+		look = status.WithView(look, latest.View, settings)
 	}
 	k.state.Findings = slices.Clone(k.state.Findings)
 	var counted []api.Event

@@ -10,8 +10,8 @@ import (
 	"github.com/coreos/go-systemd/v22/activation"
 	"golang.org/x/sys/unix"
 
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 // listen takes the socket that systemd has passed, or else makes one at path.
@@ -42,7 +42,7 @@ func inherited() (*net.UnixListener, error) {
 	}
 	listener, ok := listeners[0].(*net.UnixListener)
 	if !ok || len(listeners) > 1 || !filepath.IsAbs(listener.Addr().String()) {
-		return nil, suite.Usagef("systemd passed something other than one unix socket. Give gpud.socket a single ListenStream= with a path.")
+		return nil, errcode.Usagef("systemd passed something other than one unix socket. Give gpud.socket a single ListenStream= with a path.")
 	}
 	return listener, nil
 }
@@ -69,7 +69,7 @@ func claim(path string) (*os.File, error) {
 func bind(path string) (*net.UnixListener, error) {
 	if info, err := os.Lstat(path); err == nil {
 		if info.Mode().Type() != fs.ModeSocket {
-			return nil, suite.Usagef("%s exists and is no socket. Move it away, or choose another path with --socket.", path)
+			return nil, errcode.Usagef("%s exists and is no socket. Move it away, or choose another path with --socket.", path)
 		}
 		conn, err := net.Dial("unix", path)
 		if err == nil {
@@ -96,9 +96,9 @@ func bind(path string) (*net.UnixListener, error) {
 }
 
 func inUse(path string) error {
-	return suite.Usagef("a daemon is already running on %s. Stop it first, or choose another path with --socket.", path)
+	return errcode.Usagef("a daemon is already running on %s. Stop it first, or choose another path with --socket.", path)
 }
 
 func cannotListen(err error) error {
-	return suite.Usagef("cannot make the socket (%v). Run as root, or choose a path of your own with --socket or GPUD_SOCKET.", err)
+	return errcode.Usagef("cannot make the socket (%v). Run as root, or choose a path of your own with --socket or GPUD_SOCKET.", err)
 }

@@ -11,10 +11,10 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // repeatsPerMinute is how often one message is logged: enough for each GPU of a large node.
@@ -58,7 +58,7 @@ func (e journalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field)
 
 // logChanges says what is new in a view. A trouble that lasts is logged once.
 func (d *daemon) logChanges(before, now node.View) {
-	switch was, is := suite.CodeOf(before.Problem), suite.CodeOf(now.Problem); {
+	switch was, is := errcode.Of(before.Problem), errcode.Of(now.Problem); {
 	case is == api.ReasonPaused:
 		d.log.Info("paused", problemFields(now.Problem)...)
 	case is == api.ReasonStarting:
@@ -73,17 +73,17 @@ func (d *daemon) logChanges(before, now node.View) {
 	}
 	for _, note := range now.Notes {
 		if !slices.Contains(before.Notes, note) {
-			d.log.Warn("note", zap.String("detail", words.Printable(note)))
+			d.log.Warn("note", zap.String("detail", format.Printable(note)))
 		}
 	}
 	for _, g := range now.GPUs {
 		var was api.Reason
 		if i := slices.IndexFunc(before.GPUs, func(b api.GPU) bool { return b.Index == g.Index }); i >= 0 && before.Problem == nil {
-			was = suite.CodeOf(before.GPUs[i].Problem)
+			was = errcode.Of(before.GPUs[i].Problem)
 		}
 		which := []zap.Field{zap.Int("gpu", g.Index), zap.String("uuid", string(g.UUID))}
 		switch {
-		case g.ParentUUID != "", suite.CodeOf(g.Problem) == was:
+		case g.ParentUUID != "", errcode.Of(g.Problem) == was:
 		case g.Problem == nil:
 			d.log.Info("a GPU answers again", which...)
 		default:
@@ -93,5 +93,5 @@ func (d *daemon) logChanges(before, now node.View) {
 }
 
 func problemFields(p *api.Problem) []zap.Field {
-	return []zap.Field{zap.String("code", string(p.Code)), zap.String("detail", words.Printable(p.Message))}
+	return []zap.Field{zap.String("code", string(p.Code)), zap.String("detail", format.Printable(p.Message))}
 }

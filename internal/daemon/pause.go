@@ -7,8 +7,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {

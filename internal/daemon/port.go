@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/metrics"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 // Anyone on the network may call the port, so all that it can cost is bounded. docs/metrics.md states these.
@@ -36,10 +36,10 @@ func openPort(address string) (*port, error) {
 	case err == nil:
 		return &port{Listener: listener}, nil
 	case errors.Is(err, unix.EAFNOSUPPORT), errors.Is(err, unix.EPERM):
-		return nil, suite.Usagef("cannot serve metrics (%v). gpud.service forbids TCP with RestrictAddressFamilies and IPAddressDeny. "+
+		return nil, errcode.Usagef("cannot serve metrics (%v). gpud.service forbids TCP with RestrictAddressFamilies and IPAddressDeny. "+
 			"Install gpud's metrics.conf in /etc/systemd/system/gpud.service.d, as docs/metrics.md shows, or remove metrics_address.", err)
 	case errors.Is(err, unix.EACCES):
-		return nil, suite.Usagef("cannot serve metrics (%v). Give metrics_address a port from 1024, such as 9835.", err)
+		return nil, errcode.Usagef("cannot serve metrics (%v). Give metrics_address a port from 1024, such as 9835.", err)
 	}
 	return nil, &api.Problem{Code: api.ReasonFailed, Message: fmt.Sprintf(
 		"cannot serve metrics (%v). Give metrics_address an address of this machine, and a port that 'ss -ltn' does not list.", err)}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -17,7 +18,7 @@ const reportsPath = "/v1/reports"
 func (d *daemon) onReport(report api.Report, by string) bool {
 	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
 		zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed), zap.Bool("injected", report.Injected), zap.String("by", by))
-	if suite.IsNodes(report.Reason) {
+	if errcode.IsNodeWide(report.Reason) {
 		wake(d.driverDoubts)
 	}
 	if report.GPUs = d.telling(report); len(report.GPUs) == 0 {
@@ -59,7 +60,7 @@ func readReport(w http.ResponseWriter, r *http.Request) (report api.Report, err 
 		return report, err
 	}
 	if json.Unmarshal(data, &report) != nil || report.Schema != 1 || report.Verdict == "" || report.Time.IsZero() {
-		return report, suite.Usagef("the body is no report. Send what 'gpud selftest --json' prints.")
+		return report, errcode.Usagef("the body is no report. Send what 'gpud selftest --json' prints.")
 	}
 	return report, nil
 }

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/standing"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 // progressRoom holds every check of hundreds of GPUs, so that a test never waits for its reader.
@@ -75,7 +76,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 		r.Level = api.Quick
 	}
 	if r.ExpectGPUs < 0 {
-		return options, 0, suite.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
+		return options, 0, errcode.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
 	}
 	options = node.Options{GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
 	if options.Plan, err = suite.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
@@ -113,7 +114,7 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 	}
 	report, err := node.Selftest(ctx, options)
 	if err == nil {
-		before := standing.Known{d.keeper.latest()}
+		before := status.Known{d.keeper.latest()}
 		d.onReport(report, by)
 		before.CountIn(&report)
 	}

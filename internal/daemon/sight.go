@@ -7,10 +7,10 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -33,7 +33,7 @@ type sight struct {
 
 func (s *sight) see(view node.View) {
 	was := s.view
-	if s.view = view; suite.CodeOf(was.Problem) != suite.CodeOf(view.Problem) {
+	if s.view = view; errcode.Of(was.Problem) != errcode.Of(view.Problem) {
 		s.since = time.Now()
 	}
 	if was.Revision != view.Revision || was.Problem != view.Problem {
@@ -48,11 +48,11 @@ func (s *sight) see(view node.View) {
 func (s *sight) look(settings *config.Settings) health.Look {
 	if time.Since(s.surveyed) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
-		if now := standing.Surroundings(); now.BootID != "" || s.surroundings.BootID == "" {
+		if now := status.Surroundings(); now.BootID != "" || s.surroundings.BootID == "" {
 			s.surroundings, s.surveyed = now, time.Now()
 		}
 	}
-	l := standing.WithView(s.surroundings, s.view, settings)
+	l := status.WithView(s.surroundings, s.view, settings)
 	l.Time, l.FreshTried, l.FreshProblem = time.Now(), s.freshTried, s.freshProblem
 	if l.Uptime > 0 && !s.surveyed.IsZero() {
 		l.Uptime += time.Since(s.surveyed)

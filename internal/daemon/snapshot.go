@@ -6,11 +6,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/metrics"
-	"github.com/gpud/gpud/internal/standing"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/status"
 )
 
 // A snapshot is all that it takes to say how the node is. Once published, it never changes.
@@ -28,13 +28,13 @@ type snapshot struct {
 }
 
 func (k *keeper) snap() *snapshot {
-	s := &snapshot{findings: k.state.Findings, tested: k.state.Tested, look: k.look(), state: suite.CodeOf(k.sight.view.Problem)}
+	s := &snapshot{findings: k.state.Findings, tested: k.state.Tested, look: k.look(), state: errcode.Of(k.sight.view.Problem)}
 	s.ledger, s.logReadable = k.ledger, k.logErr == nil
 	if k.logErr != nil {
-		s.notWatched = append(s.notWatched, standing.UnwatchedLog(k.logErr))
+		s.notWatched = append(s.notWatched, status.UnwatchedLog(k.logErr))
 	}
 	if deaf := k.sight.view.Deaf; deaf != nil && k.logErr != nil {
-		s.notWatched = append(s.notWatched, "Xids on gpu "+words.Ranges(deaf)+": NVML does not report them either")
+		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(deaf)+": NVML does not report them either")
 	}
 	return s
 }
@@ -42,7 +42,7 @@ func (k *keeper) snap() *snapshot {
 func (k *keeper) publish(s *snapshot) {
 	s.trouble = k.store.Problem()
 	if was := k.snapshot.Swap(s); s.trouble != "" && (was == nil || was.trouble != s.trouble) {
-		k.daemon.log.Error("trouble with the history", zap.String("detail", words.Printable(s.trouble)))
+		k.daemon.log.Error("trouble with the history", zap.String("detail", format.Printable(s.trouble)))
 	}
 }
 

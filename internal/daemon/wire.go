@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 // A refusal is a problem with its HTTP status.
@@ -86,7 +86,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, request any) error {
 		return tooLarge
 	}
 	if r.URL.RawQuery != "" {
-		return suite.Usagef("this route reads nothing from the URL's query. Send a JSON object as the body.")
+		return errcode.Usagef("this route reads nothing from the URL's query. Send a JSON object as the body.")
 	}
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bodyLimit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -103,7 +103,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, request any) error {
 		}
 	}
 	if err != nil {
-		return suite.Usagef("cannot read the request (%.200s). Send one JSON object, as openapi.json describes it.", strings.TrimPrefix(err.Error(), "json: "))
+		return errcode.Usagef("cannot read the request (%.200s). Send one JSON object, as openapi.json describes it.", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, request any) error {
 func durationOf(key string, seconds float64) (time.Duration, error) {
 	const year = 365 * 24 * time.Hour
 	if seconds != 0 && (seconds < 1e-3 || seconds > year.Seconds()) {
-		return 0, suite.Usagef("cannot use %v for %s. Give from a millisecond up to a year, or leave it out.", seconds, key)
+		return 0, errcode.Usagef("cannot use %v for %s. Give from a millisecond up to a year, or leave it out.", seconds, key)
 	}
 	return time.Duration(seconds * float64(time.Second)), nil
 }

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // A card is a whole GPU in a look.
@@ -94,7 +94,7 @@ func (l *Look) excuse(cards []card) {
 		case l.LockedOut && is(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU):
 			c.Problem = &lockedOut
 		case allHung:
-			c.Problem = suite.DriverHung(c.Problem.Message)
+			c.Problem = errcode.DriverHung(c.Problem.Message)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
-	"github.com/gpud/gpud/internal/words"
 )
 
 func (c card) activeLinks() (set uint64) {
@@ -38,7 +38,7 @@ func (j *judge) judgeNVLinks(c card, m *cardMemory) {
 	evidence := ""
 	switch count, usual := bits.OnesCount64(active), j.usualLinks(c); {
 	case fallen != nil:
-		evidence = "was active, and is not: link " + words.Ranges(fallen)
+		evidence = "was active, and is not: link " + format.Ranges(fallen)
 	case count < j.ExpectNVLinks:
 		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, j.ExpectNVLinks)
 	case count < usual:

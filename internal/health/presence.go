@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // judgeProblem looks at whether a card answers at all.
@@ -39,7 +39,7 @@ func (j *judge) judgePresence() {
 		found := len(cards)
 		j.observe(observation{
 			code: codeTooFew, holds: found < j.ExpectGPUs, time: j.Time,
-			evidence: fmt.Sprintf("found %s of the %d expected", words.Count(found, "GPU"), j.ExpectGPUs),
+			evidence: fmt.Sprintf("found %s of the %d expected", format.Count(found, "GPU"), j.ExpectGPUs),
 		})
 	}
 	if !known || j.Confined || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {

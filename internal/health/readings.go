@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // These are DCGM's limits. A card's table of retired pages holds 64.
@@ -50,7 +50,7 @@ func (j *judge) judgeUse(c card) {
 	if used, processes := c.sample.MemoryUsedBytes, c.sample.Processes; used.Valid && processes.Valid {
 		isHeld := used.Value > max(reserve, c.MemoryBytes.Value/20) && len(processes.Value) == 0
 		mayBeOthers := j.Confined || c.Integrated.Value || c.Virtual.Value || c.MIG.Value
-		j.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, words.Bytes(used.Value)+" is in use, and no process is listed"))
+		j.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, format.Bytes(used.Value)+" is in use, and no process is listed"))
 	}
 }
 

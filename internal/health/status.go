@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 )
 
 // Status gives the verdicts, from the findings that [AfterLook] returned for this look. It
@@ -125,7 +125,7 @@ func (l *Look) notWatched(cards []card) []string {
 		}
 		for _, why := range []api.Absence{api.Failed, api.Denied, api.Unsupported} {
 			if lacking[why] != nil {
-				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject[0], words.Ranges(lacking[why]), why))
+				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject[0], format.Ranges(lacking[why]), why))
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // FuzzFiles puts one text in each file of /proc and /sys that is parsed.
@@ -40,9 +40,9 @@ func FuzzFiles(f *testing.F) {
 			t.Errorf("version %q", version)
 		}
 		cpus := LocalCPUs(address)
-		write(words.Ranges(cpus))
+		write(format.Ranges(cpus))
 		if len(cpus) > 1<<16 || !slices.IsSorted(cpus) || !slices.Equal(LocalCPUs(address), cpus) {
-			t.Errorf("%q gave CPUs %s", text, words.Ranges(cpus))
+			t.Errorf("%q gave CPUs %s", text, format.Ranges(cpus))
 		}
 	})
 }

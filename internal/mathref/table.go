@@ -3,7 +3,7 @@ package mathref
 import (
 	"math"
 
-	"github.com/gpud/gpud/internal/floats"
+	"github.com/gpud/gpud/internal/mathref/floats"
 )
 
 // Functions returns the 64 functions. An index is the kernel's function id.

@@ -12,10 +12,11 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/pause"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 // Order asks for GPUs for a command.
@@ -237,7 +238,7 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	if a.Tested != nil {
 		a.Tested(report)
 	}
-	if len(report.GPUs) == 0 || suite.IsNodes(report.Reason) {
+	if len(report.GPUs) == 0 || errcode.IsNodeWide(report.Reason) {
 		return false, &api.Problem{Code: report.Reason, Message: "the self-test could not run: " + report.Detail}
 	}
 

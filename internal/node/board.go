@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -39,7 +39,7 @@ type board struct {
 	counted bool
 	problem *api.Problem
 
-	devices     []probe.CUDADevice
+	devices     []nvml.CUDADevice
 	cudaFailure *worker.Failure
 	awaitCUDA   bool
 
@@ -187,7 +187,7 @@ func (b *board) failNode(problem *api.Problem) {
 	b.update(func() { b.problem, b.outdated = problem, true })
 }
 
-func (b *board) setCUDA(devices []probe.CUDADevice, failure *worker.Failure) {
+func (b *board) setCUDA(devices []nvml.CUDADevice, failure *worker.Failure) {
 	b.update(func() {
 		if failure == nil || b.devices == nil {
 			b.devices, b.cudaFailure = devices, failure
@@ -222,7 +222,7 @@ func (b *board) view() View {
 			problem = b.problem
 		}
 		if s.gpus == nil {
-			s.gpus = []api.GPU{probe.Unreadable(index, nil)}
+			s.gpus = []api.GPU{nvml.Unreadable(index, nil)}
 		}
 		if note := leftOut(s.gpus[0].Identity, s.problem); note != "" {
 			list.Notes, denied = append(list.Notes, note), s.problem
@@ -230,7 +230,7 @@ func (b *board) view() View {
 		}
 		for i, g := range s.gpus {
 			if s.samples == nil {
-				v.Samples = append(v.Samples, probe.Unsampled(g.Identity, nil))
+				v.Samples = append(v.Samples, nvml.Unsampled(g.Identity, nil))
 			} else {
 				v.Samples = append(v.Samples, s.samples[i])
 			}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -46,7 +46,7 @@ func describe(e lease.Entry) string {
 	if l.Waiting {
 		verb = "kept for the earlier request of"
 	}
-	return words.Printable(fmt.Sprintf("%s %.64s (%s)", verb, l.Command, who))
+	return format.Printable(fmt.Sprintf("%s %.64s (%s)", verb, l.Command, who))
 }
 
 // occupant says who is using a card, or nothing if it is free. Graphics alone does not count.
@@ -59,13 +59,13 @@ func (s *survey) occupant(card worker.Card) string {
 		return "the driver failed to list its processes, so it may be in use"
 	}
 	if held := unownedBytes(u); held > 0 && !s.isIntegrated(card) {
-		return words.Bytes(held) + " is held by a process that cannot be seen from here"
+		return format.Bytes(held) + " is held by a process that cannot be seen from here"
 	}
 	return ""
 }
 
 // unownedBytes returns the memory in use that no listed process explains, if that is much.
-func unownedBytes(u probe.Usage) uint64 {
+func unownedBytes(u nvml.Usage) uint64 {
 	// The smallest CUDA context takes about this much.
 	much := uint64(256 << 20)
 	if u.UsedIncludesReserved {
@@ -88,15 +88,15 @@ func unownedBytes(u probe.Usage) uint64 {
 // An integrated GPU may report the host's memory as its own.
 func (s *survey) isIntegrated(card worker.Card) bool {
 	devices, _ := s.cuda()
-	return slices.ContainsFunc(devices, func(d probe.CUDADevice) bool { return d.Is(card.UUID) && d.Integrated })
+	return slices.ContainsFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(card.UUID) && d.Integrated })
 }
 
-func nameProcesses(processes []probe.Process) string {
+func nameProcesses(processes []nvml.Process) string {
 	const mostNamed = 3
 	var names []string
 	for _, p := range processes[:min(len(processes), mostNamed)] {
 		if name := host.ProcessName(p.PID); name != "" {
-			names = append(names, fmt.Sprintf("%s (pid %d)", words.Printable(name), p.PID))
+			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(name), p.PID))
 		} else {
 			names = append(names, fmt.Sprintf("pid %d (as the driver numbers it)", p.PID))
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -69,7 +69,7 @@ func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worke
 	})
 	for _, c := range cards {
 		if byName && !slices.ContainsFunc(shown, func(x worker.Card) bool { return x.Index == c.Index }) {
-			return nil, suite.Usagef("--gpu names gpu %d, which CUDA_VISIBLE_DEVICES=%q hides. Change one or the other.", c.Index, value)
+			return nil, errcode.Usagef("--gpu names gpu %d, which CUDA_VISIBLE_DEVICES=%q hides. Change one or the other.", c.Index, value)
 		}
 	}
 	return shown, nil
@@ -83,7 +83,7 @@ func (s *survey) inCUDAOrder(value string) ([]api.GPU, error) {
 	case value == "" || strings.HasPrefix(value, "GPU-") || strings.HasPrefix(value, "MIG-"):
 		return gpus, nil
 	case set && order != "PCI_BUS_ID" && order != "FASTEST_FIRST":
-		return nil, suite.Usagef("CUDA_DEVICE_ORDER is %q, with which CUDA shows no GPU. Set it to PCI_BUS_ID or FASTEST_FIRST.", order)
+		return nil, errcode.Usagef("CUDA_DEVICE_ORDER is %q, with which CUDA shows no GPU. Set it to PCI_BUS_ID or FASTEST_FIRST.", order)
 	case order == "PCI_BUS_ID" || s.physical() == 1:
 		return gpus, nil
 	}
@@ -92,7 +92,7 @@ func (s *survey) inCUDAOrder(value string) ([]api.GPU, error) {
 	// as with MIG or a lost one, cards of one model are in the order of the bus.
 	devices, failure := s.cuda()
 	ordinal := func(g api.GPU) int {
-		return slices.IndexFunc(devices, func(d probe.CUDADevice) bool { return d.Is(cmp.Or(g.ParentUUID, g.UUID)) })
+		return slices.IndexFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(cmp.Or(g.ParentUUID, g.UUID)) })
 	}
 	if !slices.ContainsFunc(gpus, func(g api.GPU) bool { return ordinal(g) < 0 }) {
 		slices.SortStableFunc(gpus, func(a, b api.GPU) int { return ordinal(a) - ordinal(b) })
@@ -110,6 +110,6 @@ func (s *survey) inCUDAOrder(value string) ([]api.GPU, error) {
 	case failure != nil:
 		return nil, failure.Problem
 	default:
-		return nil, suite.Usagef("CUDA does not show every card, so the indices in CUDA_VISIBLE_DEVICES cannot be matched to them. Use UUIDs there, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.")
+		return nil, errcode.Usagef("CUDA does not show every card, so the indices in CUDA_VISIBLE_DEVICES cannot be matched to them. Use UUIDs there, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.")
 	}
 }

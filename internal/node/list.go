@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -26,7 +26,7 @@ func List(ctx context.Context) (api.List, error) {
 }
 
 // addCUDA completes the list with what only CUDA knows, or with a note of why it cannot.
-func addCUDA(list *api.List, devices []probe.CUDADevice, failure *worker.Failure) {
+func addCUDA(list *api.List, devices []nvml.CUDADevice, failure *worker.Failure) {
 	// CUDA shows no card that is in MIG mode, and of the instances only one.
 	otherwise := api.Unsupported
 	if failure != nil && failure.Code != api.ReasonNoGPU {
@@ -35,19 +35,19 @@ func addCUDA(list *api.List, devices []probe.CUDADevice, failure *worker.Failure
 	}
 	for i := range list.GPUs {
 		if g := &list.GPUs[i]; g.Problem == nil {
-			probe.AddCUDA(g, devices, otherwise)
+			nvml.AddCUDA(g, devices, otherwise)
 		} else {
-			probe.AddCUDA(g, devices, api.Failed)
+			nvml.AddCUDA(g, devices, api.Failed)
 		}
 	}
 }
 
 // ExcuseIfAllHung keeps a hung driver from being taken for as many bad cards. It takes all of a node's.
 func ExcuseIfAllHung(gpus []api.GPU) {
-	if slices.ContainsFunc(gpus, func(g api.GPU) bool { return g.Problem == nil || !suite.IsHang(g.Problem.Code) }) {
+	if slices.ContainsFunc(gpus, func(g api.GPU) bool { return g.Problem == nil || !errcode.IsHang(g.Problem.Code) }) {
 		return
 	}
 	for i := range gpus {
-		gpus[i].Problem = suite.DriverHung(gpus[i].Problem.Message)
+		gpus[i].Problem = errcode.DriverHung(gpus[i].Problem.Message)
 	}
 }

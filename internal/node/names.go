@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -38,7 +38,7 @@ func lookUp(cards []worker.Card, name string) ([]worker.Card, error) {
 	case len(found) == 1:
 		return found, nil
 	case len(found) > 1:
-		return nil, suite.Usagef("--gpu %q matches both %s and %s. Give more of the UUID.", name, found[0].UUID, found[1].UUID)
+		return nil, errcode.Usagef("--gpu %q matches both %s and %s. Give more of the UUID.", name, found[0].UUID, found[1].UUID)
 	case notIndex != nil && name != "" && len(unidentified(cards)) > 0:
 		return unidentified(cards), nil
 	}
@@ -46,8 +46,8 @@ func lookUp(cards []worker.Card, name string) ([]worker.Card, error) {
 	for _, c := range cards {
 		indices = append(indices, c.Index)
 	}
-	return nil, suite.Usagef("--gpu %q names no GPU. Give an index (%s), a UUID or a PCI address, as 'gpud list' shows them.",
-		name, words.Ranges(slices.Compact(indices)))
+	return nil, errcode.Usagef("--gpu %q names no GPU. Give an index (%s), a UUID or a PCI address, as 'gpud list' shows them.",
+		name, format.Ranges(slices.Compact(indices)))
 }
 
 // unidentified returns the cards that gave no UUID. A name that matches nothing may

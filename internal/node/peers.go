@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/peer"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/peer"
 )
 
 // checkPeers copies between the whole cards that are free and have shown no fault so far.
@@ -49,7 +50,7 @@ func (r *run) checkPeers(ctx context.Context) {
 		c := peer.Judge(g.Index, transfers, func(gpu int) bool { return timed[gpu] })
 		if failure != nil {
 			// One process worked on all the GPUs, so its failure convicts none of them.
-			if suite.OutcomeOf(failure.Problem).Verdict == api.Unhealthy {
+			if errcode.Outcome(failure.Problem).Verdict == api.Unhealthy {
 				suite.Flag(&c, api.ReasonDriverError, fmt.Sprintf(
 					"the copies ended early, with %s during %s. Test each GPU alone, then the sound ones together", failure.Code, failure.Step.Name))
 			} else {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -35,7 +35,7 @@ type pool struct {
 	members []worker.Card
 	links   map[api.UUID]map[api.UUID]device.Link
 	// devices is read only for a need that NVML cannot answer.
-	devices []probe.CUDADevice
+	devices []nvml.CUDADevice
 	// failed holds the cards that did not pass the self-test that was asked for.
 	failed map[api.UUID]*api.Problem
 	// objections holds the cards that vet has found unhealthy.
@@ -146,7 +146,7 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 	return failure == nil
 }
 
-func linkOf(path probe.Path) device.Link {
+func linkOf(path nvml.Path) device.Link {
 	switch {
 	case path.NVLink:
 		return device.NVLink
@@ -197,7 +197,7 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 		return c
 	}
 	if slices.Contains(p.needs.Features, device.FeatureCooperativeLaunch) {
-		probe.AddCUDA(&c.GPU, p.devices, api.Failed)
+		nvml.AddCUDA(&c.GPU, p.devices, api.Failed)
 	}
 
 	idle := o == afterProcesses

@@ -11,10 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/probe"
 	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -56,11 +57,11 @@ func runOnAll(ctx context.Context, options Options, request worker.Request) (*ru
 	r := &run{Options: options, report: suite.NewReport(options.Plan)}
 	targets, err := r.choose(ctx)
 	if err != nil {
-		problem := probe.Explain(err)
+		problem := nvml.Explain(err)
 		if problem.Code == api.ReasonUsage {
 			return nil, err
 		}
-		r.report.Outcome = suite.Worst(r.report.Outcome, suite.OutcomeOf(problem))
+		r.report.Outcome = suite.Worst(r.report.Outcome, errcode.Outcome(problem))
 		return r, nil
 	}
 
@@ -116,8 +117,8 @@ func (r *run) choose(ctx context.Context) ([]worker.Card, error) {
 
 func (r *run) expect(found int, next string) {
 	if found < r.ExpectGPUs {
-		r.report.Outcome = suite.OutcomeOf(&api.Problem{
-			Code: api.ReasonMissingGPUs, Message: fmt.Sprintf("found %s of the %d expected.%s", words.Count(found, "GPU"), r.ExpectGPUs, next),
+		r.report.Outcome = errcode.Outcome(&api.Problem{
+			Code: api.ReasonMissingGPUs, Message: fmt.Sprintf("found %s of the %d expected.%s", format.Count(found, "GPU"), r.ExpectGPUs, next),
 		})
 	}
 }
@@ -130,7 +131,7 @@ func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Reques
 		problem = r.admit(card, &request)
 	}
 	if problem != nil {
-		report.Outcome, report.NotCovered = suite.OutcomeOf(problem), []string{"everything"}
+		report.Outcome, report.NotCovered = errcode.Outcome(problem), []string{"everything"}
 		return report
 	}
 
@@ -159,7 +160,7 @@ func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Reques
 		if failure.Code == api.ReasonInterrupted && errors.Is(context.Cause(ctx), lease.ErrWanted) {
 			failure.Message = "the scheduled test gave way to someone who wanted the GPU."
 		}
-		report.Outcome = suite.OutcomeOf(failure.Problem)
+		report.Outcome = errcode.Outcome(failure.Problem)
 		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
 	}
 	if u := card.Usage; u.ComputeUnknown != "" && !u.UsedBytes.Valid {
@@ -215,7 +216,7 @@ func childEnvironment(gpus []api.Identity) []string {
 func (r *run) blameDriverIfAllHung() {
 	hung := map[int]bool{}
 	for _, g := range r.report.GPUs {
-		if !suite.IsHang(g.Reason) {
+		if !errcode.IsHang(g.Reason) {
 			return
 		}
 		hung[g.Index] = true
@@ -225,7 +226,7 @@ func (r *run) blameDriverIfAllHung() {
 	}
 	for i := range r.report.GPUs {
 		if g := &r.report.GPUs[i]; g.Reason == api.ReasonGPUHung {
-			g.Outcome = suite.OutcomeOf(suite.DriverHung(g.Detail))
+			g.Outcome = errcode.Outcome(errcode.DriverHung(g.Detail))
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -22,7 +22,7 @@ type survey struct {
 	cards []worker.Card
 	notes []string
 	// cuda asks a child, once, what CUDA sees when nothing is hidden from it.
-	cuda func() ([]probe.CUDADevice, *worker.Failure)
+	cuda func() ([]nvml.CUDADevice, *worker.Failure)
 }
 
 // A purpose says what a look has to read.
@@ -36,7 +36,7 @@ const (
 // look reads every card. It spends at most half of ctx's time, so that a card that
 // hangs leaves the rest for the others.
 func look(ctx context.Context, p purpose) (*survey, *api.Problem) {
-	s := &survey{cuda: sync.OnceValues(func() ([]probe.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
+	s := &survey{cuda: sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
 	if p == toList {
 		go func() { _, _ = s.cuda() }()
 	}
@@ -86,7 +86,7 @@ func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // cudaDevices asks CUDA about the given GPUs, or with none about all that it shows unasked.
-func cudaDevices(ctx context.Context, gpus ...api.Identity) (devices []probe.CUDADevice, failure *worker.Failure) {
+func cudaDevices(ctx context.Context, gpus ...api.Identity) (devices []nvml.CUDADevice, failure *worker.Failure) {
 	env := []string{"CUDA_VISIBLE_DEVICES"}
 	if gpus != nil {
 		env = childEnvironment(gpus)
@@ -168,7 +168,7 @@ func senseOne(ctx context.Context, index int, p purpose) (cards []worker.Card) {
 
 func failed(index int, identity *api.GPU, failure *worker.Failure) []worker.Card {
 	if identity == nil {
-		return []worker.Card{{GPU: probe.Unreadable(index, failure.Problem)}}
+		return []worker.Card{{GPU: nvml.Unreadable(index, failure.Problem)}}
 	}
 	identity.Problem = failure.Problem
 	return []worker.Card{{GPU: *identity}}
@@ -178,7 +178,7 @@ func failed(index int, identity *api.GPU, failure *worker.Failure) []worker.Card
 func viewOf(cards []worker.Card) (view View) {
 	for _, card := range cards {
 		if card.Problem != nil {
-			card.Faults = probe.Unsampled(card.Identity, card.Problem)
+			card.Faults = nvml.Unsampled(card.Identity, card.Problem)
 		}
 		view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Faults)
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -56,7 +56,7 @@ func Sample(ctx context.Context) (View, error) {
 	case problem != nil:
 		return view, problem
 	case ctx.Err() != nil:
-		return view, probe.Explain(ctx.Err())
+		return view, nvml.Explain(ctx.Err())
 	default:
 		return view, &api.Problem{Code: api.ReasonDriverError, Message: "the GPUs changed while they were being read. Try again."}
 	}

@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/workload/bench"
 )
 
 // Bench shows each GPU's rows, and then whatever kept any from being measured.
 func Bench(w io.Writer, r bench.Report) error {
 	p := newPage(w)
 	for _, g := range r.GPUs {
-		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", suite.Label(g.Identity), show(g.Name, "%s"), show(g.DriverVersion, "%s")))
+		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", format.Label(g.Identity), show(g.Name, "%s"), show(g.DriverVersion, "%s")))
 		rows := [][]string{{"KERNEL", "TYPE", "SHAPE", "      TIME", "  GB/S", "OF PIN RATE"}}
 		for _, row := range g.Rows {
 			row.PinFraction.Value *= 100
@@ -26,7 +27,7 @@ func Bench(w io.Writer, r bench.Report) error {
 		if len(g.Rows) > 0 {
 			p.table(rows)
 		}
-		if g.Verdict != api.Healthy && !suite.IsNodes(g.Reason) {
+		if g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
 			p.paragraph(paint(p, g.Verdict, string(g.Verdict))+": ", g.Detail)
 		}
 		p.line("")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/compare"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // A fleetPage cuts each list short, unless verbose.
@@ -61,7 +61,7 @@ func (p fleetPage) fault(f compare.Finding) {
 	if f.GPU != nil {
 		name += ", " + identify(*f.GPU)
 	}
-	p.paragraph("  "+pad(paint(p.page, f.Verdict, words.Printable(string(f.Verdict))), 9)+"  ", name)
+	p.paragraph("  "+pad(paint(p.page, f.Verdict, format.Printable(string(f.Verdict))), 9)+"  ", name)
 	p.paragraph(pad("", 13), f.Detail)
 }
 
@@ -76,7 +76,7 @@ func (p fleetPage) difference(d compare.Difference) {
 		lead = paint(p.page, d.Verdict, string(d.Verdict))
 	}
 	p.paragraph("  "+pad(lead, 11), fmt.Sprintf("%s %s, against %s on %s with %s: %s",
-		name, d.Value, d.Usual, words.Count(d.UsualNodeCount, "node"), d.Model, hosts))
+		name, d.Value, d.Usual, format.Count(d.UsualNodeCount, "node"), d.Model, hosts))
 }
 
 // spreads draws a table for each model and version, which come sorted.
@@ -114,7 +114,7 @@ func reportOrigin(o compare.Origin) string {
 }
 
 func fleetSummary(r compare.Result) string {
-	text := words.Count(r.GPUCount, "GPU") + " on " + words.Count(r.NodeCount, "node")
+	text := format.Count(r.GPUCount, "GPU") + " on " + format.Count(r.NodeCount, "node")
 	if r.NodeCount == 0 {
 		text = "nothing to compare"
 	}
@@ -126,7 +126,7 @@ func fleetSummary(r compare.Result) string {
 		{len(r.Differences), "difference"}, {len(r.Unreadable), "unreadable report"}, {len(r.Injected), "rehearsal"},
 	} {
 		if part.count > 0 {
-			text += ", " + words.Count(part.count, part.noun)
+			text += ", " + format.Count(part.count, part.noun)
 		}
 	}
 	return text

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // Event writes one line: when, which card, what kind, and the message.
@@ -26,6 +26,6 @@ func Event(w io.Writer, e api.Event) error {
 		kind += fmt.Sprint(" x", e.Count)
 	}
 	card := cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
-	_, err := fmt.Fprintln(w, words.Printable(fmt.Sprintf("%-19s  %-12s  %-15s  %s", when, card, kind, e.Message)))
+	_, err := fmt.Fprintln(w, format.Printable(fmt.Sprintf("%-19s  %-12s  %-15s  %s", when, card, kind, e.Message)))
 	return err
 }

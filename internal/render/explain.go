@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // Explanation shows what a log holds, the worst first.
@@ -22,9 +22,9 @@ func Explanation(w io.Writer, e api.Explanation) error {
 	for _, note := range e.Notes {
 		p.paragraph("Note: ", note)
 	}
-	text := "no NVIDIA fault in " + words.Count(e.Lines, "line")
+	text := "no NVIDIA fault in " + format.Count(e.Lines, "line")
 	if len(e.Findings) > 0 {
-		text = words.Count(len(e.Findings), "finding") + " in " + words.Count(e.Lines, "line")
+		text = format.Count(len(e.Findings), "finding") + " in " + format.Count(e.Lines, "line")
 	}
 	if cleared := len(e.Findings) - standing; cleared > 0 {
 		text += fmt.Sprintf(", %d since cleared", cleared)

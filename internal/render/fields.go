@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/gpud/gpud/internal/query"
+	"github.com/gpud/gpud/internal/render/query"
 )
 
 // Fields shows what "gpud query" can print.

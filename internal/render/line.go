@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 func headline(r api.Report) string {
@@ -16,7 +16,7 @@ func headline(r api.Report) string {
 	if r.Injected {
 		text = "injected: " + text
 	}
-	return words.Printable(text)
+	return format.Printable(text)
 }
 
 // Line is a verdict in at most 80 bytes, newline included, to serve as a drain reason.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // List shows a row for each GPU and, for a lone GPU or if verbose, all attributes.
@@ -38,7 +38,7 @@ func List(w io.Writer, list api.List, verbose bool) error {
 }
 
 func size[T int | uint64](bytes api.Optional[T]) string {
-	return show(api.Optional[string]{Value: words.Bytes(bytes.Value), Valid: bytes.Valid}, "%s")
+	return show(api.Optional[string]{Value: format.Bytes(bytes.Value), Valid: bytes.Valid}, "%s")
 }
 
 func features(g api.GPU) string {

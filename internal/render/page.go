@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // IsTerminal reports whether a person is likely to be reading w.
@@ -53,7 +53,7 @@ func (p *page) paragraph(lead, text string) {
 	indent := lipgloss.Width(lead)
 	column := indent
 	p.WriteString(lead)
-	for i, word := range strings.Split(words.Printable(text), " ") {
+	for i, word := range strings.Split(format.Printable(text), " ") {
 		switch width := lipgloss.Width(word); {
 		case i == 0:
 			column += width
@@ -117,17 +117,17 @@ func paint[T api.Verdict | api.Status](p *page, kind T, text string) string {
 }
 
 // show writes a reading, or a dash if there is none.
-func show[T any](o api.Optional[T], format string) string {
+func show[T any](o api.Optional[T], pattern string) string {
 	if !o.Valid {
 		return "-"
 	}
-	return words.Printable(fmt.Sprintf(format, o.Value))
+	return format.Printable(fmt.Sprintf(pattern, o.Value))
 }
 
 // place is the first column of a GPU's row.
 func place(id api.Identity) string {
 	if id.ParentUUID != "" {
-		return fmt.Sprintf("%d/%.12s", id.Index, words.Printable(string(id.UUID)))
+		return fmt.Sprintf("%d/%.12s", id.Index, format.Printable(string(id.UUID)))
 	}
 	return fmt.Sprint(id.Index)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // Report shows a self-test or a burn. Checks that passed are listed only for a
@@ -25,7 +25,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 		p.line("")
 	}
 	for _, g := range r.GPUs {
-		if all := verbose || len(r.GPUs) == 1 || r.Level == ""; all || g.Verdict != api.Healthy && !suite.IsNodes(g.Reason) {
+		if all := verbose || len(r.GPUs) == 1 || r.Level == ""; all || g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
 			p.gpuDetails(g, r, all, verbose)
 		}
 	}
@@ -53,13 +53,13 @@ func tally(checks []api.Check) string {
 
 func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
 	p.paragraph("", identify(g.Identity))
-	explained := suite.IsNodes(g.Reason)
+	explained := errcode.IsNodeWide(g.Reason)
 	for _, c := range g.Checks {
 		explained = explained || strings.HasSuffix(g.Detail, c.Detail)
 		if !all && (c.Status == api.Pass || c.Status == api.Skip) {
 			continue
 		}
-		p.paragraph("  "+pad(paint(p, c.Status, string(c.Status)), 7)+pad(words.Printable(c.Name), 11), c.Detail)
+		p.paragraph("  "+pad(paint(p, c.Status, string(c.Status)), 7)+pad(format.Printable(c.Name), 11), c.Detail)
 		for _, part := range c.Parts {
 			if verbose && part.Status != api.Pass {
 				p.paragraph(pad("", 20)+paint(p, part.Status, string(part.Status))+" ", part.Name+": "+strings.Replace(part.Detail, part.Name+": ", "", 1))
@@ -109,7 +109,7 @@ func (p *page) notCovered(gpus []api.GPUReport) {
 	}
 	for i, what := range order {
 		if len(holders[what]) < len(gpus) {
-			order[i] += " (gpu " + words.Ranges(slices.Compact(holders[what])) + ")"
+			order[i] += " (gpu " + format.Ranges(slices.Compact(holders[what])) + ")"
 		}
 	}
 	if len(order) > 0 {
@@ -148,7 +148,7 @@ func summary(r api.Report) string {
 		noun = "device"
 	}
 	if alike == len(r.GPUs) {
-		return words.Count(alike, noun)
+		return format.Count(alike, noun)
 	}
 	return fmt.Sprintf("%d of %d %ss", alike, len(r.GPUs), noun)
 }

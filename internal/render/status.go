@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // Status shows a node's health. It opens with what to do, and leaves the reasons for later.
@@ -33,7 +32,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 		for _, g := range h.GPUs {
 			action, tested := "-", "-"
 			if len(g.Findings) > 0 && g.Findings[0].Severity != api.SeverityInfo {
-				action = words.Printable(string(g.Findings[0].Action))
+				action = format.Printable(string(g.Findings[0].Action))
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {
 				tested = span(age.Value) + " ago"
@@ -50,7 +49,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 
 	for _, g := range h.GPUs {
 		if g.Verdict == api.Unknown && g.Reason != h.Reason {
-			p.paragraph(suite.Label(g.Identity)+": ", g.Detail)
+			p.paragraph(format.Label(g.Identity)+": ", g.Detail)
 		}
 	}
 	for _, f := range all {
@@ -80,7 +79,7 @@ func StatusReport(h api.Health) api.Report {
 		// The action comes first, since the line may be cut short.
 		r.Detail = fmt.Sprintf("%s: %s: %s", all[0].place, all[0].Action, all[0].Summary)
 	}
-	r.Detail = cmp.Or(r.Detail, words.Count(len(h.GPUs), "GPU"))
+	r.Detail = cmp.Or(r.Detail, format.Count(len(h.GPUs), "GPU"))
 	return r
 }
 
@@ -88,13 +87,13 @@ func healthSummary(h api.Health) string {
 	alike := len(slices.DeleteFunc(slices.Clone(h.GPUs), func(g api.GPUHealth) bool { return g.Verdict != h.Verdict }))
 	switch {
 	case h.Verdict == api.Healthy:
-		return words.Count(alike, "GPU") + ". Nothing needs doing."
+		return format.Count(alike, "GPU") + ". Nothing needs doing."
 	case h.Verdict == api.Unknown:
 		return h.Detail
 	case alike == 0:
 		return "the node"
 	}
-	return fmt.Sprintf("%d of %s", alike, words.Count(len(h.GPUs), "GPU"))
+	return fmt.Sprintf("%d of %s", alike, format.Count(len(h.GPUs), "GPU"))
 }
 
 // A placed finding knows what an operator calls its card.
@@ -111,7 +110,7 @@ func placedFindings(h api.Health) (all []placed) {
 	}
 	for _, g := range h.GPUs {
 		for _, f := range g.Findings {
-			all = append(all, placed{f, suite.Label(g.Identity), api.Some(g.Index)})
+			all = append(all, placed{f, format.Label(g.Identity), api.Some(g.Index)})
 		}
 	}
 	order := []api.Severity{api.SeverityCritical, api.SeverityWarning, api.SeverityInfo}
@@ -149,7 +148,7 @@ func (p *page) standing(gpus []api.GPUReport) {
 	for _, g := range gpus {
 		for _, f := range g.Findings {
 			if f.Severity != api.SeverityInfo {
-				p.placedFinding(placed{f, "Standing finding on " + suite.Label(g.Identity), api.Some(g.Index)})
+				p.placedFinding(placed{f, "Standing finding on " + format.Label(g.Identity), api.Some(g.Index)})
 			}
 		}
 	}
@@ -158,7 +157,7 @@ func (p *page) standing(gpus []api.GPUReport) {
 func holderOf(uuid api.UUID, leases []api.Lease) string {
 	for _, l := range leases {
 		if !l.Waiting && slices.Contains(l.GPUs, uuid) {
-			return words.Printable(fmt.Sprintf("%.16s", l.User))
+			return format.Printable(fmt.Sprintf("%.16s", l.User))
 		}
 	}
 	return "-"
@@ -171,7 +170,7 @@ func describeLease(l api.Lease, gpus []api.GPUHealth) string {
 			indices = append(indices, g.Index)
 		}
 	}
-	who, verb, what := "user "+l.User, "has held", words.Count(len(l.GPUs), "GPU")
+	who, verb, what := "user "+l.User, "has held", format.Count(len(l.GPUs), "GPU")
 	if l.PID.Valid {
 		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
 	}
@@ -179,7 +178,7 @@ func describeLease(l api.Lease, gpus []api.GPUHealth) string {
 		verb = "has waited for"
 	}
 	if len(indices) > 0 {
-		what = "gpu " + words.Ranges(indices)
+		what = "gpu " + format.Ranges(indices)
 	}
 	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, span(time.Since(l.Since).Seconds()))
 }

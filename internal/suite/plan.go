@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 // seedLimit keeps seeds exact in any JSON reader.
@@ -20,7 +21,7 @@ func Seed(given api.Optional[uint64]) (uint64, error) {
 		return rand.Uint64N(seedLimit), nil
 	}
 	if given.Value >= seedLimit {
-		return 0, Usagef("seed %d is too large. Give one below 2^53.", given.Value)
+		return 0, errcode.Usagef("seed %d is too large. Give one below 2^53.", given.Value)
 	}
 	return given.Value, nil
 }
@@ -41,7 +42,7 @@ type Plan struct {
 func NewPlan(level api.Level, only []string, seed api.Optional[uint64], inject string) (Plan, error) {
 	p := Plan{Level: cmp.Or(level, api.Standard), Only: only}
 	if !slices.Contains(levels, p.Level) {
-		return p, Usagef("there is no level %q. Choose quick, standard or deep.", level)
+		return p, errcode.Usagef("there is no level %q. Choose quick, standard or deep.", level)
 	}
 	for _, name := range only {
 		c, err := find(name)
@@ -52,7 +53,7 @@ func NewPlan(level api.Level, only []string, seed api.Optional[uint64], inject s
 		case level == "":
 			p.Level = c.Level
 		default:
-			return p, Usagef("this run is at the %s level, which has no %s check. Use --level %s.", level, name, c.Level)
+			return p, errcode.Usagef("this run is at the %s level, which has no %s check. Use --level %s.", level, name, c.Level)
 		}
 	}
 	var err error
@@ -69,7 +70,7 @@ func (p *Plan) parseInjection(text string) error {
 		return err
 	}
 	if !p.includes(c) {
-		return Usagef("this run has no %s check to inject into. Add it to --only, and use --level %s or above.", name, c.Level)
+		return errcode.Usagef("this run has no %s check to inject into. Add it to --only, and use --level %s or above.", name, c.Level)
 	}
 	if p.InjectInto = name; !placed {
 		return nil
@@ -78,9 +79,9 @@ func (p *Plan) parseInjection(text string) error {
 	sm, err := strconv.ParseUint(number, 10, 16)
 	switch {
 	case !ok || err != nil:
-		return Usagef("cannot read the injection %q. Write it as CHECK or CHECK:sm=N, as in sm:sm=3.", text)
+		return errcode.Usagef("cannot read the injection %q. Write it as CHECK or CHECK:sm=N, as in sm:sm=3.", text)
 	case !c.OnSMs:
-		return Usagef("the %s check does not name SMs. Use --inject %s alone.", name, name)
+		return errcode.Usagef("the %s check does not name SMs. Use --inject %s alone.", name, name)
 	}
 	p.InjectSM = api.Some(int(sm))
 	return nil

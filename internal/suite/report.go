@@ -1,11 +1,12 @@
 package suite
 
 import (
-	"fmt"
 	"os"
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -38,7 +39,7 @@ func judge(g *api.GPUReport) {
 	for _, c := range g.Checks {
 		passed = passed || c.Status == api.Pass || c.Status == api.Warn
 		if c.Reason != "" {
-			g.Outcome = Worst(g.Outcome, OutcomeOf(&api.Problem{Code: c.Reason, Message: c.Name + ": " + c.Detail}))
+			g.Outcome = Worst(g.Outcome, errcode.Outcome(&api.Problem{Code: c.Reason, Message: c.Name + ": " + c.Detail}))
 		}
 	}
 	floor := api.Outcome{Verdict: api.Healthy}
@@ -53,27 +54,19 @@ func Finish(r *api.Report) {
 	for i := range r.GPUs {
 		g := &r.GPUs[i]
 		judge(g)
-		if IsNodes(g.Reason) {
+		if errcode.IsNodeWide(g.Reason) {
 			// The fault is the driver's. It says nothing of the card, which was not tested.
-			r.Outcome = Worst(r.Outcome, OutcomeOf(&api.Problem{Code: g.Reason, Message: g.Detail}))
+			r.Outcome = Worst(r.Outcome, errcode.Outcome(&api.Problem{Code: g.Reason, Message: g.Detail}))
 			g.Verdict = api.Unknown
 		}
 	}
 	for _, g := range r.GPUs {
 		o := g.Outcome
 		if o.Detail != "" {
-			o.Detail = Label(g.Identity) + ": " + o.Detail
+			o.Detail = format.Label(g.Identity) + ": " + o.Detail
 		}
 		r.Outcome = Worst(r.Outcome, o)
 	}
 	r.DurationSeconds = time.Since(r.Time).Seconds()
 	r.Time = r.Time.UTC().Truncate(time.Millisecond)
-}
-
-// Label is how messages name a GPU or a MIG instance.
-func Label(id api.Identity) string {
-	if id.ParentUUID != "" {
-		return fmt.Sprintf("gpu %d %.12s", id.Index, id.UUID)
-	}
-	return fmt.Sprintf("gpu %d", id.Index)
 }

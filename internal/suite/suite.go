@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 )
 
 // Check describes one check.
@@ -58,7 +59,7 @@ func Names() []string {
 func find(name string) (Check, error) {
 	i := slices.Index(Names(), name)
 	if i < 0 {
-		return Check{}, Usagef("there is no check %q. Choose from %s.", name, strings.Join(Names(), ", "))
+		return Check{}, errcode.Usagef("there is no check %q. Choose from %s.", name, strings.Join(Names(), ", "))
 	}
 	return Checks[i], nil
 }

@@ -5,27 +5,8 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 )
-
-// OutcomeOf gives the verdict that a problem calls for.
-func OutcomeOf(p *api.Problem) api.Outcome {
-	o := api.Outcome{Verdict: api.Unknown, Reason: p.Code, Detail: p.Message}
-	switch p.Code {
-	case api.ReasonWrongResult, api.ReasonUncorrectableECC, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired,
-		api.ReasonPowerCables, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonMissingGPUs:
-		o.Verdict = api.Unhealthy
-	case api.ReasonSlow:
-		o.Verdict = api.Degraded
-	}
-	return o
-}
-
-// IsNodes reports whether a reason is about the node's software, whichever GPU met it.
-func IsNodes(reason api.Reason) bool {
-	return slices.Contains([]api.Reason{
-		api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting, api.ReasonNoCUDA, api.ReasonNoDriver,
-	}, reason)
-}
 
 // Worst returns the first of the worst outcomes.
 func Worst(first api.Outcome, rest ...api.Outcome) api.Outcome {
@@ -52,7 +33,7 @@ func Skipped(why string) api.Check {
 func Flag(c *api.Check, reason api.Reason, detail string) {
 	order := []api.Status{api.Skip, api.Pass, api.Warn, api.Error, api.Fail}
 	status := api.Error
-	switch OutcomeOf(&api.Problem{Code: reason}).Verdict {
+	switch errcode.Outcome(&api.Problem{Code: reason}).Verdict {
 	case api.Unhealthy:
 		status = api.Fail
 	case api.Degraded:

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // dyingTime is how long a killed child gets to die before it counts as stuck.
@@ -107,7 +107,7 @@ func (l *strays) keepClear(ctx context.Context, r *Request) *api.Problem {
 		case <-s.exited:
 		case <-time.After(time.Until(s.killed.Add(dyingTime))):
 		case <-ctx.Done():
-			return probe.Explain(ctx.Err())
+			return nvml.Explain(ctx.Err())
 		}
 		switch {
 		case s.isDead():

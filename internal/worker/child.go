@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
-	"github.com/gpud/gpud/internal/burn"
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/peer"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/worker/pause"
+	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/burn"
+	"github.com/gpud/gpud/internal/workload/peer"
 	"github.com/gpud/gpud/selftest"
 )
 
@@ -37,14 +37,14 @@ func Main() error {
 	}()
 
 	c := &child{encoder: json.NewEncoder(os.NewFile(messageFD, "messages"))}
-	ctx = rig.WithHooks(ctx, rig.Hooks{
+	ctx = harness.WithHooks(ctx, harness.Hooks{
 		Step:    func(name string, patient bool) { c.send(Message{Step: &Step{Name: name, Patient: patient}}) },
 		Failing: func(check api.Check) { c.send(Message{Failing: &check}) },
 		TakeBus: func() (func(), bool) { return takeBus(ctx) },
 	})
 	var end End
 	if err := c.serve(ctx, request); err != nil {
-		end.Problem = probe.Explain(err)
+		end.Problem = nvml.Explain(err)
 	}
 	c.send(Message{End: &end})
 	return nil
@@ -76,8 +76,8 @@ func (c *child) serve(ctx context.Context, r Request) error {
 	case Monitor:
 		return c.monitor(ctx, r)
 	case Devices:
-		rig.HooksOf(ctx).Step("starting CUDA", true)
-		devices, err := probe.CUDADevices()
+		harness.HooksOf(ctx).Step("starting CUDA", true)
+		devices, err := nvml.CUDADevices()
 		c.send(Message{Devices: devices})
 		return err
 	case Topology:

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // A monitor samples cards until it is stopped, or the node changes.
 type monitor struct {
 	*child
-	session *probe.Session
+	session *nvml.Session
 	// xids is nil if the request is for one sample.
-	xids *probe.XidListener
+	xids *nvml.XidListener
 	// After the first round only the card is announced, and a call only once it is slow to
 	// return. Waking the parent for each call would cost more than the calls do.
 	quiet bool
@@ -27,12 +27,12 @@ type monitor struct {
 // A watchedCard holds the sampler of a card, and then those of its MIG instances.
 type watchedCard struct {
 	index    int
-	samplers []*probe.Sampler
+	samplers []*nvml.Sampler
 }
 
 func (c *child) monitor(ctx context.Context, r Request) (err error) {
 	m := &monitor{child: c}
-	if m.session, err = probe.Open(m.announce); err != nil {
+	if m.session, err = nvml.Open(m.announce); err != nil {
 		return err
 	}
 	count, err := m.session.Count()
@@ -41,7 +41,7 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 	}
 	m.send(Message{Count: &count})
 	if !r.Once {
-		m.xids = probe.NewXidListener(m.session)
+		m.xids = nvml.NewXidListener(m.session)
 	}
 
 	var cards []watchedCard
@@ -91,15 +91,15 @@ func (m *monitor) announce(gpu int, call string) {
 // open reports a card's attributes. It returns no samplers if the card cannot be read.
 func (m *monitor) open(index int, problem *api.Problem) watchedCard {
 	watched := watchedCard{index: index}
-	var card *probe.Card
+	var card *nvml.Card
 	if problem == nil {
 		var err error
 		if card, err = m.session.Card(index); err != nil {
-			problem = probe.Explain(err)
+			problem = nvml.Explain(err)
 		}
 	}
 	if problem != nil {
-		m.send(Message{GPUs: []api.GPU{probe.Unreadable(index, problem)}})
+		m.send(Message{GPUs: []api.GPU{nvml.Unreadable(index, problem)}})
 		return watched
 	}
 	identity := card.Identify()
@@ -107,10 +107,10 @@ func (m *monitor) open(index int, problem *api.Problem) watchedCard {
 	gpu, err := card.Complete(identity)
 	gpus := []api.GPU{gpu}
 	if err == nil {
-		watched.samplers = append(watched.samplers, probe.NewSampler(card, gpu.Identity))
+		watched.samplers = append(watched.samplers, nvml.NewSampler(card, gpu.Identity))
 		for _, instance := range card.Instances() {
 			gpu, _ := instance.Attributes()
-			gpus, watched.samplers = append(gpus, gpu), append(watched.samplers, probe.NewSampler(instance, gpu.Identity))
+			gpus, watched.samplers = append(gpus, gpu), append(watched.samplers, nvml.NewSampler(instance, gpu.Identity))
 		}
 	}
 	isDeaf := err == nil && m.xids != nil && m.xids.Add(card, gpu.Identity) != nil

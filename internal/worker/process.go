@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gpud/gpud/internal/words"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // A process is a running child.
@@ -124,5 +124,5 @@ func (h *head) Write(data []byte) (int, error) {
 
 func (h *head) firstLine() string {
 	line, _, _ := strings.Cut(strings.TrimSpace(string(*h)), "\n")
-	return words.Printable(line)
+	return format.Printable(line)
 }

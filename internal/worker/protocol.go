@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
-	"github.com/gpud/gpud/internal/peer"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/peer"
 )
 
 // Command is the hidden subcommand that makes gpud a child.
@@ -79,7 +79,7 @@ type Step struct {
 // Card is a sensor's reading of a GPU or a MIG instance.
 type Card struct {
 	api.GPU
-	Usage probe.Usage
+	Usage nvml.Usage
 	// Faults holds the live values that can raise a finding at one look.
 	Faults api.Sample
 }
@@ -104,13 +104,13 @@ type Message struct {
 	Xids []api.Event `json:",omitempty"`
 	Deaf *int        `json:",omitempty"`
 
-	Devices  []probe.CUDADevice `json:",omitempty"`
-	Check    *api.Check         `json:",omitempty"`
-	Sample   *api.BurnSample    `json:",omitempty"`
-	Row      *bench.Row         `json:",omitempty"`
-	Path     *probe.Path        `json:",omitempty"`
-	Transfer *peer.Transfer     `json:",omitempty"`
-	Report   *api.GPUReport     `json:",omitempty"`
+	Devices  []nvml.CUDADevice `json:",omitempty"`
+	Check    *api.Check        `json:",omitempty"`
+	Sample   *api.BurnSample   `json:",omitempty"`
+	Row      *bench.Row        `json:",omitempty"`
+	Path     *nvml.Path        `json:",omitempty"`
+	Transfer *peer.Transfer    `json:",omitempty"`
+	Report   *api.GPUReport    `json:",omitempty"`
 
 	// Failing is a check that has found a wrong result, and has yet to end.
 	Failing *api.Check `json:",omitempty"`

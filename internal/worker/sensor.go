@@ -2,13 +2,13 @@ package worker
 
 import (
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // sense takes one look at every card, or at one. It leaves NVML for the end of the
 // process to close, which is quicker and cannot hold the answer up.
 func (c *child) sense(r Request) error {
-	session, err := probe.Open(func(gpu int, call string) { c.send(Message{Step: stepOf(gpu, call)}) })
+	session, err := nvml.Open(func(gpu int, call string) { c.send(Message{Step: stepOf(gpu, call)}) })
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (c *child) sense(r Request) error {
 		switch {
 		case r.Index.Valid && r.Index.Value != index:
 		case r.Stuck[index] != nil:
-			c.send(Message{Cards: []Card{{GPU: probe.Unreadable(index, r.Stuck[index])}}})
+			c.send(Message{Cards: []Card{{GPU: nvml.Unreadable(index, r.Stuck[index])}}})
 		default:
 			c.send(Message{Cards: c.read(session, index, r.Listing)})
 		}
@@ -30,14 +30,14 @@ func (c *child) sense(r Request) error {
 }
 
 func stepOf(gpu int, call string) *Step {
-	whole := gpu == probe.WholeNode
+	whole := gpu == nvml.WholeNode
 	return &Step{Name: call, GPU: api.Optional[int]{Value: gpu, Valid: !whole}, Patient: whole}
 }
 
-func (c *child) read(session *probe.Session, index int, listing bool) []Card {
+func (c *child) read(session *nvml.Session, index int, listing bool) []Card {
 	card, err := session.Card(index)
 	if err != nil {
-		return []Card{{GPU: probe.Unreadable(index, probe.Explain(err))}}
+		return []Card{{GPU: nvml.Unreadable(index, nvml.Explain(err))}}
 	}
 	identity := card.Identify()
 	c.send(Message{Identity: &identity})
@@ -50,13 +50,13 @@ func (c *child) read(session *probe.Session, index int, listing bool) []Card {
 	return cards
 }
 
-func describe(card *probe.Card, identity api.GPU, listing bool) (c Card) {
+func describe(card *nvml.Card, identity api.GPU, listing bool) (c Card) {
 	if listing {
 		c.GPU, _ = card.Complete(identity)
 		return c
 	}
 	// These come first, so that a loss that they meet is in the attributes.
-	c.Usage, c.Faults = card.Usage(), probe.NewSampler(card, identity.Identity).SampleFaults()
+	c.Usage, c.Faults = card.Usage(), nvml.NewSampler(card, identity.Identity).SampleFaults()
 	c.GPU, _ = card.Outline(identity)
 	return c
 }

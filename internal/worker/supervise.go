@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/pause"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 // StepLimit is how long one step may take before its GPU counts as hung.
@@ -52,7 +52,7 @@ type Failure struct {
 // killed is abandoned, and while it lives Run starts no other in its place.
 func Run(ctx context.Context, task Task) *Failure {
 	if ctx.Err() != nil {
-		return &Failure{Problem: probe.Explain(ctx.Err())}
+		return &Failure{Problem: nvml.Explain(ctx.Err())}
 	}
 	if problem := abandoned.keepClear(ctx, &task.Request); problem != nil {
 		return &Failure{Problem: problem, Step: Step{Name: "starting"}}
@@ -182,7 +182,7 @@ func (s *supervisor) stop(cause error, silent time.Duration) *api.Problem {
 
 	switch {
 	case !errors.Is(cause, context.DeadlineExceeded):
-		return probe.Explain(cause)
+		return nvml.Explain(cause)
 	case s.step.Patient && silent >= StepLimit:
 		return &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
 			"the driver hung: %s had not returned after %v. See 'dmesg'; a reboot may be needed.", s.step.Name, silent.Round(time.Second))}

@@ -2,18 +2,18 @@ package worker
 
 import (
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // trace reports the path between each pair of GPUs.
 func (c *child) trace(gpus []api.Identity) error {
-	session, err := probe.Open(func(gpu int, call string) {
-		c.send(Message{Step: &Step{Name: call, Patient: gpu == probe.WholeNode}})
+	session, err := nvml.Open(func(gpu int, call string) {
+		c.send(Message{Step: &Step{Name: call, Patient: gpu == nvml.WholeNode}})
 	})
 	if err != nil {
 		return err
 	}
-	cards := make([]*probe.Card, len(gpus))
+	cards := make([]*nvml.Card, len(gpus))
 	for i, gpu := range gpus {
 		if cards[i], err = session.Card(gpu.Index); err != nil {
 			return err

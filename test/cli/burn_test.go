@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/bench"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/workload/bench"
 )
 
 func TestBurnVerifiesAndWatches(t *testing.T) {

@@ -1,35 +1,74 @@
 package compat
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// The manual's table of packages is the rule: each may import only those that come after it.
-func TestImportsPointDownTheTable(t *testing.T) {
-	t.Parallel()
-	_, table, _ := strings.Cut(read(t, root(t), "docs/architecture.md"), "## Packages")
-	table, _, _ = strings.Cut(table, "\n## ")
-	order := matches("`([a-z/]+)`", strings.Join(matches(`(?m)^\| ([^|]+) \|`, table), " "))
+// layers is the import rule: a package may import only those in later layers. A package
+// with no entry of its own belongs to its parent's, and may import the rest of that folder.
+var layers = [][]string{
+	{"cmd/gpud"},
+	{"internal/daemon", "internal/report"},
+	{"internal/status"},
+	{"internal/render", "internal/config"},
+	{"internal/node", "internal/compare"},
+	{"internal/worker", "internal/lease"},
+	{"internal/workload", "selftest"},
+	{"internal/harness"},
+	{"kernels", "device"},
+	{"internal/driver", "internal/health", "internal/mathref"},
+	{"internal/kernlog", "internal/suite"},
+	{"internal/host", "internal/textfile", "internal/errcode", "internal/format", "internal/version", "client"},
+	{"api"},
+}
 
-	var built []string
+// layerOf returns the folder that a package belongs to and its layer, or -1.
+func layerOf(pkg string) (folder string, layer int) {
+	for layer, folders := range layers {
+		for _, folder := range folders {
+			if pkg == folder || strings.HasPrefix(pkg, folder+"/") {
+				return folder, layer
+			}
+		}
+	}
+	return "", -1
+}
+
+func TestImportsPointDown(t *testing.T) {
+	t.Parallel()
 	for line := range strings.Lines(goTool(t, root(t), "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/gpud")) {
 		paths := strings.Fields(line)
 		importer, isOurs := strings.CutPrefix(paths[0], module+"/")
 		if !isOurs {
 			continue
 		}
-		built = append(built, importer)
+		folder, layer := layerOf(importer)
+		if layer < 0 {
+			t.Errorf("%s is in no layer", importer)
+		}
 		for _, path := range paths[1:] {
-			if imported, isOurs := strings.CutPrefix(path, module+"/"); isOurs && slices.Index(order, imported) < slices.Index(order, importer) {
+			imported, isOurs := strings.CutPrefix(path, module+"/")
+			importedFolder, importedLayer := layerOf(imported)
+			host, _, _ := strings.Cut(path, "/")
+			switch {
+			case isOurs && importedFolder != folder && importedLayer <= layer:
 				t.Errorf("%s imports %s, which is not below it", importer, imported)
-			} else if first, _, _ := strings.Cut(path, "/"); importer == "api" && strings.Contains(first, ".") {
+			case importer == "api" && strings.Contains(host, "."):
 				t.Errorf("api imports %s, which is not in the standard library", path)
 			}
 		}
 	}
-	if slices.Sort(built); !slices.Equal(built, slices.Sorted(slices.Values(order))) {
-		t.Errorf("gpud is built of\n%v\nand the table has\n%v", built, slices.Sorted(slices.Values(order)))
+}
+
+func TestEveryLayerExists(t *testing.T) {
+	t.Parallel()
+	for _, folder := range slices.Concat(layers...) {
+		if _, err := os.Stat(filepath.Join(root(t), folder)); err != nil {
+			t.Error(err)
+		}
 	}
 }

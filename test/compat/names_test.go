@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/internal/config"
-	"github.com/gpud/gpud/internal/query"
+	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/suite"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/history"
+	"github.com/gpud/gpud/internal/daemon/history"
 	"github.com/gpud/gpud/internal/simtest"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
@@ -25,7 +25,7 @@ func TestPauseHoldsForEveryCommandAndAcrossARestart(t *testing.T) {
 	}
 	refused()
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	simtest.Equal(t, "the daemon's self-test", suite.CodeOf(err), api.ReasonPaused)
+	simtest.Equal(t, "the daemon's self-test", errcode.Of(err), api.ReasonPaused)
 	m.stop()
 	refused()
 	m.serve()

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 func TestSelftestStreamsChecksAndNamesTheFaultyGPU(t *testing.T) {
@@ -87,7 +87,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 	}
 	simtest.Equal(t, "connections", len(held), 512)
 	_, err := m.client.GPUs(t.Context())
-	simtest.Equal(t, "one more", suite.CodeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", errcode.Of(err), api.ReasonOverLimit)
 	m.Expect(0, "without the daemon", "query")
 	simtest.Check(t, held[0].Close())
 	m.awaitFresh(0)
@@ -101,7 +101,7 @@ func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
 		simtest.Equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
 	}
 	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
-	simtest.Equal(t, "one more", suite.CodeOf(err), api.ReasonOverLimit)
+	simtest.Equal(t, "one more", errcode.Of(err), api.ReasonOverLimit)
 	m.awaitFresh(0)
 }
 

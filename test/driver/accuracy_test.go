@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 	"github.com/gpud/gpud/internal/mathref"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/kernels"

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	gonvml "github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/probe"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/kernels"
 )
@@ -80,15 +80,15 @@ func TestLaunchesHaveLimits(t *testing.T) {
 }
 
 func TestNVMLErrorsKeepTheirCode(t *testing.T) {
-	session := must(probe.Open(nil))(t)
+	session := must(nvml.Open(nil))(t)
 	defer func() { simtest.Check(t, session.Close()) }()
 	_, err := session.Card(must(session.Count())(t))
-	wantError(t, err, nvml.ERROR_INVALID_ARGUMENT)
+	wantError(t, err, gonvml.ERROR_INVALID_ARGUMENT)
 	if want := "nvmlDeviceGetHandleByIndex_v2: NVML_ERROR_INVALID_ARGUMENT (2)"; err.Error() != want {
 		t.Errorf("got %q, want %q", err, want)
 	}
 	_, err = session.Find("GPU-00000000-0000-0000-0000-000000000000")
-	wantError(t, err, nvml.ERROR_NOT_FOUND)
+	wantError(t, err, gonvml.ERROR_NOT_FOUND)
 
 	card := must(session.Find(firstGPU(t).UUID))(t)
 	if got := card.Identify().Identity; got != firstGPU(t).Identity {

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/kernels"
 )
@@ -30,7 +30,7 @@ type exported struct {
 
 // output runs a job in allocations of its own, as large as needed and no larger, so
 // that compute-sanitizer sees any access beyond them.
-func output(t *testing.T, r *rig.Rig, job rig.Job) []byte {
+func output(t *testing.T, r *harness.Harness, job harness.Job) []byte {
 	var held []cuda.Ptr
 	place := func(data []byte) cuda.Ptr {
 		p := must(cuda.Alloc(len(data)))(t)
@@ -38,7 +38,7 @@ func output(t *testing.T, r *rig.Rig, job rig.Job) []byte {
 		held = append(held, p)
 		return p
 	}
-	at := rig.Buffers{Tickets: place(make([]byte, kernels.TicketBytes))}
+	at := harness.Buffers{Tickets: place(make([]byte, kernels.TicketBytes))}
 	for _, in := range job.Inputs {
 		at.In = append(at.In, place(in.Data))
 	}
@@ -77,7 +77,7 @@ func TestKernelsInExactAllocations(t *testing.T) {
 		}
 		return fmt.Sprint(files)
 	}
-	run := func(op string, in, out kernels.Type, rows int, job rig.Job) {
+	run := func(op string, in, out kernels.Type, rows int, job harness.Job) {
 		result := output(t, r, job)
 		if err := job.Answer.Check(result); err != nil {
 			t.Errorf("%s: %v", job.Name, err)

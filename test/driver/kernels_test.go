@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -18,7 +18,7 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-func wantRight(t failer, r *rig.Rig, all ...rig.Job) {
+func wantRight(t failer, r *harness.Harness, all ...harness.Job) {
 	t.Helper()
 	if findings, err := r.Twice(all); err != nil || len(findings) > 0 {
 		t.Fatalf("findings %v, error %v", findings, err)
@@ -26,7 +26,7 @@ func wantRight(t failer, r *rig.Rig, all ...rig.Job) {
 }
 
 // forAll runs the jobs that draw makes, for many seeds and shapes.
-func forAll(t *testing.T, draw func(*rapid.T, *rand.Rand) rig.Job) {
+func forAll(t *testing.T, draw func(*rapid.T, *rand.Rand) harness.Job) {
 	r := newRig(t)
 	rapid.Check(t, func(t *rapid.T) { wantRight(t, r, draw(t, seeded(rapid.Uint64().Draw(t, "seed")))) })
 }
@@ -50,7 +50,7 @@ func arrayOf(t kernels.Type, values ...float64) kernels.Array {
 }
 
 // giving replaces the host's reference with values worked out by hand.
-func giving(job rig.Job, t kernels.Type, values ...float64) rig.Job {
+func giving(job harness.Job, t kernels.Type, values ...float64) harness.Job {
 	job.Answer = kernels.Exactly(arrayOf(t, values...))
 	return job
 }
@@ -58,7 +58,7 @@ func giving(job rig.Job, t kernels.Type, values ...float64) rig.Job {
 var inf, nan = math.Inf(1), math.NaN()
 
 func TestReduceAnyLengthAndAlignment(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		op := oneOf(t, "op", kernels.Reductions)
 		return jobs.Reduce(op, jobs.Foldable(rng, op, oneOf(t, "type", kernels.ReduceTypes), 1, length(t, 0, 100_000)), offsets(t))
 	})
@@ -80,7 +80,7 @@ func TestReduceEdgeValues(t *testing.T) {
 }
 
 func TestAtomicsAnyContention(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		a := kernels.Atomics{
 			Type: oneOf(t, "type", kernels.AtomicTypes), Shared: rapid.Bool().Draw(t, "shared"),
 			Cells: 4 * rapid.IntRange(1, 30).Draw(t, "words"), Blocks: rapid.IntRange(1, 5).Draw(t, "blocks"),
@@ -95,7 +95,7 @@ func TestAtomicsAnyContention(t *testing.T) {
 func TestNarrowAtomicsLeaveTheirNeighbours(t *testing.T) {
 	r := newRig(t)
 	for _, shared := range []bool{false, true} {
-		add := func(t kernels.Type, addend float64, cells ...float64) rig.Job {
+		add := func(t kernels.Type, addend float64, cells ...float64) harness.Job {
 			a := kernels.Atomics{Type: t, Shared: shared, Cells: len(cells), Blocks: 1}
 			return jobs.Atomics(a, arrayOf(t, cells...), arrayOf(t, addend), arrayOf(kernels.Int32, 1))
 		}
@@ -108,7 +108,7 @@ func TestNarrowAtomicsLeaveTheirNeighbours(t *testing.T) {
 }
 
 func TestKLDivergenceAnyShape(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		rows := rapid.IntRange(1, 9).Draw(t, "rows")
 		p, target := jobs.Distributions(rng, rows, length(t, 1, 6000))
 		return jobs.KLDivergence(p, target, rows, offsets(t))
@@ -116,7 +116,7 @@ func TestKLDivergenceAnyShape(t *testing.T) {
 }
 
 func TestKLDivergenceEdgeValues(t *testing.T) {
-	kl := func(p, target []float64) rig.Job {
+	kl := func(p, target []float64) harness.Job {
 		return jobs.KLDivergence(arrayOf(kernels.Float32, p...), arrayOf(kernels.Float32, target...), 1, nil)
 	}
 	halves := kl([]float64{0.25, 0.75}, []float64{0.5, 0.5})
@@ -130,7 +130,7 @@ func TestKLDivergenceEdgeValues(t *testing.T) {
 }
 
 func TestSoftmaxAnyShape(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		types, columns := oneOf(t, "types", kernels.SoftmaxTypes), length(t, 1, 40_000)
 		s := kernels.Softmax{
 			In: types[0], Out: types[1], Logarithm: rapid.Bool().Draw(t, "log"),
@@ -153,7 +153,7 @@ func TestSoftmaxEdgeValues(t *testing.T) {
 }
 
 func TestTransformAnyLengthAndAlignment(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		kind, n := oneOf(t, "type", kernels.TransformTypes), length(t, 0, 10_000)
 		return jobs.Transform(oneOf(t, "op", kernels.Elementwises), jobs.Anything(rng, kind, n), jobs.Anything(rng, kind, n),
 			rapid.Bool().Draw(t, "in place"), offsets(t))
@@ -164,10 +164,10 @@ func TestTransformEdgeValues(t *testing.T) {
 	r := newRig(t)
 	for _, kind := range kernels.TransformTypes {
 		in := arrayOf(kind, 1000, -1000, inf, -inf, nan)
-		unary := func(e kernels.Elementwise, want ...float64) rig.Job {
+		unary := func(e kernels.Elementwise, want ...float64) harness.Job {
 			return giving(jobs.Transform(e, in, in, false, nil), kind, want...)
 		}
-		equals := func(got, want []float64, count, first float64) rig.Job {
+		equals := func(got, want []float64, count, first float64) harness.Job {
 			return giving(jobs.Equals(arrayOf(kind, got...), arrayOf(kind, want...), kernels.Tolerance{Absolute: 0.1, Relative: 0.01}, nil), kernels.Int64, count, first)
 		}
 		wantRight(t, r,
@@ -181,7 +181,7 @@ func TestTransformEdgeValues(t *testing.T) {
 }
 
 func TestEqualsAnyLengthAndAlignment(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		kind, n, seed := oneOf(t, "type", kernels.TransformTypes), length(t, 1, 20_000), rng.Uint64()
 		got, want := jobs.Anything(seeded(seed), kind, n), jobs.Anything(seeded(seed), kind, n)
 		for range rapid.IntRange(0, 5).Draw(t, "changes") {
@@ -192,7 +192,7 @@ func TestEqualsAnyLengthAndAlignment(t *testing.T) {
 }
 
 func TestSegmentedAnyBlockShape(t *testing.T) {
-	forAll(t, func(t *rapid.T, rng *rand.Rand) rig.Job {
+	forAll(t, func(t *rapid.T, rng *rand.Rand) harness.Job {
 		x := length(t, 1, 1024)
 		y := rapid.IntRange(1, 1024/x).Draw(t, "y")
 		z := rapid.IntRange(1, min(64, 1024/x/y)).Draw(t, "z")
@@ -216,7 +216,7 @@ func TestFP8ProductsAreExact(t *testing.T) {
 		if kind.Name != "fp8" || r.GPU.Arch < kind.MinArch {
 			continue
 		}
-		polls := must(r.OnEverySM(rig.Census{Census: kind.Exact(seeded(1))}, rig.Census{Census: kind.FullRange(seeded(1))}))(t)
+		polls := must(r.OnEverySM(harness.Census{Census: kind.Exact(seeded(1))}, harness.Census{Census: kind.FullRange(seeded(1))}))(t)
 		for _, poll := range polls {
 			if len(poll.Findings) > 0 {
 				t.Error(poll.Findings)
@@ -229,8 +229,8 @@ func TestAMissThatEverySMSharesIsNotTheCardsFault(t *testing.T) {
 	r, f32 := newRig(t), kernels.Float32
 	job := jobs.Transform(kernels.Tanh, arrayOf(f32, 1), arrayOf(f32, 1), false, nil)
 	job.Answer = kernels.Between(arrayOf(f32, 0.5), arrayOf(f32, 0.6))
-	for want, job := range map[api.Reason]rig.Job{api.ReasonOutOfTolerance: job, api.ReasonWrongResult: giving(job, f32, 0.5)} {
-		if findings := must(r.Twice([]rig.Job{job}))(t); len(findings) != 1 || findings[0].Reason != want {
+	for want, job := range map[api.Reason]harness.Job{api.ReasonOutOfTolerance: job, api.ReasonWrongResult: giving(job, f32, 0.5)} {
+		if findings := must(r.Twice([]harness.Job{job}))(t); len(findings) != 1 || findings[0].Reason != want {
 			t.Errorf("found %v, want %s", findings, want)
 		}
 	}

@@ -3,10 +3,10 @@ package driver
 import (
 	"testing"
 
-	"github.com/gpud/gpud/internal/bench"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
+	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -26,7 +26,7 @@ func TestIndicesPast32Bits(t *testing.T) {
 	cases := []bench.Case{
 		{
 			Row: bench.Row{Kernel: "sum"}, Periods: []kernels.Array{in}, Count: count, Answer: kernels.Exactly(want),
-			Plan: func(gpu kernels.GPU, at rig.Buffers) kernels.Launch {
+			Plan: func(gpu kernels.GPU, at harness.Buffers) kernels.Launch {
 				return kernels.Reduce(gpu, kernels.Sum, kernels.Int32, at.Out, at.In[0], count, at.Tickets)
 			},
 		},

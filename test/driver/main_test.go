@@ -12,9 +12,9 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/probe"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 
 // listDevices prints what a fresh process sees: cuInit's code, then the UUIDs.
 func listDevices() {
-	devices, err := probe.CUDADevices()
+	devices, err := nvml.CUDADevices()
 	code, _ := errors.AsType[cuda.Result](err)
 	fmt.Print(int(code))
 	for _, d := range devices {
@@ -51,15 +51,15 @@ func firstGPU(t testing.TB) api.GPU {
 }
 
 // newRig selects the first device until the test ends.
-func newRig(t *testing.T) *rig.Rig {
+func newRig(t *testing.T) *harness.Harness {
 	store := must(device.Select(0))(t)
-	r := rig.New(t.Context(), must(probe.CUDADevices())(t)[0].Properties)
+	r := harness.New(t.Context(), must(nvml.CUDADevices())(t)[0].Properties)
 	t.Cleanup(func() { simtest.Check(t, errors.Join(r.Close(), store.Restore())) })
 	return r
 }
 
 func seeded(seed uint64) *rand.Rand {
-	return rig.Random(seed, "test")
+	return harness.Random(seed, "test")
 }
 
 func needHardware(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/cuda"
-	"github.com/gpud/gpud/internal/jobs"
-	"github.com/gpud/gpud/internal/rig"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
@@ -109,7 +109,7 @@ func TestEveryKernelRuns(t *testing.T) {
 	must(r.Write(region, pattern))(t)
 	stream := kernels.NewStream(rng)
 	for _, c := range []kernels.Census{kernels.Model(rng), stream.Rate(5), stream.Burn(3, region.Start(), region.Bytes(), pattern)} {
-		if findings := must(r.OnEverySM(rig.Census{Census: c}))(t)[0].Findings; len(findings) > 0 {
+		if findings := must(r.OnEverySM(harness.Census{Census: c}))(t)[0].Findings; len(findings) > 0 {
 			t.Error(findings)
 		}
 	}

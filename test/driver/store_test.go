@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/cuda"
+	"github.com/gpud/gpud/internal/driver/cuda"
 	"github.com/gpud/gpud/internal/simtest"
 )
 

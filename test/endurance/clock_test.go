@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 const year = 365 * 24 * time.Hour
@@ -81,7 +81,7 @@ func TestClockJumpsNeitherEndNorProlongAPause(t *testing.T) {
 	m.Expect(3, "paused", "selftest")
 	m.Expect(0, "", "resume")
 	_, err := m.client.Pause(t.Context(), 2*time.Second)
-	if suite.CodeOf(err) != api.ReasonInterrupted { // on a slow machine it may be over already
+	if errcode.Of(err) != api.ReasonInterrupted { // on a slow machine it may be over already
 		simtest.Check(t, err)
 	}
 	setClock(0)

@@ -34,7 +34,7 @@ func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 }
 
 func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
-	files, err := filepath.Glob(repositoryPath(t, "internal/metrics/*.go"))
+	files, err := filepath.Glob(repositoryPath(t, "internal/daemon/metrics/*.go"))
 	simtest.Check(t, err)
 	var source string
 	for _, file := range files {
@@ -48,7 +48,7 @@ func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
 	}
 	released := namesIn(read(t, namesFile), "(?m)^")
 	for where, names := range map[string][]string{
-		"internal/metrics": namesIn(source, `"`), "docs/metrics.md": namesIn(read(t, repositoryPath(t, "docs/metrics.md")), "`"),
+		"internal/daemon/metrics": namesIn(source, `"`), "docs/metrics.md": namesIn(read(t, repositoryPath(t, "docs/metrics.md")), "`"),
 	} {
 		for _, name := range slices.Concat(names, released) {
 			if here, there := slices.Contains(names, name), slices.Contains(released, name); here != there {

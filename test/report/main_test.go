@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpud/gpud/internal/dossier"
+	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -42,7 +42,7 @@ func files(t *testing.T, n *simtest.Node, pattern string) (names []string) {
 	return names
 }
 
-func saved(t *testing.T, n *simtest.Node, name string) (d dossier.Dossier) {
+func saved(t *testing.T, n *simtest.Node, name string) (d report.Dossier) {
 	t.Helper()
 	simtest.Check(t, json.Unmarshal([]byte(n.Read(name)), &d))
 	return d

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/dossier"
-	"github.com/gpud/gpud/internal/redact"
+	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/report/redact"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -57,7 +57,7 @@ func TestRedactLeavesNoName(t *testing.T) {
 }
 
 func TestRedactFindsNamesInAnyText(t *testing.T) {
-	d := &dossier.Dossier{
+	d := &report.Dossier{
 		Host:   "n1.lab.example.net",
 		Events: []api.Event{{Card: api.Card{Serial: "1320921"}, Process: api.Some("py")}},
 		Notes:  []string{"N1 ran py on n1.lab.example.net, not numpy on n12 or n2.lab.example.net; SN1320921; /home/al/x; al; gpu 1"},
@@ -70,7 +70,7 @@ func TestNoPartOfAProcessNameSurvives(t *testing.T) {
 	parts := rapid.SampledFrom([]string{"Q", "Q", ", ", ",", " ", "'", ")", " (pid 1)", "\n", "name=", "user "})
 	rapid.Check(t, func(t *rapid.T) {
 		name := fmt.Sprintf("%.15s", strings.Join(rapid.SliceOfN(parts, 1, 8).Draw(t, "name"), ""))
-		d := &dossier.Dossier{Notes: []string{
+		d := &report.Dossier{Notes: []string{
 			xidBy(0, name), "the client '" + name + "' (pid 9) has the version 1",
 			"not tested: in use by " + name + " (pid 7), and leased to " + name + " (pid 8, user Q). Wait.",
 			"gpu 0 is kept for the earlier request of " + name + " (user Q), but no process uses it",

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/gpud/gpud/internal/dossier"
-	"github.com/gpud/gpud/internal/redact"
+	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/report/redact"
+	"github.com/gpud/gpud/internal/report/webpage"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/webpage"
 )
 
 func TestOtherCommandsJSON(t *testing.T) {
@@ -147,7 +147,7 @@ func FuzzSavedReport(f *testing.F) {
 	}
 	foreign := regexp.MustCompile(`(?i)<(script|img|iframe|link)| d="[^"]*(NaN|Inf)|ZgotmplZ`)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		d, err := dossier.Read(bytes.NewReader(data))
+		d, err := report.Read(bytes.NewReader(data))
 		if err != nil {
 			return
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -115,7 +116,7 @@ func viewOf(t *testing.T, text []byte) view {
 	v.warns = printed.Notes != nil || cmp.Or(printed.Verdict, api.Healthy) != api.Healthy
 	for _, g := range printed.GPUs {
 		if g.Problem != nil {
-			g.Outcome = suite.OutcomeOf(g.Problem)
+			g.Outcome = errcode.Outcome(g.Problem)
 		}
 		if verdict := cmp.Or(g.Verdict, api.Healthy); v.gpus[g.Index] == "" || verdict.WorseThan(v.gpus[g.Index]) {
 			v.gpus[g.Index] = verdict

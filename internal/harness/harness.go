@@ -1,0 +1,138 @@
+// Package harness runs kernels on the current GPU so that their results can be trusted:
+// into poisoned memory, on more than one SM, and against the host's answer.
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/kernels"
+)
+
+// Harness belongs to the thread whose context it was made in.
+type Harness struct {
+	GPU kernels.GPU
+	// Gentle keeps kernels short, for a card that also draws a display.
+	Gentle bool
+
+	ctx       context.Context
+	library   *kernels.Library
+	step      string
+	failure   *api.Check
+	injection *injection
+	seen      map[int]bool
+
+	workspace      cuda.Ptr
+	workspaceBytes int
+	tally          cuda.Ptr
+}
+
+// New returns a rig for the current context. Work stops between launches once ctx ends.
+func New(ctx context.Context, gpu kernels.GPU) *Harness {
+	r := &Harness{GPU: gpu, ctx: ctx, library: kernels.NewLibrary(gpu), seen: map[int]bool{}}
+	r.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", kernels.NeedCompiling(gpu)) }
+	return r
+}
+
+// Close frees what the rig holds on the GPU.
+func (r *Harness) Close() error {
+	err := errors.Join(r.FreeWorkspace(), r.library.Close())
+	if r.tally != 0 {
+		err = errors.Join(err, r.tally.Free())
+	}
+	return err
+}
+
+// Begin names the work that follows, for whoever watches for a hang.
+func (r *Harness) Begin(step string) error {
+	r.step, r.failure = step, nil
+	return r.beat()
+}
+
+// FailEarly records that the step has failed, before more work is done to find out how.
+func (r *Harness) FailEarly(c api.Check) {
+	c.Name = cmp.Or(c.Name, r.step)
+	r.failure = &c
+	HooksOf(r.ctx).Failing(c)
+}
+
+// EarlyFailure returns the step's last such failure, or nil.
+func (r *Harness) EarlyFailure() *api.Check {
+	return r.failure
+}
+
+func (r *Harness) failEarly(findings Findings) {
+	if wrong := findings.Wrong(); len(wrong) > 0 {
+		var c api.Check
+		wrong.Report(&c)
+		r.FailEarly(c)
+	}
+}
+
+// beat shows that the work goes on, and returns an error if it should not.
+func (r *Harness) beat() error {
+	HooksOf(r.ctx).Step(r.step, false)
+	return r.ctx.Err()
+}
+
+// Load makes launches ready, so that timing them does not time the loader.
+func (r *Harness) Load(launches ...*kernels.Launch) error {
+	for _, launch := range launches {
+		if err := r.library.Load(launch); err != nil {
+			return err
+		}
+	}
+	return r.beat()
+}
+
+// Queue queues a launch, and leaves verifying it to the caller.
+func (r *Harness) Queue(launch *kernels.Launch) error {
+	return r.library.Run(launch, kernels.Placement{})
+}
+
+// SeenSMs lists the SMs on which a traced block has run.
+func (r *Harness) SeenSMs() []int {
+	return sorted(r.seen)
+}
+
+// reserve returns the workspace, grown if need be.
+func (r *Harness) reserve(bytes int) (cuda.Ptr, error) {
+	if bytes <= r.workspaceBytes {
+		return r.workspace, nil
+	}
+	// The tally comes first, so that it does not split what the workspace leaves behind.
+	if err := cmp.Or(r.FreeWorkspace(), r.allocateTally()); err != nil {
+		return 0, err
+	}
+	// Enough for every quick check, so that it is allocated once.
+	bytes = max(bytes, 8<<20)
+	workspace, err := cuda.Alloc(bytes)
+	if err == nil {
+		r.workspace, r.workspaceBytes = workspace, bytes
+	}
+	return workspace, err
+}
+
+// FreeWorkspace gives back the memory that jobs ran in, so that it can be tested too.
+func (r *Harness) FreeWorkspace() error {
+	workspace := r.workspace
+	if workspace == 0 {
+		return nil
+	}
+	r.workspace, r.workspaceBytes = 0, 0
+	return workspace.Free()
+}
+
+// Random returns a generator that depends on the seed and on what it is for, so
+// that a check draws the same inputs whichever others run.
+func Random(seed uint64, purpose string) *rand.Rand {
+	var stream uint64
+	for _, c := range []byte(purpose) {
+		stream = stream*131 + uint64(c)
+	}
+	return rand.New(rand.NewPCG(seed, stream))
+}

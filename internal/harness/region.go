@@ -1,0 +1,97 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+
+	"github.com/gpud/gpud/internal/driver/cuda"
+	"github.com/gpud/gpud/kernels"
+)
+
+// Region is device memory, in one or more pieces, that a pattern runs through as one.
+type Region []piece
+
+type piece struct {
+	at    cuda.Ptr
+	bytes int
+}
+
+// Allocate takes as much as it can of so many bytes, in whole tiles. It fails only
+// if it gets nothing.
+func (r *Harness) Allocate(bytes int) (Region, error) {
+	// Allocations are made in pages of this size.
+	const smallest = 2 << 20
+	if err := r.allocateTally(); err != nil {
+		return nil, err
+	}
+	const tile = kernels.MemoryTileBytes
+	var region Region
+	wanted := max(1, bytes/tile)
+	for tiles := wanted; tiles > 0; tiles = min(tiles, wanted-region.Bytes()/tile) {
+		at, err := cuda.Alloc(tiles * tile)
+		switch {
+		case err == nil:
+			region = append(region, piece{at, tiles * tile})
+		case !errors.Is(err, cuda.OutOfMemory):
+			return nil, errors.Join(err, region.Free())
+		case tiles*tile > smallest:
+			tiles /= 2
+		case region == nil:
+			return nil, err
+		default:
+			return region, nil
+		}
+	}
+	return region, nil
+}
+
+// AllocateWhole takes exactly so many bytes, a whole number of tiles, in one piece.
+func (r *Harness) AllocateWhole(bytes int) (Region, error) {
+	if err := r.allocateTally(); err != nil {
+		return nil, err
+	}
+	at, err := cuda.Alloc(bytes)
+	if err != nil {
+		return nil, err
+	}
+	return Region{{at, bytes}}, nil
+}
+
+func (r *Harness) allocateTally() (err error) {
+	if r.tally == 0 {
+		r.tally, err = cuda.Alloc(binary.Size(kernels.Tally{}))
+	}
+	return err
+}
+
+// Start is the address of the first piece.
+func (g Region) Start() cuda.Ptr {
+	return g[0].at
+}
+
+// Bytes is the size of all pieces.
+func (g Region) Bytes() (total int) {
+	for _, p := range g {
+		total += p.bytes
+	}
+	return total
+}
+
+// Free releases the memory.
+func (g Region) Free() (err error) {
+	for _, p := range g {
+		err = cmp.Or(err, p.at.Free())
+	}
+	return err
+}
+
+func (g Region) offsetOf(address cuda.Ptr) (offset int, ok bool) {
+	for _, p := range g {
+		if address >= p.at && address < p.at.Add(p.bytes) {
+			return offset + int(address-p.at), true
+		}
+		offset += p.bytes
+	}
+	return 0, false
+}

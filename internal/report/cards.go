@@ -1,0 +1,143 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// A Card joins what each part of a dossier says of one GPU or MIG instance. Any part may be nil.
+type Card struct {
+	api.GPU
+	// Outcome is the worst of the parts'.
+	api.Outcome
+	Status         *api.GPUHealth
+	Selftest, Burn *api.GPUReport
+	Findings       []Finding
+}
+
+// A Finding knows whether it arose while the tests ran.
+type Finding struct {
+	api.Finding
+	IsNew bool
+}
+
+// Cards returns every GPU that any part names, by index, and the findings that belong to none of them.
+func (d *Dossier) Cards() (cards []Card, others []Finding) {
+	for _, g := range d.Inventory {
+		cards = append(cards, Card{GPU: g})
+		if g.Problem != nil && d.Status == nil {
+			cards[len(cards)-1].Outcome = errcode.Outcome(g.Problem)
+		}
+	}
+	join := func(id api.Identity, o api.Outcome, unavailable map[string]api.Absence) *Card {
+		i := slices.IndexFunc(cards, func(c Card) bool { return isSame(c.Identity, id) })
+		if i < 0 {
+			i, cards = len(cards), append(cards, Card{GPU: api.GPU{Identity: id, Unavailable: unavailable}})
+		} else if cards[i].UUID == "" {
+			cards[i].Identity = id
+		}
+		cards[i].Outcome = suite.Worst(cards[i].Outcome, o)
+		return &cards[i]
+	}
+	var loose []Finding
+	if h := d.Status; h != nil {
+		loose = with(nil, h.Findings, false)
+		for i, g := range h.GPUs {
+			c := join(g.Identity, g.Outcome, nil)
+			c.Status, c.Findings = &h.GPUs[i], with(c.Findings, g.Findings, false)
+		}
+	}
+	for _, r := range d.Tests() {
+		for i, g := range r.GPUs {
+			c := join(g.Identity, g.Outcome, g.Unavailable)
+			if r == d.Selftest {
+				c.Selftest = &r.GPUs[i]
+			} else {
+				c.Burn = &r.GPUs[i]
+			}
+			if c.Status == nil && (c.ParentUUID == "" || d.Status == nil) {
+				c.Findings = with(c.Findings, g.Findings, false)
+			}
+			c.Findings = withProved(c.Findings, r, g)
+		}
+	}
+	for _, f := range with(loose, d.NewFindings, true) {
+		if i := slices.IndexFunc(cards, func(c Card) bool { return c.ParentUUID == "" && c.Has(f.Card) }); i >= 0 {
+			cards[i].Findings = with(cards[i].Findings, []api.Finding{f.Finding}, f.IsNew)
+		} else {
+			others = append(others, f)
+		}
+	}
+
+	for i := range cards {
+		c := &cards[i]
+		for _, f := range c.Findings {
+			c.Outcome = suite.Worst(c.Outcome, health.OutcomeOf(f.Finding))
+		}
+		// A status lists whole cards, and speaks for their instances.
+		if parent := slices.IndexFunc(cards, func(p Card) bool { return p.UUID == c.ParentUUID }); c.Verdict == "" && c.ParentUUID != "" && parent >= 0 {
+			c.Verdict = cards[parent].Verdict
+		}
+		c.Verdict = cmp.Or(c.Verdict, api.Unknown)
+	}
+	slices.SortStableFunc(cards, func(a, b Card) int { return cmp.Compare(a.Index, b.Index) })
+	return cards, others
+}
+
+// isSame goes by UUID where both have one, since indices shift when a card is lost.
+func isSame(a, b api.Identity) bool {
+	if a.UUID != "" && b.UUID != "" {
+		return a.UUID == b.UUID
+	}
+	return a.Index == b.Index && a.ParentUUID == b.ParentUUID
+}
+
+// Has reports whether a finding or an event is about this card.
+func (c *Card) Has(card api.Card) bool {
+	if uuid := cmp.Or(c.ParentUUID, c.UUID); uuid != "" && card.UUID != "" {
+		return uuid == card.UUID
+	}
+	slot, _, _ := strings.Cut(c.PCI.Value, ".")
+	return slot != "" && slot == card.PCIPrefix.Value
+}
+
+func isRepeat(a, b api.Finding) bool {
+	return a.Code == b.Code && (a.UUID != "" && a.UUID == b.UUID || a.PCIPrefix == b.PCIPrefix && (a.UUID == "" || b.UUID == ""))
+}
+
+// with adds findings. One that is there already gives way to the later account of it.
+func with(findings []Finding, more []api.Finding, areNew bool) []Finding {
+	for _, f := range more {
+		if i := slices.IndexFunc(findings, func(x Finding) bool { return isRepeat(x.Finding, f) }); i >= 0 {
+			findings[i] = Finding{f, areNew || findings[i].IsNew}
+		} else {
+			findings = append(findings, Finding{f, areNew})
+		}
+	}
+	return findings
+}
+
+// withProved adds the findings that a daemon would make of a test, so that each fault has its advice without one.
+func withProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
+	alone := *r
+	alone.GPUs = []api.GPUReport{g}
+	for _, f := range health.AfterReport(nil, alone) {
+		i := slices.IndexFunc(findings, func(x Finding) bool { return x.Code == f.Code })
+		if i < 0 {
+			findings = append(findings, Finding{f, true})
+			continue
+		}
+		for _, line := range f.Evidence {
+			if !slices.Contains(findings[i].Evidence, line) {
+				findings[i].Evidence = append(slices.Clip(findings[i].Evidence), line)
+			}
+		}
+	}
+	return findings
+}

@@ -1,0 +1,130 @@
+package webpage
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/report"
+)
+
+type finding struct {
+	report.Finding
+	Place string
+	Facts []fact
+}
+
+// A fact is a value under its label or, if IsGap, the reason that there is none.
+type fact struct {
+	Label, Value  string
+	IsGap, IsCode bool
+}
+
+// findings puts the most severe first, and among those the strongest action.
+func findings(cards []report.Card, others []report.Finding) (all []finding) {
+	for _, f := range others {
+		all = append(all, describe(f, placeOf(f.Card, nil)))
+	}
+	for _, c := range cards {
+		for _, f := range c.Findings {
+			all = append(all, describe(f, format.Label(c.Identity)))
+		}
+	}
+	severities := []api.Severity{api.SeverityWarning, api.SeverityCritical}
+	actions := []api.Action{api.ActionWatch, api.ActionRestartJob, api.ActionResetGPU, api.ActionReboot, api.ActionInspect, api.ActionReplace}
+	slices.SortStableFunc(all, func(a, b finding) int {
+		return cmp.Or(slices.Index(severities, b.Severity)-slices.Index(severities, a.Severity), slices.Index(actions, b.Action)-slices.Index(actions, a.Action))
+	})
+	return all
+}
+
+func describe(f report.Finding, place string) finding {
+	var remedies []string
+	for _, remedy := range f.ClearsOn {
+		remedies = append(remedies, string(remedy))
+	}
+	facts := []fact{
+		{Label: "Code", Value: f.Code, IsCode: true}, {Label: "Likely fault", Value: string(f.Fault)},
+		{Label: "Action", Value: string(f.Action)}, {Label: "Clears on", Value: strings.Replace(strings.Join(remedies, " or "), " or ", ", ", max(0, len(remedies)-2))},
+		{Label: "First seen", Value: stampOf(f.FirstSeen)},
+	}
+	if f.Count > 1 {
+		facts = append(facts, fact{Label: "Seen", Value: fmt.Sprint(f.Count, " times")}, fact{Label: "Last seen", Value: stampOf(f.LastSeen)})
+	}
+	if f.Recurrences > 0 {
+		facts = append(facts, fact{Label: "Came back", Value: format.Count(f.Recurrences, "time")})
+	}
+	facts = append(facts, fact{Label: "Along with", Value: strings.Join(f.Related, ", "), IsCode: true},
+		fact{Label: "Serial", Value: f.Serial, IsCode: true}, fact{Label: "UUID", Value: string(f.UUID), IsCode: true})
+	return finding{f, place, slices.DeleteFunc(facts, func(x fact) bool { return x.Value == "" })}
+}
+
+// A step is one thing to do, in all the places that call for it.
+type step struct {
+	Places       []string
+	What, Advice string
+}
+
+// Where names the places in a few words, however many they are.
+func (s step) Where() string {
+	return listPlaces(s.Places)
+}
+
+func steps(d *report.Dossier, cards []report.Card, findings []finding) (all []step) {
+	at := map[[2]string]int{}
+	add := func(place, what, advice string) {
+		i, known := at[[2]string{what, advice}]
+		if !known {
+			i, at[[2]string{what, advice}], all = len(all), len(all), append(all, step{What: what, Advice: advice})
+		}
+		all[i].Places = append(all[i].Places, place)
+	}
+	said := map[api.Reason]bool{"": true}
+	for _, f := range findings {
+		if tone(f.Severity) != "none" {
+			add(f.Place, f.Summary+".", f.Advice)
+			said[api.Reason(f.Code)] = true
+		}
+	}
+	// What no finding explains, such as a busy GPU, has its next step in its own words.
+	addOutcome := func(place string, o api.Outcome) {
+		what, advice, found := strings.Cut(o.Detail, ". ")
+		if found {
+			what += "."
+		}
+		add(place, cmp.Or(what, string(o.Reason), string(o.Verdict)), advice)
+	}
+	isNodes := d.Verdict != api.Healthy && !report.IsOfACard(d.Outcome) && !said[d.Reason]
+	if isNodes {
+		addOutcome("node", d.Outcome)
+	}
+	for _, c := range cards {
+		isSaid := slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Code == string(c.Reason) })
+		if c.Reason != "" && !isSaid && (!isNodes || c.Reason != d.Reason) && (!errcode.IsNodeWide(c.Reason) || !said[c.Reason]) {
+			addOutcome(format.Label(c.Identity), c.Outcome)
+		}
+	}
+	return all
+}
+
+// listPlaces writes "gpu 0", "gpu 1" and "gpu 2" as "gpu 0-2".
+func listPlaces(places []string) string {
+	var indices []int
+	var others []string
+	for _, place := range places {
+		var index int
+		if _, err := fmt.Sscanf(place+"\n", "gpu %d\n", &index); err == nil {
+			indices = append(indices, index)
+		} else {
+			others = append(others, place)
+		}
+	}
+	if slices.Sort(indices); len(indices) > 0 {
+		others = append(others, "gpu "+format.Ranges(slices.Compact(indices)))
+	}
+	return strings.Join(slices.Compact(others), ", ")
+}

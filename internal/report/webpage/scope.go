@@ -1,0 +1,126 @@
+package webpage
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/report"
+)
+
+// A gap lists what one part of the report cannot speak for.
+type gap struct {
+	Part  string
+	Lines []string
+}
+
+func gaps(d *report.Dossier, cards []report.Card) []gap {
+	all := []gap{{"This report", slices.Clone(d.NotCovered)}}
+	if len(d.Tests()) == 0 && d.BurnSeconds == 0 {
+		all[0].Lines = append(all[0].Lines, "whether the GPUs compute correctly now, and their speeds: 'gpud report --test' tests that")
+	}
+	if d.Status == nil {
+		all[0].Lines = append(all[0].Lines, "the node's status and events, which a saved test does not hold")
+	} else {
+		all = append(all, gap{"Status", d.Status.NotWatched})
+	}
+	if d.Selftest != nil {
+		all = append(all, gap{"Self-test", untested(cards, func(c report.Card) *api.GPUReport { return c.Selftest })})
+	}
+	if d.Burn != nil {
+		all = append(all, gap{"Burn", untested(cards, func(c report.Card) *api.GPUReport { return c.Burn })})
+	}
+	return slices.DeleteFunc(all, func(g gap) bool { return len(g.Lines) == 0 })
+}
+
+// untested says each thing once, with the GPUs that it holds for unless that is all that were tested.
+func untested(cards []report.Card, part func(report.Card) *api.GPUReport) (lines []string) {
+	const everything = "everything"
+	places, tested := map[string][]string{}, 0
+	for _, c := range cards {
+		if c.UUID != "" && slices.ContainsFunc(cards, func(x report.Card) bool { return x.ParentUUID == c.UUID }) {
+			continue // its instances are tested in its place
+		}
+		left := []string{everything}
+		if g := part(c); g != nil && len(g.Checks) > 0 {
+			left, tested = g.NotCovered, tested+1
+		}
+		for _, what := range left {
+			if places[what] == nil {
+				lines = append(lines, what)
+			}
+			places[what] = append(places[what], format.Label(c.Identity))
+		}
+	}
+	for i, what := range lines {
+		if len(places[what]) < tested || what == everything {
+			lines[i] += " (" + listPlaces(places[what]) + ")"
+		}
+	}
+	return lines
+}
+
+func remarks(d *report.Dossier) []string {
+	all := slices.Clone(d.Notes)
+	if d.Status != nil {
+		all = append(all, d.Status.Notes...)
+	}
+	for _, r := range d.Tests() {
+		all = append(all, r.Notes...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(note string) bool {
+		defer func() { seen[note] = true }()
+		return seen[note]
+	})
+}
+
+// repeats gives commands to paste into a shell, so no saved text may get into them.
+func repeats(d *report.Dossier) (commands []string) {
+	var chosen string
+	if cards, _ := d.Cards(); d.IsNarrowed() {
+		var indices []string
+		for _, c := range cards {
+			indices = append(indices, fmt.Sprint(c.Index))
+		}
+		chosen = " --gpu " + strings.Join(slices.Compact(indices), ",")
+	}
+	duration := func(seconds float64) string {
+		if seconds <= 0 || seconds > 1e8 {
+			return ""
+		}
+		text := time.Duration(seconds * float64(time.Second)).String()
+		return " --duration " + strings.Replace(text, "m0s", "m", 1)
+	}
+	if r := d.Selftest; r != nil && d.BurnSeconds > 0 {
+		commands = append(commands, fmt.Sprintf("gpud report --test --seed %d%s%s", r.Seed, duration(d.BurnSeconds), chosen))
+	}
+	if d.Status != nil {
+		commands = append(commands, "gpud status"+chosen)
+	}
+	if r := d.Selftest; r != nil {
+		level := ""
+		if slices.Contains([]api.Level{api.Quick, api.Standard, api.Deep}, r.Level) {
+			level = " --level " + string(r.Level)
+		}
+		commands = append(commands, fmt.Sprintf("gpud selftest%s --seed %d%s", level, r.Seed, chosen))
+	}
+	if r := d.Burn; r != nil {
+		commands = append(commands, fmt.Sprintf("gpud burn --seed %d%s%s", r.Seed, duration(cmp.Or(d.BurnSeconds, math.Ceil(burnSeconds(r)))), chosen))
+	}
+	return commands
+}
+
+func burnSeconds(r *api.Report) (longest float64) {
+	for _, g := range r.GPUs {
+		for _, c := range g.Checks {
+			longest = max(longest, c.DurationSeconds)
+		}
+	}
+	return longest
+}

@@ -1,0 +1,120 @@
+// Package status finds out what stands against a node's GPUs: from the daemon, or
+// where there is none from one look at NVML and the kernel log.
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/node"
+)
+
+// Look gives a node's health without a daemon.
+func Look(ctx context.Context, settings *config.Settings) api.Health {
+	h := look(ctx, settings, true, OwnSample(ctx))
+	h.NotWatched = append(h.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
+	AddLeases(&h)
+	return h
+}
+
+// OwnSample is how a caller that is not reading the cards anyway gets to see them.
+func OwnSample(ctx context.Context) func() node.View {
+	return func() node.View {
+		view, err := node.Sample(ctx)
+		if err != nil {
+			view.Problem = nvml.Explain(err)
+		}
+		return view
+	}
+}
+
+func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() node.View) api.Health {
+	var l health.Look
+	var log kernlog.Batch
+	var logErr error
+	var fresh *api.Problem
+	var others sync.WaitGroup
+	others.Go(func() {
+		l = Surroundings()
+		log, logErr = kernlog.Look(kernlog.Cursor{})
+	})
+	if withCUDA {
+		others.Go(func() { fresh = node.CheckDriver(ctx, true) })
+	}
+	view := see()
+	others.Wait()
+	l = WithView(l, view, settings)
+	// One look waits for its slowest card, which does not make the others' samples stale.
+	l.PollInterval, l.FreshTried, l.FreshProblem = time.Hour, withCUDA, fresh
+
+	var findings []api.Finding
+	overrides := settings.Overrides()
+	for _, event := range log.Events {
+		if event, isOurs := health.Claim(event, l); isOurs {
+			findings = health.AfterEvent(findings, event, overrides)
+		}
+	}
+	findings, _ = health.AfterLook(findings, health.Memory{}, l)
+	h := health.Status(findings, l, nil)
+	if logErr != nil {
+		h.NotWatched = append(h.NotWatched, UnwatchedLog(logErr))
+	}
+	return h
+}
+
+// Surroundings reads the part of a look that comes from /sys and /proc.
+func Surroundings() health.Look {
+	return health.Look{PCIDevices: host.PCIDevices(), Confined: host.Confined(), LockedOut: host.LockedOut(), Uptime: host.Uptime(), BootID: host.BootID()}
+}
+
+// WithView completes the surroundings, as of now.
+func WithView(l health.Look, view node.View, settings *config.Settings) health.Look {
+	l.Time, l.GPUs, l.Samples, l.Problem = time.Now().UTC(), view.GPUs, view.Samples, view.Problem
+	l.PollInterval, l.ExpectGPUs, l.ExpectNVLinks = settings.PollInterval.Duration, settings.ExpectGPUs.Number, settings.ExpectNVLinks.Number
+	return l
+}
+
+// UnwatchedLog is the line for a kernel log that cannot be read.
+func UnwatchedLog(err error) string {
+	return "the kernel log: " + err.Error()
+}
+
+// AddLeases fills in who holds the GPUs now.
+func AddLeases(h *api.Health) {
+	leases, err := lease.DirFromEnv().List()
+	if h.Leases = append([]api.Lease{}, leases...); err != nil {
+		h.NotWatched = append(h.NotWatched, "leases: "+err.Error())
+	}
+}
+
+// Expect makes a node with fewer than so many cards unhealthy.
+func Expect(h *api.Health, cards int) {
+	isTooFew := func(f api.Finding) bool { return f.Code == string(api.ReasonMissingGPUs) }
+	l := health.Look{Time: time.Now().UTC(), GPUs: gpusOf(*h), ExpectGPUs: cards, Uptime: host.Uptime()}
+	if len(h.GPUs) == 0 {
+		l.Problem = &api.Problem{Code: cmp.Or(h.Reason, api.ReasonNoGPU)}
+	}
+	findings, _ := health.AfterLook(nil, health.Memory{}, l)
+	if i := slices.IndexFunc(findings, isTooFew); i >= 0 && !slices.ContainsFunc(h.Findings, isTooFew) {
+		h.Findings = slices.Insert(h.Findings, 0, findings[i])
+		h.Outcome = health.OutcomeOf(findings[i])
+	}
+}
+
+func gpusOf(h api.Health) []api.GPU {
+	gpus := make([]api.GPU, len(h.GPUs))
+	for i, g := range h.GPUs {
+		gpus[i].Identity = g.Identity
+	}
+	return gpus
+}
