@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Options chooses what [Run] does. The zero value runs the standard level with a fresh seed.
@@ -39,12 +40,12 @@ type Options struct {
 // allocated, and leaves the GPU's primary context in being. What needs several GPUs,
 // the peer check and the comparisons between cards, is left to the command.
 func Run(ctx context.Context, gpu api.UUID, options Options) (api.Report, error) {
-	plan, err := suite.NewPlan(options.Level, options.Only, options.Seed, options.Inject)
+	plan, err := checks.NewPlan(options.Level, options.Only, options.Seed, options.Inject)
 	if err != nil {
 		return api.Report{}, err
 	}
-	report := suite.NewReport(plan)
-	report.GPUs = append(report.GPUs, test(ctx, gpu, plan, options))
+	report := plan.NewReport()
+	report.GPUs = append(report.GPUs, checks.Run(ctx, gpu, plan, checks.Options{Shared: options.Shared, Progress: options.Progress}))
 	suite.Finish(&report)
 	return report, nil
 }

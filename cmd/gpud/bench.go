@@ -12,9 +12,9 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func benchCommand() *cli.Command {
@@ -52,7 +52,7 @@ func runBench(c *cli.Context) error {
 
 	rows := map[api.UUID][]bench.Row{}
 	verdicts, err := node.Bench(ctx, node.Options{
-		GPUs: listOf(c, "gpu"), Plan: suite.Plan{Seed: seed, Only: only},
+		GPUs: listOf(c, "gpu"), Plan: checks.Plan{Seed: seed, Only: only},
 		Progress: func(gpu api.Identity, m worker.Message) { rows[gpu.UUID] = append(rows[gpu.UUID], *m.Row) },
 	})
 	if err != nil {

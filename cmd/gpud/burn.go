@@ -10,8 +10,8 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func burnCommand() *cli.Command {
@@ -56,7 +56,7 @@ func burnAndHandOver(ctx context.Context, gpus []string, seed uint64, duration t
 
 	progress := render.NewBurnProgress(os.Stderr, duration)
 	report, err := node.Burn(ctx, node.Options{
-		GPUs: gpus, Plan: suite.Plan{Seed: seed},
+		GPUs: gpus, Plan: checks.Plan{Seed: seed},
 		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
 	}, duration)
 	progress.Clear()

@@ -10,9 +10,9 @@ import (
 	"github.com/gpud/gpud/cmd/gpud/internal/manual"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render/query"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const shellNames = "bash, zsh or fish"
@@ -63,7 +63,7 @@ func choices(command, flag string) []string {
 	case "selftest level":
 		return []string{string(api.Quick), string(api.Standard), string(api.Deep)}
 	case "selftest only", "selftest inject":
-		return suite.Names()
+		return checks.Names()
 	case "bench only":
 		return bench.Checks()
 	case "selftest format", "burn format", "status format":

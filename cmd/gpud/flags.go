@@ -13,7 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Numbers and durations are taken as text and read here, where the error can say what is wanted.
@@ -80,7 +80,7 @@ func seedOf(c *cli.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return suite.Seed(given)
+	return checks.Seed(given)
 }
 
 func durationOf(c *cli.Context, flag string, byDefault time.Duration) (time.Duration, error) {

@@ -19,8 +19,8 @@ import (
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func reportCommand() *cli.Command {
@@ -134,7 +134,7 @@ func acceptanceTests(c *cli.Context) (*report.Tests, error) {
 	seed, seedErr := seedOf(c)
 	length, lengthErr := durationOf(c, "duration", time.Minute)
 	limit, limitErr := durationOf(c, "timeout", node.SelftestTimeout(api.Deep))
-	plan, planErr := suite.NewPlan(api.Deep, nil, api.Some(seed), "")
+	plan, planErr := checks.NewPlan(api.Deep, nil, api.Some(seed), "")
 	if err := cmp.Or(seedErr, lengthErr, limitErr, planErr); err != nil || !c.Bool("test") {
 		return nil, err
 	}

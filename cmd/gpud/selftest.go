@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func selftestCommand() *cli.Command {
@@ -16,7 +16,7 @@ func selftestCommand() *cli.Command {
 		Usage: "test every GPU at once, and name the faulty part",
 		Description: "quick checks arithmetic on every SM, in 64 MiB. standard adds all free memory, the bus and\n" +
 			"speeds. deep adds links between GPUs and long sweeps. A busy GPU is not tested.\n\n" +
-			"Checks: " + strings.Join(suite.Names(), ", ") + "\n\n" +
+			"Checks: " + strings.Join(checks.Names(), ", ") + "\n\n" +
 			"   gpud selftest --level quick --gpu 0,1\n   gpud selftest --json > report.json\n   gpud selftest --gpu 0 --inject sm:sm=2",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "level", Usage: "test at `LEVEL`: quick, standard or deep", DefaultText: "standard"},
@@ -49,7 +49,7 @@ func runSelftest(c *cli.Context) error {
 	if c.Bool("share") && level == "" {
 		level = api.Quick
 	}
-	plan, err := suite.NewPlan(level, listOf(c, "only"), api.Some(seed), c.String("inject"))
+	plan, err := checks.NewPlan(level, listOf(c, "only"), api.Some(seed), c.String("inject"))
 	if err != nil {
 		return err
 	}

@@ -20,9 +20,9 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker/pause"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const (
@@ -86,7 +86,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 
 	d := &daemon{
 		flags: flags, life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
-		schedule: schedule{cards: map[api.UUID]*turn{}, doubts: map[api.UUID]suite.Plan{}},
+		schedule: schedule{cards: map[api.UUID]*turn{}, doubts: map[api.UUID]checks.Plan{}},
 		changes:  make(chan api.VerdictChanges, hookRoom), driverDoubts: make(chan struct{}, 1),
 	}
 	d.log = newLogger(os.Stderr, d.logLevel)

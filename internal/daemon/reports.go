@@ -9,7 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const reportsPath = "/v1/reports"
@@ -86,15 +86,15 @@ func (d *daemon) takeHint(w http.ResponseWriter, r *http.Request) string {
 }
 
 // replayOf plans the checks that failed, or the standard level for a report that names none that can be run.
-func replayOf(report api.Report, g api.GPUReport) (suite.Plan, error) {
+func replayOf(report api.Report, g api.GPUReport) (checks.Plan, error) {
 	var failed []string
 	for _, check := range g.Checks {
 		if check.Status == api.Fail {
 			failed = append(failed, check.Name)
 		}
 	}
-	if plan, err := suite.NewPlan(report.Level, failed, api.Some(report.Seed), ""); err == nil {
+	if plan, err := checks.NewPlan(report.Level, failed, api.Some(report.Seed), ""); err == nil {
 		return plan, nil
 	}
-	return suite.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
+	return checks.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const (
@@ -29,7 +29,7 @@ type schedule struct {
 
 	mutex sync.Mutex
 	// doubts holds, by card, the test that a user who may only read says has failed.
-	doubts map[api.UUID]suite.Plan
+	doubts map[api.UUID]checks.Plan
 }
 
 // A turn holds when things last happened to a card. A zero time is never.
@@ -38,7 +38,7 @@ type turn struct {
 }
 
 // doubt asks for a card to be tested as soon as it is free.
-func (s *schedule) doubt(uuid api.UUID, plan suite.Plan) {
+func (s *schedule) doubt(uuid api.UUID, plan checks.Plan) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if _, pending := s.doubts[uuid]; !pending {
@@ -46,7 +46,7 @@ func (s *schedule) doubt(uuid api.UUID, plan suite.Plan) {
 	}
 }
 
-func (s *schedule) doubtOf(uuid api.UUID) (suite.Plan, bool) {
+func (s *schedule) doubtOf(uuid api.UUID) (checks.Plan, bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	plan, ok := s.doubts[uuid]
@@ -85,7 +85,7 @@ func (d *daemon) keepSchedule(ctx context.Context) {
 		if due == nil {
 			continue
 		}
-		if plan, err := suite.NewPlan(settings.SelftestLevel.Level, nil, api.Optional[uint64]{}, ""); err == nil {
+		if plan, err := checks.NewPlan(settings.SelftestLevel.Level, nil, api.Optional[uint64]{}, ""); err == nil {
 			d.testUnasked(ctx, plan, due...)
 		} else {
 			d.log.Error("cannot plan a scheduled test", zap.Error(err))
@@ -122,7 +122,7 @@ func showsWork(s api.Sample) bool {
 }
 
 // testUnasked stays out of the queue of tests. Its lease gives way to any that comes.
-func (d *daemon) testUnasked(ctx context.Context, plan suite.Plan, cards ...api.UUID) {
+func (d *daemon) testUnasked(ctx context.Context, plan checks.Plan, cards ...api.UUID) {
 	options := node.Options{Plan: plan, Scheduled: true}
 	for _, uuid := range cards {
 		options.GPUs = append(options.GPUs, string(uuid))

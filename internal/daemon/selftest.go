@@ -10,9 +10,9 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/status"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/pause"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // progressRoom holds every check of hundreds of GPUs, so that a test never waits for its reader.
@@ -79,7 +79,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 		return options, 0, errcode.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
 	}
 	options = node.Options{GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
-	if options.Plan, err = suite.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
+	if options.Plan, err = checks.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
 		return options, 0, err
 	}
 	if known := d.cache.Load().GPUs; known != nil {

@@ -14,9 +14,9 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/pause"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Order asks for GPUs for a command.
@@ -218,7 +218,7 @@ func (a *acquisition) await(ctx context.Context, view lease.View, wanted []api.U
 // test runs the standard self-test under the lease. If a GPU does not pass, it is set
 // aside, and the order goes back to its place in the queue.
 func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, err error) {
-	plan, err := suite.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
+	plan, err := checks.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
 	if err != nil {
 		return false, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Selftest tests the chosen GPUs at once, and then compares them with each other.
@@ -16,7 +17,7 @@ func Selftest(ctx context.Context, options Options) (api.Report, error) {
 	if err != nil {
 		return api.Report{}, err
 	}
-	if options.Plan.Has(suite.Peer) {
+	if options.Plan.Has(checks.Peer) {
 		r.checkPeers(ctx)
 	}
 	compareDigests(r.report.GPUs)

@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/internal/workload/peer"
 )
 
@@ -31,7 +32,7 @@ func (r *run) checkPeers(ctx context.Context) {
 	}
 	if len(members) == 1 {
 		c := suite.Skipped("there is no second GPU free to copy to")
-		if r.Plan.InjectInto == suite.Peer {
+		if r.Plan.InjectInto == checks.Peer {
 			suite.Flag(&c, api.ReasonNotInjected, "there is no second GPU free, and so no copy to flip a bit in")
 		}
 		addPeerCheck(members[0], c)
@@ -63,7 +64,7 @@ func (r *run) checkPeers(ctx context.Context) {
 }
 
 func addPeerCheck(g *api.GPUReport, c api.Check) {
-	c.Name = suite.Peer
+	c.Name = checks.Peer
 	g.Checks = append(g.Checks, c)
 }
 

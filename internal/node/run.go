@@ -17,13 +17,14 @@ import (
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Options is what every command that runs on GPUs takes.
 type Options struct {
 	// GPUs holds the names given to --gpu.
 	GPUs []string
-	Plan suite.Plan
+	Plan checks.Plan
 	// Share lets a self-test run its quick level on a busy GPU.
 	Share bool
 	// ExpectGPUs is the fewest cards that the node should have.
@@ -54,7 +55,7 @@ type run struct {
 
 // runOnAll returns an error only for wrong usage. All else is in the report, which is yet to be finished.
 func runOnAll(ctx context.Context, options Options, request worker.Request) (*run, error) {
-	r := &run{Options: options, report: suite.NewReport(options.Plan)}
+	r := &run{Options: options, report: options.Plan.NewReport()}
 	targets, err := r.choose(ctx)
 	if err != nil {
 		problem := nvml.Explain(err)

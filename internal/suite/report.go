@@ -1,23 +1,14 @@
+// Package suite builds reports and the results of checks, and names their measurements.
+// It calls no driver.
 package suite
 
 import (
-	"os"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/version"
 )
-
-// NewReport starts a report.
-func NewReport(p Plan) api.Report {
-	host, _ := os.Hostname()
-	return api.Report{
-		Schema: 1, Version: version.String(), Host: host, Time: time.Now(),
-		Level: p.Level, Seed: p.Seed, Injected: p.InjectInto != "", GPUs: []api.GPUReport{},
-	}
-}
 
 // NewGPUReport starts a GPU's part of a report, from as much as is known of it.
 func NewGPUReport(g api.GPU) api.GPUReport {

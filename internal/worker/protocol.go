@@ -12,8 +12,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/internal/workload/peer"
 )
 
@@ -60,7 +60,7 @@ type Request struct {
 	// Once has a monitor end after one sample of each card. Otherwise it also relays NVML's Xids.
 	Once     bool
 	GPUs     []api.Identity
-	Plan     suite.Plan
+	Plan     checks.Plan
 	Shared   bool
 	Duration time.Duration
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func TestSoundCardsPassEveryLevel(t *testing.T) {
@@ -45,7 +45,7 @@ func TestEachGenerationRunsWhatItHas(t *testing.T) {
 func TestEveryCheckNamesAFaultySM(t *testing.T) {
 	t.Parallel()
 	g := report(simtest.NewNode(t, "gpus 1", "gpu 0 faulty_sms=2"), 1, "selftest").GPUs[0]
-	for _, kind := range suite.Checks {
+	for _, kind := range checks.All {
 		if !kind.OnSMs {
 			continue
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // sabotageEach spoils each call of a standard run in turn, and demands that no such
@@ -21,8 +21,8 @@ func sabotageEach(t *testing.T, call, how string) {
 		return len(n.Calls(call + " "))
 	}
 	left := calls()
-	for _, c := range suite.Checks {
-		if !suite.Reaches(api.Standard, c.Level) {
+	for _, c := range checks.All {
+		if !checks.Reaches(api.Standard, c.Level) {
 			continue
 		}
 		count := calls("--only", c.Name)

@@ -10,7 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func matches(pattern, text string) (found []string) {
@@ -52,7 +52,7 @@ func TestOtherNames(t *testing.T) {
 			lines = append(lines, kind+" "+name)
 		}
 	}
-	add("check", suite.Names()...)
+	add("check", checks.Names()...)
 	for field := range reflect.TypeFor[config.Settings]().Fields() {
 		add("setting", field.Tag.Get("toml"))
 	}

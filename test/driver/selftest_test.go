@@ -12,7 +12,7 @@ import (
 	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/harness/jobs"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/kernels"
 	"github.com/gpud/gpud/selftest"
 )
@@ -67,8 +67,8 @@ func TestSelftestStopsWhenCancelled(t *testing.T) {
 }
 
 func TestEveryCheckCatchesItsInjectedBit(t *testing.T) {
-	for _, c := range suite.Checks {
-		for seed := uint64(0); seed < 3 && c.Name != suite.Peer; seed++ {
+	for _, c := range checks.All {
+		for seed := uint64(0); seed < 3 && c.Name != checks.Peer; seed++ {
 			g := runSelftest(t, selftest.Options{Only: []string{c.Name}, Inject: c.Name, Seed: api.Some(seed)})
 			if g.Verdict != api.Unhealthy || g.Checks[0].Status != api.Fail || !g.Checks[0].Intermittent {
 				t.Errorf("%s, seed %d: %+v", c.Name, seed, g.Checks)
@@ -83,7 +83,7 @@ func TestInjectionIntoEachSMNamesIt(t *testing.T) {
 		t.Fatalf("saw only SMs %v", sms)
 	}
 	// The sm check goes through all SMs, and the other checks share them out.
-	others := slices.DeleteFunc(slices.Clone(suite.Checks), func(c suite.Check) bool { return !c.OnSMs || c.Name == "sm" })
+	others := slices.DeleteFunc(slices.Clone(checks.All), func(c checks.Check) bool { return !c.OnSMs || c.Name == "sm" })
 	for i := range max(len(sms), len(others)) {
 		sm := sms[i%len(sms)]
 		for _, name := range []string{"sm", others[i%len(others)].Name} {

@@ -17,8 +17,8 @@ import (
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const scheduledRole = "scheduled-test"
@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 func scheduledTest() error {
-	plan, err := suite.NewPlan(api.Quick, []string{"kldiv"}, api.Optional[uint64]{}, "")
+	plan, err := checks.NewPlan(api.Quick, []string{"kldiv"}, api.Optional[uint64]{}, "")
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // A view is what a command says of the node. A GPU that it leaves out has no entry.
@@ -122,11 +122,11 @@ func viewOf(t *testing.T, text []byte) view {
 			v.gpus[g.Index] = verdict
 		}
 		for _, c := range g.Checks {
-			if c.Status == api.Pass && c.Name != suite.Peer { // which has no second GPU, if that has failed
+			if c.Status == api.Pass && c.Name != checks.Peer { // which has no second GPU, if that has failed
 				v.passed[g.Index] += c.Name + " "
 			}
 		}
-		v.onlyPeers[g.Index] = strings.HasPrefix(g.Detail, suite.Peer+": ")
+		v.onlyPeers[g.Index] = strings.HasPrefix(g.Detail, checks.Peer+": ")
 		v.text += fmt.Sprintln("gpu", g.Index, g.Outcome)
 	}
 	return v

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // burnCheck is the name of the one check in a burn's report.
@@ -24,7 +25,7 @@ var speeds = []speed{
 	{"pcie", suite.ToGPURate, "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", "How fast the host's memory was copied to the card."},
 	{"pcie", suite.ToHostRate, "gpud_gpu_selftest_copy_to_host_bytes_per_second", "How fast the card's memory was copied to the host."},
 	{"pcie", suite.LinkRate, "gpud_gpu_selftest_copy_limit_bytes_per_second", "What the PCIe link allowed under load."},
-	{suite.Peer, "slowest_bytes_per_second", "gpud_gpu_selftest_peer_copy_bytes_per_second", "The slowest copy between this card and another."},
+	{checks.Peer, "slowest_bytes_per_second", "gpud_gpu_selftest_peer_copy_bytes_per_second", "The slowest copy between this card and another."},
 	{"tensor", suite.TensorRate, "gpud_gpu_selftest_tensor_flops", "The float16 rate of the tensor cores."},
 	{burnCheck, suite.TensorRate, "gpud_gpu_burn_tensor_flops", "The mean float16 rate of the tensor cores through a burn."},
 }
@@ -76,7 +77,7 @@ func (l Ledger) withTests(report api.Report, now time.Time, weight int) Ledger {
 // note leaves out speeds that were not judged, as on a shared GPU: they would look like a fault.
 func (t testTally) note(check api.Check, when, now time.Time, speedsJudged bool) {
 	rank := slices.Index(statuses, check.Status)
-	if rank < 0 || check.Name != burnCheck && !slices.Contains(suite.Names(), check.Name) {
+	if rank < 0 || check.Name != burnCheck && !slices.Contains(checks.Names(), check.Name) {
 		return
 	}
 	was := t.checks[check.Name]

@@ -14,7 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/harness"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -43,7 +43,7 @@ type end struct {
 
 // Copy tries every ordered pair of GPUs, one at a time. It leaves its memory and
 // contexts for the end of the process to free.
-func Copy(ctx context.Context, gpus []api.Identity, plan suite.Plan, report func(Transfer)) (err error) {
+func Copy(ctx context.Context, gpus []api.Identity, plan checks.Plan, report func(Transfer)) (err error) {
 	hooks := harness.HooksOf(ctx)
 	hooks.Step("starting CUDA", true)
 	devices, err := nvml.CUDADevices()
@@ -71,11 +71,11 @@ func Copy(ctx context.Context, gpus []api.Identity, plan suite.Plan, report func
 			ends[i].card, _ = session.Find(gpu.UUID)
 		}
 	}
-	if plan.InjectInto == suite.Peer {
+	if plan.InjectInto == checks.Peer {
 		ends[1].Inject(harness.Random(plan.Seed, "injection"), api.Optional[int]{})
 	}
 
-	rng := harness.Random(plan.Seed, suite.Peer)
+	rng := harness.Random(plan.Seed, checks.Peer)
 	for _, from := range ends {
 		for _, to := range ends {
 			if from == to {

@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Judge returns one GPU's check, from the transfers between all. Speed is judged
@@ -20,7 +21,7 @@ func Judge(gpu int, transfers []Transfer, timed func(gpu int) bool) api.Check {
 		slowest = min(slowest, t.Rate)
 	}
 	c := suite.Passed("copies to and from %s, the slowest at %s", format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
-	if c.Name = suite.Peer; len(own) > 0 {
+	if c.Name = checks.Peer; len(own) > 0 {
 		c.Measurements = map[string]float64{"slowest_bytes_per_second": slowest}
 	}
 

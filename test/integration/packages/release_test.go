@@ -15,8 +15,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 func TestReleaseIsWholeAndReproducible(t *testing.T) {
@@ -86,7 +86,7 @@ func TestArm64PassesItsChecksUnderQemu(t *testing.T) {
 
 	// Without binfmt_misc it cannot start its own children, so this does what their parent would.
 	gpu := simtest.RunJSON[api.Report](simtest.NewNode(t, "gpus 2"), 0, "selftest", "--only", "reduce").GPUs[0].Identity
-	plan, err := suite.NewPlan(api.Quick, nil, api.Some[uint64](1), "")
+	plan, err := checks.NewPlan(api.Quick, nil, api.Some[uint64](1), "")
 	simtest.Check(t, err)
 	messages, err := os.Create(t.TempDir() + "/messages")
 	simtest.Check(t, err)

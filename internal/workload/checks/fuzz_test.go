@@ -1,4 +1,4 @@
-package suite
+package checks
 
 import (
 	"testing"

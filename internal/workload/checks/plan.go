@@ -1,15 +1,18 @@
-package suite
+package checks
 
 import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/version"
 )
 
 // seedLimit keeps seeds exact in any JSON reader.
@@ -118,7 +121,7 @@ func (p Plan) Has(name string) bool {
 // Omissions says what a run leaves untested by design.
 func (p Plan) Omissions() []string {
 	var left []string
-	for _, c := range Checks {
+	for _, c := range All {
 		if !p.includes(c) {
 			left = append(left, c.covers)
 		}
@@ -127,4 +130,13 @@ func (p Plan) Omissions() []string {
 		left = append(left, "speeds")
 	}
 	return append(left, "faults that need heat or time (see gpud burn)", "texture, ray-tracing and video units")
+}
+
+// NewReport starts the report of a run.
+func (p Plan) NewReport() api.Report {
+	host, _ := os.Hostname()
+	return api.Report{
+		Schema: 1, Version: version.String(), Host: host, Time: time.Now(),
+		Level: p.Level, Seed: p.Seed, Injected: p.InjectInto != "", GPUs: []api.GPUReport{},
+	}
 }

@@ -1,4 +1,4 @@
-package selftest
+package checks
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package selftest
+package checks
 
 import (
 	"context"
@@ -15,44 +15,38 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// A check draws its inputs and computes the host's answers, which needs no GPU.
-type check func(rng *rand.Rand) trial
+// A preparation draws a check's inputs and computes the host's answers, which needs no GPU.
+type preparation func(rng *rand.Rand) trial
 
 // A trial is the rest of a check. Its error is for a call that failed, not for a wrong result.
 type trial func(*run) (api.Check, error)
 
-var checks = map[string]check{
-	"reduce":    checkReduce,
-	"atomics":   checkAtomics,
-	"kldiv":     checkKLDivergence,
-	"softmax":   checkSoftmax,
-	"transform": checkTransform,
-	"math":      checkMath,
-	"segmented": checkSegmented,
-	"sm":        checkSMs,
-	"tensor":    checkTensor,
-	"model":     checkModel,
-	"pcie":      checkPCIe,
-	"memory":    checkMemory,
-}
-
 // run is one self-test of one GPU.
 type run struct {
 	*subject.Subject
-	plan   suite.Plan
+	plan   Plan
 	report *api.GPUReport
 	hooks  harness.Hooks
 	// repeating is set while a deep run tries further seeds.
 	repeating bool
 }
 
-func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) api.GPUReport {
+// Options says how to run a plan on one GPU.
+type Options struct {
+	// Shared says that other work is using the GPU.
+	Shared bool
+	// Progress, if set, is called as each check ends.
+	Progress func(api.Check)
+}
+
+// Run runs the plan's checks on one GPU, in this process. The report has no verdict yet.
+func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPUReport {
 	// The driver takes far longer to start than the host to compute its answers.
 	trials := map[string]func() trial{}
-	for name, c := range checks {
-		if plan.Has(name) {
-			trials[name] = sync.OnceValue(func() trial { return c(harness.Random(plan.Seed, name)) })
-			go trials[name]()
+	for _, c := range All {
+		if plan.includes(c) && c.prepare != nil {
+			trials[c.Name] = sync.OnceValue(func() trial { return c.prepare(harness.Random(plan.Seed, c.Name)) })
+			go trials[c.Name]()
 		}
 	}
 
@@ -60,11 +54,11 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 		r := &run{Subject: s, plan: plan, report: report, hooks: harness.HooksOf(ctx)}
 		report.Level, report.SpeedsJudged = plan.Level, s.HasItsOwnSpeed() && !options.Shared
 		report.NotCovered = append(report.NotCovered, plan.Omissions()...)
-		for _, name := range suite.Names() {
-			if trials[name] == nil {
+		for _, c := range All {
+			if trials[c.Name] == nil {
 				continue
 			}
-			result, err := r.check(name, trials[name]())
+			result, err := r.check(c, trials[c.Name]())
 			report.Checks = append(report.Checks, result)
 			if options.Progress != nil {
 				options.Progress(result)
@@ -78,7 +72,8 @@ func test(ctx context.Context, uuid api.UUID, plan suite.Plan, options Options) 
 	})
 }
 
-func (r *run) check(name string, t trial) (result api.Check, err error) {
+func (r *run) check(c Check, t trial) (result api.Check, err error) {
+	name := c.Name
 	started := time.Now()
 	if name == r.plan.InjectInto {
 		r.Inject(harness.Random(r.plan.Seed, "injection"), r.plan.InjectSM)
@@ -87,7 +82,7 @@ func (r *run) check(name string, t trial) (result api.Check, err error) {
 		result, err = r.try(t)
 	}
 	if err == nil && r.plan.Level == api.Deep {
-		err = r.repeat(name, &result)
+		err = r.repeat(c, &result)
 	}
 	if err != nil {
 		if failure := r.EarlyFailure(); failure != nil && result.Status != api.Fail {
@@ -120,16 +115,16 @@ func (r *run) try(t trial) (api.Check, error) {
 }
 
 // repeat tries an arithmetic check on fresh seeds, and so on fresh shapes, while time allows.
-func (r *run) repeat(name string, result *api.Check) error {
+func (r *run) repeat(c Check, result *api.Check) error {
 	const mostSeeds = 200
-	if c := suite.Checks[slices.Index(suite.Names(), name)]; !c.OnSMs || result.Status != api.Pass && result.Status != api.Warn {
+	if !c.OnSMs || result.Status != api.Pass && result.Status != api.Warn {
 		return nil
 	}
 	r.repeating = true
 	defer func() { r.repeating = false }()
 	seeds := 1
 	for deadline := r.deadline(700 * time.Millisecond); seeds < 2 || seeds < mostSeeds && time.Now().Before(deadline); seeds++ {
-		next, err := r.try(checks[name](harness.Random(r.plan.Seed, fmt.Sprint(name, seeds))))
+		next, err := r.try(c.prepare(harness.Random(r.plan.Seed, fmt.Sprint(c.Name, seeds))))
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,67 @@
+// Package checks holds the self-test: its checks, the plan that picks among them,
+// and the runner for one GPU.
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
+)
+
+// Check describes one check.
+type Check struct {
+	Name  string
+	Level api.Level
+	// OnSMs is set if the check can tell which SM was wrong.
+	OnSMs bool
+	// covers says what goes untested without it.
+	covers string
+	// prepare is nil for a check that needs several GPUs, and so a process of its own.
+	prepare preparation
+}
+
+// Peer is the one check that needs more than one GPU.
+const Peer = "peer"
+
+// All lists the checks, in the order that they run.
+var All = []Check{
+	{"reduce", api.Quick, true, "reductions", checkReduce},
+	{"atomics", api.Quick, true, "atomic adds", checkAtomics},
+	{"kldiv", api.Quick, true, "KL divergence", checkKLDivergence},
+	{"softmax", api.Quick, true, "softmax", checkSoftmax},
+	{"transform", api.Quick, true, "elementwise operations", checkTransform},
+	{"math", api.Quick, true, "math functions", checkMath},
+	{"segmented", api.Quick, true, "segmented reductions", checkSegmented},
+	{"sm", api.Quick, true, "each SM's units", checkSMs},
+	{"tensor", api.Quick, true, "tensor cores", checkTensor},
+	{"model", api.Standard, true, "agreement between GPUs", checkModel},
+	{"pcie", api.Standard, false, "the link to the host", checkPCIe},
+	{"memory", api.Standard, false, "memory", checkMemory},
+	{Peer, api.Deep, false, "links between GPUs", nil},
+}
+
+var levels = []api.Level{api.Quick, api.Standard, api.Deep}
+
+// Reaches reports whether a level holds all of another.
+func Reaches(level, other api.Level) bool {
+	return slices.Index(levels, level) >= slices.Index(levels, other)
+}
+
+// Names lists the checks' names.
+func Names() []string {
+	names := make([]string, len(All))
+	for i, c := range All {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func find(name string) (Check, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return Check{}, errcode.Usagef("there is no check %q. Choose from %s.", name, strings.Join(Names(), ", "))
+	}
+	return All[i], nil
+}
