@@ -10,8 +10,8 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -31,12 +31,12 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) { return daemon.GPUs(ctx) }, node.List)
+	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) { return daemon.GPUs(ctx) }, sensor.List)
 	if err != nil {
 		return err
 	}
-	node.ExcuseIfAllHung(list.GPUs)
-	if list.GPUs, err = node.Named(list.GPUs, listOf(c, "gpu")); err != nil {
+	sensor.ExcuseIfAllHung(list.GPUs)
+	if list.GPUs, err = sensor.Named(list.GPUs, listOf(c, "gpu")); err != nil {
 		return err
 	}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -36,7 +37,7 @@ func wishOf(c *cli.Context) (node.Wish, error) {
 	if err != nil {
 		return wish, err
 	}
-	wish.Vet = func(ctx context.Context, seen func() node.View) node.Objector {
+	wish.Vet = func(ctx context.Context, seen func() sensor.View) node.Objector {
 		return status.Ask(ctx, &settings, seen).Objection
 	}
 	count, err := numberOf(c, "count", 16)

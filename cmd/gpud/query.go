@@ -13,9 +13,9 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/render/query"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -77,14 +77,14 @@ func runQuery(c *cli.Context) error {
 		}
 		return r, err
 	}, func(ctx context.Context) (reading, error) {
-		view, err := node.Sample(ctx)
+		view, err := sensor.Sample(ctx)
 		return reading{view.GPUs, api.Samples{GPUs: view.Samples}}, err
 	})
 	if err != nil {
 		return err
 	}
-	node.ExcuseIfAllHung(read.gpus)
-	chosen, err := node.Named(read.gpus, listOf(c, "gpu"))
+	sensor.ExcuseIfAllHung(read.gpus)
+	chosen, err := sensor.Named(read.gpus, listOf(c, "gpu"))
 	if err != nil {
 		return err
 	}

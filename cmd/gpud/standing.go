@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -23,10 +24,10 @@ func selftestWithStanding(ctx context.Context, options node.Options) (api.Report
 	if err != nil {
 		return api.Report{}, err
 	}
-	seen, known := make(chan node.View, 1), make(chan status.Known, 1)
+	seen, known := make(chan sensor.View, 1), make(chan status.Known, 1)
 	defer close(seen)
-	options.Seen = func(view node.View) { seen <- view }
-	go func() { known <- status.Ask(ctx, &settings, func() node.View { return <-seen }) }()
+	options.Seen = func(view sensor.View) { seen <- view }
+	go func() { known <- status.Ask(ctx, &settings, func() sensor.View { return <-seen }) }()
 	report, err := node.Selftest(ctx, options)
 	if err != nil || len(report.GPUs) == 0 {
 		return report, err

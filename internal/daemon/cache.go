@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // A cache is a view with its attributes already in JSON. It never changes.
 type cache struct {
-	node.View
+	sensor.View
 	list []byte
 	gpus [][]byte
 }
 
 // next returns the cache of a newer view. It encodes the attributes only if they have changed.
-func (c *cache) next(view node.View) *cache {
+func (c *cache) next(view sensor.View) *cache {
 	next := &cache{View: view, list: c.list, gpus: c.gpus}
 	if view.Revision != c.Revision {
 		next.list, next.gpus = encode(view.List), nil

@@ -19,7 +19,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -154,11 +154,11 @@ func (d *daemon) steer() {
 	switch was := d.cache.Load(); {
 	case paused != nil:
 		if was.Problem == nil || *was.Problem != *paused || was.GPUs != nil {
-			d.onView(node.View{Problem: paused})
+			d.onView(sensor.View{Problem: paused})
 		}
 	case d.stopWatching == nil:
 		if was.GPUs == nil {
-			d.onView(node.View{Problem: errStarting})
+			d.onView(sensor.View{Problem: errStarting})
 		}
 		d.startWatching(interval)
 	}
@@ -169,7 +169,7 @@ var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon ha
 func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.life)
 	var watching sync.WaitGroup
-	watching.Go(func() { node.Watch(ctx, interval, d.onView, d.keeper.onXids) })
+	watching.Go(func() { sensor.Watch(ctx, interval, d.onView, d.keeper.onXids) })
 	d.interval, d.stopWatching = interval, func() {
 		cancel()
 		watching.Wait() // no child can hold this up: one that will not die is abandoned
@@ -180,7 +180,7 @@ func (d *daemon) startWatching(interval time.Duration) {
 }
 
 // onView hears of each sample and each change of state, one at a time. It must not block.
-func (d *daemon) onView(view node.View) {
+func (d *daemon) onView(view sensor.View) {
 	before := d.cache.Load()
 	d.cache.Store(before.next(view))
 	d.keeper.inbox.put(view)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // cudaEvery is how many checks there are to one that starts CUDA too, which costs far more.
@@ -34,7 +34,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		}
 		// What stands may be CUDA's, so only a check that starts CUDA can clear it.
 		withCUDA = withCUDA || d.keeper.snapshot.Load().look.FreshProblem != nil
-		problem = node.CheckDriver(ctx, withCUDA)
+		problem = sensor.CheckDriver(ctx, withCUDA)
 		if (problem != nil || withCUDA) && !wasPutOff(errcode.Of(problem)) {
 			d.keeper.setDriverProblem(problem)
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // An inbox holds what the keeper has yet to judge. Putting into it never waits for the disk.
@@ -13,12 +13,12 @@ type inbox struct {
 	arrived chan struct{}
 
 	mutex sync.Mutex
-	views []node.View
+	views []sensor.View
 	xids  []api.Event
 }
 
 // put keeps only the latest of the views in a row that agree on the node's state.
-func (b *inbox) put(view node.View) {
+func (b *inbox) put(view sensor.View) {
 	const most = 16
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
@@ -29,7 +29,7 @@ func (b *inbox) put(view node.View) {
 	wake(b.arrived)
 }
 
-func (b *inbox) take() (views []node.View) {
+func (b *inbox) take() (views []sensor.View) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	views, b.views = b.views, nil

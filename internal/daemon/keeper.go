@@ -17,7 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/daemon/metrics"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -48,7 +48,7 @@ func newKeeper(d *daemon) *keeper {
 		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
 	}
 	k.state, k.ledger = k.store.State(), restoreLedger(k.store)
-	k.sight.see(node.View{Problem: errStarting})
+	k.sight.see(sensor.View{Problem: errStarting})
 	first := k.snap()
 	if was, is := k.state.Cursor.BootID, first.look.BootID; was != "" && is != "" && was != is {
 		// The log has yet to tell of the reboot, and what that cleared must not show meanwhile.

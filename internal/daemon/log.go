@@ -13,8 +13,8 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // repeatsPerMinute is how often one message is logged: enough for each GPU of a large node.
@@ -57,7 +57,7 @@ func (e journalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field)
 }
 
 // logChanges says what is new in a view. A trouble that lasts is logged once.
-func (d *daemon) logChanges(before, now node.View) {
+func (d *daemon) logChanges(before, now sensor.View) {
 	switch was, is := errcode.Of(before.Problem), errcode.Of(now.Problem); {
 	case is == api.ReasonPaused:
 		d.log.Info("paused", problemFields(now.Problem)...)

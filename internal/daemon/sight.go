@@ -9,7 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -20,7 +20,7 @@ const silenceLimit = worker.StepLimit + 3*time.Second
 
 // A sight is the latest view, with the rest of what makes a look.
 type sight struct {
-	view node.View
+	view sensor.View
 	// since is when the node came into the view's state.
 	since time.Time
 	// Reading the whole PCI bus costs more than a sample does, so it is not done for each.
@@ -31,7 +31,7 @@ type sight struct {
 	freshProblem *api.Problem
 }
 
-func (s *sight) see(view node.View) {
+func (s *sight) see(view sensor.View) {
 	was := s.view
 	if s.view = view; errcode.Of(was.Problem) != errcode.Of(view.Problem) {
 		s.since = time.Now()

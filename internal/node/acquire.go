@@ -14,7 +14,7 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -194,7 +194,7 @@ func gpuUUIDs(gpus []api.GPU) []api.UUID {
 
 // wanted lists the GPUs that could ever do. Those who come later may have the rest.
 func (a *acquisition) wanted(noFit *device.NoFitError) []api.UUID {
-	return uuidsOf(where(a.members, func(c worker.Card) bool {
+	return uuidsOf(sensor.Filter(a.members, func(c sensor.Card) bool {
 		return !slices.ContainsFunc(noFit.Refusals, func(r device.Refusal) bool { return r.Lasting && r.GPU.Index == c.Index })
 	}))
 }

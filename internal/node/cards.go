@@ -1,21 +1,15 @@
 package node
 
 import (
-	"slices"
+	"fmt"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
-func where(cards []worker.Card, keep func(worker.Card) bool) []worker.Card {
-	return slices.DeleteFunc(slices.Clone(cards), func(c worker.Card) bool { return !keep(c) })
-}
-
-func hasProblem(c worker.Card) bool {
-	return c.Problem != nil
-}
-
-func uuidsOf(cards []worker.Card) []api.UUID {
+func uuidsOf(cards []sensor.Card) []api.UUID {
 	uuids := make([]api.UUID, len(cards))
 	for i, card := range cards {
 		uuids[i] = card.UUID
@@ -23,10 +17,25 @@ func uuidsOf(cards []worker.Card) []api.UUID {
 	return uuids
 }
 
-func gpusOf(cards []worker.Card) []api.GPU {
-	gpus := make([]api.GPU, len(cards))
-	for i, card := range cards {
-		gpus[i] = card.GPU
+// unfit says why a card must not be given to a job. All that the choice of GPUs knows
+// of their health comes through here.
+func (p *pool) unfit(card sensor.Card) *api.Problem {
+	if card.Problem != nil {
+		return card.Problem
 	}
-	return gpus
+	return p.objections[card.UUID]
+}
+
+// describe says who holds a GPU, or waits for it.
+func describe(e lease.Entry) string {
+	l := e.Lease()
+	who := "user " + l.User
+	if l.PID.Valid {
+		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
+	}
+	verb := "leased to"
+	if l.Waiting {
+		verb = "kept for the earlier request of"
+	}
+	return format.Printable(fmt.Sprintf("%s %.64s (%s)", verb, l.Command, who))
 }

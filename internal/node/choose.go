@@ -11,16 +11,19 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/sensor"
 )
+
+// A survey is a reading of the node, to choose cards from.
+type survey struct{ *sensor.Survey }
 
 // targets returns what a command may run on: the cards that --gpu names and that
 // CUDA_VISIBLE_DEVICES shows, with a card's MIG instances in its place.
-func (s *survey) targets(names []string) ([]worker.Card, error) {
-	if len(s.cards) == 0 {
-		return nil, errNoGPU
+func (s survey) targets(names []string) ([]sensor.Card, error) {
+	if len(s.Cards) == 0 {
+		return nil, sensor.ErrNoGPU
 	}
-	cards, err := named(s.cards, names)
+	cards, err := sensor.NamedCards(s.Cards, names)
 	if err != nil {
 		return nil, err
 	}
@@ -29,16 +32,14 @@ func (s *survey) targets(names []string) ([]worker.Card, error) {
 			return nil, err
 		}
 	}
-	return where(cards, func(c worker.Card) bool { return len(s.instancesOf(c.GPU)) == 0 }), nil
+	return sensor.Filter(cards, func(c sensor.Card) bool { return len(s.instancesOf(c.GPU)) == 0 }), nil
 }
 
-var errNoGPU = &api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one, and 'dmesg' for why not."}
-
-func (s *survey) instancesOf(g api.GPU) []worker.Card {
-	return where(s.cards, func(c worker.Card) bool { return c.ParentUUID != "" && c.ParentUUID == g.UUID })
+func (s survey) instancesOf(g api.GPU) []sensor.Card {
+	return sensor.Filter(s.Cards, func(c sensor.Card) bool { return c.ParentUUID != "" && c.ParentUUID == g.UUID })
 }
 
-func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worker.Card, error) {
+func (s survey) narrow(cards []sensor.Card, value string, byName bool) ([]sensor.Card, error) {
 	ordered, err := s.inCUDAOrder(value)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worke
 	why := "CUDA_VISIBLE_DEVICES is empty"
 	if dropped != nil {
 		why = dropped.Error()
-		for _, c := range unidentified(s.cards) {
+		for _, c := range sensor.Unidentified(s.Cards) {
 			visible = append(visible, c.GPU)
 		}
 	}
@@ -61,14 +62,14 @@ func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worke
 		return nil, &api.Problem{Code: api.ReasonNoGPU, Message: fmt.Sprintf("no GPU is visible (%s). Unset the variable, or list indices or UUIDs in it.", why)}
 	}
 	if dropped != nil {
-		s.notes = append(s.notes, why+".")
+		s.Notes = append(s.Notes, why+".")
 	}
 
-	shown := where(cards, func(c worker.Card) bool {
+	shown := sensor.Filter(cards, func(c sensor.Card) bool {
 		return slices.ContainsFunc(visible, func(g api.GPU) bool { return g.Index == c.Index && g.UUID == c.UUID })
 	})
 	for _, c := range cards {
-		if byName && !slices.ContainsFunc(shown, func(x worker.Card) bool { return x.Index == c.Index }) {
+		if byName && !slices.ContainsFunc(shown, func(x sensor.Card) bool { return x.Index == c.Index }) {
 			return nil, errcode.Usagef("--gpu names gpu %d, which CUDA_VISIBLE_DEVICES=%q hides. Change one or the other.", c.Index, value)
 		}
 	}
@@ -76,21 +77,21 @@ func (s *survey) narrow(cards []worker.Card, value string, byName bool) ([]worke
 }
 
 // inCUDAOrder sorts the cards as the indices in value count them.
-func (s *survey) inCUDAOrder(value string) ([]api.GPU, error) {
-	gpus := gpusOf(s.cards)
+func (s survey) inCUDAOrder(value string) ([]api.GPU, error) {
+	gpus := sensor.GPUsOf(s.Cards)
 	order, set := os.LookupEnv("CUDA_DEVICE_ORDER")
 	switch {
 	case value == "" || strings.HasPrefix(value, "GPU-") || strings.HasPrefix(value, "MIG-"):
 		return gpus, nil
 	case set && order != "PCI_BUS_ID" && order != "FASTEST_FIRST":
 		return nil, errcode.Usagef("CUDA_DEVICE_ORDER is %q, with which CUDA shows no GPU. Set it to PCI_BUS_ID or FASTEST_FIRST.", order)
-	case order == "PCI_BUS_ID" || s.physical() == 1:
+	case order == "PCI_BUS_ID" || s.Physical() == 1:
 		return gpus, nil
 	}
 
 	// Only CUDA knows which it thinks the fastest. Where it does not show every card,
 	// as with MIG or a lost one, cards of one model are in the order of the bus.
-	devices, failure := s.cuda()
+	devices, failure := s.CUDA()
 	ordinal := func(g api.GPU) int {
 		return slices.IndexFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(cmp.Or(g.ParentUUID, g.UUID)) })
 	}

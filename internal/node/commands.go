@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -20,7 +21,7 @@ func Selftest(ctx context.Context, options Options) (api.Report, error) {
 	if options.Plan.Has(checks.Peer) {
 		r.checkPeers(ctx)
 	}
-	compareDigests(r.report.GPUs)
+	compare.SiblingDigests(r.report.GPUs)
 	return r.finish(), nil
 }
 
@@ -44,7 +45,7 @@ func Bench(ctx context.Context, options Options) (api.Report, error) {
 
 func (r *run) finish() api.Report {
 	r.release()
-	compareSpeeds(r.report.GPUs)
+	compare.SiblingSpeeds(r.report.GPUs)
 	suite.Finish(&r.report)
 	return r.report
 }

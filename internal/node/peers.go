@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -44,7 +45,7 @@ func (r *run) checkPeers(ctx context.Context) {
 	var transfers []peer.Transfer
 	started := time.Now()
 	failure := worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Peer, GPUs: gpus, Plan: r.Plan}, Env: childEnvironment(gpus),
+		Request: worker.Request{Role: worker.Peer, GPUs: gpus, Plan: r.Plan}, Env: worker.OnlyGPUs(gpus),
 		Receive: func(m worker.Message) { transfers = append(transfers, *m.Transfer) },
 	})
 	for _, g := range members {
@@ -69,5 +70,5 @@ func addPeerCheck(g *api.GPUReport, c api.Check) {
 }
 
 func (r *run) isShared(uuid api.UUID) bool {
-	return slices.ContainsFunc(r.cards, func(c worker.Card) bool { return c.UUID == uuid && r.occupant(c) != "" })
+	return slices.ContainsFunc(r.Cards, func(c sensor.Card) bool { return c.UUID == uuid && r.occupant(c) != "" })
 }

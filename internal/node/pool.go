@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -21,7 +22,7 @@ type Wish struct {
 	GPUs []string
 	// Vet, if set, looks up the findings that stand. It runs beside each look at the cards,
 	// and may wait for what that look sees.
-	Vet func(ctx context.Context, seen func() View) Objector
+	Vet func(ctx context.Context, seen func() sensor.View) Objector
 }
 
 // An Objector says why a card must not be given to a job, or returns nil.
@@ -29,10 +30,10 @@ type Objector func(api.Identity) *api.Problem
 
 // A pool is the GPUs that the caller has, and that a wish is met from.
 type pool struct {
-	*survey
+	survey
 	needs device.Needs
 	// members is in the caller's order, which is also the order of preference.
-	members []worker.Card
+	members []sensor.Card
 	links   map[api.UUID]map[api.UUID]device.Link
 	// devices is read only for a need that NVML cannot answer.
 	devices []nvml.CUDADevice
@@ -40,7 +41,7 @@ type pool struct {
 	failed map[api.UUID]*api.Problem
 	// objections holds the cards that vet has found unhealthy.
 	objections map[api.UUID]*api.Problem
-	vet        func(context.Context, func() View) Objector
+	vet        func(context.Context, func() sensor.View) Objector
 }
 
 // beginVetting returns a function that waits for the findings, and notes those against the members.
@@ -48,14 +49,14 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 	if p.vet == nil {
 		return func() {}
 	}
-	found, seen := make(chan Objector, 1), make(chan View, 1)
+	found, seen := make(chan Objector, 1), make(chan sensor.View, 1)
 	go func() {
-		ctx, cancel := halfOf(ctx)
+		ctx, cancel := sensor.HalfOf(ctx)
 		defer cancel()
-		found <- p.vet(ctx, func() View { return <-seen })
+		found <- p.vet(ctx, func() sensor.View { return <-seen })
 	}()
 	return func() {
-		seen <- viewOf(p.members)
+		seen <- sensor.ViewOf(p.members)
 		object := <-found
 		for _, card := range p.members {
 			if problem := object(card.Identity); problem != nil {
@@ -68,18 +69,19 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
 	defer p.beginVetting(ctx)()
-	s, problem := look(ctx, toChoose)
+	read, problem := sensor.Read(ctx)
 	if problem != nil {
 		return nil, problem
 	}
+	s := survey{read}
 	members, err := s.targets(wish.GPUs)
 	if err != nil {
 		return nil, err
 	}
 	// A card in MIG mode is refused once, not once for each instance.
-	members = slices.CompactFunc(members, func(a, b worker.Card) bool { return a.Index == b.Index })
+	members = slices.CompactFunc(members, func(a, b sensor.Card) bool { return a.Index == b.Index })
 	order := s.callersOrder(wish.GPUs)
-	slices.SortStableFunc(members, func(a, b worker.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
+	slices.SortStableFunc(members, func(a, b sensor.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
 
 	p.survey, p.members = s, members
 	if p.needs.Count == 0 && len(wish.GPUs) > 0 {
@@ -87,24 +89,24 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 	}
 	// A call about two cards does not say which of them is lost or hung. A new look does.
 	if p.needs.Count > 1 && p.needs.Count < len(members) && !p.readLinks(ctx) {
-		if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
+		if p.members, problem = sensor.Refresh(ctx, p.Cards, p.members); problem != nil {
 			return nil, problem
 		}
 	}
 	// CUDA is asked by UUID, since it hides the whole cards if it sees a MIG instance.
 	if gpus := p.usable(); gpus != nil && slices.Contains(wish.Features, device.FeatureCooperativeLaunch) {
 		var failure *worker.Failure
-		if p.devices, failure = cudaDevices(ctx, gpus...); failure != nil {
-			p.notes = append(p.notes, "CUDA could not be asked about every GPU: "+failure.Message)
+		if p.devices, failure = sensor.CUDADevices(ctx, gpus...); failure != nil {
+			p.Notes = append(p.Notes, "CUDA could not be asked about every GPU: "+failure.Message)
 		}
 	}
 	return p, nil
 }
 
 // callersOrder lists indices as --gpu, or else CUDA_VISIBLE_DEVICES, gives them. Both have been checked.
-func (s *survey) callersOrder(names []string) (indices []int) {
+func (s survey) callersOrder(names []string) (indices []int) {
 	for _, name := range names {
-		cards, _ := lookUp(s.cards, strings.TrimSpace(name))
+		cards, _ := sensor.NamedCards(s.Cards, []string{name})
 		for _, c := range cards {
 			indices = append(indices, c.Index)
 		}
@@ -121,7 +123,7 @@ func (s *survey) callersOrder(names []string) (indices []int) {
 // usable lists the members that are whole cards, and that something could run on.
 func (p *pool) usable() (gpus []api.Identity) {
 	for _, card := range p.members {
-		if unusable(card) == nil && card.ParentUUID == "" {
+		if sensor.Unusable(card) == nil && card.ParentUUID == "" {
 			gpus = append(gpus, card.Identity)
 		}
 	}
@@ -141,7 +143,7 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 		Receive: func(m worker.Message) { p.links[m.Path.From][m.Path.To] = linkOf(*m.Path) },
 	})
 	if failure != nil {
-		p.notes = append(p.notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
+		p.Notes = append(p.Notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
 	}
 	return failure == nil
 }
@@ -181,7 +183,7 @@ func (p *pool) wouldFit(view lease.View, o outlook) bool {
 	return err == nil
 }
 
-func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Candidate {
+func (p *pool) candidate(card sensor.Card, view lease.View, o outlook) device.Candidate {
 	u := card.Usage
 	c := device.Candidate{
 		GPU: card.GPU, FreeBytes: api.Optional[uint64]{Value: u.FreeBytes, Valid: u.UsedBytes.Valid}, UsedBytes: u.UsedBytes,
@@ -213,7 +215,7 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 	if idle {
 		c.FreeBytes.Value, c.UsedBytes.Value = c.FreeBytes.Value+c.UsedBytes.Value, 0
 	} else {
-		c.Busy = p.occupant(card)
+		c.Busy = p.Occupant(card)
 	}
 	return c
 }
@@ -222,14 +224,14 @@ func (p *pool) candidate(card worker.Card, view lease.View, o outlook) device.Ca
 func (p *pool) refresh(ctx context.Context) error {
 	defer p.beginVetting(ctx)()
 	var problem *api.Problem
-	if p.members, problem = refresh(ctx, p.cards, p.members); problem != nil {
+	if p.members, problem = sensor.Refresh(ctx, p.Cards, p.members); problem != nil {
 		return problem
 	}
 	return nil
 }
 
 func (p *pool) selection(gpus []api.GPU) api.Selection {
-	s := api.Selection{Notes: p.notes}
+	s := api.Selection{Notes: p.Notes}
 	var uuids []string
 	for _, g := range gpus {
 		s.GPUs, uuids = append(s.GPUs, g.Identity), append(uuids, string(g.UUID))

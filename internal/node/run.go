@@ -1,3 +1,5 @@
+// Package node works on all of a machine's GPUs at once: it chooses among them, leases
+// them, gives each a child under one deadline, and joins the results.
 package node
 
 import (
@@ -15,6 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -35,7 +38,7 @@ type Options struct {
 	// ForOrdinaryUser keeps a test that root runs for someone else from overruling leases.
 	ForOrdinaryUser bool
 	// Seen, if set, gets the readings of all the cards, before anything runs on one.
-	Seen func(View)
+	Seen func(sensor.View)
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
 
@@ -46,7 +49,7 @@ type Options struct {
 // A run gives each of the chosen GPUs a child.
 type run struct {
 	Options
-	*survey
+	survey
 	tenancy
 	report api.Report
 	bus    *os.File
@@ -83,13 +86,13 @@ func runOnAll(ctx context.Context, options Options, request worker.Request) (*ru
 	}
 	children.Wait()
 	r.blameDriverIfAllHung()
-	r.report.Notes = r.notes
+	r.report.Notes = r.Notes
 	return r, nil
 }
 
 // byMemory groups the cards that must take turns: MIG compute instances share the
 // memory of their GPU instance.
-func byMemory(cards []worker.Card) map[[2]int][]int {
+func byMemory(cards []sensor.Card) map[[2]int][]int {
 	groups := map[[2]int][]int{}
 	for i, card := range cards {
 		key := [2]int{-1, i}
@@ -101,18 +104,18 @@ func byMemory(cards []worker.Card) map[[2]int][]int {
 	return groups
 }
 
-func (r *run) choose(ctx context.Context) ([]worker.Card, error) {
+func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
 	var problem *api.Problem
-	if r.survey, problem = look(ctx, toChoose); problem != nil {
+	if r.Survey, problem = sensor.Read(ctx); problem != nil {
 		if problem.Code == api.ReasonNoGPU || problem.Code == api.ReasonNoDriver {
 			r.expect(0, " "+strings.ToUpper(problem.Message[:1])+problem.Message[1:])
 		}
 		return nil, problem
 	}
 	if r.Seen != nil {
-		r.Seen(viewOf(r.cards))
+		r.Seen(sensor.ViewOf(r.Cards))
 	}
-	r.expect(r.physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
+	r.expect(r.Physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
 	return r.targets(r.GPUs)
 }
 
@@ -124,10 +127,10 @@ func (r *run) expect(found int, next string) {
 	}
 }
 
-func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Request) api.GPUReport {
+func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Request) api.GPUReport {
 	report := suite.NewGPUReport(card.GPU)
 	request.GPUs = []api.Identity{card.Identity}
-	problem := unusable(card)
+	problem := sensor.Unusable(card)
 	if problem == nil {
 		problem = r.admit(card, &request)
 	}
@@ -138,7 +141,7 @@ func (r *run) runOn(ctx context.Context, card worker.Card, request worker.Reques
 
 	var failing *api.Check
 	failure := worker.Run(ctx, worker.Task{
-		Request: request, Env: childEnvironment(request.GPUs), Bus: r.bus,
+		Request: request, Env: worker.OnlyGPUs(request.GPUs), Bus: r.bus,
 		Receive: func(m worker.Message) {
 			switch {
 			case m.Report != nil:
@@ -182,7 +185,7 @@ func (r *run) progress(gpu api.Identity, m worker.Message) {
 }
 
 // admit refuses a busy GPU, or with Share cuts the request down to the quick level.
-func (r *run) admit(card worker.Card, request *worker.Request) *api.Problem {
+func (r *run) admit(card sensor.Card, request *worker.Request) *api.Problem {
 	occupant := r.occupant(card)
 	switch {
 	case r.Scheduled && card.ComputeMode.Value == api.ComputeExclusiveProcess:
@@ -204,15 +207,6 @@ func (r *run) admit(card worker.Card, request *worker.Request) *api.Problem {
 	return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait until it is free."}
 }
 
-func childEnvironment(gpus []api.Identity) []string {
-	uuids := make([]string, len(gpus))
-	for i, gpu := range gpus {
-		uuids[i] = string(gpu.UUID)
-	}
-	// One connection halves the time that making a context takes.
-	return []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(uuids, ","), "CUDA_DEVICE_ORDER", "CUDA_DEVICE_MAX_CONNECTIONS=1"}
-}
-
 // blameDriverIfAllHung keeps a hung driver from being taken for as many bad cards.
 func (r *run) blameDriverIfAllHung() {
 	hung := map[int]bool{}
@@ -222,7 +216,7 @@ func (r *run) blameDriverIfAllHung() {
 		}
 		hung[g.Index] = true
 	}
-	if len(hung) < r.physical() {
+	if len(hung) < r.Physical() {
 		return
 	}
 	for i := range r.report.GPUs {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // Select says which GPUs "gpud run" would take, and leases nothing. Like a run, it waits
@@ -18,9 +19,9 @@ func Select(ctx context.Context, wish Wish) (api.Selection, error) {
 		return api.Selection{}, err
 	}
 	if unreadable != nil {
-		p.notes = append(p.notes, "Leases were not taken into account: "+unreadable.Error())
+		p.Notes = append(p.Notes, "Leases were not taken into account: "+unreadable.Error())
 	}
-	patience, cancel := halfOf(ctx)
+	patience, cancel := sensor.HalfOf(ctx)
 	defer cancel()
 	for {
 		gpus, err := p.choose(view, asItIs)

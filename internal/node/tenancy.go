@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -35,7 +36,7 @@ type tenancy struct {
 
 // lease takes the targets that it can, all at once, so that two runs never hold what
 // each other waits for. It returns the context to work in, and the targets as they are now.
-func (r *run) lease(ctx context.Context, role worker.Role, targets []worker.Card) (context.Context, []worker.Card) {
+func (r *run) lease(ctx context.Context, role worker.Role, targets []sensor.Card) (context.Context, []sensor.Card) {
 	r.kind = map[worker.Role]api.LeaseKind{worker.Selftest: api.LeaseSelftest, worker.Burn: api.LeaseBurn, worker.Bench: api.LeaseBench}[role]
 	command := "gpud " + string(role)
 	if r.Scheduled {
@@ -50,7 +51,7 @@ func (r *run) lease(ctx context.Context, role worker.Role, targets []worker.Card
 	targets, err := r.takeTurn(ctx, targets)
 	if err != nil {
 		r.claim.Release()
-		r.notes = append(r.notes, "No lease was taken: "+err.Error())
+		r.Notes = append(r.Notes, "No lease was taken: "+err.Error())
 	}
 	if r.Scheduled {
 		ctx, r.stopWatch = r.claim.UntilWanted(ctx)
@@ -65,7 +66,7 @@ func (t *tenancy) release() {
 	t.claim.Release()
 }
 
-func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Card, error) {
+func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Card, error) {
 	// Half of the time is kept for the other GPUs, should one never come free.
 	limit := testLimit
 	if r.kind == api.LeaseBurn {
@@ -83,7 +84,7 @@ func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Car
 		if err != nil || ctx.Err() != nil { // the children report an ended context
 			return targets, err
 		}
-		usable := where(targets, func(c worker.Card) bool { return unusable(c) == nil })
+		usable := sensor.Filter(targets, func(c sensor.Card) bool { return sensor.Unusable(c) == nil })
 		elapsed, last := time.Since(started), r.Scheduled || patience.Err() != nil
 		if last {
 			elapsed = testLimit // every grace is over
@@ -97,7 +98,7 @@ func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Car
 			if held, err := r.claim.Hold(uuidsOf(free), view); err != nil {
 				return targets, err
 			} else if held {
-				r.notes = append(r.notes, notes...)
+				r.Notes = append(r.Notes, notes...)
 				return r.settleIn(ctx, targets, free, waited), nil
 			}
 			continue
@@ -109,20 +110,20 @@ func (r *run) takeTurn(ctx context.Context, targets []worker.Card) ([]worker.Car
 		since := time.Now()
 		r.claim.Await(patience, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
 		if waited = true; r.overrules && time.Since(started) > contextGrace {
-			targets, _ = refresh(ctx, r.cards, targets) // if the driver has failed, the test will say so
+			targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 		}
 	}
 }
 
 // judge returns the cards to lease, and records who has the others.
-func (r *run) judge(cards []worker.Card, view lease.View, waited time.Duration) (free []worker.Card, notes []string) {
+func (r *run) judge(cards []sensor.Card, view lease.View, waited time.Duration) (free []sensor.Card, notes []string) {
 	r.leased, r.underTest = map[api.UUID]string{}, map[api.UUID]bool{}
 	for _, card := range cards {
 		obstacles := view.Obstacles[card.UUID]
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
 		for _, e := range obstacles {
 			// Root's own burn or test is trusted to be what it says.
-			doubted := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.occupant(card) == ""
+			doubted := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.Occupant(card) == ""
 			switch {
 			case r.Scheduled:
 			case e.Waiting && !e.Brief() && jobHolds:
@@ -150,25 +151,25 @@ func (r *run) judge(cards []worker.Card, view lease.View, waited time.Duration) 
 
 // settleIn looks again if the first look may be out of date: what it took for a job may
 // have been another self-test's child. It gives back the cards that will not be used.
-func (r *run) settleIn(ctx context.Context, targets, held []worker.Card, waited bool) []worker.Card {
-	if waited || slices.ContainsFunc(held, func(c worker.Card) bool { return r.survey.occupant(c) != "" }) {
-		targets, _ = refresh(ctx, r.cards, targets) // if the driver has failed, the test will say so
+func (r *run) settleIn(ctx context.Context, targets, held []sensor.Card, waited bool) []sensor.Card {
+	if waited || slices.ContainsFunc(held, func(c sensor.Card) bool { return r.survey.Occupant(c) != "" }) {
+		targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 	}
 	for _, card := range targets {
-		if i := slices.IndexFunc(r.cards, func(c worker.Card) bool { return c.UUID == card.UUID && c.Index == card.Index }); i >= 0 {
-			r.cards[i] = card
+		if i := slices.IndexFunc(r.Cards, func(c sensor.Card) bool { return c.UUID == card.UUID && c.Index == card.Index }); i >= 0 {
+			r.Cards[i] = card
 		}
 	}
-	used := where(targets, func(c worker.Card) bool {
-		return slices.Contains(uuidsOf(held), c.UUID) && unusable(c) == nil && (r.Share || r.occupant(c) == "")
+	used := sensor.Filter(targets, func(c sensor.Card) bool {
+		return slices.Contains(uuidsOf(held), c.UUID) && sensor.Unusable(c) == nil && (r.Share || r.occupant(c) == "")
 	})
 	_ = r.claim.Keep(uuidsOf(used)) // at worst it holds too many
 	return targets
 }
 
 // occupant adds the holders of leases to the processes that the driver lists.
-func (r *run) occupant(card worker.Card) string {
-	process, holder := r.survey.occupant(card), r.leased[card.UUID]
+func (r *run) occupant(card sensor.Card) string {
+	process, holder := r.survey.Occupant(card), r.leased[card.UUID]
 	if process != "" && holder != "" && !r.underTest[card.UUID] {
 		return process + ", and " + holder
 	} else if holder != "" {

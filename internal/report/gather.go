@@ -14,7 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/version"
 )
@@ -55,7 +55,7 @@ func Gather(ctx context.Context, options Options) (*Dossier, error) {
 	if g.Options.Tests != nil {
 		starting, cancel := context.WithTimeout(ctx, g.LookLimit)
 		defer cancel()
-		go func() { driver <- node.CheckDriver(starting, true) }()
+		go func() { driver <- sensor.CheckDriver(starting, true) }()
 	}
 	daemon := client.New("")
 	defer daemon.Close()
@@ -98,7 +98,7 @@ func (g *gatherer) look(ctx context.Context) {
 	var h api.Health
 	var looking sync.WaitGroup
 	looking.Go(func() { h = status.Look(ctx, g.Settings) })
-	list, err := node.List(ctx)
+	list, err := sensor.List(ctx)
 	looking.Wait()
 	g.Status = &h
 	g.takeList(list, err)

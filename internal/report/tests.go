@@ -8,7 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -131,8 +131,8 @@ func (g *gatherer) askAgain(ctx context.Context, mayWait bool) (api.Health, bool
 }
 
 // unreadView names the cards, so that the kernel log's lines find them, and calls no driver.
-func (g *gatherer) unreadView() node.View {
-	view := node.View{List: api.List{GPUs: g.cards}, Problem: &api.Problem{Code: api.ReasonInterrupted, Message: "the GPUs were not read again."}}
+func (g *gatherer) unreadView() sensor.View {
+	view := sensor.View{List: api.List{GPUs: g.cards}, Problem: &api.Problem{Code: api.ReasonInterrupted, Message: "the GPUs were not read again."}}
 	for _, c := range g.cards {
 		view.Samples = append(view.Samples, nvml.Unsampled(c.Identity, nil))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -23,8 +23,8 @@ func Choose(h api.Health, names []string) (chosen Choice, _ error) {
 		absent = append(absent, api.GPU{Identity: api.Identity{Index: -1, UUID: f.UUID, PCI: api.Optional[string]{Value: f.PCIPrefix.Value + ".0", Valid: f.PCIPrefix.Valid}}})
 	}
 	for _, name := range names {
-		found, err := node.Named(gpusOf(h), []string{name})
-		if places := node.Matching(absent, strings.TrimSpace(name)); err != nil && len(places) > 0 && !strings.HasPrefix(name, "-") {
+		found, err := sensor.Named(gpusOf(h), []string{name})
+		if places := sensor.Matching(absent, strings.TrimSpace(name)); err != nil && len(places) > 0 && !strings.HasPrefix(name, "-") {
 			first := absent[places[0]]
 			if !slices.ContainsFunc(places, func(i int) bool { return absent[i].Identity != first.Identity }) {
 				found, err = []api.GPU{first}, nil

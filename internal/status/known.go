@@ -11,7 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -23,7 +23,7 @@ type Known []api.Health
 
 // Ask asks the daemon. Unless one is reading the GPUs, it also judges the kernel log and
 // what the caller sees, who is reading the cards anyway.
-func Ask(ctx context.Context, settings *config.Settings, see func() node.View) (known Known) {
+func Ask(ctx context.Context, settings *config.Settings, see func() sensor.View) (known Known) {
 	asking, cancel := context.WithTimeout(ctx, AnswerLimit)
 	defer cancel()
 	daemon := client.New("")

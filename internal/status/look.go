@@ -16,7 +16,7 @@ import (
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 // Look gives a node's health without a daemon.
@@ -28,9 +28,9 @@ func Look(ctx context.Context, settings *config.Settings) api.Health {
 }
 
 // OwnSample is how a caller that is not reading the cards anyway gets to see them.
-func OwnSample(ctx context.Context) func() node.View {
-	return func() node.View {
-		view, err := node.Sample(ctx)
+func OwnSample(ctx context.Context) func() sensor.View {
+	return func() sensor.View {
+		view, err := sensor.Sample(ctx)
 		if err != nil {
 			view.Problem = nvml.Explain(err)
 		}
@@ -38,7 +38,7 @@ func OwnSample(ctx context.Context) func() node.View {
 	}
 }
 
-func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() node.View) api.Health {
+func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() sensor.View) api.Health {
 	var l health.Look
 	var log kernlog.Batch
 	var logErr error
@@ -49,7 +49,7 @@ func look(ctx context.Context, settings *config.Settings, withCUDA bool, see fun
 		log, logErr = kernlog.Look(kernlog.Cursor{})
 	})
 	if withCUDA {
-		others.Go(func() { fresh = node.CheckDriver(ctx, true) })
+		others.Go(func() { fresh = sensor.CheckDriver(ctx, true) })
 	}
 	view := see()
 	others.Wait()
@@ -78,7 +78,7 @@ func Surroundings() health.Look {
 }
 
 // WithView completes the surroundings, as of now.
-func WithView(l health.Look, view node.View, settings *config.Settings) health.Look {
+func WithView(l health.Look, view sensor.View, settings *config.Settings) health.Look {
 	l.Time, l.GPUs, l.Samples, l.Problem = time.Now().UTC(), view.GPUs, view.Samples, view.Problem
 	l.PollInterval, l.ExpectGPUs, l.ExpectNVLinks = settings.PollInterval.Duration, settings.ExpectGPUs.Number, settings.ExpectNVLinks.Number
 	return l

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 )
 
@@ -100,6 +101,16 @@ func (p *process) abandon() {
 	_ = p.cmd.Process.Kill()
 	close(p.abandoned)
 	_ = p.pipe.Close()
+}
+
+// OnlyGPUs returns the [Task.Env] of a child to which CUDA shows these GPUs alone.
+func OnlyGPUs(gpus []api.Identity) []string {
+	uuids := make([]string, len(gpus))
+	for i, gpu := range gpus {
+		uuids[i] = string(gpu.UUID)
+	}
+	// One connection halves the time that making a context takes.
+	return []string{"CUDA_VISIBLE_DEVICES=" + strings.Join(uuids, ","), "CUDA_DEVICE_ORDER", "CUDA_DEVICE_MAX_CONNECTIONS=1"}
 }
 
 func environment(changes []string) []string {

@@ -13,9 +13,9 @@ import (
 var layers = [][]string{
 	{"cmd/gpud"},
 	{"internal/daemon", "internal/report"},
+	{"internal/node", "internal/render"},
 	{"internal/status"},
-	{"internal/render", "internal/config"},
-	{"internal/node", "internal/compare"},
+	{"internal/sensor", "internal/compare", "internal/config"},
 	{"internal/worker", "internal/lease"},
 	{"selftest"},
 	{"internal/workload"},

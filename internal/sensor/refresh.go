@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"context"
@@ -6,16 +6,15 @@ import (
 	"sync"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/worker"
 )
 
-// refresh reads the cards again, but for those that had a problem: a second look
+// Refresh reads the cards again, but for those that had a problem: a second look
 // at a hung one would cost the same wait, and leave another child stuck.
-func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api.Problem) {
-	ctx, cancel := halfOf(ctx)
+func Refresh(ctx context.Context, all, cards []Card) ([]Card, *api.Problem) {
+	ctx, cancel := HalfOf(ctx)
 	defer cancel()
-	var fresh []worker.Card
-	if sound := where(cards, func(c worker.Card) bool { return c.Problem == nil }); slices.ContainsFunc(all, hasProblem) || len(sound) == 1 {
+	var fresh []Card
+	if sound := Filter(cards, func(c Card) bool { return c.Problem == nil }); slices.ContainsFunc(all, hasProblem) || len(sound) == 1 {
 		fresh = senseEach(ctx, sound)
 	} else {
 		var problem *api.Problem
@@ -29,8 +28,8 @@ func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api
 
 	cards = slices.Clone(cards)
 	for i, old := range cards {
-		same := where(fresh, func(c worker.Card) bool { return c.UUID == old.UUID })
-		broken := where(fresh, func(c worker.Card) bool { return c.Index == old.Index && c.Problem != nil })
+		same := Filter(fresh, func(c Card) bool { return c.UUID == old.UUID })
+		broken := Filter(fresh, func(c Card) bool { return c.Index == old.Index && c.Problem != nil })
 		switch {
 		case old.Problem != nil:
 		case len(same) > 0:
@@ -44,8 +43,8 @@ func refresh(ctx context.Context, all, cards []worker.Card) ([]worker.Card, *api
 	return cards, nil
 }
 
-func senseEach(ctx context.Context, cards []worker.Card) []worker.Card {
-	readings := make([][]worker.Card, len(cards))
+func senseEach(ctx context.Context, cards []Card) []Card {
+	readings := make([][]Card, len(cards))
 	var children sync.WaitGroup
 	for i, card := range cards {
 		if i == 0 || card.Index != cards[i-1].Index {

@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"strings"
@@ -6,19 +6,18 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/worker"
 )
 
 func FuzzGPUName(f *testing.F) {
 	for _, seed := range []string{"1", "gpu-aa", "AA22", "4E:00.0", "00000000:4e:00.0", "10001:c2:0"} {
 		f.Add(seed)
 	}
-	cards := make([]worker.Card, 2)
+	cards := make([]Card, 2)
 	cards[0].Identity = api.Identity{Index: 0, UUID: "GPU-aa110000", PCI: api.Some("0000:4e:00.0")}
 	cards[1].Identity = api.Identity{Index: 1, UUID: "GPU-aa220000", PCI: api.Some("10001:c2:00.0")}
 	f.Fuzz(func(t *testing.T, name string) {
-		found, err := named(cards, []string{name})
-		padded, _ := named(cards, []string{" " + strings.ToLower(name) + "\r"})
+		found, err := NamedCards(cards, []string{name})
+		padded, _ := NamedCards(cards, []string{" " + strings.ToLower(name) + "\r"})
 		if (err == nil) != (len(found) == 1) || len(padded) != len(found) || err == nil && padded[0].Index != found[0].Index {
 			t.Errorf("%q gave %v (%v), and padded %v", name, found, err, padded)
 		}

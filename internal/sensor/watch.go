@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"context"
@@ -183,7 +183,7 @@ func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem
 	case m.Deaf != nil:
 		e.board.setDeaf(*m.Deaf)
 	case m.Count != nil && *m.Count == 0:
-		e.end(errNoGPU)
+		e.end(ErrNoGPU)
 	case m.Count != nil:
 		if e.board.count(*m.Count) {
 			e.askCUDA()
@@ -218,7 +218,7 @@ func anchor(samples []api.Sample) {
 func (e *enumeration) readCUDA() {
 	for wait := (backoff{next: 5 * time.Second, most: 10 * time.Minute}); ; {
 		slow := time.AfterFunc(3*time.Second, e.board.stopWaitingForCUDA)
-		devices, failure := cudaDevices(e.ctx)
+		devices, failure := CUDADevices(e.ctx)
 		if slow.Stop(); e.ctx.Err() != nil {
 			return
 		}

@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"fmt"
@@ -9,12 +9,10 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
-	"github.com/gpud/gpud/internal/lease"
-	"github.com/gpud/gpud/internal/worker"
 )
 
-// unusable says why nothing can run on a card, whoever asks.
-func unusable(card worker.Card) *api.Problem {
+// Unusable says why nothing can run on a card, whoever asks.
+func Unusable(card Card) *api.Problem {
 	switch {
 	case card.Problem != nil:
 		return card.Problem
@@ -26,31 +24,8 @@ func unusable(card worker.Card) *api.Problem {
 	return nil
 }
 
-// unfit says why a card must not be given to a job. All that the choice of GPUs knows
-// of their health comes through here.
-func (p *pool) unfit(card worker.Card) *api.Problem {
-	if card.Problem != nil {
-		return card.Problem
-	}
-	return p.objections[card.UUID]
-}
-
-// describe says who holds a GPU, or waits for it.
-func describe(e lease.Entry) string {
-	l := e.Lease()
-	who := "user " + l.User
-	if l.PID.Valid {
-		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
-	}
-	verb := "leased to"
-	if l.Waiting {
-		verb = "kept for the earlier request of"
-	}
-	return format.Printable(fmt.Sprintf("%s %.64s (%s)", verb, l.Command, who))
-}
-
-// occupant says who is using a card, or nothing if it is free. Graphics alone does not count.
-func (s *survey) occupant(card worker.Card) string {
+// Occupant says who is using a card, or nothing if it is free. Graphics alone does not count.
+func (s *Survey) Occupant(card Card) string {
 	u := card.Usage
 	if len(u.Compute) > 0 {
 		return "in use by " + nameProcesses(u.Compute)
@@ -86,8 +61,8 @@ func unownedBytes(u nvml.Usage) uint64 {
 }
 
 // An integrated GPU may report the host's memory as its own.
-func (s *survey) isIntegrated(card worker.Card) bool {
-	devices, _ := s.cuda()
+func (s *Survey) isIntegrated(card Card) bool {
+	devices, _ := s.CUDA()
 	return slices.ContainsFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(card.UUID) && d.Integrated })
 }
 

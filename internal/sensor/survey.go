@@ -1,7 +1,6 @@
-// Package node works on all of a machine's GPUs at once: it finds them, chooses
-// among them, gives each a child under one deadline, and joins the results. It
-// never calls the driver itself.
-package node
+// Package sensor reads all of a machine's GPUs, once or at each interval. It never
+// calls the driver itself: children do, so that one that hangs hides no other card.
+package sensor
 
 import (
 	"cmp"
@@ -16,13 +15,16 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
-// A survey is one look at the node.
-type survey struct {
-	// cards is in NVML's order, with MIG instances after their card.
-	cards []worker.Card
-	notes []string
-	// cuda asks a child, once, what CUDA sees when nothing is hidden from it.
-	cuda func() ([]nvml.CUDADevice, *worker.Failure)
+// ErrNoGPU says that the driver works, and counts no card.
+var ErrNoGPU = &api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one, and 'dmesg' for why not."}
+
+// A Survey is one look at the node.
+type Survey struct {
+	// Cards is in NVML's order, with MIG instances after their card.
+	Cards []Card
+	Notes []string
+	// CUDA asks a child, once, what CUDA sees when nothing is hidden from it.
+	CUDA func() ([]nvml.CUDADevice, *worker.Failure)
 }
 
 // A purpose says what a look has to read.
@@ -33,14 +35,19 @@ const (
 	toList
 )
 
+// Read reads what it takes to choose among the cards and to judge them.
+func Read(ctx context.Context) (*Survey, *api.Problem) {
+	return look(ctx, toChoose)
+}
+
 // look reads every card. It spends at most half of ctx's time, so that a card that
 // hangs leaves the rest for the others.
-func look(ctx context.Context, p purpose) (*survey, *api.Problem) {
-	s := &survey{cuda: sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return cudaDevices(ctx) })}
+func look(ctx context.Context, p purpose) (*Survey, *api.Problem) {
+	s := &Survey{CUDA: sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return CUDADevices(ctx) })}
 	if p == toList {
-		go func() { _, _ = s.cuda() }()
+		go func() { _, _ = s.CUDA() }()
 	}
-	sensing, cancel := halfOf(ctx)
+	sensing, cancel := HalfOf(ctx)
 	defer cancel()
 	cards, problem := sense(sensing, p)
 	if problem = cmp.Or(problem, nodesProblem(cards)); problem != nil {
@@ -48,12 +55,12 @@ func look(ctx context.Context, p purpose) (*survey, *api.Problem) {
 	}
 	for _, card := range cards {
 		if note := leftOut(card.Identity, card.Problem); note != "" {
-			s.notes, problem = append(s.notes, note), card.Problem
+			s.Notes, problem = append(s.Notes, note), card.Problem
 			continue
 		}
-		s.cards = append(s.cards, card)
+		s.Cards = append(s.Cards, card)
 	}
-	if len(s.cards) == 0 && problem != nil {
+	if len(s.Cards) == 0 && problem != nil {
 		return nil, problem
 	}
 	return s, nil
@@ -68,7 +75,7 @@ func leftOut(id api.Identity, problem *api.Problem) string {
 }
 
 // nodesProblem finds what a card's reading met that is not that card's own, and may pass.
-func nodesProblem(cards []worker.Card) *api.Problem {
+func nodesProblem(cards []Card) *api.Problem {
 	for _, card := range cards {
 		if p := card.Problem; p != nil && (p.Code == api.ReasonPaused || p.Code == api.ReasonNoDriver) {
 			return p
@@ -77,7 +84,8 @@ func nodesProblem(cards []worker.Card) *api.Problem {
 	return nil
 }
 
-func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
+// HalfOf limits a reading to half of the time that ctx has left, and to two steps' worth.
+func HalfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 	const most = 2 * worker.StepLimit
 	if deadline, ok := ctx.Deadline(); ok {
 		return context.WithTimeout(ctx, min(most, time.Until(deadline)/2))
@@ -85,13 +93,13 @@ func halfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, most)
 }
 
-// cudaDevices asks CUDA about the given GPUs, or with none about all that it shows unasked.
-func cudaDevices(ctx context.Context, gpus ...api.Identity) (devices []nvml.CUDADevice, failure *worker.Failure) {
+// CUDADevices asks CUDA about the given GPUs, or with none about all that it shows unasked.
+func CUDADevices(ctx context.Context, gpus ...api.Identity) (devices []nvml.CUDADevice, failure *worker.Failure) {
 	env := []string{"CUDA_VISIBLE_DEVICES"}
 	if gpus != nil {
-		env = childEnvironment(gpus)
+		env = worker.OnlyGPUs(gpus)
 	}
-	ctx, cancel := halfOf(ctx)
+	ctx, cancel := HalfOf(ctx)
 	defer cancel()
 	failure = worker.Run(ctx, worker.Task{
 		Request: worker.Request{Role: worker.Devices}, Env: env,
@@ -102,8 +110,8 @@ func cudaDevices(ctx context.Context, gpus ...api.Identity) (devices []nvml.CUDA
 
 // sense has one child read the cards in turn. If it stalls or dies on one, each card
 // after that gets a child of its own, so that one dead card never hides the others.
-func sense(ctx context.Context, p purpose) ([]worker.Card, *api.Problem) {
-	var readings [][]worker.Card
+func sense(ctx context.Context, p purpose) ([]Card, *api.Problem) {
+	var readings [][]Card
 	var others sync.WaitGroup
 	first, stopFirst := context.WithCancel(ctx)
 	defer stopFirst()
@@ -123,7 +131,7 @@ func sense(ctx context.Context, p purpose) ([]worker.Card, *api.Problem) {
 		Receive: func(m worker.Message) {
 			switch {
 			case m.Count != nil:
-				readings, end = make([][]worker.Card, *m.Count), *m.Count
+				readings, end = make([][]Card, *m.Count), *m.Count
 			case next == end:
 			case m.Identity != nil:
 				identity = m.Identity
@@ -146,7 +154,7 @@ func sense(ctx context.Context, p purpose) ([]worker.Card, *api.Problem) {
 	return slices.Concat(readings...), nil
 }
 
-func senseOne(ctx context.Context, index int, p purpose) (cards []worker.Card) {
+func senseOne(ctx context.Context, index int, p purpose) (cards []Card) {
 	var identity *api.GPU
 	failure := worker.Run(ctx, worker.Task{
 		Request: worker.Request{Role: worker.Sensor, Index: api.Some(index), Listing: p == toList},
@@ -166,16 +174,16 @@ func senseOne(ctx context.Context, index int, p purpose) (cards []worker.Card) {
 	return failed(index, identity, failure)
 }
 
-func failed(index int, identity *api.GPU, failure *worker.Failure) []worker.Card {
+func failed(index int, identity *api.GPU, failure *worker.Failure) []Card {
 	if identity == nil {
-		return []worker.Card{{GPU: nvml.Unreadable(index, failure.Problem)}}
+		return []Card{{GPU: nvml.Unreadable(index, failure.Problem)}}
 	}
 	identity.Problem = failure.Problem
-	return []worker.Card{{GPU: *identity}}
+	return []Card{{GPU: *identity}}
 }
 
-// viewOf presents a sensor's readings as health's rules take them.
-func viewOf(cards []worker.Card) (view View) {
+// ViewOf presents a sensor's readings as health's rules take them.
+func ViewOf(cards []Card) (view View) {
 	for _, card := range cards {
 		if card.Problem != nil {
 			card.Faults = nvml.Unsampled(card.Identity, card.Problem)
@@ -185,9 +193,9 @@ func viewOf(cards []worker.Card) (view View) {
 	return view
 }
 
-// physical counts the cards, without their MIG instances.
-func (s *survey) physical() (count int) {
-	for _, card := range s.cards {
+// Physical counts the cards, without their MIG instances.
+func (s *Survey) Physical() (count int) {
+	for _, card := range s.Cards {
 		if card.ParentUUID == "" {
 			count++
 		}

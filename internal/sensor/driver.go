@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"context"
@@ -10,13 +10,13 @@ import (
 // CheckDriver says why a job that started now could not use the driver, or returns nil. It touches no card.
 func CheckDriver(ctx context.Context, withCUDA bool) *api.Problem {
 	const noCard = -1
-	starting, cancel := halfOf(ctx)
+	starting, cancel := HalfOf(ctx)
 	defer cancel()
 	failure := worker.Run(starting, worker.Task{
 		Request: worker.Request{Role: worker.Sensor, Index: api.Some(noCard)}, Receive: func(worker.Message) {},
 	})
 	if failure == nil && withCUDA {
-		_, failure = cudaDevices(ctx)
+		_, failure = CUDADevices(ctx)
 	}
 	if failure == nil {
 		return nil

@@ -1,4 +1,4 @@
-package node
+package compare
 
 import (
 	"fmt"
@@ -29,9 +29,9 @@ func families(gpus []api.GPUReport) map[[2]string][]sibling {
 	return groups
 }
 
-// compareDigests names a GPU whose bits differ from most of its model's. Without
+// SiblingDigests names a GPU whose bits differ from most of its model's. Without
 // a majority it cannot tell which are wrong.
-func compareDigests(gpus []api.GPUReport) {
+func SiblingDigests(gpus []api.GPUReport) {
 	for _, family := range families(gpus) {
 		// A card votes once for a digest, however many MIG instances it has.
 		votes, voters := map[string]int{}, map[string]bool{}
@@ -58,7 +58,7 @@ func compareDigests(gpus []api.GPUReport) {
 	}
 }
 
-var speeds = []struct{ key, what string }{
+var siblingSpeeds = []struct{ key, what string }{
 	{suite.WriteRate, "writing"},
 	{suite.VerifyRate, "reading"},
 	{suite.TensorRate, "the tensor rate"},
@@ -66,13 +66,13 @@ var speeds = []struct{ key, what string }{
 	{suite.ToHostRate, "copying to the host"},
 }
 
-// compareSpeeds warns of a GPU that is well behind the median of the others of its
+// SiblingSpeeds warns of a GPU that is well behind the median of the others of its
 // model. Copies are compared only between like links and like host memory.
-func compareSpeeds(gpus []api.GPUReport) {
+func SiblingSpeeds(gpus []api.GPUReport) {
 	for _, family := range families(gpus) {
 		family = slices.DeleteFunc(family, func(s sibling) bool { return !s.gpu.SpeedsJudged })
 		for _, s := range family {
-			for _, speed := range speeds {
+			for _, speed := range siblingSpeeds {
 				own, others := s.check.Measurements[speed.key], s.othersSpeeds(family, speed.key)
 				if own > 0 && len(others) > 0 && own < suite.SiblingFraction*suite.Median(others) {
 					suite.Flag(s.check, api.ReasonSlow, fmt.Sprintf(

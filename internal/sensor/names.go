@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"fmt"
@@ -10,15 +10,14 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/worker"
 )
 
-// named returns the cards that --gpu names, with their MIG instances, or all if it names none.
-func named(cards []worker.Card, names []string) ([]worker.Card, error) {
+// NamedCards returns the cards that --gpu names, with their MIG instances, or all if it names none.
+func NamedCards(cards []Card, names []string) ([]Card, error) {
 	if len(names) == 0 {
 		return cards, nil
 	}
-	var chosen []worker.Card
+	var chosen []Card
 	for _, name := range names {
 		found, err := lookUp(cards, strings.TrimSpace(name))
 		if err != nil {
@@ -26,21 +25,21 @@ func named(cards []worker.Card, names []string) ([]worker.Card, error) {
 		}
 		chosen = append(chosen, found...)
 	}
-	return where(cards, func(c worker.Card) bool {
-		return slices.ContainsFunc(chosen, func(x worker.Card) bool { return x.Index == c.Index && (x.ParentUUID == "" || x.UUID == c.UUID) })
+	return Filter(cards, func(c Card) bool {
+		return slices.ContainsFunc(chosen, func(x Card) bool { return x.Index == c.Index && (x.ParentUUID == "" || x.UUID == c.UUID) })
 	}), nil
 }
 
-func lookUp(cards []worker.Card, name string) ([]worker.Card, error) {
-	found := where(cards, func(c worker.Card) bool { return answersTo(c.Identity, name) })
+func lookUp(cards []Card, name string) ([]Card, error) {
+	found := Filter(cards, func(c Card) bool { return answersTo(c.Identity, name) })
 	_, notIndex := strconv.Atoi(name)
 	switch {
 	case len(found) == 1:
 		return found, nil
 	case len(found) > 1:
 		return nil, errcode.Usagef("--gpu %q matches both %s and %s. Give more of the UUID.", name, found[0].UUID, found[1].UUID)
-	case notIndex != nil && name != "" && len(unidentified(cards)) > 0:
-		return unidentified(cards), nil
+	case notIndex != nil && name != "" && len(Unidentified(cards)) > 0:
+		return Unidentified(cards), nil
 	}
 	var indices []int
 	for _, c := range cards {
@@ -50,10 +49,10 @@ func lookUp(cards []worker.Card, name string) ([]worker.Card, error) {
 		name, format.Ranges(slices.Compact(indices)))
 }
 
-// unidentified returns the cards that gave no UUID. A name that matches nothing may
+// Unidentified returns the cards that gave no UUID. A name that matches nothing may
 // be one of theirs, and must not make them vanish from a report.
-func unidentified(cards []worker.Card) []worker.Card {
-	return where(cards, func(c worker.Card) bool { return c.UUID == "" })
+func Unidentified(cards []Card) []Card {
+	return Filter(cards, func(c Card) bool { return c.UUID == "" })
 }
 
 func answersTo(id api.Identity, name string) bool {
@@ -84,12 +83,12 @@ func canonicalPCI(text string) string {
 
 // Named returns the GPUs that the names choose, as --gpu does, or all if there is no name.
 func Named(gpus []api.GPU, names []string) ([]api.GPU, error) {
-	cards := make([]worker.Card, len(gpus))
+	cards := make([]Card, len(gpus))
 	for i, g := range gpus {
 		cards[i].GPU = g
 	}
-	cards, err := named(cards, names)
-	return gpusOf(cards), err
+	cards, err := NamedCards(cards, names)
+	return GPUsOf(cards), err
 }
 
 // Matching returns the places in gpus of those that answer to a name.

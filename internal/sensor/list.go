@@ -1,4 +1,4 @@
-package node
+package sensor
 
 import (
 	"context"
@@ -16,11 +16,11 @@ func List(ctx context.Context) (api.List, error) {
 	if problem != nil {
 		return api.List{}, problem
 	}
-	if len(s.cards) == 0 {
-		return api.List{}, errNoGPU
+	if len(s.Cards) == 0 {
+		return api.List{}, ErrNoGPU
 	}
-	devices, failure := s.cuda()
-	list := api.List{GPUs: gpusOf(s.cards), Notes: s.notes}
+	devices, failure := s.CUDA()
+	list := api.List{GPUs: GPUsOf(s.Cards), Notes: s.Notes}
 	addCUDA(&list, devices, failure)
 	return list, nil
 }
