@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // Report shows a self-test or a burn. Checks that passed are listed only for a
@@ -30,7 +31,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 		}
 	}
 	p.standing(r.GPUs)
-	p.notCovered(r.GPUs)
+	p.notCovered(r.GPUs, verbose)
 	for _, note := range r.Notes {
 		p.paragraph("Note: ", note)
 	}
@@ -94,27 +95,48 @@ func identify(id api.Identity) string {
 	return strings.Join(parts, ", ")
 }
 
-// notCovered lists once what holds for every GPU that was tested, then what holds for some.
-func (p *page) notCovered(gpus []api.GPUReport) {
+// notCovered lists once what the tests left out, and names the GPUs unless it holds for all.
+func (p *page) notCovered(gpus []api.GPUReport, verbose bool) {
 	gpus = slices.DeleteFunc(slices.Clone(gpus), func(g api.GPUReport) bool { return len(g.Checks) == 0 })
-	var order []string
+	var unplanned, planned []string
 	holders := map[string][]int{}
 	for _, g := range gpus {
+		omissions := checks.OmissionsOf(g)
 		for _, what := range g.NotCovered {
-			if holders[what] == nil {
-				order = append(order, what)
+			switch {
+			case holders[what] != nil:
+			case slices.Contains(omissions, what):
+				planned = append(planned, what)
+			default:
+				unplanned = append(unplanned, what)
 			}
 			holders[what] = append(holders[what], g.Index)
 		}
 	}
+	// The reader chose the level and the checks, so what else was left out is the news.
+	order := slices.Concat(unplanned, planned)
 	for i, what := range order {
 		if len(holders[what]) < len(gpus) {
 			order[i] += " (gpu " + format.Ranges(slices.Compact(holders[what])) + ")"
 		}
 	}
-	if len(order) > 0 {
-		p.paragraph("Not covered: ", strings.Join(order, "; ")+".")
+	const lead = "Not covered: "
+	switch {
+	case len(order) == 0:
+	case verbose:
+		p.paragraph(lead, strings.Join(order, "; ")+".")
+	default:
+		p.paragraph(lead, abridge(order, cmp.Or(p.width, 120)-len(lead)))
 	}
+}
+
+// abridge gives as many of the first items as fit the width, but at least one, and counts the rest.
+func abridge(items []string, width int) string {
+	text := strings.Join(items, "; ") + "."
+	for shown := len(items) - 1; shown > 0 && len(text) > width; shown-- {
+		text = fmt.Sprintf("%s; and %d more (--verbose).", strings.Join(items[:shown], "; "), len(items)-shown)
+	}
+	return text
 }
 
 func (p *page) conclusion(r api.Report) {

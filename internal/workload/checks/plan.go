@@ -132,6 +132,15 @@ func (p Plan) Omissions() []string {
 	return append(left, "faults that need heat or time (see gpud burn)", "texture, ray-tracing and video units")
 }
 
+// OmissionsOf returns the omissions of the plan that a GPU's report shows.
+func OmissionsOf(g api.GPUReport) []string {
+	p := Plan{Level: g.Level}
+	for _, c := range g.Checks {
+		p.Only = append(p.Only, c.Name)
+	}
+	return p.Omissions()
+}
+
 // NewReport starts the report of a run.
 func (p Plan) NewReport() api.Report {
 	host, _ := os.Hostname()
