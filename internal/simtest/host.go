@@ -9,7 +9,7 @@ import (
 
 // Boot gives the node a boot id and an empty kernel log. A new id is a reboot.
 func (n *Node) Boot(id string) {
-	n.t.Helper()
+	n.T.Helper()
 	n.Write("host/proc/sys/kernel/random/boot_id", id+"\n")
 	n.Write("host/dev/kmsg", "")
 	n.Sequence = 0
@@ -17,19 +17,26 @@ func (n *Node) Boot(id string) {
 
 // Printk adds to the kernel log of a node that has booted, in one write.
 func (n *Node) Printk(messages ...string) {
-	n.t.Helper()
+	n.T.Helper()
 	var now unix.Timespec
-	Check(n.t, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	Check(n.T, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
 	var text []byte
 	for _, message := range messages {
 		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", n.Sequence, now.Nano()/1000, message)
 		n.Sequence++
 	}
 	log, err := os.OpenFile(n.Path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)
-	Check(n.t, err)
+	Check(n.T, err)
 	_, err = log.Write(text)
-	Check(n.t, err)
-	Check(n.t, log.Close())
+	Check(n.T, err)
+	Check(n.T, log.Close())
+}
+
+// Plug puts an NVIDIA function of a class on the PCI bus. A GPU's class is 0x030200.
+func (n *Node) Plug(address, class string) {
+	n.T.Helper()
+	n.Write("host/sys/bus/pci/devices/"+address+"/vendor", "0x10de\n")
+	n.Write("host/sys/bus/pci/devices/"+address+"/class", class+"\n")
 }
 
 // Slot is the PCI address that the simulator gives a GPU, without its function.

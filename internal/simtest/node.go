@@ -2,25 +2,37 @@ package simtest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/gpud/gpud/client"
 )
 
 // Node is a simulated machine on which a test runs the real gpud binary. Every path
 // that gpud would use on a real one lies in the test's own directory.
 type Node struct {
-	t testing.TB
+	T testing.TB
 	// Dir holds the scenario, the call log, the host root and gpud's own files.
 	Dir string
 	// Env is the environment of each command. Later entries win.
 	Env []string
 	// Sequence numbers the next record in the kernel log.
 	Sequence int
+	// BaseScenario comes before the lines of each scenario. At first it only turns on the log of calls.
+	BaseScenario []string
+	// Daemon is the one that was started last.
+	Daemon *exec.Cmd
+
+	binary string
+	user   *syscall.Credential
+	client *client.Client
 }
 
 // NewNode returns a node with the given scenario: by default, four healthy GPUs.
@@ -32,10 +44,28 @@ func NewNode(t testing.TB, scenario ...string) *Node {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	n := &Node{t: t, Dir: dir, Env: Environment(dir)}
+	n := &Node{T: t, Dir: dir, Env: Environment(dir), binary: Binary()}
+	n.client = n.NewClient()
+	n.BaseScenario = []string{"node log=" + n.Path("calls")}
 	n.Write("gpud.toml", "")
 	n.SetScenario(scenario...)
 	return n
+}
+
+// Booted returns a node that has a kernel log, and whose daemon would poll often.
+func Booted(t testing.TB, scenario ...string) *Node {
+	t.Helper()
+	n := NewNode(t, scenario...)
+	n.Configure()
+	n.Boot("first")
+	return n
+}
+
+// With returns the same node, as seen with more variables.
+func (n *Node) With(env ...string) *Node {
+	other := *n
+	other.Env = slices.Concat(n.Env, env)
+	return &other
 }
 
 // Environment returns the variables that confine gpud to dir and to the simulator.
@@ -70,19 +100,34 @@ func (n *Node) Read(name string) string {
 
 // Write puts a file under Dir in one step, so that no reader sees half of it.
 func (n *Node) Write(name, content string) {
-	n.t.Helper()
+	n.T.Helper()
 	path := n.Path(name)
 	if err := errors.Join(
 		os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path+".new", []byte(content), 0o644), os.Rename(path+".new", path),
 	); err != nil {
-		n.t.Fatal(err)
+		n.T.Fatal(err)
 	}
+}
+
+// AppendTo opens a file under Dir for writing, until the test ends.
+func (n *Node) AppendTo(name string) *os.File {
+	n.T.Helper()
+	file, err := os.OpenFile(n.Path(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	Check(n.T, err)
+	n.T.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
+// Configure replaces the settings with a short poll interval and these lines.
+func (n *Node) Configure(lines ...string) {
+	n.T.Helper()
+	n.Write("gpud.toml", "poll_interval = '100ms'\n"+strings.Join(lines, "\n"))
 }
 
 // SetScenario replaces the scenario, which running processes notice at their next call.
 func (n *Node) SetScenario(lines ...string) {
-	n.t.Helper()
-	n.Write("scenario", "node log="+n.Path("calls")+"\n"+strings.Join(lines, "\n")+"\n")
+	n.T.Helper()
+	n.Write("scenario", strings.Join(slices.Concat(n.BaseScenario, lines), "\n")+"\n")
 }
 
 // Calls returns the logged driver calls that start with prefix, such as "cuInit gpu=2".
@@ -95,13 +140,23 @@ func (n *Node) Calls(prefix string) (calls []string) {
 	return calls
 }
 
+// AwaitCall waits for a logged driver call that starts with prefix, and returns the first process that made it.
+func (n *Node) AwaitCall(prefix string) (pid int) {
+	n.T.Helper()
+	Eventually(n.T, prefix+" is called", func() bool { return len(n.Calls(prefix)) > 0 })
+	_, id, _ := strings.Cut(n.Calls(prefix)[0], "pid=")
+	_, err := fmt.Sscan(id, &pid)
+	Check(n.T, err)
+	return pid
+}
+
 // RemoveSymbols gives the node a driver that lacks these functions.
 func (n *Node) RemoveSymbols(names ...string) {
-	n.t.Helper()
+	n.T.Helper()
 	for _, library := range []string{"libcuda.so.1", "libnvidia-ml.so.1"} {
 		image, err := os.ReadFile(filepath.Join(os.Getenv("LD_LIBRARY_PATH"), library))
 		if err != nil {
-			n.t.Fatal(err)
+			n.T.Fatal(err)
 		}
 		for _, name := range names {
 			image = bytes.ReplaceAll(image, []byte("\x00"+name+"\x00"), []byte("\x00_"+name[1:]+"\x00"))
@@ -109,60 +164,4 @@ func (n *Node) RemoveSymbols(names ...string) {
 		n.Write("lib/"+library, string(image))
 	}
 	n.Env = append(n.Env, "LD_LIBRARY_PATH="+n.Path("lib"))
-}
-
-// Command returns gpud, ready to be started.
-func (n *Node) Command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(n.t.Context(), Binary(), args...)
-	cmd.Env, cmd.Dir = n.Env, n.Dir
-	return cmd
-}
-
-// Background starts a [Node.Command], which the end of the test kills.
-func (n *Node) Background(cmd *exec.Cmd) *exec.Cmd {
-	n.t.Helper()
-	Check(n.t, cmd.Start())
-	n.t.Cleanup(func() { _ = cmd.Wait() })
-	return cmd
-}
-
-// Result is what a command printed, and its exit status.
-type Result struct {
-	Stdout, Stderr string
-	Exit           int
-}
-
-// Run runs gpud to its end. A Go panic fails the test.
-func (n *Node) Run(args ...string) Result {
-	n.t.Helper()
-	var stdout, stderr strings.Builder
-	cmd := n.Command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		n.t.Fatal(err)
-	}
-	if strings.Contains(stdout.String()+stderr.String(), "goroutine ") {
-		n.t.Fatalf("gpud %v panicked:\n%s%s", args, &stdout, &stderr)
-	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-}
-
-// Expect runs gpud, demands an exit status and some words in what it prints, and returns its standard output.
-func (n *Node) Expect(exit int, words string, args ...string) string {
-	n.t.Helper()
-	r := n.Run(args...)
-	if r.Exit != exit || !strings.Contains(r.Stdout+r.Stderr, words) {
-		n.t.Fatalf("gpud %q exited %d, want %d and %q:\n%s%s", args, r.Exit, exit, words, r.Stdout, r.Stderr)
-	}
-	return r.Stdout
-}
-
-// RunJSON runs gpud with --json, demands the exit status, and decodes what it printed.
-func RunJSON[T any](n *Node, exit int, args ...string) (value T) {
-	n.t.Helper()
-	r := n.Run(append(args, "--json")...)
-	if err := json.Unmarshal([]byte(r.Stdout), &value); err != nil || r.Exit != exit {
-		n.t.Fatalf("gpud %v exited %d, want %d (%v):\n%s%s", args, r.Exit, exit, err, r.Stdout, r.Stderr)
-	}
-	return value
 }

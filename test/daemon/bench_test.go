@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -69,42 +70,42 @@ func median(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-func atRest(b *testing.B) *machine {
-	m := newMachine(b, "gpus 8")
-	m.Write("gpud.toml", "")
-	m.serve()
-	m.await(api.DaemonWatching)
-	return m
+func atRest(b *testing.B) *simtest.Node {
+	n := newNode(b, "gpus 8")
+	n.Write("gpud.toml", "")
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
+	return n
 }
 
 func BenchmarkListRate(b *testing.B) {
-	m := atRest(b)
-	_, body := m.exchange(request("GET", "/v1/gpus", ""))
+	n := atRest(b)
+	_, body := exchange(n, request("GET", "/v1/gpus", ""))
 	bare := exec.CommandContext(b.Context(), os.Args[0])
-	bare.Env, bare.Stdin = []string{bareSocketVariable + "=" + m.Path("bare")}, bytes.NewBufferString(body)
-	m.Background(bare)
-	simtest.Eventually(m.t, "the bare server listens", func() bool { _, err := os.Stat(m.Path("bare")); return err == nil })
+	bare.Env, bare.Stdin = []string{bareSocketVariable + "=" + n.Path("bare")}, bytes.NewBufferString(body)
+	n.Background(bare)
+	simtest.Eventually(n.T, "the bare server listens", func() bool { _, err := os.Stat(n.Path("bare")); return err == nil })
 
 	// In turns, so that a slow spell of the machine falls on both.
 	var rates, ratios []float64
 	for b.Loop() {
-		own := rate(b, m.socket)
-		rates, ratios = append(rates, own), append(ratios, own/rate(b, m.Path("bare")))
+		own := rate(b, n.Socket())
+		rates, ratios = append(rates, own), append(ratios, own/rate(b, n.Path("bare")))
 	}
 	b.ReportMetric(median(rates), "answers/s")
 	b.ReportMetric(median(ratios), "x-bare")
 }
 
 func BenchmarkReadsWithOneGPUHung(b *testing.B) {
-	m := atRest(b)
-	m.stage("gpus 8", "call nvmlDeviceGetTemperature gpu=1 hang")
-	m.awaitSample(1, "ages", func(s api.Sample) bool { return s.AgeSeconds > 5 })
+	n := atRest(b)
+	n.SetScenario("gpus 8", "call nvmlDeviceGetTemperature gpu=1 hang")
+	n.AwaitSample(1, "ages", func(s api.Sample) bool { return s.AgeSeconds > 5 })
 	for _, path := range []string{"/healthz", "/v1/gpus", "/v1/gpus/1", "/v1/samples"} {
 		b.Run(path[1:], func(b *testing.B) {
 			var times []float64
 			for b.Loop() {
 				started := time.Now()
-				response, _ := m.exchange(request("GET", path, ""))
+				response, _ := exchange(n, request("GET", path, ""))
 				simtest.Equal(b, "status", response.StatusCode, http.StatusOK)
 				times = append(times, float64(time.Since(started).Microseconds()))
 			}
@@ -117,10 +118,10 @@ func BenchmarkReadsWithOneGPUHung(b *testing.B) {
 func BenchmarkStopWithAHungChild(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
-		m := serving(b, "gpus 1", "call cuLaunchKernel hang")
-		m.begin(m.dial(), request("POST", "/v1/selftest", ""))
-		m.awaitCaller("cuLaunchKernel")
+		n := serving(b, "gpus 1", "call cuLaunchKernel hang")
+		begin(n, connect(n), request("POST", "/v1/selftest", ""))
+		n.AwaitCall("cuLaunchKernel")
 		b.StartTimer()
-		m.stop()
+		n.StopDaemon(syscall.SIGTERM)
 	}
 }

@@ -84,7 +84,8 @@ func (o *openAPI) hold(t *testing.T, where string, s *schema, value any) {
 }
 
 func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
-	m := serving(t, "gpu 1 mig=0 processes=7:1M,8", "gpu 2 nvlinks=1,0 fabric_state=3 faulty_sms=1", "call nvmlDevice* gpu=3 return=15")
+	t.Parallel()
+	n := serving(t, "gpu 1 mig=0 processes=7:1M,8", "gpu 2 nvlinks=1,0 fabric_state=3 faulty_sms=1", "call nvmlDevice* gpu=3 return=15")
 	var o openAPI
 	simtest.Check(t, json.Unmarshal([]byte(repositoryFile(t, "api/openapi.json")), &o))
 	holdLines := func(where string, c content, mediaType, text string) {
@@ -101,7 +102,7 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	succeeded := map[string]bool{}
 	for _, c := range [][2]string{
 		{"/healthz"}, {"/metrics"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
-		{"/v1/reports", strings.Join(strings.Fields(m.Run("selftest", "--gpu", "0", "--only", "reduce", "--json").Stdout), " ")},
+		{"/v1/reports", strings.Join(strings.Fields(n.Run("selftest", "--gpu", "0", "--only", "reduce", "--json").Stdout), " ")},
 		{"/v1/selftest", `{"only":["reduce"],"gpus":["2"]}`}, {"/v1/health"}, {"/v1/ack", `{"all":true,"note":"seen"}`}, {"/v1/events"},
 		{"/v1/pause", `{"duration_seconds":60}`}, {"/healthz"}, {"/v1/health"}, {"/v1/gpus"}, {"/v1/resume"},
 	} {
@@ -111,7 +112,7 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 			method, op = "POST", o.Paths[path].Post
 		}
 		holdLines(path+" request", op.RequestBody, "application/json", body)
-		response, text := m.exchange(request(method, strings.Replace(path, "{id}", "0", 1), body))
+		response, text := exchange(n, request(method, strings.Replace(path, "{id}", "0", 1), body))
 		described, ok := op.Responses[fmt.Sprint(response.StatusCode)]
 		if ok {
 			succeeded[path] = true
@@ -124,16 +125,17 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 }
 
 func TestEveryFieldIsDocumentedAndPrints(t *testing.T) {
-	m := newMachine(t, "gpus 1")
+	t.Parallel()
+	n := newNode(t, "gpus 1")
 	manual := repositoryFile(t, "docs/query.md")
 	var names []string
-	for _, line := range strings.Split(strings.TrimSpace(m.Run("query", "--list-fields").Stdout), "\n")[1:] {
+	for _, line := range strings.Split(strings.TrimSpace(n.Run("query", "--list-fields").Stdout), "\n")[1:] {
 		columns := strings.Fields(line)
 		if names = append(names, columns[0]); !strings.Contains(manual, "`"+columns[0]+"`") {
 			t.Errorf("docs/query.md lacks %s", columns[0])
 		}
 	}
-	cells := strings.Split(m.Run("query", "--format", "csv,noheader,nounits", "--fields", strings.Join(names, ",")).Stdout, ", ")
+	cells := strings.Split(n.Run("query", "--format", "csv,noheader,nounits", "--fields", strings.Join(names, ",")).Stdout, ", ")
 	if len(cells) != len(names) || slices.Contains(cells, "") || strings.Contains(strings.Join(cells, ""), "%!") {
 		t.Errorf("%d fields gave %q", len(names), cells)
 	}

@@ -8,16 +8,12 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -28,104 +24,35 @@ func TestMain(m *testing.M) {
 	simtest.Main(m)
 }
 
-// A machine is a simulated node that may have a daemon.
-type machine struct {
-	*simtest.Node
-	t      testing.TB
-	socket string
-	client *client.Client
-	daemon *exec.Cmd
+// newNode returns a node on which NVML holds a file open, as it would /dev/nvidia0.
+func newNode(t testing.TB, scenario ...string) *simtest.Node {
+	n := simtest.Booted(t)
+	n.BaseScenario = append(n.BaseScenario, "node device_file="+n.Path("nvidia0"))
+	n.SetScenario(scenario...)
+	return n
 }
 
-func newMachine(t testing.TB, scenario ...string) *machine {
-	if test, ok := t.(*testing.T); ok {
-		test.Parallel()
-	}
-	m := &machine{Node: simtest.NewNode(t), t: t}
-	m.socket = m.Path("gpud.sock")
-	m.client = m.Client()
-	m.Write("gpud.toml", `poll_interval = "100ms"`)
-	m.stage(scenario...)
-	return m
-}
-
-// serving returns a machine whose daemon has read the GPUs.
-func serving(t testing.TB, scenario ...string) *machine {
-	m := newMachine(t, scenario...)
-	m.serve()
-	m.await(api.DaemonWatching)
-	return m
-}
-
-func (m *machine) stage(scenario ...string) {
-	m.SetScenario(append([]string{"node device_file=" + m.Path("nvidia0")}, scenario...)...)
-}
-
-// serve does not wait for the daemon.
-func (m *machine) serve(args ...string) {
-	m.daemon = m.Start(simtest.Binary(), append([]string{"serve"}, args...)...)
-}
-
-func (m *machine) stop() {
-	simtest.Check(m.t, m.daemon.Process.Signal(syscall.SIGTERM))
-	simtest.Check(m.t, m.daemon.Wait())
-}
-
-func (m *machine) await(state api.DaemonState) (d api.Daemon) {
-	m.t.Helper()
-	simtest.Eventually(m.t, "the daemon is "+string(state), func() bool {
-		d, _ = m.client.Daemon(m.t.Context())
-		return d.State == state
-	})
-	return d
-}
-
-func (m *machine) awaitSample(gpu int, what string, condition func(api.Sample) bool) (found api.Sample) {
-	m.t.Helper()
-	simtest.Eventually(m.t, fmt.Sprint("gpu ", gpu, " ", what), func() bool {
-		samples, _ := m.client.Samples(m.t.Context())
-		return slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool {
-			found = s
-			return s.Index == gpu && s.ParentUUID == "" && condition(s)
-		})
-	})
-	return found
-}
-
-func (m *machine) awaitFresh(gpu int) {
-	m.t.Helper()
-	now := time.Now()
-	m.awaitSample(gpu, "is read anew", func(s api.Sample) bool { return s.Problem == nil && s.Time.After(now) })
-}
-
-func (m *machine) awaitProblem(gpu int, code api.Reason) api.Sample {
-	m.t.Helper()
-	return m.awaitSample(gpu, "is "+string(code), func(s api.Sample) bool { return s.Problem != nil && s.Problem.Code == code })
-}
-
-// awaitCaller returns the first process to make a driver call.
-func (m *machine) awaitCaller(call string) (pid int) {
-	m.t.Helper()
-	simtest.Eventually(m.t, call+" is called", func() bool { return len(m.Calls(call)) > 0 })
-	_, id, _ := strings.Cut(m.Calls(call)[0], "pid=")
-	_, err := fmt.Sscan(id, &pid)
-	simtest.Check(m.t, err)
-	return pid
+// serving returns a node whose daemon has read the GPUs.
+func serving(t testing.TB, scenario ...string) *simtest.Node {
+	n := newNode(t, scenario...)
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
+	return n
 }
 
 // holders lists the descriptors, in any process, of the file that stands for /dev/nvidia0.
-func (m *machine) holders() []string {
+func holders(n *simtest.Node) []string {
 	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	return slices.DeleteFunc(descriptors, func(fd string) bool {
 		target, _ := os.Readlink(fd)
-		return target != m.Path("nvidia0")
+		return target != n.Path("nvidia0")
 	})
 }
 
-func (m *machine) dial() net.Conn {
-	conn, err := net.Dial("unix", m.socket)
-	simtest.Check(m.t, err)
-	m.t.Cleanup(func() { _ = conn.Close() })
+func connect(n *simtest.Node) net.Conn {
+	conn, err := n.Dial()
+	simtest.Check(n.T, err)
+	n.T.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 
@@ -134,21 +61,21 @@ func request(method, path, body string) string {
 }
 
 // begin sends a request, and returns once the response's headers have come.
-func (m *machine) begin(conn net.Conn, text string) *http.Response {
-	m.t.Helper()
+func begin(n *simtest.Node, conn net.Conn, text string) *http.Response {
+	n.T.Helper()
 	go func() { _, _ = io.WriteString(conn, text) }() // the daemon may refuse it unread
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	simtest.Check(m.t, err)
+	simtest.Check(n.T, err)
 	return response
 }
 
-func (m *machine) exchange(text string) (*http.Response, string) {
-	m.t.Helper()
-	conn := m.dial()
+func exchange(n *simtest.Node, text string) (*http.Response, string) {
+	n.T.Helper()
+	conn := connect(n)
 	defer func() { _ = conn.Close() }()
-	response := m.begin(conn, text)
+	response := begin(n, conn, text)
 	body, err := io.ReadAll(response.Body)
-	simtest.Check(m.t, err)
+	simtest.Check(n.T, err)
 	return response, string(body)
 }
 

@@ -9,53 +9,58 @@ import (
 )
 
 func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
-	m := serving(t, "gpus 1", "call nvmlDeviceGetTotalEnergyConsumption delay_ms=3", "call nvmlDeviceGetTemperature return=3")
-	simtest.Eventually(m.t, "15 polls have passed", func() bool { return len(m.Calls("nvmlDeviceGetCount")) >= 15 })
-	s := m.awaitSample(0, "is sampled", func(api.Sample) bool { return true })
+	t.Parallel()
+	n := serving(t, "gpus 1", "call nvmlDeviceGetTotalEnergyConsumption delay_ms=3", "call nvmlDeviceGetTemperature return=3")
+	simtest.Eventually(n.T, "15 polls have passed", func() bool { return len(n.Calls("nvmlDeviceGetCount")) >= 15 })
+	s := n.AwaitSample(0, "is sampled", func(api.Sample) bool { return true })
 	simtest.Equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
-	simtest.Equal(t, "temperature calls", len(m.Calls("nvmlDeviceGetTemperature")), 1)
-	simtest.Equal(t, "attribute calls", len(m.Calls("nvmlDeviceGetSerial")), 1)
-	simtest.Equal(t, "contexts", len(m.Calls("cuCtx"))+len(m.Calls("cuDevicePrimaryCtx")), 0)
-	if calls := len(m.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
+	simtest.Equal(t, "temperature calls", len(n.Calls("nvmlDeviceGetTemperature")), 1)
+	simtest.Equal(t, "attribute calls", len(n.Calls("nvmlDeviceGetSerial")), 1)
+	simtest.Equal(t, "contexts", len(n.Calls("cuCtx"))+len(n.Calls("cuDevicePrimaryCtx")), 0)
+	if calls := len(n.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
 		t.Errorf("the slow getter ran %d times, and gave %+v", calls, s)
 	}
 }
 
 func TestReadsCauseNoDriverCall(t *testing.T) {
-	m := newMachine(t, "gpus 1")
-	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=1h")
-	m.serve()
-	simtest.Eventually(m.t, "CUDA has answered", func() bool { g, _ := m.client.GPU(t.Context(), "0"); return g.SMCount.Valid })
-	before := len(m.Calls(""))
-	m.Expect(0, "Simulated GPU", "list")
-	m.Expect(0, "75.00 W", "query")
-	simtest.Equal(t, "driver calls", len(m.Calls("")), before)
+	t.Parallel()
+	n := newNode(t, "gpus 1")
+	n.Env = append(n.Env, "GPUD_POLL_INTERVAL=1h")
+	n.StartDaemon()
+	simtest.Eventually(n.T, "CUDA has answered", func() bool { g, _ := n.Client().GPU(t.Context(), "0"); return g.SMCount.Valid })
+	before := len(n.Calls(""))
+	n.Expect(0, "Simulated GPU", "list")
+	n.Expect(0, "75.00 W", "query")
+	simtest.Equal(t, "driver calls", len(n.Calls("")), before)
 }
 
 func TestChangesAreEnumerated(t *testing.T) {
-	m := serving(t, "gpus 2")
+	t.Parallel()
+	n := serving(t, "gpus 2")
 	awaitList := func(what string, condition func([]api.GPU) bool) {
-		simtest.Eventually(m.t, what, func() bool { list, err := m.client.GPUs(t.Context()); return err == nil && condition(list.GPUs) })
+		simtest.Eventually(n.T, what, func() bool { list, err := n.Client().GPUs(t.Context()); return err == nil && condition(list.GPUs) })
 	}
-	m.stage("gpus 2", "gpu 0 mig=0,2")
+	n.SetScenario("gpus 2", "gpu 0 mig=0,2")
 	awaitList("instances follow their card", func(g []api.GPU) bool { return len(g) == 4 && g[2].ParentUUID == g[0].UUID && g[3].Index == 1 })
-	m.Expect(0, "utilization.gpu [%], count\n[N/A], 2\n0 %, 2\n", "query", "--fields", "utilization.gpu,count")
-	m.stage("gpus 2", "gpu 0 mig=1")
+	n.Expect(0, "utilization.gpu [%], count\n[N/A], 2\n0 %, 2\n", "query", "--fields", "utilization.gpu,count")
+	n.SetScenario("gpus 2", "gpu 0 mig=1")
 	awaitList("the instances have changed", func(g []api.GPU) bool { return len(g) == 3 })
-	m.stage("gpus 1")
+	n.SetScenario("gpus 1")
 	awaitList("one card is left", func(g []api.GPU) bool { return len(g) == 1 })
-	m.stage("gpus 1", "node driver=590.1", "gpu 0 energy=1")
+	n.SetScenario("gpus 1", "node driver=590.1", "gpu 0 energy=1")
 	awaitList("the new driver shows", func(g []api.GPU) bool { return g[0].DriverVersion.Value == "590.1" })
 }
 
 func TestOldDriverLacksOnlyWhatItLacks(t *testing.T) {
-	m := newMachine(t, "gpus 1", "gpu 0 fabric_state=3")
-	m.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
-	m.Expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
+	t.Parallel()
+	n := newNode(t, "gpus 1", "gpu 0 fabric_state=3")
+	n.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
+	n.Expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
 }
 
 func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
-	m := newMachine(t, "gpus 2", "gpu 1 used=10M utilization=80 clock_reasons=0x84 remapped_rows=2,1,1,0 nvlinks=1,0,1 fabric_state=2",
+	t.Parallel()
+	n := newNode(t, "gpus 2", "gpu 1 used=10M utilization=80 clock_reasons=0x84 remapped_rows=2,1,1,0 nvlinks=1,0,1 fabric_state=2",
 		"gpu 1 corrected_ecc_errors=7 pcie_replays=9 processes=7:1M,8 graphics_processes=7 compute_mode=3 memory_temperature=")
 	cells := [][3]string{
 		{"gpu_name", "name", "Simulated GPU"},
@@ -86,25 +91,26 @@ func TestQueryPrintsTheSameWithAndWithoutADaemon(t *testing.T) {
 		}
 	}
 	ask := func() {
-		got := m.Run("query", "--query-gpu="+strings.Join(columns[0], ","), "--format=csv", "-i", "1")
+		got := n.Run("query", "--query-gpu="+strings.Join(columns[0], ","), "--format=csv", "-i", "1")
 		simtest.Equal(t, "csv", got, simtest.Result{Stdout: strings.Join(columns[1], ", ") + "\n" + strings.Join(columns[2], ", ") + "\n"})
-		got = m.Run("query", "--fields", "index, memory.free", "--format", "csv,noheader,nounits")
+		got = n.Run("query", "--fields", "index, memory.free", "--format", "csv,noheader,nounits")
 		simtest.Equal(t, "bare csv", got, simtest.Result{Stdout: "0, 64\n1, 54\n"})
-		gpus := simtest.RunJSON[api.Samples](m.Node, 0, "query", "--fields", "memory.used,fan.speed", "--id=00000000:2B:00.0").GPUs
+		gpus := simtest.RunJSON[api.Samples](n, 0, "query", "--fields", "memory.used,fan.speed", "--id=00000000:2B:00.0").GPUs
 		simtest.Equal(t, "json", gpus[0].MemoryUsedBytes, api.Some[uint64](10<<20))
 		simtest.Equal(t, "json's reason", gpus[0].Unavailable["fan_percent"], api.Unsupported)
 	}
 	ask()
-	m.serve()
-	m.await(api.DaemonWatching)
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
 	ask()
 }
 
 func TestQueryExplainsWrongUsage(t *testing.T) {
-	m := newMachine(t)
-	m.Expect(2, "Did you mean memory.free?", "query", "--fields", "name,mem.free")
-	m.Expect(2, "Did you mean utilization.gpu?", "query", "--fields", "utilisation.gpu")
-	m.Expect(2, "no field is named", "query", "--fields", "")
-	m.Expect(2, `no format "xml"`, "query", "--format", "xml")
-	m.Expect(2, "names no GPU", "query", "-i", "9")
+	t.Parallel()
+	n := newNode(t)
+	n.Expect(2, "Did you mean memory.free?", "query", "--fields", "name,mem.free")
+	n.Expect(2, "Did you mean utilization.gpu?", "query", "--fields", "utilisation.gpu")
+	n.Expect(2, "no field is named", "query", "--fields", "")
+	n.Expect(2, `no format "xml"`, "query", "--format", "xml")
+	n.Expect(2, "names no GPU", "query", "-i", "9")
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func TestBadSettingsNameTheirLine(t *testing.T) {
-	m := newMachine(t)
+	t.Parallel()
+	n := newNode(t)
 	for line, words := range map[string]string{
 		`pol_interval = "1s"`:         `line 2: there is no setting "pol_interval"`,
 		`poll_interval = "soon"`:      `line 2: cannot use "soon"`,
@@ -31,39 +32,41 @@ func TestBadSettingsNameTheirLine(t *testing.T) {
 		"s\x00o\x00":                  "not UTF-8",
 		strings.Repeat("#", 1<<20):    "over 1 MiB",
 	} {
-		m.Write("gpud.toml", "\ufeff# gpud\r\n"+line+"\r\n")
-		m.Expect(2, words, "serve")
+		n.Write("gpud.toml", "\ufeff# gpud\r\n"+line+"\r\n")
+		n.Expect(2, words, "serve")
 	}
-	m.Write("gpud.toml", "")
-	m.Expect(2, "cannot read the settings", "serve", "--config", "absent.toml")
-	m.Expect(2, "--poll-interval: cannot use", "serve", "--poll-interval", "0s")
+	n.Write("gpud.toml", "")
+	n.Expect(2, "cannot read the settings", "serve", "--config", "absent.toml")
+	n.Expect(2, "--poll-interval: cannot use", "serve", "--poll-interval", "0s")
 }
 
-func (m *machine) pollSeconds() float64 {
-	samples, _ := m.client.Samples(m.t.Context())
+func pollSeconds(n *simtest.Node) float64 {
+	samples, _ := n.Client().Samples(n.T.Context())
 	return samples.PollIntervalSeconds
 }
 
 func TestFlagBeatsEnvironmentBeatsFile(t *testing.T) {
-	m := newMachine(t, "gpus 1")
-	m.Write("gpud.toml", "poll_interval = '3s'\nsocket = '"+m.socket+"'")
-	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=4s", "GPUD_SOCKET=")
+	t.Parallel()
+	n := newNode(t, "gpus 1")
+	n.Write("gpud.toml", "poll_interval = '3s'\nsocket = '"+n.Socket()+"'")
+	n.Env = append(n.Env, "GPUD_POLL_INTERVAL=4s", "GPUD_SOCKET=")
 	for want, args := range map[float64][]string{4: nil, 5: {"--poll-interval", "5s"}} {
-		m.serve(args...)
-		m.await(api.DaemonWatching)
-		simtest.Equal(t, "interval", m.pollSeconds(), want)
-		m.stop()
+		n.StartDaemon(args...)
+		n.AwaitState(api.DaemonWatching)
+		simtest.Equal(t, "interval", pollSeconds(n), want)
+		n.StopDaemon(syscall.SIGTERM)
 	}
 }
 
 func TestHangupReloadsOnlyGoodSettings(t *testing.T) {
-	m := serving(t, "gpus 1")
+	t.Parallel()
+	n := serving(t, "gpus 1")
 	reload := func(text, logged string) {
-		m.Write("gpud.toml", text)
-		simtest.Check(t, m.daemon.Process.Signal(syscall.SIGHUP))
-		simtest.Eventually(m.t, logged, func() bool { return strings.Contains(m.Read("gpud.log"), logged) })
-		simtest.Equal(t, "interval", m.pollSeconds(), 0.25)
-		m.awaitFresh(0)
+		n.Write("gpud.toml", text)
+		simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGHUP))
+		simtest.Eventually(n.T, logged, func() bool { return strings.Contains(n.Read("gpud.log"), logged) })
+		simtest.Equal(t, "interval", pollSeconds(n), 0.25)
+		n.AwaitFresh(0)
 	}
 	reload("\ufeffpoll_interval = \"250ms\"\r\n", "settings reloaded")
 	reload("poll_interval = '1h'\nnonsense = 1", "keeping the old settings")

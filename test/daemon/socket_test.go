@@ -16,9 +16,10 @@ import (
 )
 
 func TestSelftestStreamsChecksAndNamesTheFaultyGPU(t *testing.T) {
-	m := serving(t, "gpus 2", "gpu 1 faulty_sms=2")
+	t.Parallel()
+	n := serving(t, "gpus 2", "gpu 1 faulty_sms=2")
 	checks := map[int]api.Status{}
-	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"sm"}, Seed: api.Some[uint64](7)},
+	report, err := n.Client().Selftest(t.Context(), api.SelftestRequest{Only: []string{"sm"}, Seed: api.Some[uint64](7)},
 		func(p api.SelftestProgress) { checks[p.GPU.Index] = p.Check.Status })
 	simtest.Check(t, err)
 	simtest.Equal(t, "progress", [2]api.Status{checks[0], checks[1]}, [2]api.Status{api.Pass, api.Fail})
@@ -27,15 +28,16 @@ func TestSelftestStreamsChecksAndNamesTheFaultyGPU(t *testing.T) {
 }
 
 func TestSelftestsTakeTurnsAndEndWhenTheirCallerLeaves(t *testing.T) {
-	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
+	t.Parallel()
+	n := serving(t, "gpus 1", "call cuLaunchKernel hang")
 	first, leave := context.WithCancel(t.Context())
 	defer leave()
-	go func() { _, _ = m.client.Selftest(first, api.SelftestRequest{}, nil) }()
-	child := m.awaitCaller("cuLaunchKernel")
-	m.stage("gpus 1")
+	go func() { _, _ = n.Client().Selftest(first, api.SelftestRequest{}, nil) }()
+	child := n.AwaitCall("cuLaunchKernel")
+	n.SetScenario("gpus 1")
 
 	waited := false
-	report, err := m.client.Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, func(p api.SelftestProgress) {
+	report, err := n.Client().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, func(p api.SelftestProgress) {
 		if p.Waiting {
 			waited = true
 			leave()
@@ -49,7 +51,8 @@ func TestSelftestsTakeTurnsAndEndWhenTheirCallerLeaves(t *testing.T) {
 }
 
 func TestBadRequestsGetAJSONError(t *testing.T) {
-	m := serving(t)
+	t.Parallel()
+	n := serving(t)
 	for _, c := range []struct {
 		request string
 		status  int
@@ -67,76 +70,81 @@ func TestBadRequestsGetAJSONError(t *testing.T) {
 		{request("POST", "/v1/selftest", `{"gpus":["9"]}`), 400, "names no GPU"},
 		{request("POST", "/v1/selftest", strings.Repeat(" ", 1<<20+1)), 413, "over 1 MiB"},
 	} {
-		response, body := m.exchange(c.request)
+		response, body := exchange(n, c.request)
 		if response.StatusCode != c.status || !strings.HasPrefix(body, `{"error":{"code"`) || !strings.Contains(body, c.words) {
 			t.Errorf("%.50q gave %s %s", c.request, response.Status, body)
 		}
 	}
-	m.await(api.DaemonWatching)
+	n.AwaitState(api.DaemonWatching)
 }
 
 func TestConnectionsAreLimited(t *testing.T) {
-	m := serving(t, "gpus 1")
-	m.client.Close()
+	t.Parallel()
+	n := serving(t, "gpus 1")
+	n.Client().Close()
 	var held []net.Conn
 	for range 530 {
-		conn := m.dial()
-		if m.begin(conn, request("GET", "/healthz", "")).StatusCode == http.StatusOK {
+		conn := connect(n)
+		if begin(n, conn, request("GET", "/healthz", "")).StatusCode == http.StatusOK {
 			held = append(held, conn)
 		}
 	}
 	simtest.Equal(t, "connections", len(held), 512)
-	_, err := m.client.GPUs(t.Context())
+	_, err := n.Client().GPUs(t.Context())
 	simtest.Equal(t, "one more", errcode.Of(err), api.ReasonOverLimit)
-	m.Expect(0, "without the daemon", "query")
+	n.Expect(0, "without the daemon", "query")
 	simtest.Check(t, held[0].Close())
-	m.awaitFresh(0)
+	n.AwaitFresh(0)
 }
 
 func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
-	m := serving(t, "gpus 1", "call cuLaunchKernel hang")
-	deaf := m.dial()
+	t.Parallel()
+	n := serving(t, "gpus 1", "call cuLaunchKernel hang")
+	deaf := connect(n)
 	go func() { _, _ = io.WriteString(deaf, strings.Repeat(request("GET", "/v1/samples", ""), 1000)) }()
 	for range 64 {
-		simtest.Equal(t, "stream", m.begin(m.dial(), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
+		simtest.Equal(t, "stream", begin(n, connect(n), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
 	}
-	_, err := m.client.Selftest(t.Context(), api.SelftestRequest{}, nil)
+	_, err := n.Client().Selftest(t.Context(), api.SelftestRequest{}, nil)
 	simtest.Equal(t, "one more", errcode.Of(err), api.ReasonOverLimit)
-	m.awaitFresh(0)
+	n.AwaitFresh(0)
 }
 
 func TestOnlyAdminsMayPost(t *testing.T) {
-	m := newMachine(t, "gpus 1")
-	asReader, asAdmin := m.AnotherUser(7), m.AnotherUser(7, 4242)
-	m.Write("gpud.toml", "admin_group = 4242")
-	m.serve()
-	m.await(api.DaemonWatching)
+	t.Parallel()
+	n := newNode(t, "gpus 1")
+	asReader, asAdmin := n.AnotherUser(7), n.AnotherUser(7, 4242)
+	n.Write("gpud.toml", "admin_group = 4242")
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
 	simtest.Holds(t, asReader("query"), "Simulated")
 	simtest.Holds(t, asReader("pause"), "may only read")
 	simtest.Holds(t, asAdmin("pause"), "Paused")
 }
 
 func TestStartingIsCareful(t *testing.T) {
-	m := newMachine(t, "gpus 1")
-	m.Write("gpud.sock", "precious")
-	m.Expect(2, "is no socket", "serve")
-	kept, _ := os.ReadFile(m.socket)
+	t.Parallel()
+	n := newNode(t, "gpus 1")
+	n.Write("gpud.sock", "precious")
+	n.Expect(2, "is no socket", "serve")
+	kept, _ := os.ReadFile(n.Socket())
 	simtest.Equal(t, "the file", string(kept), "precious")
-	simtest.Check(t, os.Remove(m.socket))
+	simtest.Check(t, os.Remove(n.Socket()))
 
-	m.serve()
-	m.await(api.DaemonWatching)
-	m.Expect(2, "already running", "serve")
-	simtest.Check(t, m.daemon.Process.Kill())
-	_ = m.daemon.Wait()
-	m.Expect(0, "Simulated", "list")
-	m.serve()
-	simtest.Equal(t, "pid", m.await(api.DaemonWatching).PID, m.daemon.Process.Pid)
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
+	n.Expect(2, "already running", "serve")
+	simtest.Check(t, n.Daemon.Process.Kill())
+	_ = n.Daemon.Wait()
+	n.Expect(0, "Simulated", "list")
+	n.StartDaemon()
+	simtest.Equal(t, "pid", n.AwaitState(api.DaemonWatching).PID, n.Daemon.Process.Pid)
 }
 
 func TestSilentDaemonIsPassedOver(t *testing.T) {
-	m := serving(t, "gpus 1")
-	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGSTOP))
-	m.Expect(0, "without the daemon", "query")
-	simtest.Check(t, m.daemon.Process.Kill())
+	t.Parallel()
+	n := serving(t, "gpus 1")
+	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	n.Expect(0, "without the daemon", "query")
+	simtest.Check(t, n.Daemon.Process.Kill())
 }

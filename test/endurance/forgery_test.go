@@ -24,21 +24,22 @@ func quotations() (lines []string) {
 }
 
 func TestUserPlantsNoXidInTheKernelLog(t *testing.T) {
-	m := newMachine(t, "gpus 1")
+	t.Parallel()
+	n := newNode(t, "gpus 1")
 	var written strings.Builder
-	for ; m.Sequence < 23; m.Sequence++ { // each facility that a program can write
-		fmt.Fprintf(&written, "%d,%d,5,-;%s\n", 8*(m.Sequence+1)+4, m.Sequence, simtest.Xid(0, 79))
+	for ; n.Sequence < 23; n.Sequence++ { // each facility that a program can write
+		fmt.Fprintf(&written, "%d,%d,5,-;%s\n", 8*(n.Sequence+1)+4, n.Sequence, simtest.Xid(0, 79))
 	}
-	m.Write("host/dev/kmsg", written.String())
-	m.Printk(quotations()...)
+	n.Write("host/dev/kmsg", written.String())
+	n.Printk(quotations()...)
 	// A real Xid of a job counts, whatever the job is called.
 	for _, name := range []string{"NVRM: Xid ():8,", `\x0aSXid ():12020,`, "a[1]"} {
-		m.Printk(strings.Replace(simtest.Xid(0, 31), "trainer", name, 1))
+		n.Printk(strings.Replace(simtest.Xid(0, 31), "trainer", name, 1))
 	}
-	simtest.Equal(t, "with no daemon", fmt.Sprint(standing(simtest.RunJSON[api.Health](m.Node, 0, "status"))), "[xid_31]")
-	m.serve()
+	simtest.Equal(t, "with no daemon", fmt.Sprint(standing(simtest.RunJSON[api.Health](n, 0, "status"))), "[xid_31]")
+	n.Serve()
 	count := 0
-	for _, e := range m.events() {
+	for _, e := range n.Events() {
 		simtest.Equal(t, e.Message, e.Xid.Value, 31)
 		count += e.Count
 	}
@@ -46,7 +47,8 @@ func TestUserPlantsNoXidInTheKernelLog(t *testing.T) {
 }
 
 func TestUserPlantsNoXidInASavedSyslog(t *testing.T) {
-	m := newMachine(t)
+	t.Parallel()
+	n := newNode(t)
 	lost, log := simtest.Xid(0, 79), ""
 	for _, format := range []string{"me: %s", "me[41]: %s", "me[41]: kernel: %s", "me[41]: hello#012Apr  1 07:08:09 n7 kernel: %s", "me[41]: hello\n    %s"} {
 		log += "Apr  1 07:08:09 n7 " + fmt.Sprintf(format, lost) + "\n"
@@ -54,8 +56,8 @@ func TestUserPlantsNoXidInASavedSyslog(t *testing.T) {
 	for _, line := range quotations() {
 		log += "Apr  1 07:08:09 n7 kernel: [ 5.1] " + line + "\n"
 	}
-	m.Write("syslog", log+"Apr  1 07:08:10 n7 kernel: "+simtest.Xid(0, 31)+"\n")
-	if out := m.Expect(0, "Xid 31", "explain", "syslog"); !strings.Contains(out, "healthy: 1 finding in") {
+	n.Write("syslog", log+"Apr  1 07:08:10 n7 kernel: "+simtest.Xid(0, 31)+"\n")
+	if out := n.Expect(0, "Xid 31", "explain", "syslog"); !strings.Contains(out, "healthy: 1 finding in") {
 		t.Error(out)
 	}
 }

@@ -30,30 +30,31 @@ type told struct {
 const firstXid = 1000
 
 func TestKilledDaemonKeepsWhatItTold(t *testing.T) {
-	m, random := newMachine(t, "gpus 1"), seeded()
-	m.serve()
-	report := m.report(api.Healthy)
+	t.Parallel()
+	n, random := newNode(t, "gpus 1"), seeded()
+	n.Serve()
+	report := reportOf(n, api.Healthy)
 	var reports, acks int
 	for kill := range *kills {
-		firstNew := m.Sequence
-		said := m.killWhileBusy(time.Duration(random.Int64N(int64(100*time.Millisecond))), &report)
+		firstNew := n.Sequence
+		said := killWhileBusy(n, time.Duration(random.Int64N(int64(100*time.Millisecond))), &report)
 		if kill%4 == 0 { // and again, about when it puts its new file in place
-			m.daemon = m.Start(simtest.Binary(), "serve")
+			n.StartDaemon()
 			time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
-			m.end(syscall.SIGKILL)
+			n.StopDaemon(syscall.SIGKILL)
 		}
-		m.serve()
-		if m.checkKept(said, firstNew); t.Failed() {
+		n.Serve()
+		if checkKept(n, said, firstNew); t.Failed() {
 			t.Fatal("after kill ", kill+1)
 		}
 		reports, acks = reports+len(said.recorded), acks+len(said.cleared)
 	}
-	t.Logf("%d kills, among %d Xids, %d answered reports and %d answered acknowledgements of findings", *kills, m.Sequence, reports, acks)
+	t.Logf("%d kills, among %d Xids, %d answered reports and %d answered acknowledgements of findings", *kills, n.Sequence, reports, acks)
 }
 
 // killWhileBusy kills the daemon this long after it has answered its first acknowledgement.
-func (m *machine) killWhileBusy(after time.Duration, report *api.Report) (said told) {
-	ctx, underWay := m.t.Context(), make(chan struct{})
+func killWhileBusy(n *simtest.Node, after time.Duration, report *api.Report) (said told) {
+	ctx, underWay := n.T.Context(), make(chan struct{})
 	begin := sync.OnceFunc(func() { close(underWay) })
 	var clients sync.WaitGroup
 	repeat := func(call func() error) {
@@ -66,27 +67,27 @@ func (m *machine) killWhileBusy(after time.Duration, report *api.Report) (said t
 	}
 	said.cleared = map[string]string{}
 	repeat(func() error {
-		return m.client.FollowEvents(ctx, time.Time{}, func(e api.Event) error {
+		return n.Client().FollowEvents(ctx, time.Time{}, func(e api.Event) error {
 			said.streamed = append(said.streamed, e)
 			return nil
 		})
 	})
 	repeat(func() error {
-		all, err := m.client.Events(ctx, time.Time{})
+		all, err := n.Client().Events(ctx, time.Time{})
 		if err == nil {
 			said.listed = all.Events
 		}
 		return err
 	})
 	repeat(func() error {
-		h, err := m.client.Health(ctx)
+		h, err := n.Client().Health(ctx)
 		said.shown = append(said.shown, standing(h)...)
-		m.Printk(simtest.Xid(0, firstXid+m.Sequence))
+		n.Printk(simtest.Xid(0, firstXid+n.Sequence))
 		return err
 	})
 	repeat(func() error {
 		report.Seed++
-		receipt, err := m.client.Record(ctx, *report)
+		receipt, err := n.Client().Record(ctx, *report)
 		if receipt.Recorded {
 			said.recorded = append(said.recorded, report.Seed)
 		}
@@ -94,7 +95,7 @@ func (m *machine) killWhileBusy(after time.Duration, report *api.Report) (said t
 	})
 	repeat(func() error {
 		note := time.Now().Format(time.RFC3339Nano)
-		answer, err := m.client.Ack(ctx, api.AckRequest{All: true, Note: note})
+		answer, err := n.Client().Ack(ctx, api.AckRequest{All: true, Note: note})
 		for _, f := range answer.Cleared {
 			said.cleared[f.Code] = note
 			begin()
@@ -103,24 +104,24 @@ func (m *machine) killWhileBusy(after time.Duration, report *api.Report) (said t
 	})
 	<-underWay
 	time.Sleep(after)
-	m.end(syscall.SIGKILL)
+	n.StopDaemon(syscall.SIGKILL)
 	clients.Wait()
 	return said
 }
 
-func (m *machine) checkKept(said told, firstNew int) {
-	simtest.Eventually(m.t, "the log has been read", func() bool {
-		return slices.ContainsFunc(m.events(), func(e api.Event) bool { return e.Xid.Value == firstXid+m.Sequence-1 })
+func checkKept(n *simtest.Node, said told, firstNew int) {
+	simtest.Eventually(n.T, "the log has been read", func() bool {
+		return slices.ContainsFunc(n.Events(), func(e api.Event) bool { return e.Xid.Value == firstXid+n.Sequence-1 })
 	})
-	h, kept := m.health(), m.events()
-	simtest.Equal(m.t, "the notes", strings.Join(h.Notes, " "), "")
+	h, kept := n.Health(), n.Events()
+	simtest.Equal(n.T, "the notes", strings.Join(h.Notes, " "), "")
 	for _, events := range [][]api.Event{said.streamed, said.listed} {
 		const fullHistory = 2000 // fewer of these events than fill its 1 MiB, after which the oldest go
 		for len(kept) > fullHistory && len(events) > 0 && !reflect.DeepEqual(events[0], kept[0]) {
 			events = events[1:]
 		}
 		if len(events) > len(kept) || len(events) > 0 && !reflect.DeepEqual(events, kept[:len(events)]) {
-			m.t.Errorf("the %d events that were told do not begin the %d that were kept", len(events), len(kept))
+			n.T.Errorf("the %d events that were told do not begin the %d that were kept", len(events), len(kept))
 		}
 	}
 	times := func(kind api.EventKind, code, ending string) (count int) {
@@ -131,36 +132,37 @@ func (m *machine) checkKept(said told, firstNew int) {
 		}
 		return count
 	}
-	for i := firstNew; i < m.Sequence; i++ {
+	for i := firstNew; i < n.Sequence; i++ {
 		code := fmt.Sprint("xid_", firstXid+i)
-		simtest.Equal(m.t, "events of "+code, times(api.EventXid, code, ""), 1)
-		simtest.Equal(m.t, "raisings of "+code, times(api.EventFindingRaised, code, ""), 1)
+		simtest.Equal(n.T, "events of "+code, times(api.EventXid, code, ""), 1)
+		simtest.Equal(n.T, "raisings of "+code, times(api.EventFindingRaised, code, ""), 1)
 	}
 	for _, code := range said.shown {
-		simtest.Equal(m.t, code+" stands", slices.Contains(standing(h), code), times(api.EventFindingCleared, code, "") == 0)
+		simtest.Equal(n.T, code+" stands", slices.Contains(standing(h), code), times(api.EventFindingCleared, code, "") == 0)
 	}
 	for code, note := range said.cleared {
-		simtest.Equal(m.t, "acknowledgements of "+code, times(api.EventFindingCleared, code, note), 1)
-		simtest.Equal(m.t, code+" is back", slices.Contains(standing(h), code), false)
+		simtest.Equal(n.T, "acknowledgements of "+code, times(api.EventFindingCleared, code, note), 1)
+		simtest.Equal(n.T, code+" is back", slices.Contains(standing(h), code), false)
 	}
 	for _, seed := range said.recorded {
-		simtest.Equal(m.t, fmt.Sprint("reports with seed ", seed), times(api.EventSelftest, "", fmt.Sprint("seed ", seed)), 1)
+		simtest.Equal(n.T, fmt.Sprint("reports with seed ", seed), times(api.EventSelftest, "", fmt.Sprint("seed ", seed)), 1)
 	}
 }
 
 func TestKillRepeatsNoXidThatBothSourcesReport(t *testing.T) {
-	m := newMachine(t, "gpus 2")
-	m.serve()
-	m.stage("gpus 2", "gpu 0 xids=48")
-	m.await(api.Unhealthy, "xid_48")
-	m.end(syscall.SIGKILL) // before the log's line
-	m.Printk(simtest.Xid(0, 48))
-	m.serve()
-	m.stage("gpus 2", "gpu 0 xids=48", "gpu 1 xids=62")
-	m.await(api.Unhealthy, "xid_48", "xid_62")
-	m.Printk(simtest.Xid(1, 62))
-	simtest.Eventually(t, "the line is read", func() bool { return strings.Contains(fmt.Sprint(m.health()), simtest.Xid(1, 62)) })
-	m.end(syscall.SIGKILL) // and after it
-	m.serve()
-	simtest.Equal(t, "Xids", len(m.eventsOf(api.EventXid)), 2)
+	t.Parallel()
+	n := newNode(t, "gpus 2")
+	n.Serve()
+	n.SetScenario("gpus 2", "gpu 0 xids=48")
+	awaitCodes(n, api.Unhealthy, "xid_48")
+	n.StopDaemon(syscall.SIGKILL) // before the log's line
+	n.Printk(simtest.Xid(0, 48))
+	n.Serve()
+	n.SetScenario("gpus 2", "gpu 0 xids=48", "gpu 1 xids=62")
+	awaitCodes(n, api.Unhealthy, "xid_48", "xid_62")
+	n.Printk(simtest.Xid(1, 62))
+	simtest.Eventually(t, "the line is read", func() bool { return strings.Contains(fmt.Sprint(n.Health()), simtest.Xid(1, 62)) })
+	n.StopDaemon(syscall.SIGKILL) // and after it
+	n.Serve()
+	simtest.Equal(t, "Xids", len(n.Events(api.EventXid)), 2)
 }

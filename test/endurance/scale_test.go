@@ -23,7 +23,7 @@ type cost struct {
 func BenchmarkScale(b *testing.B) {
 	for _, c := range []struct {
 		name    string
-		measure func(*machine) cost
+		measure func(*simtest.Node) cost
 	}{
 		{"list", commandCost("list")}, {"status", commandCost("status")}, {"select", commandCost("select", "--count", "4")},
 		{"quick", commandCost("selftest", "--level", "quick")}, {"selftest", commandCost("selftest", "--timeout", "20m")},
@@ -47,14 +47,12 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
-func sized(b *testing.B, gpus int) *machine {
-	m := newMachine(b, describe(gpus)...)
+func sized(b *testing.B, gpus int) *simtest.Node {
+	n := newNode(b, describe(gpus)...)
 	for i := range gpus {
-		device := fmt.Sprintf("host/sys/bus/pci/devices/%04x:%02x:00.0/", i/12, 0x1b+0x10*(i%12))
-		m.Write(device+"vendor", "0x10de\n")
-		m.Write(device+"class", "0x030200\n")
+		n.Plug(fmt.Sprintf("%04x:%02x:00.0", i/12, 0x1b+0x10*(i%12)), "0x030200")
 	}
-	return m
+	return n
 }
 
 func describe(gpus int) []string {
@@ -62,11 +60,11 @@ func describe(gpus int) []string {
 }
 
 // commandCost counts the children too, even those that the command does not wait for.
-func commandCost(args ...string) func(*machine) cost {
-	return func(m *machine) (c cost) {
-		simtest.Check(m.t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
-		cmd := m.Command(args...)
-		simtest.Check(m.t, cmd.Start())
+func commandCost(args ...string) func(*simtest.Node) cost {
+	return func(n *simtest.Node) (c cost) {
+		simtest.Check(n.T, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+		cmd := n.Command(args...)
+		simtest.Check(n.T, cmd.Start())
 		for ; ; time.Sleep(time.Millisecond) {
 			c.kib = max(c.kib, residentKiB(append(childrenOf(os.Getpid()), childrenOf(cmd.Process.Pid)...)...))
 			var status syscall.WaitStatus
@@ -76,34 +74,34 @@ func commandCost(args ...string) func(*machine) cost {
 				return c
 			}
 			if c.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()); pid == cmd.Process.Pid {
-				simtest.Equal(m.t, "the exit status", status.ExitStatus(), 0)
+				simtest.Equal(n.T, "the exit status", status.ExitStatus(), 0)
 			}
 		}
 	}
 }
 
 // pollCost leaves out the time of the sensor, which is mostly the simulator's.
-func pollCost(m *machine) cost {
+func pollCost(n *simtest.Node) cost {
 	const count = 20
-	counts := m.stageMetered(m.Read("scenario"))
-	m.serve()
-	defer m.end(syscall.SIGTERM)
-	m.awaitPolls(3)
-	daemon, first := m.daemon.Process.Pid, counts.polls.Load()
+	counts := stageMetered(n, n.Read("scenario"))
+	n.Serve()
+	defer n.StopDaemon(syscall.SIGTERM)
+	n.AwaitPolls(3)
+	daemon, first := n.Daemon.Process.Pid, counts.polls.Load()
 	before := cpuTime(daemon)
-	simtest.Eventually(m.t, "the polls are over", func() bool { return counts.polls.Load() >= first+count })
+	simtest.Eventually(n.T, "the polls are over", func() bool { return counts.polls.Load() >= first+count })
 	return cost{(cpuTime(daemon) - before) / count, residentKiB(append(childrenOf(daemon), daemon)...)}
 }
 
-func scrapeCost(m *machine) (c cost) {
+func scrapeCost(n *simtest.Node) (c cost) {
 	const count = 50
-	m.daemon = m.Serve("--poll-interval", "1h")
-	defer m.end(syscall.SIGTERM)
-	scraper, daemon := httpClient(m.dial), m.daemon.Process.Pid
+	n.Serve("--poll-interval", "1h")
+	defer n.StopDaemon(syscall.SIGTERM)
+	scraper, daemon := simtest.HTTPClient(n.Dial), n.Daemon.Process.Pid
 	before := cpuTime(daemon)
 	for range count {
-		status, _ := ask(scraper, "GET", "/metrics", "")
-		simtest.Equal(m.t, "the status", status, http.StatusOK)
+		status, _ := simtest.Ask(scraper, "GET", "/metrics", "")
+		simtest.Equal(n.T, "the status", status, http.StatusOK)
 		c.kib = max(c.kib, residentKiB(daemon))
 	}
 	c.cpu = (cpuTime(daemon) - before) / count

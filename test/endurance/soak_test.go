@@ -41,16 +41,17 @@ var gauges = []gauge{
 }
 
 type soak struct {
-	*machine
+	*simtest.Node
 	*meter
 	requests, upsets atomic.Int64
 }
 
 func TestSoakStaysFlat(t *testing.T) {
-	s := &soak{machine: newMachine(t)}
-	s.meter = s.stageMetered("gpus 1", "gpu 0 sms=2 memory=16M")
+	t.Parallel()
+	s := &soak{Node: newNode(t)}
+	s.meter = stageMetered(s.Node, "gpus 1", "gpu 0 sms=2 memory=16M")
 	s.Write("gpud.toml", "poll_interval = '1ms'")
-	s.serve()
+	s.Serve()
 	defer s.crowd()()
 
 	s.upsetUntil(20)
@@ -65,20 +66,20 @@ func TestSoakStaysFlat(t *testing.T) {
 			t.Errorf("%s grew", g.name)
 		}
 	}
-	s.await(api.Healthy)
+	awaitCodes(s.Node, api.Healthy)
 }
 
 // crowd starts 10 followers, 20 scrapers and 20 other readers. Every other one keeps its connection.
 func (s *soak) crowd() (stop func()) {
-	ctx, cancel := context.WithCancel(s.t.Context())
+	ctx, cancel := context.WithCancel(s.T.Context())
 	var clients sync.WaitGroup
 	for i := range 10 {
-		follower := s.Client()
+		follower := s.NewClient()
 		clients.Go(func() {
 			for ctx.Err() == nil {
 				stay, leave := context.WithTimeout(ctx, time.Second+time.Duration(i%2)*time.Hour)
 				if err := follower.FollowEvents(stay, time.Time{}, func(api.Event) error { return nil }); stay.Err() == nil {
-					s.t.Error(err)
+					s.T.Error(err)
 					cancel()
 				}
 				leave()
@@ -86,15 +87,15 @@ func (s *soak) crowd() (stop func()) {
 		})
 	}
 	for i := range 40 {
-		reader, path := httpClient(s.dial), readRoutes[0]
+		reader, path := simtest.HTTPClient(s.Dial), readRoutes[0]
 		if i >= 20 {
 			path = readRoutes[1+i%(len(readRoutes)-1)]
 		}
 		clients.Go(func() {
 			defer reader.CloseIdleConnections()
 			for ; ctx.Err() == nil; time.Sleep(time.Duration(200+5*i) * time.Millisecond) {
-				if status, answer := ask(reader, "GET", path, ""); status != http.StatusOK && status != http.StatusServiceUnavailable {
-					s.t.Errorf("%s: %d %s", path, status, answer)
+				if status, answer := simtest.Ask(reader, "GET", path, ""); status != http.StatusOK && status != http.StatusServiceUnavailable {
+					s.T.Errorf("%s: %d %s", path, status, answer)
 					return
 				}
 				if s.requests.Add(1); i%2 == 0 {
@@ -115,21 +116,21 @@ func (s *soak) isBefore(percent int64) bool {
 
 func (s *soak) letPoll(count int64) {
 	goal := s.polls.Load() + count
-	simtest.Eventually(s.t, "the polls go on", func() bool { return s.polls.Load() >= goal })
+	simtest.Eventually(s.T, "the polls go on", func() bool { return s.polls.Load() >= goal })
 }
 
 func (s *soak) upsetUntil(percent int64) {
-	for ctx := s.t.Context(); s.isBefore(percent); s.upsets.Add(1) {
-		report, err := s.client.Selftest(ctx, api.SelftestRequest{Only: []string{"reduce"}}, nil)
-		simtest.Check(s.t, err)
-		simtest.Equal(s.t, "the self-test", report.Verdict, api.Healthy)
-		s.killSensors()
+	for ctx := s.T.Context(); s.isBefore(percent); s.upsets.Add(1) {
+		report, err := s.Client().Selftest(ctx, api.SelftestRequest{Only: []string{"reduce"}}, nil)
+		simtest.Check(s.T, err)
+		simtest.Equal(s.T, "the self-test", report.Verdict, api.Healthy)
+		killSensors(s.Node)
 		s.letPoll(200)
-		_, err = s.client.Pause(ctx, 0)
-		simtest.Check(s.t, err)
-		simtest.Check(s.t, s.client.Resume(ctx))
+		_, err = s.Client().Pause(ctx, 0)
+		simtest.Check(s.T, err)
+		simtest.Check(s.T, s.Client().Resume(ctx))
 		s.letPoll(400)
-		s.await(api.Healthy)
+		awaitCodes(s.Node, api.Healthy)
 	}
 }
 
@@ -139,7 +140,7 @@ func (s *soak) measureUntil(percent int64) (medians []int) {
 	for s.isBefore(percent) || len(readings[0]) < 9 {
 		s.letPoll(20 + *polls/1000)
 		for i, g := range gauges {
-			readings[i] = append(readings[i], g.read(s.daemon.Process.Pid))
+			readings[i] = append(readings[i], g.read(s.Daemon.Process.Pid))
 		}
 	}
 	for _, values := range readings {

@@ -2,11 +2,7 @@ package endurance
 
 import (
 	"bufio"
-	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -61,8 +57,8 @@ func cpuTime(pids ...int) (sum time.Duration) {
 	return sum
 }
 
-func (m *machine) killSensors() {
-	for _, pid := range childrenOf(m.daemon.Process.Pid) {
+func killSensors(n *simtest.Node) {
+	for _, pid := range childrenOf(n.Daemon.Process.Pid) {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
 	}
 }
@@ -72,12 +68,13 @@ type meter struct {
 	polls, calls atomic.Int64
 }
 
-func (m *machine) stageMetered(scenario ...string) *meter {
-	simtest.Check(m.t, syscall.Mkfifo(m.Path("calls"), 0o600))
-	pipe, err := os.OpenFile(m.Path("calls"), os.O_RDWR, 0)
-	simtest.Check(m.t, err)
-	m.t.Cleanup(func() { _ = pipe.Close() })
-	m.SetScenario(scenario...)
+func stageMetered(n *simtest.Node, scenario ...string) *meter {
+	simtest.Check(n.T, syscall.Mkfifo(n.Path("calls"), 0o600))
+	pipe, err := os.OpenFile(n.Path("calls"), os.O_RDWR, 0)
+	simtest.Check(n.T, err)
+	n.T.Cleanup(func() { _ = pipe.Close() })
+	n.BaseScenario = []string{"node log=" + n.Path("calls")}
+	n.SetScenario(scenario...)
 	counts := &meter{}
 	go func() {
 		for lines := bufio.NewReaderSize(pipe, 1<<16); ; {
@@ -94,29 +91,6 @@ func (m *machine) stageMetered(scenario ...string) *meter {
 		}
 	}()
 	return counts
-}
-
-func httpClient(dial func() (net.Conn, error)) *http.Client {
-	return &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return dial() }}}
-}
-
-func (m *machine) dial() (net.Conn, error) {
-	return net.Dial("unix", m.Path("gpud.sock"))
-}
-
-// ask gives the status 0, and the error's text, if there is no whole answer.
-func ask(c *http.Client, method, path, body string) (status int, answer string) {
-	request, _ := http.NewRequest(method, "http://gpud"+path, strings.NewReader(body))
-	response, err := c.Do(request)
-	if err != nil {
-		return 0, err.Error()
-	}
-	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		return 0, err.Error()
-	}
-	return response.StatusCode, string(data)
 }
 
 var readRoutes = []string{"/metrics", "/healthz", "/v1/gpus", "/v1/gpus/0", "/v1/samples", "/v1/health", "/v1/events"}

@@ -28,7 +28,7 @@ var patient = flag.Bool("patient", false, "also wait out the limits of 20 s and 
 const user = 4000
 
 // dialAs changes the user of one thread, for as long as it takes to connect.
-func (m *machine) dialAs(uid int) (net.Conn, error) {
+func dialAs(n *simtest.Node, uid int) (net.Conn, error) {
 	const keep = ^uintptr(0)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -36,20 +36,20 @@ func (m *machine) dialAs(uid int) (net.Conn, error) {
 		return nil, errno
 	}
 	defer func() { _, _, _ = syscall.RawSyscall(syscall.SYS_SETRESUID, keep, 0, keep) }()
-	return m.dial()
+	return n.Dial()
 }
 
-func (m *machine) clientOf(uid int) *http.Client {
-	c := httpClient(func() (net.Conn, error) { return m.dialAs(uid) })
-	m.t.Cleanup(c.CloseIdleConnections)
+func clientOf(n *simtest.Node, uid int) *http.Client {
+	c := simtest.HTTPClient(func() (net.Conn, error) { return dialAs(n, uid) })
+	n.T.Cleanup(c.CloseIdleConnections)
 	return c
 }
 
 // send reads no answer.
-func (m *machine) send(uid int, text string) net.Conn {
-	conn, err := m.dialAs(uid)
-	simtest.Check(m.t, err)
-	m.t.Cleanup(func() { _ = conn.Close() })
+func send(n *simtest.Node, uid int, text string) net.Conn {
+	conn, err := dialAs(n, uid)
+	simtest.Check(n.T, err)
+	n.T.Cleanup(func() { _ = conn.Close() })
 	go func() { _, _ = io.WriteString(conn, text) }() // the daemon may never read it all
 	return conn
 }
@@ -60,28 +60,29 @@ func get(path string) string {
 
 const lateBody = "POST /v1/reports HTTP/1.1\r\nHost: gpud\r\nContent-Length: 1000\r\n\r\n{"
 
-func servingOthers(t testing.TB) *machine {
-	m := newMachine(t, "gpus 1")
-	m.AdmitOthers()
-	m.serve()
-	return m
+func servingOthers(t testing.TB) *simtest.Node {
+	n := newNode(t, "gpus 1")
+	n.AdmitOthers()
+	n.Serve()
+	return n
 }
 
 // fillHistory makes the list of events as long as it gets, which is more than a socket holds.
-func (m *machine) fillHistory() {
-	report := m.report(api.Healthy)
+func fillHistory(n *simtest.Node) {
+	report := reportOf(n, api.Healthy)
 	report.GPUs[0].Checks = nil
 	report.GPUs = slices.Repeat(report.GPUs, 500)
 	for range 8 {
-		m.record(report)
+		n.Record(report)
 	}
 }
 
 func TestUserReadsAllAndChangesNothing(t *testing.T) {
-	m := servingOthers(t)
-	m.Printk(simtest.Xid(0, 92))
-	m.await(api.Degraded, "xid_92")
-	failure, err := json.Marshal(m.report(api.Unhealthy))
+	t.Parallel()
+	n := servingOthers(t)
+	n.Printk(simtest.Xid(0, 92))
+	awaitCodes(n, api.Degraded, "xid_92")
+	failure, err := json.Marshal(reportOf(n, api.Unhealthy))
 	simtest.Check(t, err)
 	bodies := map[string]string{"/v1/reports": string(failure), "/v1/ack": `{"all":true}`}
 
@@ -91,95 +92,97 @@ func TestUserReadsAllAndChangesNothing(t *testing.T) {
 	simtest.Check(t, err)
 	var described struct{ Paths map[string]map[string]any }
 	simtest.Check(t, json.Unmarshal(text, &described))
-	theirs, before, counts := m.clientOf(user), m.events(), map[int]int{}
+	theirs, before, counts := clientOf(n, user), n.Events(), map[int]int{}
 	for path, methods := range described.Paths {
 		method, want := "POST", http.StatusForbidden
 		if methods["get"] != nil {
 			method, want = "GET", http.StatusOK
 		}
-		status, _ := ask(theirs, method, strings.ReplaceAll(path, "{id}", "0"), bodies[path])
+		status, _ := simtest.Ask(theirs, method, strings.ReplaceAll(path, "{id}", "0"), bodies[path])
 		simtest.Equal(t, path, status, want)
 		counts[status]++
-		simtest.Equal(t, "the reason after "+path, m.health().Reason, "xid_92")
+		simtest.Equal(t, "the reason after "+path, n.Health().Reason, "xid_92")
 	}
 	simtest.Equal(t, "routes read", counts[http.StatusOK], len(readRoutes))
-	m.awaitPolls(2)
-	simtest.Equal(t, "the history is as it was", reflect.DeepEqual(m.events(), before), true)
+	n.AwaitPolls(2)
+	simtest.Equal(t, "the history is as it was", reflect.DeepEqual(n.Events(), before), true)
 
-	m.Expect(0, "Paused", "pause")
-	ask(theirs, "POST", "/v1/resume", "")
-	simtest.Equal(t, "the reason after their resume", m.health().Reason, api.ReasonPaused)
+	n.Expect(0, "Paused", "pause")
+	simtest.Ask(theirs, "POST", "/v1/resume", "")
+	simtest.Equal(t, "the reason after their resume", n.Health().Reason, api.ReasonPaused)
 }
 
 // nuisances are what a careless client does with a connection.
 var nuisances = []string{"", "GET /healthz HT", lateBody, get("/v1/events?follow=true"), get("/v1/events"), strings.Repeat(get("/metrics"), 100)}
 
-func (m *machine) pester(uid, connections int) {
+func pester(n *simtest.Node, uid, connections int) {
 	for i := range connections {
-		m.send(uid, nuisances[i%len(nuisances)])
+		send(n, uid, nuisances[i%len(nuisances)])
 	}
 }
 
 // isHeard has an Xid go all the way to another user.
-func (m *machine) isHeard(reader *http.Client) {
-	xid := firstXid + m.Sequence
-	m.Printk(simtest.Xid(0, xid))
-	simtest.Eventually(m.t, "another user sees the Xid", func() bool {
-		_, answer := ask(reader, "GET", "/v1/health", "")
+func isHeard(n *simtest.Node, reader *http.Client) {
+	xid := firstXid + n.Sequence
+	n.Printk(simtest.Xid(0, xid))
+	simtest.Eventually(n.T, "another user sees the Xid", func() bool {
+		_, answer := simtest.Ask(reader, "GET", "/v1/health", "")
 		return strings.Contains(answer, fmt.Sprint("xid_", xid))
 	})
 }
 
 func TestUserStallsNobodyAndCostsLittleMemory(t *testing.T) {
-	m := servingOthers(t)
-	m.fillHistory()
-	before := residentKiB(m.daemon.Process.Pid)
-	m.pester(user, 512)
-	m.isHeard(m.clientOf(user + 1))
-	m.Expect(0, "", "ack", "--all")
-	if grown := residentKiB(m.daemon.Process.Pid) - before; grown > 64<<10 {
+	t.Parallel()
+	n := servingOthers(t)
+	fillHistory(n)
+	before := residentKiB(n.Daemon.Process.Pid)
+	pester(n, user, 512)
+	isHeard(n, clientOf(n, user+1))
+	n.Expect(0, "", "ack", "--all")
+	if grown := residentKiB(n.Daemon.Process.Pid) - before; grown > 64<<10 {
 		t.Errorf("the daemon grew by %d MiB", grown>>10)
 	}
 }
 
 // BenchmarkPestered gives the longest that an Xid took to reach a second user, alone and while the first has 512 bad connections.
 func BenchmarkPestered(b *testing.B) {
-	m := servingOthers(b)
-	m.fillHistory()
-	reader := m.clientOf(user + 1)
+	n := servingOthers(b)
+	fillHistory(n)
+	reader := clientOf(n, user+1)
 	for _, c := range []struct {
 		name        string
 		connections int
 	}{{"alone", 0}, {"pestered", 512}} {
-		m.pester(user, c.connections)
+		pester(n, user, c.connections)
 		var worst time.Duration
 		for range 20 * b.N {
 			started := time.Now()
-			m.isHeard(reader)
+			isHeard(n, reader)
 			worst = max(worst, time.Since(started))
 		}
 		b.ReportMetric(worst.Seconds()*1e3, "ms-"+c.name)
-		b.ReportMetric(float64(residentKiB(m.daemon.Process.Pid)>>10), "MiB-"+c.name)
+		b.ReportMetric(float64(residentKiB(n.Daemon.Process.Pid)>>10), "MiB-"+c.name)
 	}
 }
 
 func TestReadersTogetherShutNoAdminOut(t *testing.T) {
 	for files, most := range map[int]int{8192: 2048, 256: 128} {
 		t.Run(fmt.Sprint(files, " descriptors"), func(t *testing.T) {
-			m := newMachine(t, "gpus 1", "gpu 0 sms=2")
-			m.AdmitOthers()
-			m.Start("sh", "-c", fmt.Sprint("ulimit -n ", files, " && exec gpud serve"))
+			t.Parallel()
+			n := newNode(t, "gpus 1", "gpu 0 sms=2")
+			n.AdmitOthers()
+			n.Start("sh", "-c", fmt.Sprint("ulimit -n ", files, " && exec gpud serve"))
 			simtest.Eventually(t, "the daemon has started", func() bool {
-				h, _ := m.client.Health(t.Context())
+				h, _ := n.Client().Health(t.Context())
 				return h.Verdict == api.Healthy
 			})
 			for i := range most {
-				status, _ := ask(m.clientOf(user+i%8), "GET", "/healthz", "")
+				status, _ := simtest.Ask(clientOf(n, user+i%8), "GET", "/healthz", "")
 				simtest.Equal(t, "a reader", status, http.StatusOK)
 			}
-			status, _ := ask(m.clientOf(user+8), "GET", "/healthz", "")
+			status, _ := simtest.Ask(clientOf(n, user+8), "GET", "/healthz", "")
 			simtest.Equal(t, "one more", status, http.StatusTooManyRequests)
-			report, err := m.Client().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
+			report, err := n.NewClient().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
 			simtest.Check(t, err)
 			simtest.Equal(t, "root's self-test", report.Verdict, api.Healthy)
 		})
@@ -187,8 +190,9 @@ func TestReadersTogetherShutNoAdminOut(t *testing.T) {
 }
 
 func TestSlowConnectionsAreClosed(t *testing.T) {
-	m := servingOthers(t)
-	m.fillHistory()
+	t.Parallel()
+	n := servingOthers(t)
+	fillHistory(n)
 	limits := map[string]time.Duration{
 		"": 10 * time.Second, "GET /healthz HT": 10 * time.Second, lateBody: 10 * time.Second,
 		get("/v1/events?follow=true"): 10 * time.Second,
@@ -200,7 +204,7 @@ func TestSlowConnectionsAreClosed(t *testing.T) {
 	defer watchers.Wait()
 	for request, limit := range limits {
 		started := time.Now()
-		file, err := m.send(user, request).(*net.UnixConn).File()
+		file, err := send(n, user, request).(*net.UnixConn).File()
 		simtest.Check(t, err)
 		watchers.Go(func() {
 			defer func() { _ = file.Close() }()

@@ -16,110 +16,124 @@ import (
 )
 
 func TestAJobsXidsAreCountedAndDrainNothing(t *testing.T) {
-	m := serving(t, "gpus 1")
-	m.Printk(simtest.Xid(0, 13), simtest.Xid(0, 31), simtest.Xid(0, 43), simtest.Xid(0, 45))
-	simtest.Eventually(m.t, "all are listed", func() bool { return m.timesListed(45) == 1 })
-	m.Printk(simtest.Xid(0, 31))
-	simtest.Eventually(m.t, "the repeat is listed", func() bool { return m.timesListed(31) == 2 })
-	m.Expect(0, "(2 times)", "status")
+	t.Parallel()
+	n := simtest.Serving(t, "gpus 1")
+	n.Printk(simtest.Xid(0, 13), simtest.Xid(0, 31), simtest.Xid(0, 43), simtest.Xid(0, 45))
+	simtest.Eventually(n.T, "all are listed", func() bool { return timesListed(n, 45) == 1 })
+	n.Printk(simtest.Xid(0, 31))
+	simtest.Eventually(n.T, "the repeat is listed", func() bool { return timesListed(n, 31) == 2 })
+	n.Expect(0, "(2 times)", "status")
 }
 
 func TestRestartsNeitherClearNorRepeat(t *testing.T) {
-	m := newMachine(t, "gpus 2")
-	m.Printk(simtest.Xid(0, 119), simtest.Xid(1, 79)) // before the daemon starts
-	simtest.Equal(t, "findings at the first answer", findings(m.serve()), "0:xid_119 1:gpu_lost")
-	m.Expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Printk(simtest.Xid(0, 119), simtest.Xid(1, 79)) // before the daemon starts
+	n.Serve()
+	simtest.Equal(t, "findings at the first answer", simtest.Findings(n.Health()), "0:xid_119 1:gpu_lost")
+	n.Expect(0, "Cleared", "ack", "--gpu", "0", "--note", "reset by hand; $(true)")
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		m.end(signal)
-		h := m.serve()
-		simtest.Equal(t, "findings", findings(h), "1:gpu_lost")
+		n.StopDaemon(signal)
+		n.Serve()
+		h := n.Health()
+		simtest.Equal(t, "findings", simtest.Findings(h), "1:gpu_lost")
 		simtest.Equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
-		simtest.Equal(t, "times listed", m.timesListed(119), 1)
-		simtest.Equal(t, "changes of verdict", len(m.events(api.EventVerdictChanged)), 4)
+		simtest.Equal(t, "times listed", timesListed(n, 119), 1)
+		simtest.Equal(t, "changes of verdict", len(n.Events(api.EventVerdictChanged)), 4)
 	}
 
-	m.end(syscall.SIGKILL)
-	m.Boot("second")
-	simtest.Equal(t, "verdict after a reboot", m.serve().Verdict, api.Healthy)
-	simtest.Holds(t, m.Expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
+	n.StopDaemon(syscall.SIGKILL)
+	n.Boot("second")
+	n.Serve()
+	simtest.Equal(t, "verdict after a reboot", n.Health().Verdict, api.Healthy)
+	simtest.Holds(t, n.Expect(0, "", "events"), "Xid 79", "cleared by reboot", "reset by hand; $(true)")
 }
 
 func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
-	m := serving(t, "gpus 2")
-	m.awaitPolls(1)
-	m.SetScenario("gpus 2", "gpu 1 xids=48")
-	m.awaitFindings(api.Unhealthy, "1:xid_48")
-	m.Printk(simtest.Xid(1, 48), simtest.Xid(0, 31))
-	h := m.awaitFindings(api.Unhealthy, "0:xid_31 1:xid_48")
+	t.Parallel()
+	n := simtest.Serving(t, "gpus 2")
+	n.AwaitPolls(1)
+	n.SetScenario("gpus 2", "gpu 1 xids=48")
+	n.AwaitFindings(api.Unhealthy, "1:xid_48")
+	n.Printk(simtest.Xid(1, 48), simtest.Xid(0, 31))
+	h := n.AwaitFindings(api.Unhealthy, "0:xid_31 1:xid_48")
 	simtest.Equal(t, "count", h.GPUs[1].Findings[0].Count, 1)
-	simtest.Equal(t, "times listed", m.timesListed(48), 1)
+	simtest.Equal(t, "times listed", timesListed(n, 48), 1)
 
-	m.Expect(0, "Cleared", "ack", "--all")
-	m.end(syscall.SIGTERM)
-	simtest.Check(t, os.Remove(m.Path("host/dev/kmsg")))
+	n.Expect(0, "Cleared", "ack", "--all")
+	n.StopDaemon(syscall.SIGTERM)
+	simtest.Check(t, os.Remove(n.Path("host/dev/kmsg")))
 	const deaf = "call nvmlDeviceRegisterEvents gpu=1 return=3"
-	m.SetScenario("gpus 2", deaf)
-	m.serve()
-	m.awaitPolls(1)
-	simtest.Holds(t, m.Expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
-	m.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
-	m.awaitFindings(api.Degraded, "0:xid_999")
+	n.SetScenario("gpus 2", deaf)
+	n.Serve()
+	n.AwaitPolls(1)
+	simtest.Holds(t, n.Expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
+	n.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
+	n.AwaitFindings(api.Degraded, "0:xid_999")
 }
 
 func TestFloodsFoldAndHideNothing(t *testing.T) {
+	t.Parallel()
 	const half, drips = 400_000, 60
-	m := newMachine(t, "gpus 2")
+	n := simtest.Booted(t, "gpus 2")
 	flood := slices.Repeat([]string{"NVRM: Xid (PCI:" + simtest.Slot(0) + "): 95, Uncontained"}, half)
-	m.Printk(slices.Concat(flood, []string{simtest.Xid(1, 79)}, flood)...)
-	m.serve()
-	h := m.awaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
+	n.Printk(slices.Concat(flood, []string{simtest.Xid(1, 79)}, flood)...)
+	n.Serve()
+	h := n.AwaitFindings(api.Unhealthy, "0:xid_95 1:gpu_lost")
 	simtest.Equal(t, "count", h.GPUs[0].Findings[0].Count, 2*half)
 
 	for i := range drips {
-		m.Printk(flood[0])
-		m.await("it is counted", func(h api.Health) bool { return h.GPUs[0].Findings[0].Count == 2*half+i+1 })
+		n.Printk(flood[0])
+		n.AwaitHealth("it is counted", func(h api.Health) bool { return h.GPUs[0].Findings[0].Count == 2*half+i+1 })
 	}
-	m.Sequence += 7
-	m.Printk(simtest.Xid(1, 13))
-	simtest.Eventually(m.t, "all are listed", func() bool { return m.timesListed(95) == 2*half+drips })
-	if listed := len(m.events(api.EventXid)); listed > drips/2 {
+	n.Sequence += 7
+	n.Printk(simtest.Xid(1, 13))
+	simtest.Eventually(n.T, "all are listed", func() bool { return timesListed(n, 95) == 2*half+drips })
+	if listed := len(n.Events(api.EventXid)); listed > drips/2 {
 		t.Errorf("%d repeats became %d events", drips, listed)
 	}
-	simtest.Eventually(m.t, "the gap is listed", func() bool { return len(m.events(api.EventLogGap)) == 1 })
+	simtest.Eventually(n.T, "the gap is listed", func() bool { return len(n.Events(api.EventLogGap)) == 1 })
 }
 
 func TestADamagedHistoryIsSetAside(t *testing.T) {
-	m := newMachine(t, "gpus 1")
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1")
 	junk := strings.Repeat("not a database", 2000)
-	m.Write("state/history.db", junk)
-	m.Printk(simtest.Xid(0, 48))
-	simtest.Equal(t, "findings", findings(m.serve()), "0:xid_48")
-	m.Expect(1, "is set aside", "status")
-	aside, _ := filepath.Glob(m.Path("state/history.db.damaged-*"))
-	if len(aside) != 1 || m.Read("state/"+filepath.Base(aside[0])) != junk {
+	n.Write("state/history.db", junk)
+	n.Printk(simtest.Xid(0, 48))
+	n.Serve()
+	simtest.Equal(t, "findings", simtest.Findings(n.Health()), "0:xid_48")
+	n.Expect(1, "is set aside", "status")
+	aside, _ := filepath.Glob(n.Path("state/history.db.damaged-*"))
+	if len(aside) != 1 || n.Read("state/"+filepath.Base(aside[0])) != junk {
 		t.Errorf("set aside: %v", aside)
 	}
 
-	m.end(syscall.SIGTERM)
-	m.Write("plain", "")
-	simtest.Equal(t, "findings with no disk", findings(m.serve("--state-dir", m.Path("plain/state"))), "0:xid_48")
-	m.Expect(1, "in memory only", "status")
+	n.StopDaemon(syscall.SIGTERM)
+	n.Write("plain", "")
+	n.Serve("--state-dir", n.Path("plain/state"))
+	simtest.Equal(t, "findings with no disk", simtest.Findings(n.Health()), "0:xid_48")
+	n.Expect(1, "in memory only", "status")
 }
 
 func TestSeveritiesCanBeOverridden(t *testing.T) {
-	m := newMachine(t, "gpus 2")
-	m.configure("[xid_severity]", "31 = 'critical'", "48 = 'info'")
-	m.Printk(simtest.Xid(0, 31), simtest.Xid(1, 48))
-	for _, h := range []api.Health{simtest.RunJSON[api.Health](m.Node, 1, "status"), m.serve()} {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Configure("[xid_severity]", "31 = 'critical'", "48 = 'info'")
+	n.Printk(simtest.Xid(0, 31), simtest.Xid(1, 48))
+	withoutDaemon := simtest.RunJSON[api.Health](n, 1, "status")
+	n.Serve()
+	for _, h := range []api.Health{withoutDaemon, n.Health()} {
 		simtest.Equal(t, "verdicts", [2]api.Verdict{h.GPUs[0].Verdict, h.GPUs[1].Verdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
 	}
-	m.Expect(0, "critical", "explain", "31")
-	m.Write("saved", simtest.Xid(0, 31))
-	m.Expect(1, "The configuration sets", "explain", "saved")
+	n.Expect(0, "critical", "explain", "31")
+	n.Write("saved", simtest.Xid(0, 31))
+	n.Expect(1, "The configuration sets", "explain", "saved")
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	m := newMachine(t, "gpus 1")
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1")
 	for lines, words := range map[string]string{
 		"[xid_severity]\n31 = 'fatal'":  "there is no severity",
 		"[xid_severity]\n31 = 2":        "severity",
@@ -131,56 +145,60 @@ func TestBadInputIsRefused(t *testing.T) {
 		"selftest_idle = '-1s'":         "as a wait",
 		"expect_gpus = -1":              "as a count",
 	} {
-		m.configure(lines)
-		m.Expect(2, words, "serve")
+		n.Configure(lines)
+		n.Expect(2, words, "serve")
 	}
-	m.configure("expect_gpus = 2")
-	m.Expect(3, "cannot reach the daemon", "events")
-	m.Expect(3, "cannot reach the daemon", "ack", "--all")
-	simtest.Equal(t, "findings", findings(m.serve()), "node:missing_gpus")
-	m.Expect(2, "say what to acknowledge", "ack")
-	m.Expect(2, "names no GPU", "ack", "--gpu", "7")
-	m.Expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
-	m.Expect(0, "No such finding", "ack", "--code", "xid_1")
-	m.Expect(2, "cannot use --since", "events", "--since", "lately")
-	if _, err := m.client.Record(t.Context(), api.Report{}); err == nil {
+	n.Configure("expect_gpus = 2")
+	n.Expect(3, "cannot reach the daemon", "events")
+	n.Expect(3, "cannot reach the daemon", "ack", "--all")
+	n.Serve()
+	simtest.Equal(t, "findings", simtest.Findings(n.Health()), "node:missing_gpus")
+	n.Expect(2, "say what to acknowledge", "ack")
+	n.Expect(2, "names no GPU", "ack", "--gpu", "7")
+	n.Expect(2, "Keep it to 1000", "ack", "--all", "--note", strings.Repeat("x", 1001))
+	n.Expect(0, "No such finding", "ack", "--code", "xid_1")
+	n.Expect(2, "cannot use --since", "events", "--since", "lately")
+	if _, err := n.Client().Record(t.Context(), api.Report{}); err == nil {
 		t.Error("an empty report was taken")
 	}
 }
 
 func TestEventsCanBeFollowedAndCut(t *testing.T) {
-	m := serving(t, "gpus 2")
-	m.Printk(simtest.Xid(0, 13))
-	simtest.Eventually(m.t, "it is listed", func() bool { return m.timesListed(13) == 1 })
-	follower := m.Command("events", "--follow", "--json")
-	follower.Stdout = m.appendTo("followed")
-	m.Background(follower)
-	simtest.Eventually(m.t, "the past is printed", func() bool { return m.Read("followed") != "" })
+	t.Parallel()
+	n := simtest.Serving(t, "gpus 2")
+	n.Printk(simtest.Xid(0, 13))
+	simtest.Eventually(n.T, "it is listed", func() bool { return timesListed(n, 13) == 1 })
+	follower := n.Command("events", "--follow", "--json")
+	follower.Stdout = n.AppendTo("followed")
+	n.Background(follower)
+	simtest.Eventually(n.T, "the past is printed", func() bool { return n.Read("followed") != "" })
 	between := time.Now()
-	m.Printk(simtest.Xid(1, 31))
-	simtest.Eventually(m.t, "the new one is printed", func() bool { return strings.Count(m.Read("followed"), "\n") == 2 })
+	n.Printk(simtest.Xid(1, 31))
+	simtest.Eventually(n.T, "the new one is printed", func() bool { return strings.Count(n.Read("followed"), "\n") == 2 })
 	var last api.Event
-	simtest.Check(t, json.Unmarshal([]byte(strings.Split(m.Read("followed"), "\n")[1]), &last))
+	simtest.Check(t, json.Unmarshal([]byte(strings.Split(n.Read("followed"), "\n")[1]), &last))
 	simtest.Equal(t, "xid", last.Xid.Value, 31)
 	simtest.Check(t, follower.Process.Signal(os.Interrupt))
 	simtest.Check(t, follower.Wait())
 
 	for flag, want := range map[string]int{"--since=" + between.Format(time.RFC3339Nano): 1, "--since=7d": 2, "--since=2999-01-01": 0, "--gpu=0": 1} {
-		simtest.Equal(t, flag, len(simtest.RunJSON[api.Events](m.Node, 0, "events", flag).Events), want)
+		simtest.Equal(t, flag, len(simtest.RunJSON[api.Events](n, 0, "events", flag).Events), want)
 	}
 }
 
 func TestACommandHearsOfEachChangeOnce(t *testing.T) {
-	m := newMachine(t, "gpus 2")
-	m.configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, m.Path("heard; once")))
-	uuid := m.serve().GPUs[1].UUID
-	heard := func() []string { return slices.Collect(strings.Lines(m.Read("heard; once"))) }
-	m.Printk(strings.Replace(simtest.Xid(1, 48), "trainer", "$(touch x)", 1))
-	simtest.Eventually(m.t, "the command has run", func() bool { return len(heard()) == 1 })
-	m.end(syscall.SIGKILL)
-	m.serve()
-	m.Expect(0, "Cleared", "ack", "--code", "xid_48")
-	simtest.Eventually(m.t, "it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, n.Path("heard; once")))
+	n.Serve()
+	uuid := n.Health().GPUs[1].UUID
+	heard := func() []string { return slices.Collect(strings.Lines(n.Read("heard; once"))) }
+	n.Printk(strings.Replace(simtest.Xid(1, 48), "trainer", "$(touch x)", 1))
+	simtest.Eventually(n.T, "the command has run", func() bool { return len(heard()) == 1 })
+	n.StopDaemon(syscall.SIGKILL)
+	n.Serve()
+	n.Expect(0, "Cleared", "ack", "--code", "xid_48")
+	simtest.Eventually(n.T, "it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
 
 	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
 	for i, line := range heard() {
@@ -190,7 +208,7 @@ func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 		simtest.Equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
 	}
 	simtest.Holds(t, heard()[0], "$(touch x)")
-	if _, err := os.Stat(m.Path("x")); err == nil {
+	if _, err := os.Stat(n.Path("x")); err == nil {
 		t.Error("a process's name was run")
 	}
 }
@@ -200,25 +218,25 @@ func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 func BenchmarkFatalXid(b *testing.B) {
 	for _, source := range []string{"log", "nvml"} {
 		b.Run(source, func(b *testing.B) {
-			m := newMachine(b, "gpus 8")
-			m.serve("--poll-interval", "2s")
+			n := simtest.Booted(b, "gpus 8")
+			n.Serve("--poll-interval", "2s")
 			var waits []time.Duration
 			for xids := "48"; b.Loop(); xids += ",48" {
 				time.Sleep(time.Duration(len(waits)%10) * time.Millisecond) // or each would meet the same phase of the poll
 				started := time.Now()
 				if source == "log" {
-					m.Printk(simtest.Xid(5, 79))
+					n.Printk(simtest.Xid(5, 79))
 				} else {
-					m.SetScenario("gpus 8", "gpu 5 xids="+xids)
+					n.SetScenario("gpus 8", "gpu 5 xids="+xids)
 				}
 				for h := (api.Health{}); h.Verdict != api.Unhealthy; time.Sleep(200 * time.Microsecond) {
 					var err error
-					if h, err = m.client.Health(b.Context()); err != nil || time.Since(started) > time.Minute {
+					if h, err = n.Client().Health(b.Context()); err != nil || time.Since(started) > time.Minute {
 						b.Fatal("the Xid did not show: ", err)
 					}
 				}
 				waits = append(waits, time.Since(started))
-				_, err := m.client.Ack(b.Context(), api.AckRequest{All: true})
+				_, err := n.Client().Ack(b.Context(), api.AckRequest{All: true})
 				simtest.Check(b, err)
 			}
 			slices.Sort(waits)

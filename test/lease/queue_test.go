@@ -3,6 +3,7 @@ package lease_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,94 +15,103 @@ import (
 )
 
 func TestKillingTheHolderFreesItsGPU(t *testing.T) {
-	m := newMachine(t, 1)
-	holder, waiter := m.hold(), m.queue()
-	leases := m.leases()
-	if len(leases) != 2 || leases[0].PID != api.Some(holder.cmd.Process.Pid) || leases[0].Command != "sh" || !leases[1].Waiting {
+	t.Parallel()
+	n := newNode(t, 1)
+	holder, waiter := hold(n), queue(n)
+	leases := leasesOn(n)
+	if len(leases) != 2 || leases[0].PID != api.Some(holder.Cmd.Process.Pid) || leases[0].Command != "sh" || !leases[1].Waiting {
 		t.Errorf("the leases are %+v", leases)
 	}
-	holder.signal(syscall.SIGKILL)
-	waiter.gets(0)
+	holder.Signal(syscall.SIGKILL)
+	gets(waiter, 0)
 }
 
 func TestDescendantsKeepTheLease(t *testing.T) {
-	m := newMachine(t, 1)
-	wrapper := m.gpud("run", "--", "sh", "-c", `exec 3<&0 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; cat <&3 & echo started; wait`)
-	wrapper.granted()
-	wrapper.signal(syscall.SIGKILL)
-	<-wrapper.done
-	m.ask().exits(125, "leased to sh (user")
-	waiter := m.queue()
-	wrapper.finish()
-	waiter.gets(0)
+	t.Parallel()
+	n := newNode(t, 1)
+	wrapper := n.Job("run", "--", "sh", "-c", `exec 3<&0 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; cat <&3 & echo started; wait`)
+	wrapper.FirstLine()
+	wrapper.Signal(syscall.SIGKILL)
+	simtest.Eventually(t, "the wrapper has ended", wrapper.Ended)
+	startRun(n).Exits(125, "leased to sh (user")
+	waiter := queue(n)
+	wrapper.Finish()
+	gets(waiter, 0)
 }
 
 func TestClosingDescriptorsKeepsTheLease(t *testing.T) {
-	m := newMachine(t, 1)
-	holder := m.gpud("run", "--", "bash", "-c", `for fd in $(ls /proc/$$/fd); do ((fd > 2)) && exec {fd}>&-; done; echo closed; read -r`)
-	holder.granted()
-	m.ask().exits(125, "leased to bash")
-	waiter := m.queue()
-	holder.finish()
-	waiter.gets(0)
+	t.Parallel()
+	n := newNode(t, 1)
+	holder := n.Job("run", "--", "bash", "-c", `for fd in $(ls /proc/$$/fd); do ((fd > 2)) && exec {fd}>&-; done; echo closed; read -r`)
+	holder.FirstLine()
+	startRun(n).Exits(125, "leased to bash")
+	waiter := queue(n)
+	holder.Finish()
+	gets(waiter, 0)
 }
 
 func TestALeftoverProcessIsWaitedFor(t *testing.T) {
-	m := newMachine(t, 1)
-	holder, waiter := m.hold(), m.queue()
-	m.stage("gpu 0 processes=4999999:1M")
-	looks := func() int { return len(m.Calls("nvmlDeviceGetComputeRunningProcesses")) }
+	t.Parallel()
+	n := newNode(t, 1)
+	holder, waiter := hold(n), queue(n)
+	n.SetScenario("gpu 0 processes=4999999:1M")
+	looks := func() int { return len(n.Calls("nvmlDeviceGetComputeRunningProcesses")) }
 	before := looks()
-	holder.finish()
-	simtest.Eventually(t, "more looks at the card", func() bool { return looks() >= before+2 || text(waiter.stdout) != "" })
-	if text(waiter.stdout) != "" {
+	holder.Finish()
+	simtest.Eventually(t, "more looks at the card", func() bool { return looks() >= before+2 || waiter.Stdout() != "" })
+	if waiter.Stdout() != "" {
 		t.Error("the GPU was granted with a process on it")
 	}
-	m.stage()
-	waiter.gets(0)
+	n.SetScenario()
+	gets(waiter, 0)
 }
 
 func TestAWaiterDoesNotGetAGPUThatWasLostMeanwhile(t *testing.T) {
-	m := newMachine(t, 1)
-	holder, waiter := m.hold(), m.queue()
-	m.stage("call nvmlDeviceGetHandleByIndex_v2 return=15")
-	holder.finish()
-	waiter.exits(125, "lost")
+	t.Parallel()
+	n := newNode(t, 1)
+	holder, waiter := hold(n), queue(n)
+	n.SetScenario("call nvmlDeviceGetHandleByIndex_v2 return=15")
+	holder.Finish()
+	waiter.Exits(125, "lost")
 }
 
 func TestALargeRequestIsNotOvertaken(t *testing.T) {
-	m := newMachine(t, 3)
-	holder := m.hold("--gpu", "0")
-	large, small := m.queue("--gpu", "0,1"), m.queue("--gpu", "1")
-	m.awaitOneLease(api.LeaseRun, false) // all or nothing
-	m.hold().gets(2)
-	holder.finish()
-	large.gets(0, 1)
-	if text(small.stdout) != "" {
+	t.Parallel()
+	n := newNode(t, 3)
+	holder := hold(n, "--gpu", "0")
+	large, small := queue(n, "--gpu", "0,1"), queue(n, "--gpu", "1")
+	awaitOneLease(n, api.LeaseRun, false) // all or nothing
+	gets(hold(n), 2)
+	holder.Finish()
+	gets(large, 0, 1)
+	if small.Stdout() != "" {
 		t.Error("the later request ran first")
 	}
-	large.finish()
-	small.gets(1)
+	large.Finish()
+	gets(small, 1)
 }
 
 func TestDeadAndSuspendedWaitersArePassedOver(t *testing.T) {
-	m := newMachine(t, 1)
-	holder, suspended, killed, last := m.hold(), m.queue(), m.queue(), m.queue()
-	suspended.signal(syscall.SIGSTOP)
-	killed.signal(syscall.SIGKILL)
+	t.Parallel()
+	n := newNode(t, 1)
+	holder, suspended, killed, last := hold(n), queue(n), queue(n), queue(n)
+	suspended.Signal(syscall.SIGSTOP)
+	killed.Signal(syscall.SIGKILL)
 	simtest.Eventually(t, "the waiter to stop", func() bool {
-		return strings.Contains(text(fmt.Sprintf("/proc/%d/stat", suspended.cmd.Process.Pid)), ") T ")
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", suspended.Cmd.Process.Pid))
+		return strings.Contains(string(stat), ") T ")
 	})
-	holder.finish()
-	last.gets(0)
-	suspended.signal(syscall.SIGCONT)
-	last.finish()
-	suspended.gets(0)
+	holder.Finish()
+	gets(last, 0)
+	suspended.Signal(syscall.SIGCONT)
+	last.Finish()
+	gets(suspended, 0)
 }
 
 // Each command signs a file for each of its GPUs, after seeing that the last to sign is dead.
 func TestFiftyRaceForFour(t *testing.T) {
-	m := newMachine(t, 4)
+	t.Parallel()
+	n := newNode(t, 4)
 	const script = `for gpu in ${CUDA_VISIBLE_DEVICES//,/ }; do
 			read -r other 2>/dev/null <"$gpu" && read -r _ _ state _ 2>/dev/null <"/proc/$other/stat" &&
 				[[ $state != [ZX] && -e /proc/$other/fd/0 ]] && echo "$gpu: $other and $$" >>clashes
@@ -109,36 +119,40 @@ func TestFiftyRaceForFour(t *testing.T) {
 		done
 		echo "$CUDA_VISIBLE_DEVICES"; read -r -t 0.04; exit 0`
 	random := rand.New(rand.NewPCG(7, 7))
-	jobs, counts := make([]*job, 50), make([]int, 50)
+	jobs, counts := make([]*simtest.Job, 50), make([]int, 50)
 	for i := range jobs {
 		counts[i] = []int{1, 1, 1, 2, 2, 3, 4}[random.IntN(7)]
-		jobs[i] = m.gpud("run", "--count", strconv.Itoa(counts[i]), "--wait", "1m", "--", "bash", "-c", script)
+		jobs[i] = n.Job("run", "--count", strconv.Itoa(counts[i]), "--wait", "1m", "--", "bash", "-c", script)
 	}
 
 	killed := map[int]bool{}
 	simtest.Eventually(t, "every job to end", func() bool {
-		leases, left := m.leases(), 0
+		leases, left := leasesOn(n), 0
 		for i, j := range jobs {
-			if j.ended() {
+			if j.Ended() {
 				continue
 			}
 			left++
 			// Every eighth dies as a holder, and as many wherever chance finds them.
-			holds := len(leases) > 0 && !leases[0].Waiting && leases[0].PID.Value == j.cmd.Process.Pid
+			holds := len(leases) > 0 && !leases[0].Waiting && leases[0].PID.Value == j.Cmd.Process.Pid
 			if i%8 == 0 && holds || i%8 == 1 && random.IntN(40) == 0 {
 				killed[i] = true
-				_ = j.cmd.Process.Kill() // it may just have ended
+				_ = j.Cmd.Process.Kill() // it may just have ended
 			}
 		}
 		time.Sleep(20 * time.Millisecond)
 		return left == 0
 	})
 	for i, j := range jobs {
-		if !killed[i] && j.exits(0) && strings.Count(j.granted(), "GPU-") != counts[i] {
-			t.Errorf("asked for %d GPUs, and got %s", counts[i], j.granted())
+		if killed[i] {
+			continue
+		}
+		j.Exits(0)
+		if strings.Count(j.FirstLine(), "GPU-") != counts[i] {
+			t.Errorf("asked for %d GPUs, and got %s", counts[i], j.FirstLine())
 		}
 	}
-	if clashes := m.Read("clashes"); clashes != "" || len(killed) == 0 || len(m.leases()) > 0 {
-		t.Errorf("with %d killed, %+v is left, and these shared a GPU:\n%s", len(killed), m.leases(), clashes)
+	if clashes := n.Read("clashes"); clashes != "" || len(killed) == 0 || len(leasesOn(n)) > 0 {
+		t.Errorf("with %d killed, %+v is left, and these shared a GPU:\n%s", len(killed), leasesOn(n), clashes)
 	}
 }

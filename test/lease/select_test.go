@@ -41,64 +41,70 @@ func TestChoice(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := newMachine(t, 4, c.scenario).with(strings.Fields(c.env)...)
-			m.gpud(append([]string{"select"}, strings.Fields(c.flags)...)...).prints(uuids(c.want...) + "\n")
+			t.Parallel()
+			n := newNode(t, 4, c.scenario).With(strings.Fields(c.env)...)
+			n.Job(append([]string{"select"}, strings.Fields(c.flags)...)...).Prints(uuids(c.want...) + "\n")
 		})
 	}
 }
 
 func TestOddVisibleDevices(t *testing.T) {
-	m := newMachine(t, 4)
+	t.Parallel()
+	n := newNode(t, 4)
 	for value, want := range map[string][]int{
 		"": nil, "-1": nil, "all": nil, "2,0,2": nil, `"0,1"`: nil, "GPU-aa": nil, "GPU-bb,GPU-bb33": nil,
 		"2, 0": {2, 0}, "1,-1,2": {1}, "3abc,1z": {3, 1}, "+1,-0": {1, 0}, "0-2": {0}, "GPU-cc,GPU-aa,GPU-bb": {3}, "GPU-bb,0": {2},
 	} {
-		seen := m.with("CUDA_VISIBLE_DEVICES=" + value)
-		seen.gpud("select", "--count", strconv.Itoa(len(want)+1)).exits(3, "CUDA_VISIBLE_DEVICES")
+		seen := n.With("CUDA_VISIBLE_DEVICES=" + value)
+		seen.Job("select", "--count", strconv.Itoa(len(want)+1)).Exits(3, "CUDA_VISIBLE_DEVICES")
 		if want != nil {
-			seen.gpud("select", "--count", strconv.Itoa(len(want))).prints(uuids(want...) + "\n")
+			seen.Job("select", "--count", strconv.Itoa(len(want))).Prints(uuids(want...) + "\n")
 		}
 	}
-	m.with("CUDA_VISIBLE_DEVICES=1").ask("--gpu", "0").exits(125, "hides")
+	startRun(n.With("CUDA_VISIBLE_DEVICES=1"), "--gpu", "0").Exits(125, "hides")
 }
 
 func TestACardLostWhileLinksAreReadIsNotChosen(t *testing.T) {
-	m := newMachine(t, 3, "call nvmlDeviceGetP2PStatus delay_ms=1500 return=15")
+	t.Parallel()
+	n := newNode(t, 3, "call nvmlDeviceGetP2PStatus delay_ms=1500 return=15")
 	var chosen strings.Builder
-	cmd := m.Command("select", "--count", "2")
+	cmd := n.Command("select", "--count", "2")
 	cmd.Stdout = &chosen
 	simtest.Check(t, cmd.Start())
-	simtest.Eventually(t, "the links are being read", func() bool { return m.Calls("nvmlDeviceGetP2PStatus") != nil })
-	m.stage("call nvmlDevice* gpu=0 return=15")
+	simtest.Eventually(t, "the links are being read", func() bool { return n.Calls("nvmlDeviceGetP2PStatus") != nil })
+	n.SetScenario("call nvmlDevice* gpu=0 return=15")
 	simtest.Check(t, cmd.Wait())
 	simtest.Holds(t, chosen.String(), uuids(1, 2))
 }
 
 func TestEachRefusalIsExplained(t *testing.T) {
-	m := newMachine(t, 4, "gpu 0 processes=7", "gpu 1 mig=empty", "gpu 2 arch=70", "call nvmlDeviceGetName gpu=3 return=15")
-	m.ask("--require", "bf16").exits(125, "gpu 0: in use by pid 7", "gpu 1: partitioned with MIG", "gpu 2: lacks bf16", "gpu 3: not usable: the GPU is lost", "--wait")
-	m.ask("--require", "bf16", "--count", "2", "--wait", "1h").exits(125, "Waiting would not help")
-	m.ask("--min-free", "65M", "--wait", "1h").exits(125, "gpu 0: has 64 MiB")
+	t.Parallel()
+	n := newNode(t, 4, "gpu 0 processes=7", "gpu 1 mig=empty", "gpu 2 arch=70", "call nvmlDeviceGetName gpu=3 return=15")
+	startRun(n, "--require", "bf16").Exits(125, "gpu 0: in use by pid 7", "gpu 1: partitioned with MIG", "gpu 2: lacks bf16", "gpu 3: not usable: the GPU is lost", "--wait")
+	startRun(n, "--require", "bf16", "--count", "2", "--wait", "1h").Exits(125, "Waiting would not help")
+	startRun(n, "--min-free", "65M", "--wait", "1h").Exits(125, "gpu 0: has 64 MiB")
 
 	type failure struct{ Error api.Problem }
-	busy, never := simtest.RunJSON[failure](m.Node, 3, "select", "--gpu", "0"), simtest.RunJSON[failure](m.Node, 3, "select", "--count", "5")
+	busy, never := simtest.RunJSON[failure](n, 3, "select", "--gpu", "0"), simtest.RunJSON[failure](n, 3, "select", "--count", "5")
 	if busy.Error.Code != api.ReasonBusy || never.Error.Code != api.ReasonNoFit {
 		t.Errorf("the codes are %q and %q", busy.Error.Code, never.Error.Code)
 	}
 }
 
 func TestSelectHeedsLeasesAndTakesNone(t *testing.T) {
-	m := newMachine(t, 2)
-	m.hold()
+	t.Parallel()
+	n := newNode(t, 2)
+	hold(n)
 	for range 2 {
-		if s := simtest.RunJSON[api.Selection](m.Node, 0, "select"); s.VisibleDevices != uuid(1) || s.GPUs[0].Index != 1 {
+		if s := simtest.RunJSON[api.Selection](n, 0, "select"); s.VisibleDevices != uuid(1) || s.GPUs[0].Index != 1 {
 			t.Errorf("got %+v", s)
 		}
 	}
 }
 
 func TestRestorePutsBackTheEnvironment(t *testing.T) {
-	m := newMachine(t, 4)
+	t.Parallel()
+	n := newNode(t, 4)
 	const script = `env -0 | sort -z >before
 		eval "$(gpud select --count 2 --export)" && echo "$CUDA_VISIBLE_DEVICES"
 		eval "$(gpud select --export)" && echo "$CUDA_VISIBLE_DEVICES"
@@ -108,13 +114,14 @@ func TestRestorePutsBackTheEnvironment(t *testing.T) {
 		eval "$(gpud select --restore)" || echo empty
 		env -0 | sort -z | cmp - before && ! test -e harm`
 	want := strings.Join([]string{uuids(0, 1), uuid(0), "refused", uuids(0, 1), "empty\n"}, "\n")
-	m.shell("sh", script).prints(want)
-	m.with("CUDA_VISIBLE_DEVICES=0,1,'; touch harm; '$(touch harm)\x1b\xff\\\n\n").shell("bash", script).prints(want)
+	n.ShellJob("sh", script).Prints(want)
+	n.With("CUDA_VISIBLE_DEVICES=0,1,'; touch harm; '$(touch harm)\x1b\xff\\\n\n").ShellJob("bash", script).Prints(want)
 }
 
 func TestEvalFailsWhenSelectDoes(t *testing.T) {
-	m := newMachine(t, 1).with("CUDA_VISIBLE_DEVICES=")
+	t.Parallel()
+	n := newNode(t, 1).With("CUDA_VISIBLE_DEVICES=")
 	for _, flags := range []string{"--export", "--export --count x", "--bogus --export", "--export extra", "--export --json", "--restore --count 1"} {
-		m.shell("sh", `eval "$(gpud select `+flags+`)" || echo "failed [${CUDA_VISIBLE_DEVICES-unset}]"`).prints("failed []\n")
+		n.ShellJob("sh", `eval "$(gpud select `+flags+`)" || echo "failed [${CUDA_VISIBLE_DEVICES-unset}]"`).Prints("failed []\n")
 	}
 }

@@ -10,30 +10,30 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-func (m *machine) selftest(flags ...string) *job {
-	m.t.Helper()
-	return m.gpud(append([]string{"selftest", "--only", "kldiv"}, flags...)...)
+func startSelftest(n *simtest.Node, flags ...string) *simtest.Job {
+	n.T.Helper()
+	return n.Job(append([]string{"selftest", "--only", "kldiv"}, flags...)...)
 }
 
-func (m *machine) scheduled() *job {
-	m.t.Helper()
+func startScheduled(n *simtest.Node) *simtest.Job {
+	n.T.Helper()
 	self, err := os.Executable()
-	simtest.Check(m.t, err)
-	return m.start(self, scheduledRole)
+	simtest.Check(n.T, err)
+	return n.ProgramJob(self, scheduledRole)
 }
 
-// stuck starts a test whose child hangs in its first kernel.
-func (m *machine) stuck(start func() *job) *job {
-	m.t.Helper()
-	m.stage("call cuLaunchKernel hang")
+// startStuck starts a test whose child hangs in its first kernel.
+func startStuck(n *simtest.Node, start func() *simtest.Job) *simtest.Job {
+	n.T.Helper()
+	n.SetScenario("call cuLaunchKernel hang")
 	j := start()
-	simtest.Eventually(m.t, "the first kernel", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
+	simtest.Eventually(n.T, "the first kernel", func() bool { return len(n.Calls("cuLaunchKernel")) > 0 })
 	return j
 }
 
 // launchers returns the processes that launched kernels, once for each unbroken turn.
-func (m *machine) launchers() (turns []string) {
-	for _, call := range m.Calls("cuLaunchKernel") {
+func launchers(n *simtest.Node) (turns []string) {
+	for _, call := range n.Calls("cuLaunchKernel") {
 		if pid := strings.Fields(call)[2]; len(turns) == 0 || turns[len(turns)-1] != pid {
 			turns = append(turns, pid)
 		}
@@ -42,98 +42,107 @@ func (m *machine) launchers() (turns []string) {
 }
 
 func TestATestsChildIsNotAJob(t *testing.T) {
-	m := newMachine(t, 1)
-	first := m.stuck(func() *job { return m.selftest() })
-	m.stage("gpu 0 processes=4999999")
-	second := m.selftest()
-	m.awaitOneLease(api.LeaseSelftest, true)
-	run := m.ask()
-	m.awaitOneLease(api.LeaseRun, true)
-	m.stage()
-	first.signal(syscall.SIGKILL)
-	second.exits(0, "1 passed")
-	run.gets(0)
+	t.Parallel()
+	n := newNode(t, 1)
+	first := startStuck(n, func() *simtest.Job { return startSelftest(n) })
+	n.SetScenario("gpu 0 processes=4999999")
+	second := startSelftest(n)
+	awaitOneLease(n, api.LeaseSelftest, true)
+	run := startRun(n)
+	awaitOneLease(n, api.LeaseRun, true)
+	n.SetScenario()
+	first.Signal(syscall.SIGKILL)
+	second.Exits(0, "1 passed")
+	gets(run, 0)
 }
 
 func TestSelectWaitsForATest(t *testing.T) {
-	m := newMachine(t, 1)
-	test := m.stuck(func() *job { return m.selftest() })
-	m.stage("gpu 0 processes=4999999")
-	looks := func() int { return len(m.Calls("nvmlDeviceGetComputeMode")) }
-	before, choice := looks(), m.gpud("select")
+	t.Parallel()
+	n := newNode(t, 1)
+	test := startStuck(n, func() *simtest.Job { return startSelftest(n) })
+	n.SetScenario("gpu 0 processes=4999999")
+	looks := func() int { return len(n.Calls("nvmlDeviceGetComputeMode")) }
+	before, choice := looks(), n.Job("select")
 	simtest.Eventually(t, "a look at the card", func() bool { return looks() > before })
-	m.stage()
-	test.signal(syscall.SIGKILL)
-	choice.prints(uuid(0) + "\n")
+	n.SetScenario()
+	test.Signal(syscall.SIGKILL)
+	choice.Prints(uuid(0) + "\n")
 }
 
 func TestScheduledTestEpilogAndProlog(t *testing.T) {
-	m := newMachine(t, 1)
-	scheduled := m.stuck(m.scheduled)
-	m.awaitOneLease(api.LeaseScheduledTest, false)
-	m.stage("call cuLaunchKernel delay_ms=20")
-	epilog, prolog := m.selftest(), m.selftest()
-	scheduled.exits(0, "gave way", `"interrupted"`)
-	epilog.exits(0, "1 passed")
-	prolog.exits(0, "1 passed")
-	if turns := m.launchers(); len(turns) != 3 {
+	t.Parallel()
+	n := newNode(t, 1)
+	scheduled := startStuck(n, func() *simtest.Job { return startScheduled(n) })
+	awaitOneLease(n, api.LeaseScheduledTest, false)
+	n.SetScenario("call cuLaunchKernel delay_ms=20")
+	epilog, prolog := startSelftest(n), startSelftest(n)
+	scheduled.Exits(0, "gave way", `"interrupted"`)
+	epilog.Exits(0, "1 passed")
+	prolog.Exits(0, "1 passed")
+	if turns := launchers(n); len(turns) != 3 {
 		t.Errorf("the tests overlapped: %v", turns)
 	}
 }
 
 func TestARunEndsAScheduledTest(t *testing.T) {
-	m := newMachine(t, 1)
-	scheduled := m.stuck(m.scheduled)
-	m.hold().gets(0)
-	scheduled.exits(0, "gave way")
+	t.Parallel()
+	n := newNode(t, 1)
+	scheduled := startStuck(n, func() *simtest.Job { return startScheduled(n) })
+	gets(hold(n), 0)
+	scheduled.Exits(0, "gave way")
 }
 
 func TestAScheduledTestTakesOnlyIdleGPUs(t *testing.T) {
-	m := newMachine(t, 4, "gpu 1 compute_mode=3", "gpu 2 processes=7")
-	m.hold().gets(0)
-	m.scheduled().exits(0, "leased to sh", "exclusive mode", "in use by pid 7", `"pass"`)
-	if all := m.Calls("cuLaunchKernel"); len(all) != len(m.Calls("cuLaunchKernel gpu=3")) {
+	t.Parallel()
+	n := newNode(t, 4, "gpu 1 compute_mode=3", "gpu 2 processes=7")
+	gets(hold(n), 0)
+	startScheduled(n).Exits(0, "leased to sh", "exclusive mode", "in use by pid 7", `"pass"`)
+	if all := n.Calls("cuLaunchKernel"); len(all) != len(n.Calls("cuLaunchKernel gpu=3")) {
 		t.Errorf("launched %v", all)
 	}
 }
 
 func TestOnlyRootTestsALeasedIdleGPU(t *testing.T) {
-	m := newMachine(t, 1)
-	user := m.unprivileged()
-	user.hold()
-	user.selftest().exits(3, "leased to sh")
-	user.selftest("--share").exits(0, "1 passed")
-	m.gpud("burn", "--duration", "1s").exits(3, "leased to sh")
-	m.gpud("bench").exits(3, "leased to sh")
+	t.Parallel()
+	n := newNode(t, 1)
+	user := unprivileged(n)
+	hold(user)
+	startSelftest(user).Exits(3, "leased to sh")
+	startSelftest(user, "--share").Exits(0, "1 passed")
+	n.Job("burn", "--duration", "1s").Exits(3, "leased to sh")
+	n.Job("bench").Exits(3, "leased to sh")
 
-	needRoot(t)
-	m.selftest().exits(0, "no process uses it")
-	m.stage("gpu 0 processes=7")
-	m.selftest().exits(3, "in use by pid 7", "leased to sh")
+	simtest.NeedRoot(t)
+	startSelftest(n).Exits(0, "no process uses it")
+	n.SetScenario("gpu 0 processes=7")
+	startSelftest(n).Exits(3, "in use by pid 7", "leased to sh")
 }
 
 func TestAUsersStuckTestDoesNotKeepRootOut(t *testing.T) {
-	m := newMachine(t, 1)
-	user := m.as(60001)
-	m.stuck(func() *job { return user.selftest() })
-	m.stage()
-	m.selftest().exits(0, "no process uses it")
+	t.Parallel()
+	n := newNode(t, 1)
+	user := asUser(n, 60001)
+	startStuck(n, func() *simtest.Job { return startSelftest(user) })
+	n.SetScenario()
+	startSelftest(n).Exits(0, "no process uses it")
 }
 
 func TestAStuckTestHidesNoOtherGPU(t *testing.T) {
-	m := newMachine(t, 2)
-	m.stuck(func() *job { return m.selftest("--gpu", "0") })
-	m.stage()
-	m.selftest("--timeout", "20s").exits(3, "leased to gpud selftest", "1 passed")
+	t.Parallel()
+	n := newNode(t, 2)
+	startStuck(n, func() *simtest.Job { return startSelftest(n, "--gpu", "0") })
+	n.SetScenario()
+	startSelftest(n, "--timeout", "20s").Exits(3, "leased to gpud selftest", "1 passed")
 }
 
 func TestABurnLeasesOnlyWhatItUses(t *testing.T) {
-	m := newMachine(t, 2)
-	m.stage("gpu 1 processes=7", "call cuLaunchKernel hang")
-	m.gpud("burn")
-	simtest.Eventually(t, "the burn", func() bool { return len(m.Calls("cuLaunchKernel")) > 0 })
-	m.stage()
-	m.ask("--gpu", "0").exits(125, "leased to gpud burn")
-	m.selftest("--gpu", "0").exits(3, "leased to gpud burn")
-	m.hold().gets(1)
+	t.Parallel()
+	n := newNode(t, 2)
+	n.SetScenario("gpu 1 processes=7", "call cuLaunchKernel hang")
+	n.Job("burn")
+	simtest.Eventually(t, "the burn", func() bool { return len(n.Calls("cuLaunchKernel")) > 0 })
+	n.SetScenario()
+	startRun(n, "--gpu", "0").Exits(125, "leased to gpud burn")
+	startSelftest(n, "--gpu", "0").Exits(3, "leased to gpud burn")
+	gets(hold(n), 1)
 }

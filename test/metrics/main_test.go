@@ -2,17 +2,11 @@
 package metrics
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -25,61 +19,16 @@ import (
 
 func TestMain(m *testing.M) { simtest.Main(m) }
 
-type machine struct {
-	*simtest.Node
-	t      testing.TB
-	daemon *exec.Cmd
-	socket *http.Client
-}
-
-func newMachine(t testing.TB, scenario ...string) *machine {
-	if test, ok := t.(*testing.T); ok {
-		test.Parallel()
-	}
-	m := &machine{Node: simtest.NewNode(t, scenario...), t: t}
-	m.Env = append(m.Env, "GPUD_POLL_INTERVAL=100ms")
-	m.Boot("first")
-	m.socket = &http.Client{Timeout: time.Minute, Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", m.Path("gpud.sock"))
-		},
-	}}
-	return m
-}
-
-func (m *machine) serve(args ...string) *machine {
-	m.daemon = m.Serve(args...)
-	return m
-}
-
-func (m *machine) stop() {
-	simtest.Check(m.t, m.daemon.Process.Signal(syscall.SIGTERM))
-	simtest.Check(m.t, m.daemon.Wait())
-}
-
-func (m *machine) ask(client *http.Client, method, url string) (status int, body string) {
-	m.t.Helper()
-	request, err := http.NewRequestWithContext(m.t.Context(), method, url, nil)
-	simtest.Check(m.t, err)
-	response, err := client.Do(request)
-	simtest.Check(m.t, err)
-	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(response.Body)
-	simtest.Check(m.t, err)
-	return response.StatusCode, string(data)
-}
-
 // A scrape holds each family by its name.
 type scrape map[string]*dto.MetricFamily
 
-func (m *machine) scrape() scrape {
-	m.t.Helper()
-	status, text := m.ask(m.socket, http.MethodGet, "http://gpud/metrics")
+func scrapeOf(n *simtest.Node) scrape {
+	n.T.Helper()
+	text := n.Get("/metrics")
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(text))
-	if status != http.StatusOK || err != nil {
-		m.t.Fatalf("status %d, %v:\n%s", status, err, text)
+	if err != nil {
+		n.T.Fatalf("%v:\n%s", err, text)
 	}
 	return families
 }
@@ -98,21 +47,21 @@ func (s scrape) values(selector string) string {
 	return strings.Join(values, " ")
 }
 
-// await returns the first scrape in which a selector has these values.
-func (m *machine) await(selector, want string) (s scrape) {
-	m.t.Helper()
-	simtest.Eventually(m.t, selector+" is "+want, func() bool {
+// awaitValues returns the first scrape in which a selector has these values.
+func awaitValues(n *simtest.Node, selector, want string) (s scrape) {
+	n.T.Helper()
+	simtest.Eventually(n.T, selector+" is "+want, func() bool {
 		time.Sleep(20 * time.Millisecond)
-		s = m.scrape()
+		s = scrapeOf(n)
 		return s.values(selector) == want
 	})
 	return s
 }
 
-func (m *machine) expect(s scrape, wants map[string]string) {
-	m.t.Helper()
+func expect(n *simtest.Node, s scrape, wants map[string]string) {
+	n.T.Helper()
 	for selector, want := range wants {
-		simtest.Equal(m.t, selector, s.values(selector), want)
+		simtest.Equal(n.T, selector, s.values(selector), want)
 	}
 }
 

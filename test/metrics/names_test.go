@@ -15,13 +15,14 @@ import (
 const namesFile = "testdata/names.txt"
 
 func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
-	m := newMachine(t, "gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0")
-	m.serve("--dcgm-metrics")
-	m.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "memory,pcie,tensor,peer")
-	m.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
-	m.Printk(simtest.Xid(0, 48), simtest.Xid(7, 48))
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0")
+	n.Serve("--dcgm-metrics")
+	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "memory,pcie,tensor,peer")
+	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
+	n.Printk(simtest.Xid(0, 48), simtest.Xid(7, 48))
 	var lines []string
-	for name, family := range m.await("gpud_node_finding", "1") {
+	for name, family := range awaitValues(n, "gpud_node_finding", "1") {
 		labels := map[string]bool{}
 		for _, series := range family.Metric {
 			for _, l := range series.Label {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -20,14 +19,13 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-func (m *machine) askPort(method, address, path string) (status int, body string) {
-	m.t.Helper()
-	return m.ask(&http.Client{Timeout: time.Minute, Transport: &http.Transport{}}, method, "http://"+address+path)
+func askPort(method, address, path string) (status int, body string) {
+	return simtest.Ask(simtest.HTTPClient(func() (net.Conn, error) { return net.Dial("tcp", address) }), method, path, "")
 }
 
 // tcpSockets counts the daemon's, whether they listen or are connected.
-func (m *machine) tcpSockets() (count int) {
-	process := fmt.Sprint("/proc/", m.daemon.Process.Pid)
+func tcpSockets(n *simtest.Node) (count int) {
+	process := fmt.Sprint("/proc/", n.Daemon.Process.Pid)
 	v4, _ := os.ReadFile(process + "/net/tcp")
 	v6, _ := os.ReadFile(process + "/net/tcp6")
 	descriptors, _ := filepath.Glob(process + "/fd/*")
@@ -45,27 +43,32 @@ func (m *machine) tcpSockets() (count int) {
 }
 
 func TestPortIsClosedUnlessSetAndReloadSwitchesOnlyDCGM(t *testing.T) {
-	m := newMachine(t, "gpus 1").serve()
-	simtest.Equal(t, "dcgm-exporter's series", m.scrape().values("DCGM_FI_DEV_GPU_TEMP"), "")
-	m.Write("gpud.toml", fmt.Sprintf("dcgm_metrics = true\nmetrics_address = %q", simtest.FreeAddress(t)))
-	simtest.Check(t, m.daemon.Process.Signal(syscall.SIGHUP))
-	m.await("DCGM_FI_DEV_GPU_TEMP", "41")
-	simtest.Holds(t, m.Read("gpud.log"), "a change of metrics_address needs a restart")
-	simtest.Equal(t, "TCP sockets", m.tcpSockets(), 0)
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1")
+	n.Serve()
+	simtest.Equal(t, "dcgm-exporter's series", scrapeOf(n).values("DCGM_FI_DEV_GPU_TEMP"), "")
+	n.Configure(fmt.Sprintf("dcgm_metrics = true\nmetrics_address = %q", simtest.FreeAddress(t)))
+	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGHUP))
+	awaitValues(n, "DCGM_FI_DEV_GPU_TEMP", "41")
+	simtest.Holds(t, n.Read("gpud.log"), "a change of metrics_address needs a restart")
+	simtest.Equal(t, "TCP sockets", tcpSockets(n), 0)
 
-	m.stop()
-	simtest.Equal(t, "TCP sockets after a restart", m.serve().tcpSockets(), 1)
-	m.stop()
-	m.serve("--metrics-address", "off", "--dcgm-metrics=false")
-	simtest.Equal(t, "TCP sockets with the flag off", m.tcpSockets(), 0)
-	simtest.Equal(t, "dcgm-exporter's series with the flag off", m.scrape().values("DCGM_FI_DEV_GPU_TEMP"), "")
+	n.StopDaemon(syscall.SIGTERM)
+	n.Serve()
+	simtest.Equal(t, "TCP sockets after a restart", tcpSockets(n), 1)
+	n.StopDaemon(syscall.SIGTERM)
+	n.Serve("--metrics-address", "off", "--dcgm-metrics=false")
+	simtest.Equal(t, "TCP sockets with the flag off", tcpSockets(n), 0)
+	simtest.Equal(t, "dcgm-exporter's series with the flag off", scrapeOf(n).values("DCGM_FI_DEV_GPU_TEMP"), "")
 }
 
 func TestPortServesOnlyMetricsAndOwnLiveness(t *testing.T) {
-	m, address := newMachine(t, "gpus 2", "call nvmlDevice* gpu=1 return=15"), simtest.FreeAddress(t).String()
-	m.Env = append(m.Env, "GPUD_METRICS_ADDRESS="+address)
-	m.serve().await("gpud_node_verdict verdict=unhealthy", "1")
-	_, text := m.askPort("GET", address, "/metrics")
+	t.Parallel()
+	n, address := simtest.Booted(t, "gpus 2", "call nvmlDevice* gpu=1 return=15"), simtest.FreeAddress(t).String()
+	n.Env = append(n.Env, "GPUD_METRICS_ADDRESS="+address)
+	n.Serve()
+	awaitValues(n, "gpud_node_verdict verdict=unhealthy", "1")
+	_, text := askPort("GET", address, "/metrics")
 	simtest.Holds(t, text, `gpud_node_verdict{verdict="unhealthy"} 1`)
 	for request, want := range map[string]int{
 		"GET /healthz": 200, "HEAD /metrics": 200, "POST /metrics": 405, "POST /healthz": 405,
@@ -73,17 +76,18 @@ func TestPortServesOnlyMetricsAndOwnLiveness(t *testing.T) {
 		"GET /metrics?" + strings.Repeat("x", 24<<10): 431,
 	} {
 		method, path, _ := strings.Cut(request, " ")
-		status, _ := m.askPort(method, address, path)
+		status, _ := askPort(method, address, path)
 		simtest.Equal(t, fmt.Sprintf("%.20s", request), status, want)
 	}
-	m.Expect(0, "", "pause")
-	status, _ := m.askPort("GET", address, "/healthz")
+	n.Expect(0, "", "pause")
+	status, _ := askPort("GET", address, "/healthz")
 	simtest.Equal(t, "liveness in a pause", status, 200)
 }
 
 func TestIdleCallersNeitherPileUpNorShutOthersOut(t *testing.T) {
-	m, address := newMachine(t, "gpus 1"), simtest.FreeAddress(t).String()
-	m.serve("--metrics-address", address)
+	t.Parallel()
+	n, address := simtest.Booted(t, "gpus 1"), simtest.FreeAddress(t).String()
+	n.Serve("--metrics-address", address)
 	var last net.Conn
 	for range 200 {
 		conn, err := net.Dial("tcp", address)
@@ -91,12 +95,12 @@ func TestIdleCallersNeitherPileUpNorShutOthersOut(t *testing.T) {
 		t.Cleanup(func() { _ = conn.Close() })
 		last = conn
 	}
-	status, _ := m.askPort("GET", address, "/healthz")
+	status, _ := askPort("GET", address, "/healthz")
 	simtest.Equal(t, "liveness", status, 200)
-	if sockets := m.tcpSockets(); sockets > 1+64 {
+	if sockets := tcpSockets(n); sockets > 1+64 {
 		t.Errorf("the daemon holds %d TCP sockets", sockets)
 	}
-	m.Expect(0, "healthy", "status")
+	n.Expect(0, "healthy", "status")
 	simtest.Check(t, last.SetDeadline(time.Now().Add(time.Minute)))
 	if _, err := io.ReadAll(last); errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error("a silent caller was never dropped")
@@ -104,16 +108,18 @@ func TestIdleCallersNeitherPileUpNorShutOthersOut(t *testing.T) {
 }
 
 func TestPortInUse(t *testing.T) {
-	m := newMachine(t)
+	t.Parallel()
+	n := simtest.Booted(t)
 	other, err := net.Listen("tcp", "127.0.0.1:0")
 	simtest.Check(t, err)
 	defer func() { _ = other.Close() }()
-	m.Expect(3, "address already in use). Give metrics_address", "serve", "--metrics-address", other.Addr().String())
+	n.Expect(3, "address already in use). Give metrics_address", "serve", "--metrics-address", other.Addr().String())
 }
 
 // This thread, and so the daemon, is confined as RestrictAddressFamilies=AF_UNIX would confine it.
 func TestForbiddenPortNamesTheDropIn(t *testing.T) {
-	m, address := newMachine(t), simtest.FreeAddress(t).String()
+	t.Parallel()
+	n, address := simtest.Booted(t), simtest.FreeAddress(t).String()
 	const load, ifEqual, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
 	const callNumber, firstArgument = 0, 16
 	filter := []unix.SockFilter{
@@ -127,5 +133,5 @@ func TestForbiddenPortNamesTheDropIn(t *testing.T) {
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		t.Skip("needs seccomp:", errno)
 	}
-	m.Expect(2, "RestrictAddressFamilies and IPAddressDeny. Install gpud's metrics.conf", "serve", "--metrics-address", address)
+	n.Expect(2, "RestrictAddressFamilies and IPAddressDeny. Install gpud's metrics.conf", "serve", "--metrics-address", address)
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"strconv"
+	"syscall"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -9,16 +10,18 @@ import (
 )
 
 func TestValuesHaveTheirUnits(t *testing.T) {
-	m := newMachine(t, "gpus 2", "gpu 0 temperature=63 power=250 energy=7001 utilization=35 used=16M clock_reasons=4 nvlinks=1,0",
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2", "gpu 0 temperature=63 power=250 energy=7001 utilization=35 used=16M clock_reasons=4 nvlinks=1,0",
 		"gpu 0 corrected_ecc_errors=3 pcie_replays=9 remapped_rows=2,1,0,0 processes=7:1M graphics_processes=7:1M,8:1M",
 		"call nvmlDeviceGetTemperature gpu=1 return=3")
-	m.Env = append(m.Env, "GPUD_DCGM_METRICS=true", "NODE_NAME=node7")
-	samples, err := m.serve().Client().Samples(t.Context())
+	n.Env = append(n.Env, "GPUD_DCGM_METRICS=true", "NODE_NAME=node7")
+	n.Serve()
+	samples, err := n.Client().Samples(t.Context())
 	simtest.Check(t, err)
 	s := samples.GPUs[0]
 	used, megahertz := s.MemoryUsedBytes.Value, strconv.Itoa(s.SMClockMHz.Value)
 	total := used + s.MemoryFreeBytes.Value + s.MemoryReservedBytes.Value
-	m.expect(m.scrape(), map[string]string{
+	expect(n, scrapeOf(n), map[string]string{
 		"gpud_node_verdict verdict=healthy":                  "1",
 		"gpud_gpu_verdict verdict=healthy":                   "1 1",
 		"gpud_gpu_verdict verdict=unhealthy":                 "0 0",
@@ -53,9 +56,11 @@ func TestValuesHaveTheirUnits(t *testing.T) {
 }
 
 func TestMIGInstances(t *testing.T) {
-	m := newMachine(t, "gpus 2", "gpu 0 mig=0,2").serve("--dcgm-metrics")
-	m.Expect(0, "", "selftest", "--gpu", "0", "--only", "reduce")
-	m.expect(m.scrape(), map[string]string{
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2", "gpu 0 mig=0,2")
+	n.Serve("--dcgm-metrics")
+	n.Expect(0, "", "selftest", "--gpu", "0", "--only", "reduce")
+	expect(n, scrapeOf(n), map[string]string{
 		"gpud_gpu_info":                             "1 1",
 		"gpud_gpu_mig_enabled":                      "1 0",
 		"gpud_mig_memory_used_bytes":                "0 0",
@@ -68,8 +73,10 @@ func TestMIGInstances(t *testing.T) {
 }
 
 func TestDeadGPUKeepsOnlyItsInfoAndHealth(t *testing.T) {
-	m := newMachine(t, "gpus 3").serve("--dcgm-metrics")
-	uuid := "uuid=" + string(simtest.RunJSON[api.List](m.Node, 0, "list").GPUs[1].UUID)
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 3")
+	n.Serve("--dcgm-metrics")
+	uuid := "uuid=" + string(simtest.RunJSON[api.List](n, 0, "list").GPUs[1].UUID)
 	dead := map[string]string{
 		"gpud_gpu_info gpu=1 pci=0000:2b:00.0 " + uuid:             "1",
 		"gpud_gpu_verdict verdict=unhealthy":                       "0 1 0",
@@ -80,79 +87,92 @@ func TestDeadGPUKeepsOnlyItsInfoAndHealth(t *testing.T) {
 		"gpud_gpu_energy_joules_total gpu=1":                       "",
 		"DCGM_FI_DEV_GPU_TEMP":                                     "41 41",
 	}
-	m.SetScenario("gpus 3", "call nvmlDevice* gpu=1 return=15")
-	s := m.await("gpud_gpu_reason reason=gpu_lost "+uuid, "1")
-	m.expect(s, dead)
+	n.SetScenario("gpus 3", "call nvmlDevice* gpu=1 return=15")
+	s := awaitValues(n, "gpud_gpu_reason reason=gpu_lost "+uuid, "1")
+	expect(n, s, dead)
 	simtest.Equal(t, "sample ages", len(s["gpud_gpu_sample_age_seconds"].Metric), 3)
 
-	m.stop()
-	s = m.serve("--dcgm-metrics").scrape()
-	m.expect(s, dead)
+	n.StopDaemon(syscall.SIGTERM)
+	n.Serve("--dcgm-metrics")
+	s = scrapeOf(n)
+	expect(n, s, dead)
 	simtest.Equal(t, "the age of a card that never answered", s.values("gpud_gpu_sample_age_seconds gpu=1"), "")
 }
 
 func TestGPUThatLeavesTheListKeepsItsSeries(t *testing.T) {
-	m := newMachine(t, "gpus 2").serve()
-	m.stop() // under a running sensor, the card might be lost first
-	m.SetScenario("gpus 1")
-	m.expect(m.serve().await("gpud_gpu_finding gpu=1 code=gpu_missing", "1"), map[string]string{
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Serve()
+	n.StopDaemon(syscall.SIGTERM) // under a running sensor, the card might be lost first
+	n.SetScenario("gpus 1")
+	n.Serve()
+	expect(n, awaitValues(n, "gpud_gpu_finding gpu=1 code=gpu_missing", "1"), map[string]string{
 		"gpud_gpu_info": "1 1", "gpud_gpu_verdict verdict=unhealthy": "0 1", "gpud_node_finding": "", "gpud_gpu_power_watts gpu=1": "",
 	})
 }
 
 func TestScrapeShowsAHungGPUAging(t *testing.T) {
-	m := newMachine(t, "gpus 2").serve()
-	m.SetScenario("gpus 2", "call nvmlDeviceGetTemperature gpu=1 hang")
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Serve()
+	n.SetScenario("gpus 2", "call nvmlDeviceGetTemperature gpu=1 hang")
 	simtest.Eventually(t, "one sample is old and the other new", func() bool {
-		ages := m.await("gpud_gpu_info", "1 1")["gpud_gpu_sample_age_seconds"].Metric
+		ages := awaitValues(n, "gpud_gpu_info", "1 1")["gpud_gpu_sample_age_seconds"].Metric
 		return ages[0].Gauge.GetValue() < 1 && ages[1].Gauge.GetValue() > 2
 	})
 }
 
 func TestScrapesCallNoDriver(t *testing.T) {
-	m := newMachine(t, "gpus 2").serve("--poll-interval", "1h", "--dcgm-metrics")
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.Serve("--poll-interval", "1h", "--dcgm-metrics")
 	scrapeOften := func() (s scrape) {
 		// A scrape that read the devices would call these.
-		calls := func() int { return len(m.Calls("nvmlInit")) + len(m.Calls("nvmlDeviceGet")) + len(m.Calls("cuInit")) }
+		calls := func() int { return len(n.Calls("nvmlInit")) + len(n.Calls("nvmlDeviceGet")) + len(n.Calls("cuInit")) }
 		simtest.Eventually(t, "20 scrapes pass with no call", func() bool {
 			before := calls()
 			for range 20 {
-				s = m.scrape()
+				s = scrapeOf(n)
 			}
 			return before > 0 && calls() == before
 		})
 		return s
 	}
 	scrapeOften()
-	m.Expect(0, "", "pause")
-	m.await("gpud_node_reason reason=paused", "1")
-	m.expect(scrapeOften(), map[string]string{
+	n.Expect(0, "", "pause")
+	awaitValues(n, "gpud_node_reason reason=paused", "1")
+	expect(n, scrapeOften(), map[string]string{
 		"gpud_daemon_state state=paused": "1", "gpud_gpu_info": "1 1", "gpud_gpu_reason verdict=unknown reason=paused": "1 1",
 		"gpud_gpu_temperature_celsius": "", "DCGM_FI_DEV_GPU_TEMP": "",
 	})
 }
 
 func TestNodeWithNoDriver(t *testing.T) {
-	m := newMachine(t, "call nvmlInit_v2 return=9").serve()
-	m.expect(m.scrape(), map[string]string{
+	t.Parallel()
+	n := simtest.Booted(t, "call nvmlInit_v2 return=9")
+	n.Serve()
+	expect(n, scrapeOf(n), map[string]string{
 		"gpud_daemon_state state=waiting": "1", "gpud_node_reason verdict=unknown reason=no_driver": "1", "gpud_gpu_info": "",
 	})
 }
 
 func TestOddNameStaysText(t *testing.T) {
-	m := newMachine(t, "gpus 1", "gpu 0 name=a\"\\\xff}")
-	m.Env = append(m.Env, "NODE_NAME=n\xfe")
-	m.expect(m.serve("--dcgm-metrics").scrape(), map[string]string{"DCGM_FI_DEV_GPU_TEMP hostname=n\ufffd": "41", "gpud_gpu_info": "1"})
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1", "gpu 0 name=a\"\\\xff}")
+	n.Env = append(n.Env, "NODE_NAME=n\xfe")
+	n.Serve("--dcgm-metrics")
+	expect(n, scrapeOf(n), map[string]string{"DCGM_FI_DEV_GPU_TEMP hostname=n\ufffd": "41", "gpud_gpu_info": "1"})
 }
 
 func BenchmarkScrape(b *testing.B) {
-	m := newMachine(b, "gpus 8").serve("--poll-interval", "1h", "--dcgm-metrics")
-	m.Expect(0, "", "selftest")
+	n := simtest.Booted(b, "gpus 8")
+	n.Serve("--poll-interval", "1h", "--dcgm-metrics")
+	n.Expect(0, "", "selftest")
 	for _, path := range []string{"/metrics", "/v1/health"} {
 		b.Run(path[1:], func(b *testing.B) {
 			var body string
 			for b.Loop() {
-				_, body = m.ask(m.socket, "GET", "http://gpud"+path)
+				body = n.Get(path)
 			}
 			b.ReportMetric(float64(len(body)), "bytes")
 		})
