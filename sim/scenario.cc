@@ -176,6 +176,7 @@ Staged stage(const char* call, int gpu, const std::string& detail) {
     if (!matches(pattern, call) || (rule.has("gpu") && rule.number("gpu") != gpu)) continue;
     if (rule.has("nth") && static_cast<uint64_t>(rule.number("nth")) != staged.ordinal) continue;
     std::this_thread::sleep_for(std::chrono::milliseconds(rule.number("delay_ms")));
+    if (rule.has("hang") && s->node.has("log")) log_call(s->node.text("log"), "hang", gpu, call);
     while (rule.has("hang")) pause();
     if (rule.has("crash")) raise(SIGSEGV);
     if (rule.has("exit")) _exit(rule.number("exit"));

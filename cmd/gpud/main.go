@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -22,8 +23,12 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == worker.Command {
 		os.Exit(exitStatus(worker.Main(), nil))
 	}
+	timeLimits, err := limits.Parse(os.Getenv(limits.Variable))
+	if err != nil {
+		os.Exit(exitStatus(errcode.Usagef("%v.", err), os.Args))
+	}
 	// The first signal ends the work in good order. A second one ends the process.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	os.Exit(exitStatus(newApp().RunContext(ctx, os.Args), os.Args))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/version"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -36,6 +37,7 @@ type daemon struct {
 	log      *zap.Logger
 	logLevel zap.AtomicLevel
 	flags    config.Flags
+	limits   limits.Limits
 	settings atomic.Pointer[config.Settings]
 	// cache is never nil. Readers take no lock.
 	cache    atomic.Pointer[cache]
@@ -85,7 +87,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	}
 
 	d := &daemon{
-		flags: flags, life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
+		flags: flags, limits: limits.Of(ctx), life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
 		schedule: schedule{cards: map[api.UUID]*turn{}, doubts: map[api.UUID]checks.Plan{}},
 		changes:  make(chan api.VerdictChanges, hookRoom), driverDoubts: make(chan struct{}, 1),
 	}
@@ -104,7 +106,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	server := &http.Server{
 		Handler: d.handler(d.routes(), "Try /v1/gpus, or see openapi.json."), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadTimeout: transferLimit, WriteTimeout: 2 * transferLimit, IdleTimeout: idleLimit,
+		ReadTimeout: d.limits.Transfer, WriteTimeout: 2 * d.limits.Transfer, IdleTimeout: idleLimit,
 	}
 	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(newGate(listener, d)) }()

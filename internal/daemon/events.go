@@ -31,7 +31,7 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 	_ = control.SetReadDeadline(time.Time{}) // or the server would take a quiet caller for one that has left
 	w.WriteHeader(http.StatusOK)
 	for open := true; open; {
-		_ = control.SetWriteDeadline(time.Now().Add(transferLimit))
+		_ = control.SetWriteDeadline(time.Now().Add(d.limits.Transfer))
 		for e := range events {
 			_, _ = w.Write(e) // the flush fails too
 			_, _ = io.WriteString(w, "\n")

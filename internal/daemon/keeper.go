@@ -109,7 +109,7 @@ func (k *keeper) followLog(ctx context.Context) {
 func (k *keeper) awaitCards(ctx context.Context) {
 	limit := 5 * time.Second
 	if l := k.snapshot.Load().look; l.Confined && len(l.Inventory) == 0 {
-		limit = silenceLimit // without them, no event can be told from another container's
+		limit = k.daemon.limits.Silence // without them, no event can be told from another container's
 	}
 	for started := time.Now(); k.daemon.cache.Load().Problem == errStarting && time.Since(started) < limit && ctx.Err() == nil; {
 		time.Sleep(5 * time.Millisecond)
@@ -291,7 +291,7 @@ func (k *keeper) judge() bool {
 }
 
 func (k *keeper) look() health.Look {
-	look := k.sight.look(k.daemon.settings.Load())
+	look := k.sight.look(k.daemon.settings.Load(), k.daemon.limits.Silence)
 	look.Inventory = k.state.Inventory
 	return look
 }

@@ -16,11 +16,10 @@ import (
 
 // docs/socket.md states these.
 const (
-	headerLimit   = 64 << 10
-	bodyLimit     = 1 << 20
-	streamLimit   = 64
-	transferLimit = 10 * time.Second
-	idleLimit     = 2 * time.Minute
+	headerLimit = 64 << 10
+	bodyLimit   = 1 << 20
+	streamLimit = 64
+	idleLimit   = 2 * time.Minute
 
 	connectionsPerUser = 512
 	// Admins do not count towards this, so that others can never shut them out.

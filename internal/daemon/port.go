@@ -51,7 +51,7 @@ func (d *daemon) portServer() *http.Server {
 	routes := []route{{http.MethodGet, "/healthz", d.getLiveness}, {http.MethodGet, "/metrics", recent.get}}
 	server := &http.Server{
 		Handler: d.handler(routes, "This port serves only /metrics and /healthz."), ErrorLog: zap.NewStdLog(d.log),
-		ReadTimeout: portReadLimit, WriteTimeout: transferLimit, MaxHeaderBytes: portHeaderLimit, DisableGeneralOptionsHandler: true,
+		ReadTimeout: portReadLimit, WriteTimeout: d.limits.Transfer, MaxHeaderBytes: portHeaderLimit, DisableGeneralOptionsHandler: true,
 	}
 	server.SetKeepAlivesEnabled(false)
 	return server

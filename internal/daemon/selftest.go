@@ -64,7 +64,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 	control := http.NewResponseController(w)
 	_ = control.Flush() // the first line finds out whether the caller is there
 	for line := range lines {
-		_ = control.SetWriteDeadline(time.Now().Add(transferLimit))
+		_ = control.SetWriteDeadline(time.Now().Add(d.limits.Transfer))
 		if _, err := w.Write(encode(line)); err != nil || control.Flush() != nil {
 			cancel()
 		}

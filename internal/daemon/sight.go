@@ -11,12 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
-	"github.com/gpud/gpud/internal/worker"
 )
-
-// silenceLimit leaves the sensor time to pin a hang on one card. A call about the whole
-// node is given longer before its process is killed, but must show as soon.
-const silenceLimit = worker.StepLimit + 3*time.Second
 
 // A sight is the latest view, with the rest of what makes a look.
 type sight struct {
@@ -45,7 +40,7 @@ func (s *sight) see(view sensor.View) {
 	}
 }
 
-func (s *sight) look(settings *config.Settings) health.Look {
+func (s *sight) look(settings *config.Settings, silenceLimit time.Duration) health.Look {
 	if time.Since(s.surveyed) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
 		if now := status.Surroundings(); now.BootID != "" || s.surroundings.BootID == "" {
@@ -59,10 +54,8 @@ func (s *sight) look(settings *config.Settings) health.Look {
 	}
 	isHeard := func(x api.Sample) bool { return x.Problem != nil || l.Time.Sub(x.Time) < silenceLimit+l.PollInterval }
 	if time.Since(s.since) > silenceLimit && (l.Problem == errStarting || l.Problem == nil && !slices.ContainsFunc(l.Samples, isHeard)) {
-		l.Problem = errSilent
+		l.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
+			"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}
 	}
 	return l
 }
-
-var errSilent = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
-	"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}

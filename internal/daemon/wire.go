@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
 // A refusal is a problem with its HTTP status.
@@ -93,7 +94,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, request any) error {
 		return tooLarge
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return refuse(http.StatusRequestTimeout, api.ReasonOverLimit, "the request took over %v to arrive. Send it all at once.", transferLimit)
+		return refuse(http.StatusRequestTimeout, api.ReasonOverLimit, "the request took over %v to arrive. Send it all at once.", limits.Of(r.Context()).Transfer)
 	}
 	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); err == nil && len(data) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(data))

@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
 // ErrNoGPU says that the driver works, and counts no card.
@@ -86,7 +87,7 @@ func nodesProblem(cards []Card) *api.Problem {
 
 // HalfOf limits a reading to half of the time that ctx has left, and to two steps' worth.
 func HalfOf(ctx context.Context) (context.Context, context.CancelFunc) {
-	const most = 2 * worker.StepLimit
+	most := 2 * limits.Of(ctx).Step
 	if deadline, ok := ctx.Deadline(); ok {
 		return context.WithTimeout(ctx, min(most, time.Until(deadline)/2))
 	}

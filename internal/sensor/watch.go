@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
 // once is the interval of an enumeration that takes a single sample.
@@ -22,7 +23,7 @@ const trustAfter = time.Minute
 // Xids, from any goroutine.
 func Watch(ctx context.Context, interval time.Duration, publish func(View), hear func([]api.Event)) {
 	b := &board{publish: publish, hear: hear}
-	for wait := (backoff{most: 30 * time.Second}); ; {
+	for wait := (newBackoff(ctx, 0.1, 30)); ; {
 		problem := enumerate(ctx, b, interval, true)
 		if ctx.Err() != nil {
 			return
@@ -148,7 +149,7 @@ func (e *enumeration) readTogether() {
 
 // readAlone keeps trying one card, each time in a fresh process, which is how a reset shows.
 func (e *enumeration) readAlone(index int) {
-	for wait := (backoff{next: time.Second, most: time.Minute}); wait.sleep(e.ctx); {
+	for wait := (newBackoff(e.ctx, 1, 60)); wait.sleep(e.ctx); {
 		ctx, stop := context.WithCancel(e.ctx)
 		wellSince := time.Now()
 		task := e.task(worker.Request{Index: api.Some(index)})
@@ -197,7 +198,7 @@ func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem
 		return m.GPUs[0].Index, m.GPUs[0].Problem
 	case m.Samples != nil:
 		if e.interval != once {
-			anchor(m.Samples)
+			anchor(m.Samples, limits.Of(e.ctx).Step)
 		}
 		e.board.record(m.Samples, m.More)
 		return m.Samples[0].Index, m.Samples[0].Problem
@@ -207,16 +208,16 @@ func (e *enumeration) receive(m worker.Message) (index int, problem *api.Problem
 
 // anchor gives samples that have just arrived this process's monotonic clock, so that no jump
 // of the other one changes their age. Their times are then local, and want UTC to be shown.
-func anchor(samples []api.Sample) {
+func anchor(samples []api.Sample, oldest time.Duration) {
 	now := time.Now()
 	for i := range samples {
-		samples[i].Time = now.Add(-min(max(0, now.Sub(samples[i].Time)), worker.StepLimit))
+		samples[i].Time = now.Add(-min(max(0, now.Sub(samples[i].Time)), oldest))
 	}
 }
 
 // readCUDA tries until CUDA answers: at boot it may have to wait for the fabric.
 func (e *enumeration) readCUDA() {
-	for wait := (backoff{next: 5 * time.Second, most: 10 * time.Minute}); ; {
+	for wait := (newBackoff(e.ctx, 5, 600)); ; {
 		slow := time.AfterFunc(3*time.Second, e.board.stopWaitingForCUDA)
 		devices, failure := CUDADevices(e.ctx)
 		if slow.Stop(); e.ctx.Err() != nil {
@@ -231,14 +232,20 @@ func (e *enumeration) readCUDA() {
 
 // A backoff doubles the wait between tries, and starts again after one that lasted.
 type backoff struct {
-	next, most time.Duration
-	tried      time.Time
+	next, least, most time.Duration
+	tried             time.Time
+}
+
+// newBackoff takes the first and the longest wait as multiples of the Retry limit.
+func newBackoff(ctx context.Context, first, most float64) backoff {
+	retry := limits.Of(ctx).Retry
+	return backoff{next: time.Duration(first * float64(retry)), least: retry / 10, most: time.Duration(most * float64(retry))}
 }
 
 // sleep reports false if ctx ended first.
 func (b *backoff) sleep(ctx context.Context) bool {
-	if b.next == 0 || !b.tried.IsZero() && time.Since(b.tried) > trustAfter {
-		b.next = 100 * time.Millisecond
+	if !b.tried.IsZero() && time.Since(b.tried) > trustAfter {
+		b.next = b.least
 	}
 	select {
 	case <-ctx.Done():

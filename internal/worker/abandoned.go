@@ -9,10 +9,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
-
-// dyingTime is how long a killed child gets to die before it counts as stuck.
-const dyingTime = 2 * time.Second
 
 // A stray is a child that was killed, and may live on inside the driver.
 type stray struct {
@@ -105,7 +103,7 @@ func (l *strays) keepClear(ctx context.Context, r *Request) *api.Problem {
 		}
 		select {
 		case <-s.exited:
-		case <-time.After(time.Until(s.killed.Add(dyingTime))):
+		case <-time.After(time.Until(s.killed.Add(limits.Of(ctx).Kill))):
 		case <-ctx.Done():
 			return nvml.Explain(ctx.Err())
 		}

@@ -14,6 +14,7 @@ import (
 type monitor struct {
 	*child
 	session *nvml.Session
+	stall   time.Duration
 	// xids is nil if the request is for one sample.
 	xids *nvml.XidListener
 	// After the first round only the card is announced, and a call only once it is slow to
@@ -31,7 +32,7 @@ type watchedCard struct {
 }
 
 func (c *child) monitor(ctx context.Context, r Request) (err error) {
-	m := &monitor{child: c}
+	m := &monitor{child: c, stall: r.Limits.Stall}
 	if m.session, err = nvml.Open(m.announce); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (c *child) monitor(ctx context.Context, r Request) (err error) {
 		go m.relayXids()
 	}
 	for m.quiet = true; !slices.ContainsFunc(cards, watchedCard.changed); {
-		m.send(Message{Step: &Step{Name: "the wait for the next sample", Patient: true, Rest: r.Interval}})
+		m.send(Message{Step: &Step{Name: "the wait for the next sample", Patient: true, Sleep: r.Interval}})
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -127,7 +128,7 @@ func (m *monitor) sample(card watchedCard, othersFollow bool) bool {
 	m.call.Store(step)
 	m.send(Message{Step: step})
 	named := make(chan struct{})
-	slow := time.AfterFunc(stallAfter/8, func() {
+	slow := time.AfterFunc(m.stall/8, func() {
 		if m.quiet {
 			m.send(Message{Step: m.call.Load()})
 		}
@@ -140,7 +141,7 @@ func (m *monitor) sample(card watchedCard, othersFollow bool) bool {
 	if !slow.Stop() {
 		<-named // or it could be taken for a step on the next card
 	}
-	more := othersFollow && time.Since(m.shown) < stallAfter/4
+	more := othersFollow && time.Since(m.shown) < m.stall/4
 	if m.send(Message{Samples: samples, More: more}); !more {
 		m.shown = time.Now()
 	}

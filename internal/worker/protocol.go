@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/internal/workload/peer"
@@ -48,6 +49,8 @@ func (r Role) onlyReads() bool {
 // Request is a child's task. Each role reads only the fields that it needs.
 type Request struct {
 	Role Role
+	// Limits are the supervisor's. [Run] sets them.
+	Limits limits.Limits
 	// Index limits a sensor to one card.
 	Index api.Optional[int]
 	// Listing has a sensor read all the attributes, and no more. Otherwise it reads what choosing and judging take.
@@ -65,6 +68,11 @@ type Request struct {
 	Duration time.Duration
 }
 
+// isEndless reports whether the child runs until it is stopped.
+func (r Request) isEndless() bool {
+	return r.Role == Monitor && !r.Once
+}
+
 // Step is what a child is about to do.
 type Step struct {
 	Name string
@@ -72,8 +80,8 @@ type Step struct {
 	GPU api.Optional[int]
 	// Patient marks a step that may rightly take long, such as starting the driver.
 	Patient bool
-	// Rest is how long a monitor means to be silent.
-	Rest time.Duration `json:",omitempty"`
+	// Sleep is how long the child means to be silent.
+	Sleep time.Duration `json:",omitempty"`
 }
 
 // Card is a sensor's reading of a GPU or a MIG instance.
@@ -114,6 +122,10 @@ type Message struct {
 
 	// Failing is a check that has found a wrong result, and has yet to end.
 	Failing *api.Check `json:",omitempty"`
+
+	// FastForward moves the supervisor's clock on, for this child alone. No child sends it: a
+	// test writes it to the pipe of one that hangs, so that the real limits take no time.
+	FastForward time.Duration `json:",omitempty"`
 
 	// End is the last message.
 	End *End `json:",omitempty"`

@@ -10,21 +10,17 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
 
-// StepLimit is how long one step may take before its GPU counts as hung.
-const StepLimit = 20 * time.Second
-
 const (
-	stallAfter = 2 * time.Second
 	// A child gets a moment to finish its kernels, since killing it among them can log an Xid.
-	graceAtDeadline, graceAtInterrupt = 500 * time.Millisecond, 2 * time.Second
-	// exitLimit bounds the wait for a child to let go of its GPU.
-	exitLimit = 5 * time.Second
-	// A monitor has no deadline, so even its patient steps need a limit.
-	patientLimit = 2 * StepLimit
-	pauseCheck   = 100 * time.Millisecond
+	graceAtDeadline  = 500 * time.Millisecond
+	graceAtInterrupt = 2 * time.Second
+	// exitLimit bounds the wait for a child to release its GPU.
+	exitLimit  = 5 * time.Second
+	pauseCheck = 100 * time.Millisecond
 )
 
 // Task is a request with what it takes to supervise it.
@@ -36,7 +32,7 @@ type Task struct {
 	Bus *os.File
 	// Receive gets every message but the steps, in the goroutine that called Run.
 	Receive func(Message)
-	// Stalled, if set, hears of a step that is taking seconds, long before it is a hang.
+	// Stalled, if set, is called for a step that is taking seconds, long before it is a hang.
 	Stalled func(Step)
 }
 
@@ -47,9 +43,9 @@ type Failure struct {
 	Step Step
 }
 
-// Run starts a child and follows it to its end. It returns nil if the task was done.
-// Whatever the child does, Run returns soon after ctx ends: a child that cannot be
-// killed is abandoned, and while it lives Run starts no other in its place.
+// Run starts a child and follows it to its end, under the [limits] of ctx. It returns nil
+// if the task was done. Whatever the child does, Run returns soon after ctx ends: a child
+// that cannot be killed is abandoned, and while it lives Run starts no other in its place.
 func Run(ctx context.Context, task Task) *Failure {
 	if ctx.Err() != nil {
 		return &Failure{Problem: nvml.Explain(ctx.Err())}
@@ -57,6 +53,7 @@ func Run(ctx context.Context, task Task) *Failure {
 	if problem := abandoned.keepClear(ctx, &task.Request); problem != nil {
 		return &Failure{Problem: problem, Step: Step{Name: "starting"}}
 	}
+	task.Limits = limits.Of(ctx)
 	p, err := start(task)
 	if err != nil {
 		return &Failure{Problem: &api.Problem{
@@ -64,9 +61,16 @@ func Run(ctx context.Context, task Task) *Failure {
 		}}
 	}
 	defer p.abandon()
-	s := supervisor{task: task, process: p, step: Step{Name: "starting", Patient: true}}
+	failure := supervise(ctx, task, p)
+	if failure != nil {
+		abandoned.add(p, task.Request, failure.Step)
+	}
+	return failure
+}
+
+func supervise(ctx context.Context, task Task, p *process) *Failure {
+	s := supervisor{task: task, process: p, limits: limits.Of(ctx), step: Step{Name: "starting", Patient: true}, lastMessage: time.Now()}
 	if problem := s.follow(ctx); problem != nil {
-		abandoned.add(p, task.Request, s.step)
 		return &Failure{problem, s.step}
 	}
 	return nil
@@ -75,58 +79,113 @@ func Run(ctx context.Context, task Task) *Failure {
 type supervisor struct {
 	task Task
 	*process
-	step Step
+	limits limits.Limits
+	step   Step
+	// lastMessage is when the child last showed progress, and stalled whether the silence since has been reported.
+	lastMessage time.Time
+	stalled     bool
 }
 
 func (s *supervisor) follow(ctx context.Context) *api.Problem {
-	stall, hang := time.NewTimer(stallAfter), time.NewTimer(StepLimit)
-	defer stall.Stop()
-	defer hang.Stop()
+	timer := time.NewTimer(s.limits.Stall)
+	defer timer.Stop()
 	var pauses <-chan time.Time
-	if s.task.Role != Monitor { // the daemon looks out for a pause itself, and less often
+	if !s.task.isEndless() { // the daemon checks for a pause itself, and less often
 		pauses = time.Tick(pauseCheck)
 	}
-	for since := time.Now(); ; {
+	for {
 		select {
 		case m, open := <-s.messages:
-			if !open {
+			switch {
+			case !open:
 				return s.crash()
-			}
-			if m.End != nil {
+			case m.End != nil:
 				s.letExit(ctx)
 				return m.End.Problem
-			}
-			if s.handle(m); m.Xids != nil {
-				continue // another thread sent them, so they do not show that the step has returned
-			}
-			since = time.Now()
-			stall.Reset(s.step.Rest + stallAfter)
-			hang.Reset(s.step.Rest + StepLimit)
-		case <-stall.C:
-			if s.task.Stalled != nil {
-				s.task.Stalled(s.step)
-			}
-		case <-hang.C:
-			if !s.step.Patient {
-				return &api.Problem{Code: api.ReasonGPUHung, Message: fmt.Sprintf(
-					"the GPU hung: %s took over %v. Drain it and reset it, or reboot; 'dmesg' may show an Xid.", s.step.Name, StepLimit)}
-			}
-			if s.task.Role == Monitor {
-				silent := time.Since(since) - s.step.Rest
-				if silent >= patientLimit {
-					return s.stop(context.DeadlineExceeded, silent)
+			case m.FastForward > 0:
+				if problem := s.fastForward(ctx, m.FastForward); problem != nil {
+					return problem
 				}
-				hang.Reset(patientLimit - silent)
+			case m.Xids != nil:
+				s.handle(m) // another thread sent them, so they do not show that the step has returned
+			default:
+				s.handle(m)
+				s.lastMessage = time.Now()
+				s.stalled = false
+			}
+		case <-timer.C:
+			if problem := s.checkSilence(); problem != nil {
+				return problem
 			}
 		case <-pauses:
 			if problem := pause.Problem(); problem != nil {
-				_ = s.stop(problem, 0) // even a burn that ends in good order was cut short
+				_ = s.stop(problem) // even a burn that ends in good order was cut short
 				return problem
 			}
 		case <-ctx.Done():
-			return s.stop(ctx.Err(), time.Since(since))
+			return s.stop(ctx.Err())
+		}
+		timer.Reset(s.nextLimit() - s.silence())
+	}
+}
+
+// silence is how long the present step has taken, beyond any sleep that it announced.
+func (s *supervisor) silence() time.Duration {
+	return time.Since(s.lastMessage) - s.step.Sleep
+}
+
+// hangLimit is the silence at which the child is given up.
+func (s *supervisor) hangLimit() time.Duration {
+	const never = 100 * 365 * 24 * time.Hour
+	switch {
+	case !s.step.Patient:
+		return s.limits.Step
+	case s.task.isEndless(): // it has no deadline, so even its patient steps need a limit
+		return 2 * s.limits.Step
+	default:
+		return never
+	}
+}
+
+func (s *supervisor) nextLimit() time.Duration {
+	if s.stalled {
+		return s.hangLimit()
+	}
+	return min(s.limits.Stall, s.hangLimit())
+}
+
+// checkSilence reports a stall, and returns a problem for a hang.
+func (s *supervisor) checkSilence() *api.Problem {
+	if !s.stalled && s.silence() >= s.limits.Stall {
+		s.stalled = true
+		if s.task.Stalled != nil {
+			s.task.Stalled(s.step)
 		}
 	}
+	switch {
+	case s.silence() < s.hangLimit():
+		return nil
+	case s.step.Patient:
+		return s.stop(context.DeadlineExceeded)
+	default:
+		return &api.Problem{Code: api.ReasonGPUHung, Message: fmt.Sprintf(
+			"the GPU hung: %s took over %v. Drain it and reset it, or reboot; 'dmesg' may show an Xid.", s.step.Name, s.limits.Step)}
+	}
+}
+
+// fastForward acts as if the child had been silent for so much longer, or until the deadline if that is sooner.
+func (s *supervisor) fastForward(ctx context.Context, by time.Duration) *api.Problem {
+	deadline, hasDeadline := ctx.Deadline()
+	timesOut := hasDeadline && time.Until(deadline) <= by
+	if timesOut {
+		by = time.Until(deadline)
+	}
+	s.lastMessage = s.lastMessage.Add(-by)
+	problem := s.checkSilence()
+	if problem == nil && timesOut {
+		return s.stop(context.DeadlineExceeded)
+	}
+	return problem
 }
 
 func (s *supervisor) handle(m Message) {
@@ -150,54 +209,59 @@ func (s *supervisor) letExit(ctx context.Context) {
 	}
 }
 
-// stop asks the child to end. Only a burn has anything more to say.
-func (s *supervisor) stop(cause error, silent time.Duration) *api.Problem {
-	s.askToStop()
+// stop asks the child to end, and returns the problem that the cause amounts to.
+func (s *supervisor) stop(cause error) *api.Problem {
+	silence := s.silence()
+	timedOut := errors.Is(cause, context.DeadlineExceeded)
 	grace := graceAtInterrupt
-	if errors.Is(cause, context.DeadlineExceeded) {
+	switch {
+	case s.task.Role.onlyReads():
+		grace = 0
+	case timedOut:
 		grace = graceAtDeadline
 	}
-	if s.task.Role.onlyReads() {
-		grace = 0
-	}
-	for limit, messages, over := time.After(grace), s.messages, false; !over; {
-		select {
-		case m, open := <-messages:
-			switch {
-			case !open:
-				messages = nil
-			case s.task.Role != Burn:
-			case m.End != nil:
-				s.letExit(context.Background())
-				return m.End.Problem
-			default:
-				s.handle(m)
-			}
-		case <-s.exitedAfter(messages):
-			over = true
-		case <-limit:
-			over = true
-		}
+	s.askToStop()
+	if end := s.drain(grace); end != nil {
+		s.letExit(context.Background())
+		return end.Problem
 	}
 
 	switch {
-	case !errors.Is(cause, context.DeadlineExceeded):
+	case !timedOut:
 		return nvml.Explain(cause)
-	case s.step.Patient && silent >= StepLimit:
+	case s.step.Patient && silence >= s.limits.Step:
 		return &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
-			"the driver hung: %s had not returned after %v. See 'dmesg'; a reboot may be needed.", s.step.Name, silent.Round(time.Second))}
+			"the driver hung: %s had not returned after %v. See 'dmesg'; a reboot may be needed.", s.step.Name, silence.Round(time.Second))}
 	default:
 		return &api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf(
 			"time ran out during %s. Allow more with --timeout; if it runs out there again, see 'dmesg'.", s.step.Name)}
 	}
 }
 
-// exitedAfter holds the exit back until the messages before it have been read.
-func (s *supervisor) exitedAfter(messages <-chan Message) <-chan struct{} {
-	if messages != nil {
-		return nil
+// drain waits for a stopping child to exit. Only a burn has anything more to say, and drain returns its end.
+func (s *supervisor) drain(grace time.Duration) *End {
+	limit := time.After(grace)
+	messages := s.messages
+	var exited <-chan struct{} // nil until the last message has been read
+	for {
+		select {
+		case m, open := <-messages:
+			switch {
+			case !open:
+				messages = nil
+				exited = s.exited
+			case s.task.Role != Burn, m.FastForward > 0:
+			case m.End != nil:
+				return m.End
+			default:
+				s.handle(m)
+			}
+		case <-exited:
+			return nil
+		case <-limit:
+			return nil
+		}
 	}
-	return s.exited
 }
 
 func (s *supervisor) crash() *api.Problem {
