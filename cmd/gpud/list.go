@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
@@ -36,7 +37,7 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	sensor.ExcuseIfAllHung(list.GPUs)
-	if list.GPUs, err = sensor.Named(list.GPUs, listOf(c, "gpu")); err != nil {
+	if list.GPUs, err = identity.Named(list.GPUs, listOf(c, "gpu")); err != nil {
 		return err
 	}
 

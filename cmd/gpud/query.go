@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/sensor"
@@ -84,7 +85,7 @@ func runQuery(c *cli.Context) error {
 		return err
 	}
 	sensor.ExcuseIfAllHung(read.gpus)
-	chosen, err := sensor.Named(read.gpus, listOf(c, "gpu"))
+	chosen, err := identity.Named(read.gpus, listOf(c, "gpu"))
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // known returns the cache, or why it holds no GPU.
@@ -31,7 +31,7 @@ func (d *daemon) getGPU(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	id := r.PathValue("id")
-	switch places := sensor.Matching(c.GPUs, id); len(places) {
+	switch places := identity.Matching(c.GPUs, id); len(places) {
 	case 0:
 		return refuse(http.StatusNotFound, api.ReasonNotFound, "%.100q names no GPU. Give an index, a UUID or a PCI address, as /v1/gpus shows them.", id)
 	case 1:

@@ -8,16 +8,12 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 func newEvent(kind api.EventKind, card api.Card, when time.Time, message string) api.Event {
 	when = when.UTC()
 	return api.Event{Kind: kind, Card: card, Count: 1, FirstSeen: api.Some(when), LastSeen: api.Some(when), Message: message}
-}
-
-func refOf(id api.Identity) api.Card {
-	return api.Card{UUID: id.UUID, PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}
 }
 
 func selftestEvent(report api.Report, g api.GPUReport, by string) api.Event {
@@ -29,7 +25,7 @@ func selftestEvent(report api.Report, g api.GPUReport, by string) api.Event {
 	if g.Detail != "" {
 		message += ": " + g.Detail
 	}
-	e := newEvent(api.EventSelftest, refOf(g.Identity), time.Now(), message)
+	e := newEvent(api.EventSelftest, identity.CardOf(g.Identity), time.Now(), message)
 	e.Verdict = g.Verdict
 	return e
 }
@@ -95,7 +91,7 @@ func verdictEvents(changes []api.VerdictChange, h api.Health, now time.Time) (ev
 	for _, c := range changes {
 		card, o := api.Card{}, h.Outcome
 		if i := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return g.UUID == c.UUID }); i >= 0 && c.UUID != "" {
-			card, o = refOf(h.GPUs[i].Identity), h.GPUs[i].Outcome
+			card, o = identity.CardOf(h.GPUs[i].Identity), h.GPUs[i].Outcome
 		}
 		e := newEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
 		if e.Verdict = c.To; o.Reason != "" {

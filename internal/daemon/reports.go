@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -36,7 +37,7 @@ func (d *daemon) telling(report api.Report) (parts []api.GPUReport) {
 	// A daemon that has yet to see a card cannot tell whose the report is, and must not lose a failure.
 	known := d.keeper.latest().GPUs
 	for _, g := range report.GPUs {
-		g.UUID, g.ParentUUID, g.Burn, g.Findings = cardOf(g.Identity), "", nil, nil
+		g.UUID, g.ParentUUID, g.Burn, g.Findings = identity.CardOf(g.Identity).UUID, "", nil, nil
 		isOurs := len(known) == 0 || slices.ContainsFunc(known, func(k api.GPUHealth) bool { return k.UUID == g.UUID })
 		if g.UUID != "" && isOurs && !wasPutOff(g.Reason) {
 			parts = append(parts, g)

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -145,7 +146,7 @@ func (d *daemon) testUnasked(ctx context.Context, plan checks.Plan, cards ...api
 	for _, uuid := range cards {
 		t := d.schedule.cards[uuid]
 		t.ended, t.refused = now, time.Time{}
-		isRefusal := func(g api.GPUReport) bool { return cardOf(g.Identity) == uuid && wasPutOff(g.Reason) }
+		isRefusal := func(g api.GPUReport) bool { return identity.CardOf(g.Identity).UUID == uuid && wasPutOff(g.Reason) }
 		if report.Reason == api.ReasonStarting || report.Reason == api.ReasonPaused || slices.ContainsFunc(report.GPUs, isRefusal) {
 			t.busy, t.refused = now, now
 		} else {
@@ -160,12 +161,4 @@ func (d *daemon) testUnasked(ctx context.Context, plan checks.Plan, cards ...api
 // wasPutOff reports whether a test gave way or never began, and so says nothing of the card.
 func wasPutOff(reason api.Reason) bool {
 	return reason == api.ReasonBusy || reason == api.ReasonInterrupted || reason == api.ReasonPaused
-}
-
-// cardOf returns the UUID of a card, or of a MIG instance's card.
-func cardOf(id api.Identity) api.UUID {
-	if id.ParentUUID != "" {
-		return id.ParentUUID
-	}
-	return id.UUID
 }

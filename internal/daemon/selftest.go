@@ -8,8 +8,8 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -84,7 +84,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 		return options, 0, err
 	}
 	if known := d.cache.Load().GPUs; known != nil {
-		if _, err = sensor.Named(known, r.GPUs); err != nil {
+		if _, err = identity.Named(known, r.GPUs); err != nil {
 			return options, 0, err
 		}
 	}

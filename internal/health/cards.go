@@ -8,7 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // A card is a whole GPU in a look.
@@ -18,12 +18,7 @@ type card struct {
 	hasInstances bool
 }
 
-// cardOf names the card itself, even for a MIG instance, which may be gone tomorrow.
-func cardOf(id api.Identity) api.Card {
-	return api.Card{UUID: cmp.Or(id.ParentUUID, id.UUID), PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}
-}
-
-func (c *card) ref() api.Card { return cardOf(c.Identity) }
+func (c *card) ref() api.Card { return identity.CardOf(c.Identity) }
 
 func (c *card) isNamed() bool { return c.UUID != "" || c.PCI.Valid }
 
@@ -107,7 +102,7 @@ var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may n
 func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
 	onBus, claimed := map[api.Optional[string]]bool{}, map[api.Optional[string]]bool{}
 	for _, d := range l.PCIDevices {
-		onBus[kernlog.PCIPrefix(d.Address)] = true
+		onBus[identity.PCIPrefix(d.Address)] = true
 	}
 	for i := range cards {
 		slot := cards[i].ref().PCIPrefix
@@ -116,7 +111,7 @@ func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
 		}
 	}
 	for _, d := range l.PCIDevices {
-		if !d.Switch && !isLent(d) && !claimed[kernlog.PCIPrefix(d.Address)] {
+		if !d.Switch && !isLent(d) && !claimed[identity.PCIPrefix(d.Address)] {
 			slots = append(slots, d)
 		}
 	}
@@ -130,21 +125,15 @@ func isLent(d host.PCIDevice) bool {
 
 func (l *Look) isSlotLent(prefix api.Optional[string]) bool {
 	return slices.ContainsFunc(l.PCIDevices, func(d host.PCIDevice) bool {
-		return !d.Switch && isLent(d) && kernlog.PCIPrefix(d.Address) == prefix
+		return !d.Switch && isLent(d) && identity.PCIPrefix(d.Address) == prefix
 	})
 }
 
 func find(cards []card, wanted api.Card) *card {
 	for i := range cards {
-		if ref := cards[i].ref(); cards[i].isNamed() && isCard(ref, wanted) {
+		if ref := cards[i].ref(); cards[i].isNamed() && identity.IsCard(ref, wanted) {
 			return &cards[i]
 		}
 	}
 	return nil
-}
-
-// isCard is sameCard for a card of this machine, whatever a log calls the host.
-func isCard(ref, wanted api.Card) bool {
-	ref.Host = wanted.Host
-	return sameCard(&ref, &wanted)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 const (
@@ -25,7 +26,7 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		remedy(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, onHost)
 		return findings
 	case event.RecoveryAction == api.Some(0):
-		remedy(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool { return sameCard(&f.Card, &event.Card) })
+		remedy(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool { return identity.SameCard(f.Card, event.Card) })
 		return findings
 	}
 	code, _ := diagnose(event, event.Count, overrides)
@@ -50,7 +51,7 @@ func standing(findings []api.Finding, code string, card api.Card, now api.Option
 	recurrences := 0
 	for i := range findings {
 		switch f := &findings[i]; {
-		case f.Code != code || !sameCard(&f.Card, &card):
+		case f.Code != code || !identity.SameCard(f.Card, card):
 		case f.Cleared == nil:
 			if f.UUID == "" {
 				f.UUID, f.Serial = card.UUID, card.Serial
@@ -71,14 +72,6 @@ func remedy(findings []api.Finding, how api.Clearance, isChosen func(*api.Findin
 			f.Cleared = &how
 		}
 	}
-}
-
-// sameCard goes by UUID where both have one, since a slot can get another card.
-func sameCard(a, b *api.Card) bool {
-	if a.UUID != "" && b.UUID != "" {
-		return a.UUID == b.UUID
-	}
-	return a.PCIPrefix == b.PCIPrefix && a.Host == b.Host && (a.PCIPrefix.Valid || a.UUID == b.UUID)
 }
 
 // isWithin is true if either time is unknown.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // burst is how close in time the findings of one incident are.
@@ -67,7 +68,7 @@ func explains(incident, f *api.Finding) bool {
 		return incident.Code == codeVersionMismatch
 	case f.Code == "probe_failed":
 		return incident.Code == codeLost || incident.Code == "unsupported_gpu"
-	case !sameCard(&incident.Card, &f.Card), !f.PCIPrefix.Valid && f.UUID == "":
+	case !identity.SameCard(incident.Card, f.Card), !f.PCIPrefix.Valid && f.UUID == "":
 		return false
 	case !slices.Contains(f.ClearsOn, api.RemedyReboot) || !slices.Contains(incident.ClearsOn, api.RemedyReboot):
 		// What outlasts a reboot must stay in sight.

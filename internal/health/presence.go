@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // judgeProblem looks at whether a card answers at all.
@@ -48,7 +48,7 @@ func (j *judge) judgePresence() {
 	missing := j.missing(cards)
 	for _, f := range j.findings {
 		isStill := func(o observation) bool {
-			return sameCard(&o.card, &f.Card) || f.PCIPrefix.Valid && o.card.PCIPrefix == f.PCIPrefix
+			return identity.SameCard(o.card, f.Card) || f.PCIPrefix.Valid && o.card.PCIPrefix == f.PCIPrefix
 		}
 		if f.Code == codeMissing && !slices.ContainsFunc(missing, isStill) {
 			j.observe(observation{code: codeMissing, card: f.Card, time: j.Time})
@@ -67,14 +67,14 @@ func (l *Look) missing(cards []card) (missing []observation) {
 		missing = append(missing, observation{code: codeMissing, card: card, holds: true, time: l.Time, evidence: evidence})
 	}
 	for _, slot := range l.unclaimedSlots(cards) {
-		card := api.Card{PCIPrefix: kernlog.PCIPrefix(slot.Address)}
-		if i := slices.IndexFunc(l.Inventory, func(id api.Identity) bool { return isCard(cardOf(id), card) }); i >= 0 {
-			card = cardOf(l.Inventory[i])
+		card := api.Card{PCIPrefix: identity.PCIPrefix(slot.Address)}
+		if i := slices.IndexFunc(l.Inventory, func(id api.Identity) bool { return identity.IsCard(identity.CardOf(id), card) }); i >= 0 {
+			card = identity.CardOf(l.Inventory[i])
 		}
 		add(card, slot.Address+" is on the PCI bus, but the driver does not list it")
 	}
 	for _, id := range l.departed(cards) {
-		if card := cardOf(id); !slices.ContainsFunc(missing, func(o observation) bool { return sameCard(&o.card, &card) }) {
+		if card := identity.CardOf(id); !slices.ContainsFunc(missing, func(o observation) bool { return identity.SameCard(o.card, card) }) {
 			add(card, fmt.Sprintf("%s was at %s, and the driver no longer lists it", id.UUID, cmp.Or(id.PCI.Value, "an unknown address")))
 		}
 	}
@@ -88,7 +88,7 @@ func (l *Look) departed(cards []card) (departed []api.Identity) {
 		listed[cards[i].UUID] = true
 	}
 	for _, id := range l.Inventory {
-		slot := api.Card{PCIPrefix: cardOf(id).PCIPrefix}
+		slot := api.Card{PCIPrefix: identity.CardOf(id).PCIPrefix}
 		if l.isSlotLent(slot.PCIPrefix) {
 			continue
 		}
@@ -98,7 +98,7 @@ func (l *Look) departed(cards []card) (departed []api.Identity) {
 		successor := find(cards, slot)
 		// A card that only moved here, as when the bus is numbered anew, replaces nothing.
 		isReplaced := successor != nil && !slices.ContainsFunc(l.Inventory, func(old api.Identity) bool { return old.UUID == successor.UUID })
-		if find(cards, cardOf(id)) == nil && !isReplaced {
+		if find(cards, identity.CardOf(id)) == nil && !isReplaced {
 			departed = append(departed, id)
 		}
 	}
@@ -122,7 +122,7 @@ func NextInventory(findings []api.Finding, look Look) (inventory []api.Identity)
 	}
 	j := judge{findings: findings}
 	for _, id := range look.departed(cards) {
-		if f := j.latest(codeMissing, cardOf(id)); !look.Confined && (f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck) {
+		if f := j.latest(codeMissing, identity.CardOf(id)); !look.Confined && (f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck) {
 			inventory = append(inventory, id)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // AfterReport adds the faults that a self-test proved. A pass clears only slowness,
@@ -16,7 +17,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 		return findings
 	}
 	for _, g := range report.GPUs {
-		card, now := cardOf(g.Identity), api.Some(report.Time)
+		card, now := identity.CardOf(g.Identity), api.Some(report.Time)
 		if card.UUID == "" && !card.PCIPrefix.Valid {
 			continue
 		}
@@ -31,7 +32,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 			addEvidence(f, evidence)
 		}
 		remedy(findings, api.Clearance{By: api.RemedyRecovery, Time: now}, func(f *api.Finding) bool {
-			return f.Code == codeSlow && sameCard(&f.Card, &card) && isUpToSpeed(g, f.Evidence)
+			return f.Code == codeSlow && identity.SameCard(f.Card, card) && isUpToSpeed(g, f.Evidence)
 		})
 		for _, check := range g.Checks {
 			if code := string(check.Reason); code == codeWrongResult || code == codeUncorrectableECC || code == codeSlow {

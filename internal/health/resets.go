@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // notePause remembers that gpud let go of the cards, as it must before a reset.
@@ -42,7 +43,7 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 	if wasReset {
 		// What has been seen since the last look may have come after the reset.
 		remedy(j.findings, api.Clearance{By: api.RemedyReset, Time: stamp(s.Time)}, func(f *api.Finding) bool {
-			return isCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
+			return identity.IsCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
 		})
 		*m = cardMemory{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
 	}
@@ -65,7 +66,7 @@ func (j *judge) noteCounts() {
 		ref := cmp.Or(refs[uuid], api.Card{UUID: uuid})
 		m.Counts = nil
 		for _, f := range j.findings {
-			if f.Cleared == nil && isCard(ref, f.Card) && slices.Contains(f.ClearsOn, api.RemedyReset) {
+			if f.Cleared == nil && identity.IsCard(ref, f.Card) && slices.Contains(f.ClearsOn, api.RemedyReset) {
 				m.Counts = copyOf(m.Counts)
 				m.Counts[f.Code] = f.Count
 			}

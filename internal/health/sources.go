@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // Claim reports whether an event concerns this process's cards, or the node as a whole,
@@ -102,5 +103,5 @@ func (e Echoes) match(event api.Event, fromNVML bool, now time.Time) (Echoes, ap
 }
 
 func (e echo) isOf(event api.Event) bool {
-	return e.Xid == event.Xid.Value && isCard(e.Card, event.Card)
+	return e.Xid == event.Xid.Value && identity.IsCard(e.Card, event.Card)
 }

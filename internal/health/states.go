@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // An observation says whether a fault shows in one reading.
@@ -97,7 +98,7 @@ func (j *judge) failedRepairs(code string, card api.Card) (count int) {
 	for _, f := range j.findings {
 		// A lost card that a reboot does not bring back is missing.
 		isSame := f.Code == code || f.Code == codeLost && code == codeMissing
-		if isSame && sameCard(&f.Card, &card) && f.Cleared != nil && isWithin(f.Cleared.Time, api.Some(j.Time), recurrenceWindow) &&
+		if isSame && identity.SameCard(f.Card, card) && f.Cleared != nil && isWithin(f.Cleared.Time, api.Some(j.Time), recurrenceWindow) &&
 			(f.Cleared.By == api.RemedyReset || f.Cleared.By == api.RemedyReboot) {
 			count++
 		}
@@ -108,7 +109,7 @@ func (j *judge) failedRepairs(code string, card api.Card) (count int) {
 // latest returns a card's newest finding with this code, or nil.
 func (j *judge) latest(code string, card api.Card) *api.Finding {
 	for i := len(j.findings) - 1; i >= 0; i-- {
-		if f := &j.findings[i]; f.Code == code && sameCard(&f.Card, &card) {
+		if f := &j.findings[i]; f.Code == code && identity.SameCard(f.Card, card) {
 			return f
 		}
 	}

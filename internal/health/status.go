@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -22,7 +23,7 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 	for _, c := range cards {
 		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
 		rest = slices.DeleteFunc(rest, func(f api.Finding) bool {
-			isOurs := c.isNamed() && isCard(c.ref(), f.Card)
+			isOurs := c.isNamed() && identity.IsCard(c.ref(), f.Card)
 			if isOurs {
 				g.Findings = append(g.Findings, f)
 			}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 func FuzzRead(f *testing.F) {
@@ -22,7 +23,7 @@ func FuzzRead(f *testing.F) {
 			if e.Kind == "" || e.Count < 1 || (e.Kind == api.EventXid) != (e.Xid.Value > 0) || e.PID == api.Some(0) && e.Kind == api.EventXid {
 				t.Errorf("impossible event %+v", e)
 			}
-			if e.PCIPrefix.Valid && PCIPrefix(e.PCIPrefix.Value) != e.PCIPrefix {
+			if e.PCIPrefix.Valid && identity.PCIPrefix(e.PCIPrefix.Value) != e.PCIPrefix {
 				t.Errorf("address %q is not in its one form", e.PCIPrefix.Value)
 			}
 			if len(e.Message) > (patience+2)*maxMessageBytes || len(e.Host)+len(e.Stamp) > maxMessageBytes {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 const (
@@ -130,7 +131,7 @@ func (p *parser) line(e api.Event, line string) {
 	e.Message = driverTag + line
 	if rest, ok := strings.CutPrefix(line, "GPU "); ok {
 		word, rest := cutWord(strings.TrimPrefix(rest, "at "))
-		if e.PCIPrefix = PCIPrefix(strings.TrimSuffix(word, ":")); e.PCIPrefix.Valid {
+		if e.PCIPrefix = identity.PCIPrefix(strings.TrimSuffix(word, ":")); e.PCIPrefix.Valid {
 			line = rest
 		}
 	}
@@ -190,7 +191,7 @@ func (p *parser) lost(e *api.Event) {
 func (p *parser) introduction(e api.Event, line string) {
 	if rest, ok := strings.CutPrefix(line, "The NVIDIA GPU "); ok {
 		address, _ := cutWord(rest)
-		e.PCIPrefix = PCIPrefix(address)
+		e.PCIPrefix = identity.PCIPrefix(address)
 	} else if p.seen <= p.introduced.until {
 		e = p.introduced.event
 		e.Message += " " + line

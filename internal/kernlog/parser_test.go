@@ -204,14 +204,3 @@ func TestEveryMessageBehindEveryPrefix(t *testing.T) {
 		}
 	}
 }
-
-func TestPCIPrefix(t *testing.T) {
-	for address, want := range map[string]string{
-		"00000000:4E:00.0": "0000:4e:00", "0000:4e:00.0": "0000:4e:00", "0000000F:01:00.0": "000f:01:00", "10001:c2:00": "10001:c2:00",
-		"0001:00": "", "10de:2331": "", "0x24:0x72:1500": "", "": "",
-	} {
-		if got := PCIPrefix(address); got.Value != want || got.Valid != (want != "") {
-			t.Errorf("PCIPrefix(%q) = %+v, want %q", address, got, want)
-		}
-	}
-}

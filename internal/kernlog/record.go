@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // firstUserPriority is where facility 0 ends. No program can write a lower one.
@@ -63,5 +65,5 @@ func beginsWithProcess(text string) bool {
 	}
 	_, heading, _ := strings.Cut(text, switchTag)
 	place, number, _ := cutHeading(heading)
-	return number.Valid && !PCIPrefix(place).Valid
+	return number.Valid && !identity.PCIPrefix(place).Valid
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // cutHeading reads "PCI:0000:3b:00 GPU-I:05): 94, ", with which Xids and SXids begin.
@@ -24,7 +25,7 @@ func parseXid(e *api.Event, text string) bool {
 		return false
 	}
 	address, instance := cutWord(place)
-	e.Kind, e.Xid, e.PCIPrefix = api.EventXid, xid, PCIPrefix(address)
+	e.Kind, e.Xid, e.PCIPrefix = api.EventXid, xid, identity.PCIPrefix(address)
 	e.GPUInstanceID, e.ComputeInstanceID = numberAfter(instance, "GPU-I:"), numberAfter(instance, "GPU-CI:")
 
 	if rest, ok := strings.CutPrefix(text, "pid="); ok {
@@ -77,7 +78,7 @@ func parseSXid(e *api.Event, text string) (isEvent, ok bool) {
 	if !sxid.Valid {
 		return false, false
 	}
-	e.Kind, e.SXid, e.PCIPrefix, e.Link = api.EventSXid, sxid, PCIPrefix(place), numberAfter(text, "Link ")
+	e.Kind, e.SXid, e.PCIPrefix, e.Link = api.EventSXid, sxid, identity.PCIPrefix(place), numberAfter(text, "Link ")
 	if word, _, _ := strings.Cut(text, ","); word == "Fatal" || word == "Non-fatal" {
 		e.Fatal = api.Some(word == "Fatal")
 	}

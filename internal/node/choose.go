@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 )
 
@@ -23,10 +24,13 @@ func (s survey) targets(names []string) ([]sensor.Card, error) {
 	if len(s.Cards) == 0 {
 		return nil, sensor.ErrNoGPU
 	}
-	cards, err := sensor.NamedCards(s.Cards, names)
+	named, err := identity.Named(sensor.GPUsOf(s.Cards), names)
 	if err != nil {
 		return nil, err
 	}
+	cards := sensor.Filter(s.Cards, func(c sensor.Card) bool {
+		return slices.ContainsFunc(named, func(g api.GPU) bool { return identity.SameDevice(g.Identity, c.Identity) })
+	})
 	if value, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
 		if cards, err = s.narrow(cards, value, len(names) > 0); err != nil {
 			return nil, err
@@ -54,9 +58,7 @@ func (s survey) narrow(cards []sensor.Card, value string, byName bool) ([]sensor
 	why := "CUDA_VISIBLE_DEVICES is empty"
 	if dropped != nil {
 		why = dropped.Error()
-		for _, c := range sensor.Unidentified(s.Cards) {
-			visible = append(visible, c.GPU)
-		}
+		visible = append(visible, identity.Unidentified(sensor.GPUsOf(s.Cards))...)
 	}
 	if len(visible) == 0 {
 		return nil, &api.Problem{Code: api.ReasonNoGPU, Message: fmt.Sprintf("no GPU is visible (%s). Unset the variable, or list indices or UUIDs in it.", why)}

@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker"
@@ -106,7 +107,7 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 // callersOrder lists indices as --gpu, or else CUDA_VISIBLE_DEVICES, gives them. Both have been checked.
 func (s survey) callersOrder(names []string) (indices []int) {
 	for _, name := range names {
-		cards, _ := sensor.NamedCards(s.Cards, []string{name})
+		cards, _ := identity.Named(sensor.GPUsOf(s.Cards), []string{name})
 		for _, c := range cards {
 			indices = append(indices, c.Index)
 		}

@@ -3,11 +3,11 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -36,7 +36,7 @@ func (d *Dossier) Cards() (cards []Card, others []Finding) {
 		}
 	}
 	join := func(id api.Identity, o api.Outcome, unavailable map[string]api.Absence) *Card {
-		i := slices.IndexFunc(cards, func(c Card) bool { return isSame(c.Identity, id) })
+		i := slices.IndexFunc(cards, func(c Card) bool { return identity.SameDevice(c.Identity, id) })
 		if i < 0 {
 			i, cards = len(cards), append(cards, Card{GPU: api.GPU{Identity: id, Unavailable: unavailable}})
 		} else if cards[i].UUID == "" {
@@ -90,21 +90,9 @@ func (d *Dossier) Cards() (cards []Card, others []Finding) {
 	return cards, others
 }
 
-// isSame goes by UUID where both have one, since indices shift when a card is lost.
-func isSame(a, b api.Identity) bool {
-	if a.UUID != "" && b.UUID != "" {
-		return a.UUID == b.UUID
-	}
-	return a.Index == b.Index && a.ParentUUID == b.ParentUUID
-}
-
 // Has reports whether a finding or an event is about this card.
 func (c *Card) Has(card api.Card) bool {
-	if uuid := cmp.Or(c.ParentUUID, c.UUID); uuid != "" && card.UUID != "" {
-		return uuid == card.UUID
-	}
-	slot, _, _ := strings.Cut(c.PCI.Value, ".")
-	return slot != "" && slot == card.PCIPrefix.Value
+	return identity.IsOn(card, c.Identity)
 }
 
 func isRepeat(a, b api.Finding) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -28,7 +29,7 @@ func (d *Dossier) Narrow(names []string) error {
 	}
 	isOut := func(id api.Identity) bool {
 		return !slices.ContainsFunc(chosen, func(c api.GPU) bool {
-			return isSame(c.Identity, id) || c.UUID != "" && c.UUID == id.ParentUUID || id.UUID != "" && c.ParentUUID == id.UUID
+			return identity.SameDevice(c.Identity, id) || c.UUID != "" && c.UUID == id.ParentUUID || id.UUID != "" && c.ParentUUID == id.UUID
 		})
 	}
 	isOfAnother := func(card api.Card) bool {

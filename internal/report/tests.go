@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -43,7 +44,7 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 		switch {
 		case isHang(tested.Reason):
 			isNVMLStuck = isNVMLStuck || slices.ContainsFunc(g.cards, func(c api.GPU) bool {
-				return isSame(c.Identity, tested.Identity) && c.Problem != nil && isHang(c.Problem.Code)
+				return identity.SameDevice(c.Identity, tested.Identity) && c.Problem != nil && isHang(c.Problem.Code)
 			})
 		case len(tested.Checks) > 0:
 			fit = append(fit, string(tested.UUID))

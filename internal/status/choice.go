@@ -8,8 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -23,8 +22,8 @@ func Choose(h api.Health, names []string) (chosen Choice, _ error) {
 		absent = append(absent, api.GPU{Identity: api.Identity{Index: -1, UUID: f.UUID, PCI: api.Optional[string]{Value: f.PCIPrefix.Value + ".0", Valid: f.PCIPrefix.Valid}}})
 	}
 	for _, name := range names {
-		found, err := sensor.Named(gpusOf(h), []string{name})
-		if places := sensor.Matching(absent, strings.TrimSpace(name)); err != nil && len(places) > 0 && !strings.HasPrefix(name, "-") {
+		found, err := identity.Named(gpusOf(h), []string{name})
+		if places := identity.Matching(absent, strings.TrimSpace(name)); err != nil && len(places) > 0 && !strings.HasPrefix(name, "-") {
 			first := absent[places[0]]
 			if !slices.ContainsFunc(places, func(i int) bool { return absent[i].Identity != first.Identity }) {
 				found, err = []api.GPU{first}, nil
@@ -42,15 +41,7 @@ func Choose(h api.Health, names []string) (chosen Choice, _ error) {
 
 // Has reports whether a finding's or an event's card is among the chosen.
 func (c Choice) Has(card api.Card) bool {
-	return slices.ContainsFunc(c, func(g api.GPU) bool { return isOn(card, g.Identity) })
-}
-
-// isOn goes by UUID where both have one, since a slot can get another card. A MIG instance shares its card's fate.
-func isOn(card api.Card, id api.Identity) bool {
-	if uuid := cmp.Or(id.ParentUUID, id.UUID); uuid != "" && card.UUID != "" {
-		return uuid == card.UUID
-	}
-	return card.PCIPrefix.Valid && card.PCIPrefix == kernlog.PCIPrefix(id.PCI.Value)
+	return slices.ContainsFunc(c, func(g api.GPU) bool { return identity.IsOn(card, g.Identity) })
 }
 
 // Narrow leaves out the cards that are not named, and their part in the node's verdict.

@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -70,10 +71,10 @@ func (k Known) against(id api.Identity) (findings []api.Finding, wasRead bool) {
 		all := slices.Clone(h.Findings) // those of a card that the daemon does not list just now
 		for _, g := range h.GPUs {
 			all = append(all, g.Findings...)
-			wasRead = wasRead || g.Verdict != api.Unknown && isOn(api.Card{UUID: g.UUID}, id)
+			wasRead = wasRead || g.Verdict != api.Unknown && identity.IsOn(api.Card{UUID: g.UUID}, id)
 		}
 		for _, f := range all {
-			if isOn(f.Card, id) && !slices.ContainsFunc(findings, func(x api.Finding) bool { return x.Code == f.Code }) {
+			if identity.IsOn(f.Card, id) && !slices.ContainsFunc(findings, func(x api.Finding) bool { return x.Code == f.Code }) {
 				findings = append(findings, f)
 			}
 		}

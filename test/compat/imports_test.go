@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"kernels", "device"},
 	{"internal/driver", "internal/health", "internal/mathref"},
 	{"internal/kernlog", "internal/suite"},
+	{"internal/identity"},
 	{"internal/host", "internal/textfile", "internal/errcode", "internal/format", "internal/version", "client"},
 	{"api"},
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // Past xidLimit different numbers, a card's Xids are counted under otherXids.
@@ -74,7 +74,7 @@ func (l Ledger) withXids(events []api.Event, weight int) Ledger {
 // xidsOf includes those that came before the card could be named.
 func (l Ledger) xidsOf(id api.Identity) xidTally {
 	sum := xidTally{byNumber: map[string]xidCount{}}
-	for _, key := range []cardKey{{pciPrefix: kernlog.PCIPrefix(id.PCI.Value).Value}, {uuid: id.UUID}} {
+	for _, key := range []cardKey{{pciPrefix: identity.PCIPrefix(id.PCI.Value).Value}, {uuid: id.UUID}} {
 		t := l.xids[key]
 		for number, c := range t.byNumber {
 			sum.byNumber[number] = sum.byNumber[number].plus(c)

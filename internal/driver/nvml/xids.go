@@ -9,7 +9,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // An XidListener hears of Xids from NVML, which unlike the kernel log needs no privilege.
@@ -41,7 +41,7 @@ func (l *XidListener) Add(c *Card, id api.Identity) error {
 		return none, c.handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.set)
 	})
 	if err == nil {
-		l.cards[c.handle] = api.Card{UUID: id.UUID, PCIPrefix: kernlog.PCIPrefix(id.PCI.Value), Serial: id.Serial.Value}
+		l.cards[c.handle] = identity.CardOf(id)
 	}
 	return err
 }

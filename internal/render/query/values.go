@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 func number[T int | uint64](o api.Optional[T]) string {
@@ -43,9 +44,8 @@ func titled(name, separator string) string {
 
 // pci formats the domain, the bus and the device.
 func pci(r *Row, format string) string {
-	var domain, bus, device uint32
-	_, _ = fmt.Sscanf(r.GPU.PCI.Value, "%x:%x:%x", &domain, &bus, &device) // gpud wrote it so
-	return fmt.Sprintf(format, domain, bus, device)
+	address, _ := identity.ParseAddress(r.GPU.PCI.Value) // gpud wrote it
+	return fmt.Sprintf(format, address.Domain, address.Bus, address.Device)
 }
 
 func activeLinks(r *Row) string {

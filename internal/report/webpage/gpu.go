@@ -34,7 +34,7 @@ type check struct {
 func (p *page) addGPUs(cards []report.Card) {
 	for i := range cards {
 		c := &cards[i]
-		g := &gpu{Card: *c, ID: fmt.Sprint("gpu-", i), Label: format.Label(c.Identity), Facts: identity(c.GPU)}
+		g := &gpu{Card: *c, ID: fmt.Sprint("gpu-", i), Label: format.Label(c.Identity), Facts: identityFacts(c.GPU)}
 		if c.Selftest == nil && c.Burn == nil {
 			g.Facts = append(g.Facts, lastTest(c, p.Events))
 		}
@@ -53,7 +53,7 @@ func (p *page) addGPUs(cards []report.Card) {
 	}
 }
 
-func identity(g api.GPU) []fact {
+func identityFacts(g api.GPU) []fact {
 	text := func(label, key string, value api.Optional[string]) fact {
 		if !value.Valid {
 			return fact{Label: label, Value: whyMissing(g.Unavailable[key]), IsGap: true}
