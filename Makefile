@@ -34,7 +34,7 @@ test-integration:
 
 sweep:
 	@$(MAKE) -s -j$$(nproc) sim
-	go test -count=1 -timeout 2h ./test/sweep -cases 0
+	go test -count=1 -timeout 2h ./test/sweep -cases 0 -real-time
 
 # The gpud that the tests run has the race detector too. Its reports go to files, since many a daemon ends by being killed.
 race:

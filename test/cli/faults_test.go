@@ -159,7 +159,6 @@ func TestOldDriversLackFunctions(t *testing.T) {
 	}
 }
 
-// These wait out the real limit of 20 s, side by side.
 func TestHangs(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -173,13 +172,14 @@ func TestHangs(t *testing.T) {
 		{"call cuDevicePrimaryCtxRetain hang", "2m", 3, []api.Reason{api.ReasonDriverHung, api.ReasonDriverHung, api.ReasonDriverHung}, "no GPU answers"},
 		{"call cuModuleLoadData gpu=1 hang", "2m", 1, []api.Reason{"", api.ReasonGPUHung, ""}, "loading kernels took over 20s"},
 		{"call nvmlShutdown hang", "2m", 0, []api.Reason{"", "", ""}, ""},
-		{"call nvmlInit_v2 hang", "44s", 3, nil, "the driver hung: nvmlInit_v2"},
-		{"call cuInit gpu=2 hang", "10s", 3, []api.Reason{"", "", api.ReasonTimeout}, "time ran out during starting CUDA"},
-		{"call nvmlDeviceGetName gpu=1 hang", "20s", 3, []api.Reason{"", api.ReasonTimeout, ""}, "--timeout"},
+		{"call nvmlInit_v2 hang", "2m", 3, nil, "the driver hung: nvmlInit_v2"},
+		{"call cuInit gpu=2 hang", "19s", 3, []api.Reason{"", "", api.ReasonTimeout}, "time ran out during starting CUDA"},
+		{"call nvmlDeviceGetName gpu=1 hang", "38s", 3, []api.Reason{"", api.ReasonTimeout, ""}, "--timeout"},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			t.Parallel()
 			n := simtest.NewNode(t, "gpus 3", c.fault)
+			n.FastForwardHangs()
 			r := report(n, c.exit, cheap("--timeout", c.timeout)...)
 			wantReasons(t, r, c.reasons...)
 			simtest.Holds(t, r.Detail, c.says)
@@ -193,7 +193,9 @@ func TestListAndQueryBlameNoCardWhenAllHang(t *testing.T) {
 	for _, command := range []string{"list", "query"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
-			simtest.NewNode(t, "gpus 2", "call nvmlDeviceGetEccMode hang").Expect(3, "no GPU answers", command, "--gpu", "1")
+			n := simtest.NewNode(t, "gpus 2", "call nvmlDeviceGetEccMode hang")
+			n.FastForwardHangs()
+			n.Expect(3, "no GPU answers", command, "--gpu", "1")
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -43,18 +44,28 @@ func makeUnkillable(n *simtest.Node, pid int) (release func()) {
 
 var errMainThread = errors.New("the main thread never ends")
 
+func servingWithQuickRetries(t *testing.T, scenario ...string) *simtest.Node {
+	n := newNode(t, scenario...)
+	n.SetLimits("retry=50ms")
+	n.StartDaemon()
+	n.AwaitState(api.DaemonWatching)
+	return n
+}
+
 func TestHungGPUHidesNoOtherAndIsNotRetriedWhileItsSensorLives(t *testing.T) {
 	t.Parallel()
-	n := serving(t, "gpus 3")
+	n := servingWithQuickRetries(t, "gpus 3")
 	sensor := n.AwaitCall("nvmlInit")
 	n.SetScenario("gpus 3", "call nvmlDeviceGetTemperature gpu=1 hang")
-	n.AwaitSample(1, "ages", func(s api.Sample) bool { return s.AgeSeconds > 3 })
+	n.AwaitCall("hang ")
+	// By then the sensor has named the slow call, and the other GPUs have a new one.
+	aged := n.AwaitSample(1, "ages", func(s api.Sample) bool { return s.AgeSeconds > 3 })
 	n.AwaitFresh(0)
 	n.AwaitFresh(2)
 	release := makeUnkillable(n, sensor)
-
+	simtest.Check(t, simtest.FastForward(sensor, time.Minute))
 	hung := n.AwaitProblem(1, api.ReasonGPUHung)
-	if !strings.Contains(hung.Problem.Message, "nvmlDeviceGetTemperature") || hung.AgeSeconds < 20 || hung.UUID == "" || !hung.TemperatureCelsius.Valid {
+	if !strings.Contains(hung.Problem.Message, "nvmlDeviceGetTemperature") || hung.AgeSeconds < aged.AgeSeconds || hung.UUID == "" || !hung.TemperatureCelsius.Valid {
 		t.Errorf("the hung GPU lacks its call, its age or its last values: %+v", hung)
 	}
 	n.Expect(1, "0, 41\n1, [Unknown Error]\n2, 41\n", "query", "--fields", "index,temperature.gpu")
@@ -87,7 +98,7 @@ func TestPauseNamesAChildThatCannotBeEnded(t *testing.T) {
 
 func TestCrashedSensorIsReplacedAndLoggedOnce(t *testing.T) {
 	t.Parallel()
-	n := serving(t)
+	n := servingWithQuickRetries(t)
 	n.SetScenario("call nvmlDeviceGetPowerUsage gpu=2 crash")
 	n.AwaitProblem(2, api.ReasonCrashed)
 	n.AwaitFresh(3)
@@ -99,7 +110,7 @@ func TestCrashedSensorIsReplacedAndLoggedOnce(t *testing.T) {
 
 func TestLostGPUKeepsItsIdentityAndReturnsAfterAReset(t *testing.T) {
 	t.Parallel()
-	n := serving(t)
+	n := servingWithQuickRetries(t)
 	before, err := n.Client().GPU(t.Context(), "2")
 	simtest.Check(t, err)
 	n.SetScenario("call nvmlDevice* gpu=2 return=15")
@@ -126,7 +137,7 @@ func TestDriverIsPickedUpLater(t *testing.T) {
 
 func TestBrokenCUDALeavesWhatNVMLKnows(t *testing.T) {
 	t.Parallel()
-	n := serving(t, "call cuInit return=802")
+	n := servingWithQuickRetries(t, "call cuInit return=802")
 	gpu, err := n.Client().GPU(t.Context(), "0")
 	simtest.Check(t, err)
 	simtest.Equal(t, "sm_count", gpu.Unavailable["sm_count"], api.Failed)

@@ -5,31 +5,51 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-// The hangs take over 20 s each, so they share one test, and wait side by side.
-func TestAHangIsAVerdict(t *testing.T) {
+func TestAHungGPUIsAVerdict(t *testing.T) {
 	t.Parallel()
-	one := simtest.Serving(t, "gpus 2")
-	whole, start := simtest.Serving(t, "gpus 1"), simtest.Booted(t, "call nvmlInit_v2 hang")
-	start.Start(simtest.Binary(), "serve")
-	follower := one.Command("events", "--follow")
-	follower.Stdout = one.AppendTo("followed")
-	one.Background(follower)
-	whole.SetScenario("gpus 1", "call nvmlDeviceGetCount_v2 hang")
-	one.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
-
-	h := one.AwaitFindings(api.Unhealthy, "1:gpu_hung")
+	n := simtest.Serving(t, "gpus 2")
+	n.FastForwardHangs()
+	n.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
+	h := n.AwaitFindings(api.Unhealthy, "1:gpu_hung")
 	simtest.Equal(t, "the other GPU", h.GPUs[0].Verdict, api.Healthy)
-	simtest.Eventually(one.T, "a follower outlasts the socket's time limits", func() bool { return strings.Contains(one.Read("followed"), "does not answer") })
-	for _, n := range []*simtest.Node{whole, start} {
-		// The sensor itself gives up only later, and in other words.
-		h := n.AwaitHealth("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
-		simtest.Equal(t, "verdict", h.Verdict, api.Unknown)
-		simtest.Holds(t, h.Detail, "has not answered")
+}
+
+func TestAFollowerOutlastsTheSocketsTimeLimits(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 2")
+	n.SetLimits("transfer=1s")
+	n.Serve()
+	n.FastForwardHangs()
+	follower := n.Command("events", "--follow")
+	follower.Stdout = n.AppendTo("followed")
+	n.Background(follower)
+	n.Printk(simtest.Xid(0, 13))
+	simtest.Eventually(t, "it follows", func() bool { return strings.Contains(n.Read("followed"), "Xid 13") })
+	time.Sleep(2 * time.Second) // what a whole answer may take
+	n.SetScenario("gpus 2", "call nvmlDeviceGetTemperature* gpu=1 hang")
+	simtest.Eventually(t, "it still follows", func() bool { return strings.Contains(n.Read("followed"), "does not answer") })
+}
+
+func TestASilentDriverIsAVerdict(t *testing.T) {
+	t.Parallel()
+	for _, call := range []string{"nvmlInit_v2", "nvmlDeviceGetCount_v2 nth=2"} {
+		t.Run(call, func(t *testing.T) {
+			t.Parallel()
+			n := simtest.Booted(t, "gpus 1", "call "+call+" hang")
+			n.SetLimits("silence=50ms")
+			n.Start(simtest.Binary(), "serve", "--poll-interval", "20ms")
+			n.AwaitCall("hang ")
+			// The sensor itself gives up only later, and in other words.
+			h := n.AwaitHealth("the driver is hung", func(h api.Health) bool { return h.Reason == api.ReasonDriverHung })
+			simtest.Equal(t, "verdict", h.Verdict, api.Unknown)
+			simtest.Holds(t, h.Detail, "has not answered")
+		})
 	}
 }
 

@@ -111,7 +111,8 @@ func TestADriverThatDoesNotStartIsWaitedForOnce(t *testing.T) {
 	for _, function := range []string{"nvmlInit*", "cuInit"} {
 		t.Run(function, func(t *testing.T) {
 			n := booted(t, "gpus 1", "call "+function+" hang")
-			out := n.Run("report", "--test", "--timeout", "2s", "-o", "page.html")
+			n.FastForwardHangs()
+			out := n.Run("report", "--test", "--timeout", "19s", "-o", "page.html")
 			simtest.Equal(t, "exit", out.Exit, 3)
 			lacks(t, out.Stderr, "2/3")
 			simtest.Holds(t, words(n.Read("page.html")), "The self-test and the burn: the driver does not answer")
@@ -121,6 +122,7 @@ func TestADriverThatDoesNotStartIsWaitedForOnce(t *testing.T) {
 
 func TestACardThatHangsInATestIsNotBurnt(t *testing.T) {
 	n := booted(t, "gpus 2", small, "call cuLaunchKernel gpu=1 hang")
+	n.FastForwardHangs()
 	d := simtest.RunJSON[report.Dossier](n, 1, "report", "--test", "--duration", "100ms", "-o", "page.html")
 	simtest.Equal(t, "reason", d.Reason, api.ReasonGPUHung)
 	simtest.Equal(t, "GPUs burnt", len(d.Burn.GPUs), 1)
@@ -129,12 +131,11 @@ func TestACardThatHangsInATestIsNotBurnt(t *testing.T) {
 }
 
 func TestACardThatHangsInNVMLEndsTheRunAfterTheSelftest(t *testing.T) {
-	// The other card is busy, so that the short limit cuts no test short.
+	// The other card is busy, so that it takes no time to test.
 	n := booted(t, "gpus 2", "gpu 0 processes=77:1M", "call nvmlDeviceGetMemoryInfo* gpu=1 hang")
-	out := n.Run("report", "--test", "--timeout", "4s", "-o", "page.html")
+	n.FastForwardHangs()
+	out := n.Run("report", "--test", "--timeout", "19s", "-o", "page.html")
 	simtest.Equal(t, "exit", out.Exit, 3)
 	lacks(t, out.Stderr, "3/3")
-	if d := saved(t, n, "page.json"); len(d.Inventory) == 2 && d.Selftest != nil && len(d.Selftest.GPUs) == 2 { // a loaded machine may not start the driver in time
-		simtest.Holds(t, words(n.Read("page.html")), "The driver's readings after the tests")
-	}
+	simtest.Holds(t, words(n.Read("page.html")), "The driver's readings after the tests")
 }

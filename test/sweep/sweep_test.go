@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,8 @@ func TestMain(m *testing.M) { simtest.Main(m) }
 var (
 	sampleSize = flag.Int("cases", 40, "run so many of the cases, or with 0 all")
 	sampleSeed = flag.Uint64("seed", 1, "choose the cases by this")
+	realTime   = flag.Bool("real-time", false, "wait each hang out, and do not fast-forward it")
+	only       = flag.String("only", "", "run only the cases whose names hold this, such as /nvml")
 )
 
 // A fault is the words that stage it in a scenario.
@@ -49,6 +52,7 @@ type trial struct {
 
 func TestSweep(t *testing.T) {
 	trials := plan(t)
+	trials = slices.DeleteFunc(trials, func(c trial) bool { return !strings.Contains(c.name(), *only) })
 	t.Log(len(trials), "cases")
 	if *sampleSize > 0 {
 		rand.New(rand.NewPCG(*sampleSeed, 0)).Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
@@ -149,6 +153,9 @@ func (c trial) stage(t *testing.T) *simtest.Node {
 
 func (c trial) run(t *testing.T, endTurn func()) {
 	n := c.stage(t)
+	if !*realTime {
+		n.FastForwardHangs()
+	}
 	if c.fault == hangs { // from then on it only waits
 		time.AfterFunc(c.cleanTime+100*time.Millisecond, endTurn)
 	}
