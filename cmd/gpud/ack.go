@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
 )
@@ -38,7 +37,7 @@ func runAck(c *cli.Context) error {
 	}
 	asking, cancel := context.WithTimeout(c.Context, recordLimit)
 	defer cancel()
-	answer, err := client.New("").Ack(asking, request)
+	answer, err := newClient(c.Context).Ack(asking, request)
 	if err != nil {
 		return err
 	}

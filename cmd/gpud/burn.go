@@ -61,7 +61,7 @@ func burnAndHandOver(ctx context.Context, gpus []string, seed uint64, duration t
 	}, duration)
 	progress.Clear()
 	if err == nil {
-		handOver(report)
+		handOver(ctx, report)
 	}
 	return report, err
 }

@@ -69,7 +69,7 @@ func destinationOf(c *cli.Context) (destination, error) {
 }
 
 // write delivers all that it can, whatever else fails.
-func (to destination) write(d *report.Dossier) error {
+func (to destination) write(d *report.Data) error {
 	var page, data bytes.Buffer
 	if err := webpage.Write(&page, d); err != nil {
 		return err
@@ -116,7 +116,7 @@ func (to destination) write(d *report.Dossier) error {
 }
 
 // nameOf gives a name that sorts by host and then by time, and is safe whatever a saved report calls its host.
-func nameOf(d *report.Dossier) string {
+func nameOf(d *report.Data) string {
 	parts := []string{"gpud-report"}
 	host, _, _ := strings.Cut(d.Host, ".")
 	if host = strings.Map(func(r rune) rune {

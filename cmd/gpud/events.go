@@ -37,7 +37,7 @@ func runEvents(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	daemon := client.New("")
+	daemon := newClient(c.Context)
 	defer daemon.Close()
 	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()

@@ -20,7 +20,7 @@ import (
 
 const featureNames = "float16, bf16, tf32, fp8, tensor-cores, cooperative-launch, ecc"
 
-// needFlags are read by wishOf.
+// needFlags are read by requirementsOf.
 func needFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "count", Usage: "choose `N` GPUs", DefaultText: "1, or all that --gpu names"},
@@ -31,36 +31,36 @@ func needFlags() []cli.Flag {
 	}
 }
 
-func wishOf(c *cli.Context) (node.Wish, error) {
-	wish := node.Wish{GPUs: listOf(c, "gpu")}
+func requirementsOf(c *cli.Context) (node.Requirements, error) {
+	requirements := node.Requirements{GPUs: listOf(c, "gpu")}
 	settings, err := config.LoadIfPermitted(nil)
 	if err != nil {
-		return wish, err
+		return requirements, err
 	}
-	wish.Vet = func(ctx context.Context, seen func() sensor.View) node.Objector {
+	requirements.Vet = func(ctx context.Context, seen func() sensor.View) node.Objector {
 		return status.Ask(ctx, &settings, seen).Objection
 	}
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {
-		return wish, errcode.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))
+		return requirements, errcode.Usagef("cannot use --count %q. Give a whole number of GPUs, from 1.", c.String("count"))
 	}
-	wish.Count = int(count.Value)
+	requirements.Count = int(count.Value)
 	var ok bool
-	if wish.MinFreeBytes, ok = format.ParseBytes(c.String("min-free")); !ok && c.IsSet("min-free") {
-		return wish, errcode.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
+	if requirements.MinFreeBytes, ok = format.ParseBytes(c.String("min-free")); !ok && c.IsSet("min-free") {
+		return requirements, errcode.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
 	}
-	if wish.MinSMArch, ok = format.ParseSMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
-		return wish, errcode.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
+	if requirements.MinSMArch, ok = format.ParseSMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
+		return requirements, errcode.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
 	}
 	for _, given := range listOf(c, "require") {
 		// The keys of "gpud list --json" will do too.
 		name := strings.NewReplacer("_", "-", "bfloat16", "bf16", "fp16", "float16").Replace(strings.ToLower(given))
 		if !slices.Contains(strings.Split(featureNames, ", "), name) {
-			return wish, errcode.Usagef("there is no feature %q. Choose from %s.", given, featureNames)
+			return requirements, errcode.Usagef("there is no feature %q. Choose from %s.", given, featureNames)
 		}
-		wish.Features = append(wish.Features, device.Feature(name))
+		requirements.Features = append(requirements.Features, device.Feature(name))
 	}
-	return wish, nil
+	return requirements, nil
 }
 
 // explainNoFit gives the reason for each GPU on a line of its own, and then the next step.

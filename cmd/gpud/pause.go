@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
@@ -39,10 +38,10 @@ func runPause(c *cli.Context) error {
 	}
 	asking, cancel := context.WithTimeout(c.Context, pause.Limit+status.AnswerLimit)
 	defer cancel()
-	state, err := client.New("").Pause(asking, duration)
+	state, err := newClient(c.Context).Pause(asking, duration)
 	if isUnanswered(err) {
 		var holders pause.Holders
-		if holders, err = pause.Begin(duration); err == nil {
+		if holders, err = pause.Begin(c.Context, duration); err == nil {
 			state, err = holders.Wait(c.Context)
 		}
 	}

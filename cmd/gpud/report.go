@@ -53,12 +53,12 @@ func runReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var d *report.Dossier
+	var d *report.Data
 	var names []string
 	if saved != "" {
-		d, err = interruptibly(c.Context, "the end of the saved report", func() (*report.Dossier, error) { return readDossier(saved, listOf(c, "gpu")) })
+		d, err = interruptibly(c.Context, "the end of the saved report", func() (*report.Data, error) { return readSavedReport(saved, listOf(c, "gpu")) })
 	} else {
-		d, err = gatherDossier(c)
+		d, err = gatherReport(c)
 		if me, err := user.Current(); err == nil {
 			names = []string{me.Username, os.Getenv("SUDO_USER")} // they may be in a path
 		}
@@ -67,7 +67,7 @@ func runReport(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("redact") {
-		redact.Dossier(d, names...)
+		redact.Report(d, names...)
 	}
 	return afterPrinting(exitCodeOf(d.Verdict, c.Bool("strict")), to.write(d))
 }
@@ -95,7 +95,7 @@ func savedReportOf(c *cli.Context) (string, error) {
 	return c.Args().First(), nil
 }
 
-func readDossier(path string, gpus []string) (d *report.Dossier, err error) {
+func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -113,7 +113,7 @@ func readDossier(path string, gpus []string) (d *report.Dossier, err error) {
 	return d, d.Narrow(gpus)
 }
 
-func gatherDossier(c *cli.Context) (*report.Dossier, error) {
+func gatherReport(c *cli.Context) (*report.Data, error) {
 	expected, expectedErr := numberOf(c, "expect-gpus", 16)
 	lookLimit, limitErr := durationOf(c, "timeout", time.Minute)
 	settings, settingsErr := config.LoadIfPermitted(nil)
@@ -145,7 +145,7 @@ func acceptanceTests(c *cli.Context) (*report.Tests, error) {
 			ctx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
 			tested, err := node.Selftest(ctx, node.Options{GPUs: gpus, Plan: plan, Progress: showChecks()})
-			handOver(tested)
+			handOver(ctx, tested)
 			return tested, err
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {

@@ -6,7 +6,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -23,9 +22,9 @@ func resumeCommand() *cli.Command {
 func runResume(c *cli.Context) error {
 	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
-	err := client.New("").Resume(asking)
+	err := newClient(c.Context).Resume(asking)
 	if isUnanswered(err) {
-		err = pause.End()
+		err = pause.End(c.Context)
 	}
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func runCommand() *cli.Command {
 }
 
 func runRun(c *cli.Context) error {
-	order, err := orderOf(c)
+	request, err := requestOf(c)
 	if err != nil {
 		return notStarted(err)
 	}
@@ -67,12 +67,12 @@ func runRun(c *cli.Context) error {
 
 	var selection api.Selection
 	var claim *lease.Claim
-	launch.Interruptibly(func(ctx context.Context) { selection, claim, err = node.Acquire(ctx, order) })
+	launch.Interruptibly(context.WithoutCancel(c.Context), func(ctx context.Context) { selection, claim, err = node.Acquire(ctx, request) })
 	printNotes(selection.Notes...)
 	if noFit, ok := errors.AsType[*device.NoFitError](err); ok {
 		next := "Add --wait 1h to wait for them."
-		if order.Wait > 0 {
-			next = fmt.Sprintf("They did not come free in %v. Allow more with --wait.", order.Wait)
+		if request.Wait > 0 {
+			next = fmt.Sprintf("They did not come free in %v. Allow more with --wait.", request.Wait)
 		}
 		fmt.Fprintln(os.Stderr, "gpud:", explainNoFit(noFit, next))
 		return exitNotStarted
@@ -86,40 +86,37 @@ func runRun(c *cli.Context) error {
 		return notStarted(err)
 	}
 	worker.Reap()
-	if err := restoreSocketVariable(); err != nil {
-		return notStarted(err)
-	}
 	return cannotRun(c.Args().First(), launch.Exec(path, c.Args().Slice()))
 }
 
-func orderOf(c *cli.Context) (order node.Order, err error) {
-	if order.Wish, err = wishOf(c); err != nil {
-		return order, err
+func requestOf(c *cli.Context) (request node.Request, err error) {
+	if request.Requirements, err = requirementsOf(c); err != nil {
+		return request, err
 	}
-	if order.Wait, err = durationOf(c, "wait", 0); err != nil {
-		return order, err
+	if request.Wait, err = durationOf(c, "wait", 0); err != nil {
+		return request, err
 	}
 	if !c.Args().Present() {
-		return order, errcode.Usagef("run needs a command, as in 'gpud run -- python train.py'.")
+		return request, errcode.Usagef("run needs a command, as in 'gpud run -- python train.py'.")
 	}
 	// Every user can read a lease, and arguments may hold secrets.
-	order.Command, order.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
-	order.Queued = func(why error) {
+	request.Command, request.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
+	request.Queued = func(why error) {
 		what := "for a self-test"
-		if order.Wait > 0 {
-			what = fmt.Sprint("up to ", order.Wait)
+		if request.Wait > 0 {
+			what = fmt.Sprint("up to ", request.Wait)
 		}
 		fmt.Fprintf(os.Stderr, "gpud: waiting %s: %v\n", what, why)
 	}
-	order.Tested = func(report api.Report) {
-		handOver(report)
+	request.Tested = func(report api.Report) {
+		handOver(c.Context, report)
 		for _, g := range report.GPUs {
 			if g.Verdict != api.Healthy {
 				printNotes(fmt.Sprintf("self-test: %s is %s: %s", format.Label(g.Identity), g.Verdict, g.Detail))
 			}
 		}
 	}
-	return order, nil
+	return request, nil
 }
 
 func notStarted(err error) error {

@@ -63,7 +63,7 @@ func runSelect(c *cli.Context) error {
 		return errcode.Usagef("--json and --export each choose the output. Give only one.")
 	}
 
-	wish, err := wishOf(c)
+	requirements, err := requirementsOf(c)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func runSelect(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	selection, err := node.Select(ctx, wish)
+	selection, err := node.Select(ctx, requirements)
 	printNotes(selection.Notes...)
 	noFit, tooFew := errors.AsType[*device.NoFitError](err)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 func socketFlag() cli.Flag {
@@ -27,30 +28,25 @@ func settingFlags(c *cli.Context) config.Flags {
 	return flags
 }
 
-// locateSocket puts the socket's path in the environment, where the client and each child find it.
+// locateSocket puts the socket's path in the command's context.
 func locateSocket(c *cli.Context) error {
 	socket, err := config.Socket(settingFlags(c))
 	if err != nil {
 		return err
 	}
-	return os.Setenv("GPUD_SOCKET", socket)
+	c.Context = pause.WithSocket(c.Context, socket)
+	return nil
 }
 
-var givenSocket, socketWasGiven = os.LookupEnv("GPUD_SOCKET")
-
-// restoreSocketVariable undoes locateSocket, for a command that gpud is about to become.
-func restoreSocketVariable() error {
-	if socketWasGiven {
-		return os.Setenv("GPUD_SOCKET", givenSocket)
-	}
-	return os.Unsetenv("GPUD_SOCKET")
+func newClient(ctx context.Context) *client.Client {
+	return client.New(pause.Socket(ctx))
 }
 
 // askOrLook asks the daemon, and looks at the devices if it has no answer to give.
 func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
 	asking, cancel := context.WithTimeout(ctx, status.AnswerLimit)
 	defer cancel()
-	daemon := client.New("")
+	daemon := newClient(ctx)
 	defer daemon.Close()
 	value, err := ask(asking, daemon)
 	switch code := errcode.Of(err); {

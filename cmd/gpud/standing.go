@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
@@ -33,13 +32,13 @@ func selftestWithStanding(ctx context.Context, options node.Options) (api.Report
 		return report, err
 	}
 	before := <-known
-	handOver(report)
+	handOver(ctx, report)
 	before.CountIn(&report)
 	return report, nil
 }
 
 // handOver gives a report to the daemon, if there is one. It goes ahead even after an interrupt.
-func handOver(report api.Report) {
+func handOver(ctx context.Context, report api.Report) {
 	if report.Injected || len(report.GPUs) == 0 {
 		return
 	}
@@ -47,9 +46,9 @@ func handOver(report api.Report) {
 	for i := range report.GPUs {
 		report.GPUs[i].Burn = nil // the daemon keeps none, and it could pass the limit on a request
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), recordLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 	defer cancel()
-	daemon := client.New("")
+	daemon := newClient(ctx)
 	defer daemon.Close()
 	_, err := daemon.Record(ctx, report)
 	if code := errcode.Of(err); err != nil && code != api.ReasonNoDaemon && (code != api.ReasonDenied || report.Verdict == api.Unhealthy) {

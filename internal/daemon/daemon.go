@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// At each beat the daemon notices a pause that has run out, or that it was not told of.
-	beat = time.Second
+	// At each tick the daemon notices a pause that has run out, or that it was not told of.
+	tick = time.Second
 	// stopLimit is how long tests get to end in good order. Any child left dies with the process.
 	stopLimit = time.Second
 )
@@ -41,19 +41,19 @@ type daemon struct {
 	settings atomic.Pointer[config.Settings]
 	// cache is never nil. Readers take no lock.
 	cache    atomic.Pointer[cache]
-	lastBeat atomic.Pointer[time.Time]
+	lastTick atomic.Pointer[time.Time]
 	tests    testQueue
-	keeper   *keeper
+	tracker  *tracker
 	schedule schedule
 	// changes holds those that on_verdict_change has yet to hear of.
 	changes chan api.VerdictChanges
-	// driverDoubts asks for the driver to be checked now.
-	driverDoubts chan struct{}
+	// driverChecks asks for the driver to be checked now.
+	driverChecks chan struct{}
 
-	// life ends when the daemon is told to stop.
-	life context.Context
-	// steering guards the fields below it.
-	steering sync.Mutex
+	// ctx ends when the daemon is told to stop.
+	ctx context.Context
+	// watchMutex guards the fields below it.
+	watchMutex sync.Mutex
 	// stopWatching is nil while paused.
 	stopWatching func()
 	interval     time.Duration
@@ -82,26 +82,24 @@ func Serve(ctx context.Context, flags config.Flags) error {
 		}
 	}
 	socket := listener.Addr().String()
-	if err := os.Setenv("GPUD_SOCKET", socket); err != nil { // a pause lies beside the socket in use
-		return err
-	}
+	ctx = pause.WithSocket(ctx, socket) // under systemd, it need not be the one in the settings
 
 	d := &daemon{
-		flags: flags, limits: limits.Of(ctx), life: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
-		schedule: schedule{cards: map[api.UUID]*turn{}, doubts: map[api.UUID]checks.Plan{}},
-		changes:  make(chan api.VerdictChanges, hookRoom), driverDoubts: make(chan struct{}, 1),
+		flags: flags, limits: limits.Of(ctx), ctx: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
+		schedule: schedule{cards: map[api.UUID]*cardTimes{}, retests: map[api.UUID]checks.Plan{}},
+		changes:  make(chan api.VerdictChanges, hookRoom), driverChecks: make(chan struct{}, 1),
 	}
 	d.log = newLogger(os.Stderr, d.logLevel)
 	d.settings.Store(&settings)
 	d.cache.Store(&cache{})
 	d.log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
-	d.keeper = newKeeper(d)
-	d.steer()
-	for _, duty := range []func(context.Context){d.keeper.run, d.keeper.followLog, d.checkDriver, d.runHooks} {
-		go duty(ctx)
+	d.tracker = newTracker(d)
+	d.reconcile()
+	for _, loop := range []func(context.Context){d.tracker.run, d.tracker.followLog, d.checkDriver, d.runHooks} {
+		go loop(ctx)
 	}
 	var ending sync.WaitGroup
-	ending.Go(func() { d.keepSchedule(ctx) })
+	ending.Go(func() { d.runSchedule(ctx) })
 
 	server := &http.Server{
 		Handler: d.handler(d.routes(), "Try /v1/gpus, or see openapi.json."), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
@@ -109,7 +107,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 		ReadTimeout: d.limits.Transfer, WriteTimeout: 2 * d.limits.Transfer, IdleTimeout: idleLimit,
 	}
 	failed := make(chan error, 2)
-	go func() { failed <- server.Serve(newGate(listener, d)) }()
+	go func() { failed <- server.Serve(newLimitedListener(listener, d)) }()
 	if metricsPort != nil {
 		d.log.Info("serving metrics", zap.Stringer("address", metricsPort.Addr()))
 		exporter := d.portServer()
@@ -119,10 +117,10 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	d.notify(systemd.SdNotifyReady)
 	go d.feedWatchdog(ctx, socket)
 
-	for beats := time.Tick(beat); ; {
+	for ticks := time.Tick(tick); ; {
 		select {
-		case <-beats:
-			d.steer()
+		case <-ticks:
+			d.reconcile()
 		case <-hangups:
 			d.reload()
 		case err := <-failed:
@@ -134,7 +132,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 			_ = server.Shutdown(grace) // what is left goes with the process
 			go func() {
 				ending.Wait()
-				d.keeper.close()
+				d.tracker.close()
 				cancel()
 			}()
 			<-grace.Done()
@@ -143,12 +141,12 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	}
 }
 
-// steer starts, stops or restarts the sensors, as the pause and the settings ask.
-func (d *daemon) steer() {
-	d.steering.Lock()
-	defer d.steering.Unlock()
-	d.lastBeat.Store(new(time.Now()))
-	paused, interval := pause.Problem(), d.settings.Load().PollInterval.Duration
+// reconcile starts, stops or restarts the sensors, as the pause and the settings ask.
+func (d *daemon) reconcile() {
+	d.watchMutex.Lock()
+	defer d.watchMutex.Unlock()
+	d.lastTick.Store(new(time.Now()))
+	paused, interval := pause.Problem(d.ctx), d.settings.Load().PollInterval.Duration
 	if d.stopWatching != nil && (paused != nil || interval != d.interval) {
 		d.stopWatching()
 		d.stopWatching = nil
@@ -169,9 +167,9 @@ func (d *daemon) steer() {
 var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon has yet to read the GPUs. Ask again in a moment."}
 
 func (d *daemon) startWatching(interval time.Duration) {
-	ctx, cancel := context.WithCancel(d.life)
+	ctx, cancel := context.WithCancel(d.ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { sensor.Watch(ctx, interval, d.onView, d.keeper.onXids) })
+	watching.Go(func() { sensor.Watch(ctx, interval, d.onView, d.tracker.onXids) })
 	d.interval, d.stopWatching = interval, func() {
 		cancel()
 		watching.Wait() // no child can hold this up: one that will not die is abandoned
@@ -185,7 +183,7 @@ func (d *daemon) startWatching(interval time.Duration) {
 func (d *daemon) onView(view sensor.View) {
 	before := d.cache.Load()
 	d.cache.Store(before.next(view))
-	d.keeper.inbox.put(view)
+	d.tracker.inbox.put(view)
 	d.logChanges(before.View, view)
 }
 
@@ -201,6 +199,6 @@ func (d *daemon) reload() {
 	}
 	d.settings.Store(&settings)
 	d.logLevel.SetLevel(settings.LogLevel.Level)
-	d.steer()
+	d.reconcile()
 	d.log.Info("settings reloaded")
 }

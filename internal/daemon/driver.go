@@ -25,7 +25,7 @@ func (d *daemon) checkDriver(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-d.driverDoubts:
+		case <-d.driverChecks:
 			withCUDA = true
 		case <-time.After(wait):
 		}
@@ -33,11 +33,11 @@ func (d *daemon) checkDriver(ctx context.Context) {
 			continue // each new sensor is such a check
 		}
 		// What stands may be CUDA's, so only a check that starts CUDA can clear it.
-		withCUDA = withCUDA || d.keeper.snapshot.Load().look.FreshProblem != nil
+		withCUDA = withCUDA || d.tracker.published.Load().snapshot.DriverProblem != nil
 		problem = sensor.CheckDriver(ctx, withCUDA)
-		if (problem != nil || withCUDA) && !wasPutOff(errcode.Of(problem)) {
-			d.keeper.setDriverProblem(problem)
+		if (problem != nil || withCUDA) && !wasDeferred(errcode.Of(problem)) {
+			d.tracker.setDriverProblem(problem)
 		}
-		time.Sleep(beat) // a container that keeps failing must not keep this spinning
+		time.Sleep(tick) // a container that keeps failing must not keep this spinning
 	}
 }

@@ -18,15 +18,15 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if !follow {
-		writeEvents(w, d.keeper.store.EncodedEvents(since))
+		writeEvents(w, d.tracker.store.EncodedEvents(since))
 		return nil
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	events, later := d.keeper.follow(since)
-	defer d.keeper.unfollow(later)
+	events, later := d.tracker.follow(since)
+	defer d.tracker.unfollow(later)
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{}) // or the server would take a quiet caller for one that has left
 	w.WriteHeader(http.StatusOK)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// An event that keeps coming, with no lull, is listed so many times before its repeats are folded.
+	// An event that keeps coming, with no gap, is listed so many times before its repeats are folded.
 	listedRepeats = 10
-	lull          = 10 * time.Second
+	floodGap      = 10 * time.Second
 	longestHold   = time.Minute
 )
 
@@ -43,7 +43,7 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 	if f.streaks == nil {
 		f.streaks = map[floodKey]streak{}
 	}
-	maps.DeleteFunc(f.streaks, func(_ floodKey, s streak) bool { return now.Sub(s.latest) > lull })
+	maps.DeleteFunc(f.streaks, func(_ floodKey, s streak) bool { return now.Sub(s.latest) > floodGap })
 	key := keyOf(e)
 	s, known := f.streaks[key]
 	if !known {

@@ -12,16 +12,16 @@ import (
 
 const noteLimit = 1000
 
-// settledSnapshot gives the keeper a moment to catch up with a start, a pause or a resume.
-func (d *daemon) settledSnapshot() *snapshot {
-	for started := time.Now(); d.keeper.snapshot.Load().state != errcode.Of(d.cache.Load().Problem) && time.Since(started) < time.Second; {
+// settled gives the tracker a moment to catch up with a start, a pause or a resume.
+func (d *daemon) settled() *statusData {
+	for started := time.Now(); d.tracker.published.Load().state != errcode.Of(d.cache.Load().Problem) && time.Since(started) < time.Second; {
 		time.Sleep(2 * time.Millisecond)
 	}
-	return d.keeper.snapshot.Load()
+	return d.tracker.published.Load()
 }
 
 func (d *daemon) settledHealth() api.Health {
-	return d.settledSnapshot().health(time.Now())
+	return d.settled().health(time.Now())
 }
 
 func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {
@@ -55,7 +55,7 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 	for _, g := range h.GPUs {
 		incidents = append(incidents, g.Findings...)
 	}
-	answer, err := d.keeper.acknowledge(func(f *api.Finding) bool {
+	answer, err := d.tracker.acknowledge(func(f *api.Finding) bool {
 		hasCode := len(request.Codes) == 0 || slices.Contains(request.Codes, f.Code) || slices.ContainsFunc(incidents, func(i api.Finding) bool {
 			return slices.Contains(request.Codes, i.Code) && slices.Contains(i.Related, f.Code) && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 	hookRoom = 64
 )
 
-// announce queues a run of on_verdict_change. In a full queue the oldest gives way, since the newest is what holds.
-func (d *daemon) announce(changes api.VerdictChanges) {
+// queueHook queues a run of on_verdict_change. In a full queue the oldest gives way, since the newest is what holds.
+func (d *daemon) queueHook(changes api.VerdictChanges) {
 	for len(d.settings.Load().OnVerdictChange) > 0 {
 		select {
 		case d.changes <- changes:
@@ -61,6 +62,7 @@ func (d *daemon) runHook(ctx context.Context, command []string, changes api.Verd
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encode(changes)), &output, &output
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
+	cmd.Env = append(cmd.Env, "GPUD_SOCKET="+pause.Socket(ctx)) // the command may call gpud
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {

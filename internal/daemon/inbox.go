@@ -8,7 +8,7 @@ import (
 	"github.com/gpud/gpud/internal/sensor"
 )
 
-// An inbox holds what the keeper has yet to judge. Putting into it never waits for the disk.
+// An inbox holds what the tracker has yet to judge. Putting into it never waits for the disk.
 type inbox struct {
 	arrived chan struct{}
 

@@ -28,8 +28,8 @@ const (
 	lingerLimit = 256
 )
 
-// A gate is a listener that knows who is calling, and turns away those with too many connections.
-type gate struct {
+// A limitedListener knows who is calling, and turns away those with too many connections.
+type limitedListener struct {
 	*net.UnixListener
 	daemon    *daemon
 	lingering chan struct{}
@@ -37,21 +37,21 @@ type gate struct {
 	mostReaders, mostEach int
 
 	mutex   sync.Mutex
-	byUser  map[uint32]*share
+	byUser  map[uint32]*userQuota
 	readers int
 }
 
-func newGate(listener *net.UnixListener, d *daemon) *gate {
+func newLimitedListener(listener *net.UnixListener, d *daemon) *limitedListener {
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // this limit always exists
 	readers := int(min(readerConnections, files.Cur/2))
-	return &gate{
-		UnixListener: listener, daemon: d, lingering: make(chan struct{}, min(lingerLimit, readers/8)), byUser: map[uint32]*share{},
+	return &limitedListener{
+		UnixListener: listener, daemon: d, lingering: make(chan struct{}, min(lingerLimit, readers/8)), byUser: map[uint32]*userQuota{},
 		mostReaders: readers, mostEach: min(connectionsPerUser, readers/2),
 	}
 }
 
-// A connection is one that the gate has let in.
+// A connection is one that the listener has let in.
 type connection struct {
 	*net.UnixConn
 	peer  peer
@@ -63,7 +63,7 @@ func (c *connection) Close() error {
 	return c.UnixConn.Close()
 }
 
-func (g *gate) Accept() (net.Conn, error) {
+func (g *limitedListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := g.AcceptUnix()
 		if err != nil {
@@ -71,47 +71,47 @@ func (g *gate) Accept() (net.Conn, error) {
 		}
 		caller, err := identify(conn)
 		if err != nil {
-			g.turnAway(conn, refuse(http.StatusForbidden, api.ReasonDenied, "the kernel does not say who is calling (%v). Try again.", err))
+			g.reject(conn, refuse(http.StatusForbidden, api.ReasonDenied, "the kernel does not say who is calling (%v). Try again.", err))
 			continue
 		}
 		if leave, ok := g.enter(&caller); ok {
 			return &connection{conn, caller, leave}, nil
 		}
 		g.daemon.log.Warn("too many connections", zap.Uint32("uid", caller.uid))
-		g.turnAway(conn, refuse(http.StatusTooManyRequests, api.ReasonOverLimit,
+		g.reject(conn, refuse(http.StatusTooManyRequests, api.ReasonOverLimit,
 			"too many connections: each user may have %d, and all who only read %d together. Close some, or reuse one.", g.mostEach, g.mostReaders))
 	}
 }
 
-// enter gives the caller their user's share.
-func (g *gate) enter(caller *peer) (leave func(), ok bool) {
+// enter gives the caller their user's quota.
+func (g *limitedListener) enter(caller *peer) (leave func(), ok bool) {
 	readers := 1
 	if g.daemon.isAdmin(*caller) {
 		readers = 0
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if caller.share = g.byUser[caller.uid]; caller.share == nil {
-		caller.share = &share{}
+	if caller.quota = g.byUser[caller.uid]; caller.quota == nil {
+		caller.quota = &userQuota{}
 	}
-	if caller.share.connections >= g.mostEach || g.readers+readers > g.mostReaders {
+	if caller.quota.connections >= g.mostEach || g.readers+readers > g.mostReaders {
 		return nil, false
 	}
-	g.byUser[caller.uid] = caller.share
-	caller.share.connections++
+	g.byUser[caller.uid] = caller.quota
+	caller.quota.connections++
 	g.readers += readers
 	return sync.OnceFunc(func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
 		g.readers -= readers
-		if caller.share.connections--; caller.share.connections == 0 {
+		if caller.quota.connections--; caller.quota.connections == 0 {
 			delete(g.byUser, caller.uid)
 		}
 	}), true
 }
 
-// turnAway waits for the request before it answers, since a caller takes an earlier answer for a broken connection.
-func (g *gate) turnAway(conn net.Conn, r refusal) {
+// reject waits for the request before it answers, since a caller takes an earlier answer for a broken connection.
+func (g *limitedListener) reject(conn net.Conn, r refusal) {
 	select {
 	case g.lingering <- struct{}{}:
 	default:

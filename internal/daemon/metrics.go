@@ -22,11 +22,11 @@ func (d *daemon) getMetrics(w http.ResponseWriter, _ *http.Request) error {
 
 // scrape takes no lock, so neither the driver nor the disk can hold it up.
 func (d *daemon) scrape() ([]byte, error) {
-	s, c, settings, now := d.settledSnapshot(), d.cache.Load(), d.settings.Load(), time.Now()
+	s, c, settings, now := d.settled(), d.cache.Load(), d.settings.Load(), time.Now()
 	host, _ := os.Hostname()
 	return metrics.Text(metrics.State{
 		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,
-		Health: s.health(now), GPUs: c.GPUs, Samples: c.Samples, Inventory: s.look.Inventory,
+		Health: s.health(now), GPUs: c.GPUs, Samples: c.Samples, Inventory: s.snapshot.Inventory,
 		Ledger: s.ledger, LogReadable: s.logReadable, Deaf: c.Deaf,
 		// In a pod the host name is the pod's. dcgm-exporter looks in the same variable.
 		DCGM: settings.DCGMMetrics.On, Host: cmp.Or(os.Getenv("NODE_NAME"), host),

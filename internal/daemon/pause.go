@@ -20,14 +20,14 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if hasLeft(r) {
+	if hasDisconnected(r) {
 		return nil
 	}
-	holders, err := pause.Begin(duration)
+	holders, err := pause.Begin(r.Context(), duration)
 	if err != nil {
 		return err
 	}
-	d.steer()
+	d.reconcile()
 	state, err := append(holders, worker.Abandoned()...).Wait(r.Context())
 	if err != nil {
 		d.log.Warn("the GPUs were not let go", zap.Error(err))
@@ -37,9 +37,9 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// hasLeft gives the server a moment to notice a closed connection. A caller that gave up
+// hasDisconnected gives the server a moment to notice a closed connection. A caller that gave up
 // on a stuck daemon has paused or resumed by itself, and may have undone that since.
-func hasLeft(r *http.Request) bool {
+func hasDisconnected(r *http.Request) bool {
 	select {
 	case <-r.Context().Done():
 		return true
@@ -52,13 +52,13 @@ func (d *daemon) postResume(w http.ResponseWriter, r *http.Request) error {
 	if err := readRequest(w, r, &struct{}{}); err != nil {
 		return err
 	}
-	if hasLeft(r) {
+	if hasDisconnected(r) {
 		return nil
 	}
-	if err := pause.End(); err != nil {
+	if err := pause.End(r.Context()); err != nil {
 		return err
 	}
-	d.steer()
+	d.reconcile()
 	writeJSON(w, http.StatusOK, encode(api.Pause{}))
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 type peer struct {
 	uid    uint32
 	groups []uint32
-	share  *share
+	quota  *userQuota
 }
 
 func (d *daemon) isAdmin(p peer) bool {

@@ -20,26 +20,26 @@ func (d *daemon) onReport(report api.Report, by string) bool {
 	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
 		zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed), zap.Bool("injected", report.Injected), zap.String("by", by))
 	if errcode.IsNodeWide(report.Reason) {
-		wake(d.driverDoubts)
+		wake(d.driverChecks)
 	}
-	if report.GPUs = d.telling(report); len(report.GPUs) == 0 {
+	if report.GPUs = d.relevantParts(report); len(report.GPUs) == 0 {
 		return false
 	}
-	d.keeper.addReport(report, by)
+	d.tracker.addReport(report, by)
 	return true
 }
 
-// telling returns the parts of a report that say something of this node's cards, each under its card's identity.
-func (d *daemon) telling(report api.Report) (parts []api.GPUReport) {
+// relevantParts returns the parts of a report that say something of this node's cards, each under its card's identity.
+func (d *daemon) relevantParts(report api.Report) (parts []api.GPUReport) {
 	if report.Injected {
 		return nil
 	}
 	// A daemon that has yet to see a card cannot tell whose the report is, and must not lose a failure.
-	known := d.keeper.latest().GPUs
+	known := d.tracker.latest().GPUs
 	for _, g := range report.GPUs {
 		g.UUID, g.ParentUUID, g.Burn, g.Findings = identity.CardOf(g.Identity).UUID, "", nil, nil
 		isOurs := len(known) == 0 || slices.ContainsFunc(known, func(k api.GPUHealth) bool { return k.UUID == g.UUID })
-		if g.UUID != "" && isOurs && !wasPutOff(g.Reason) {
+		if g.UUID != "" && isOurs && !wasDeferred(g.Reason) {
 			parts = append(parts, g)
 		}
 	}
@@ -66,20 +66,20 @@ func readReport(w http.ResponseWriter, r *http.Request) (report api.Report, err 
 	return report, nil
 }
 
-// takeHint believes nothing in the report of a user who may only read, but has the daemon
+// retestFailures believes nothing in the report of a user who may only read, but has the daemon
 // repeat what failed. It returns what to add to the refusal.
-func (d *daemon) takeHint(w http.ResponseWriter, r *http.Request) string {
+func (d *daemon) retestFailures(w http.ResponseWriter, r *http.Request) string {
 	report, err := readReport(w, r)
 	if err != nil || d.settings.Load().SelftestInterval.Duration == 0 {
 		return ""
 	}
 	var next string
-	for _, g := range d.telling(report) {
+	for _, g := range d.relevantParts(report) {
 		if g.Verdict != api.Unhealthy || !slices.ContainsFunc(d.cache.Load().GPUs, func(k api.GPU) bool { return k.UUID == g.UUID }) {
 			continue
 		}
 		if plan, err := replayOf(report, g); err == nil {
-			d.schedule.doubt(g.UUID, plan)
+			d.schedule.requestRetest(g.UUID, plan)
 			next = " The daemon will test each GPU that failed, once it is free."
 		}
 	}

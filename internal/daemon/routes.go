@@ -40,7 +40,7 @@ func (d *daemon) handler(routes []route, advice string) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
-			w, end := d.inTurn(w, r)
+			w, end := d.serialize(w, r)
 			defer end()
 			err := d.admit(w, r, route.method)
 			if err == nil {
@@ -69,7 +69,7 @@ func (d *daemon) admit(w http.ResponseWriter, r *http.Request, method string) er
 		if !d.isAdmin(caller) {
 			var next string
 			if r.Pattern == reportsPath { // any user's self-test sends one
-				next = d.takeHint(w, r)
+				next = d.retestFailures(w, r)
 			} else {
 				d.log.Warn("request denied", zap.String("route", r.Pattern), zap.Uint32("uid", caller.uid))
 			}
@@ -82,7 +82,7 @@ func (d *daemon) admit(w http.ResponseWriter, r *http.Request, method string) er
 }
 
 func (d *daemon) getLiveness(w http.ResponseWriter, _ *http.Request) error {
-	if silent := time.Since(*d.lastBeat.Load()); silent > 20*beat {
+	if silent := time.Since(*d.lastTick.Load()); silent > 20*tick {
 		return refuse(http.StatusServiceUnavailable, api.ReasonFailed, "the daemon's main loop has stood still for %v. Restart it.", silent.Round(time.Second))
 	}
 	c := d.cache.Load()

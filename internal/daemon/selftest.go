@@ -38,7 +38,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	options.ForOrdinaryUser = peerOf(r).uid != 0
-	if problem := pause.Problem(); problem != nil {
+	if problem := pause.Problem(r.Context()); problem != nil {
 		return refusal{http.StatusServiceUnavailable, problem}
 	}
 	select {
@@ -115,7 +115,7 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 	}
 	report, err := node.Selftest(ctx, options)
 	if err == nil {
-		before := status.Known{d.keeper.latest()}
+		before := status.Known{d.tracker.latest()}
 		d.onReport(report, by)
 		before.CountIn(&report)
 	}

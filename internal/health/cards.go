@@ -11,7 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// A card is a whole GPU in a look.
+// A card is a whole GPU in a snapshot.
 type card struct {
 	api.GPU
 	sample       api.Sample
@@ -28,9 +28,9 @@ func (c card) reading(key, code string, holds bool, evidence string) observation
 	return observation{code: code, card: c.ref(), holds: holds, time: c.sample.Time.Add(-age), isRepeat: age > 0, evidence: evidence}
 }
 
-func (l *Look) cards() (cards []card) {
-	cards = slices.Grow(cards, len(l.GPUs))
-	for i, g := range l.GPUs {
+func (s *Snapshot) cards() (cards []card) {
+	cards = slices.Grow(cards, len(s.GPUs))
+	for i, g := range s.GPUs {
 		if g.ParentUUID != "" {
 			if len(cards) > 0 {
 				cards[len(cards)-1].hasInstances = true
@@ -38,30 +38,30 @@ func (l *Look) cards() (cards []card) {
 			continue
 		}
 		c := card{GPU: g}
-		if i < len(l.Samples) {
-			c.sample = l.Samples[i]
+		if i < len(s.Samples) {
+			c.sample = s.Samples[i]
 		}
 		c.Problem = cmp.Or(c.Problem, c.sample.Problem)
 		cards = append(cards, c)
 	}
-	l.nameSilent(cards)
-	l.excuse(cards)
+	s.identifyUnnamed(cards)
+	s.excuse(cards)
 	return cards
 }
 
-// nameSilent gives a card that could not say who it is the name that it must have.
+// identifyUnnamed gives a card that could not say who it is the name that it must have.
 // Blaming the wrong card is worse than naming none, so it does not guess.
-func (l *Look) nameSilent(cards []card) {
-	var silent []*card
+func (s *Snapshot) identifyUnnamed(cards []card) {
+	var unnamed []*card
 	for i := range cards {
 		if !cards[i].isNamed() {
-			silent = append(silent, &cards[i])
+			unnamed = append(unnamed, &cards[i])
 		}
 	}
 	// The driver numbers cards in the order of the bus.
-	if silent != nil && !l.Confined {
-		if slots := l.unclaimedSlots(cards); len(slots) == len(silent) {
-			for i, c := range silent {
+	if unnamed != nil && !s.Confined {
+		if slots := s.unclaimedSlots(cards); len(slots) == len(unnamed) {
+			for i, c := range unnamed {
 				c.PCI = api.Some(slots[i].Address)
 			}
 		}
@@ -71,8 +71,8 @@ func (l *Look) nameSilent(cards []card) {
 		if c.UUID != "" {
 			continue
 		}
-		for _, saved := range l.Inventory {
-			fits := c.PCI.Valid && c.PCI == saved.PCI || !c.PCI.Valid && c.Index == saved.Index && len(cards) == len(l.Inventory)
+		for _, saved := range s.Inventory {
+			fits := c.PCI.Valid && c.PCI == saved.PCI || !c.PCI.Valid && c.Index == saved.Index && len(cards) == len(s.Inventory)
 			if c.UUID == "" && fits && find(cards, api.Card{UUID: saved.UUID}) == nil {
 				saved.Index = c.Index
 				c.Identity = saved
@@ -82,11 +82,11 @@ func (l *Look) nameSilent(cards []card) {
 }
 
 // excuse takes the blame off cards whose trouble is this process's, or the driver's.
-func (l *Look) excuse(cards []card) {
-	allHung := !slices.ContainsFunc(cards, func(c card) bool { return !is(c.Problem, api.ReasonGPUHung, api.ReasonDriverHung) })
+func (s *Snapshot) excuse(cards []card) {
+	allHung := !slices.ContainsFunc(cards, func(c card) bool { return !hasCode(c.Problem, api.ReasonGPUHung, api.ReasonDriverHung) })
 	for i := range cards {
 		switch c := &cards[i]; {
-		case l.LockedOut && is(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU):
+		case s.LockedOut && hasCode(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU):
 			c.Problem = &lockedOut
 		case allHung:
 			c.Problem = errcode.DriverHung(c.Problem.Message)
@@ -99,9 +99,9 @@ var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may n
 
 // unclaimedSlots lists the GPUs on the bus that the driver should have, and that are none of the cards.
 // It lists none if a card that answers is not on the bus, for then the two cannot be compared.
-func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
+func (s *Snapshot) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
 	onBus, claimed := map[api.Optional[string]]bool{}, map[api.Optional[string]]bool{}
-	for _, d := range l.PCIDevices {
+	for _, d := range s.PCIDevices {
 		onBus[identity.PCIPrefix(d.Address)] = true
 	}
 	for i := range cards {
@@ -110,22 +110,22 @@ func (l *Look) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
 			return nil
 		}
 	}
-	for _, d := range l.PCIDevices {
-		if !d.Switch && !isLent(d) && !claimed[identity.PCIPrefix(d.Address)] {
+	for _, d := range s.PCIDevices {
+		if !d.Switch && !isPassedThrough(d) && !claimed[identity.PCIPrefix(d.Address)] {
 			slots = append(slots, d)
 		}
 	}
 	return slots
 }
 
-// isLent reports whether a device was given to another driver, as for a virtual machine.
-func isLent(d host.PCIDevice) bool {
+// isPassedThrough reports whether a device was given to another driver, as for a virtual machine.
+func isPassedThrough(d host.PCIDevice) bool {
 	return d.Driver != "" && d.Driver != "nvidia"
 }
 
-func (l *Look) isSlotLent(prefix api.Optional[string]) bool {
-	return slices.ContainsFunc(l.PCIDevices, func(d host.PCIDevice) bool {
-		return !d.Switch && isLent(d) && identity.PCIPrefix(d.Address) == prefix
+func (s *Snapshot) isSlotPassedThrough(prefix api.Optional[string]) bool {
+	return slices.ContainsFunc(s.PCIDevices, func(d host.PCIDevice) bool {
+		return !d.Switch && isPassedThrough(d) && identity.PCIPrefix(d.Address) == prefix
 	})
 }
 

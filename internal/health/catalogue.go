@@ -48,14 +48,14 @@ const (
 	byAck
 )
 
-// pace says how many samples in a row it takes to believe that a state has begun, or ended.
-type pace struct{ toRaise, toClear int }
+// debounce says how many samples in a row it takes to believe that a state has begun, or ended.
+type debounce struct{ toRaise, toClear int }
 
-// A kind is a row of the catalogue that has a code in place of a number.
-type kind struct {
+// A rule is a row of the catalogue that has a code in place of a number.
+type rule struct {
 	code     string
 	clearsOn remedies
-	pace
+	debounce
 	entry
 }
 
@@ -63,50 +63,50 @@ type kind struct {
 const sustained = 10
 
 // catalogue is also the source of the table in docs/health.md.
-var catalogue = [...]kind{
-	{codeLost, byReboot | byAck, pace{}, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
-	{codeMissing, byRecovery | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "a GPU is missing", "If it was taken out on purpose, run 'gpud ack'."}},
-	{codeHung, byRecovery | byReset | byReboot | byAck, pace{toClear: sustained}, entry{critical, unknown, resetGPU, "", "the GPU does not answer", "If the reset hangs, reboot."}},
-	{codeResetRequired, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver refuses the GPU until it is reset", ""}},
-	{codeRecoveryAction, byRecovery | byReset | byReboot, pace{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
-	{codePowerCables, byRecovery | byReboot, pace{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
-	{codeWrongResult, byAck, pace{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
-	{codeSlow, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
-	{codeUncorrectableECC, byReset | byReboot | byAck, pace{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
-	{codeCorrectableECC, byReset | byReboot | byAck, pace{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
-	{codeRemapPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},
-	{codeRemapFailed, byRecovery, pace{}, entry{critical, hardware, replace, "", "a bad row of memory could not be remapped", ""}},
-	{codeRemappedRows, byRecovery | byAck, pace{}, entry{warning, hardware, inspect, "", "very many rows of memory have been remapped", hintVendor}},
-	{codeRetirementPending, byRecovery | byReset | byReboot, pace{}, entry{warning, hardware, resetGPU, inspect, "a bad page of memory waits to be retired", "Jobs can be given the page until then."}},
-	{codeRetiredPages, byRecovery, pace{}, entry{critical, hardware, replace, "", "the GPU can retire no more pages of memory", ""}},
-	{codeSRAMThreshold, byRecovery, pace{}, entry{critical, hardware, replace, "", "on-chip memory has had more errors than NVIDIA allows", ""}},
-	{codePowerBrake, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "the machine's power brake holds the clocks down", "Check the power supplies and their feeds."}},
-	{codeOverheating, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "heat holds the clocks down", "Check the cooling."}},
-	{codeSlowdown, byRecovery | byReboot, pace{sustained, sustained}, entry{warning, hardware, inspect, "", "the hardware holds the clocks down", "Check the power and the cooling."}},
-	{codeBriefSlowdown, byRecovery | byReboot, pace{toClear: sustained}, entry{info, hardware, watch, "", "the hardware lowered the clocks", ""}},
-	{codeReplays, byRecovery | byReboot | byAck, pace{}, entry{warning, hardware, inspect, "", "the PCIe link resends packets at a high rate", "Check the card's seating, and any riser."}},
-	{codeNVLinkDown, byRecovery | byReset | byReboot | byAck, pace{}, entry{warning, hardware, resetGPU, inspect, "an NVLink is down", "The cause may be at the link's far end."}},
-	{codeNoMIGInstances, byRecovery | byReboot, pace{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
-	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, pace{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
-	{string(api.EventInitFailed), byReset | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
-	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, pace{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
+var catalogue = [...]rule{
+	{codeLost, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
+	{codeMissing, byRecovery | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "a GPU is missing", "If it was taken out on purpose, run 'gpud ack'."}},
+	{codeHung, byRecovery | byReset | byReboot | byAck, debounce{toClear: sustained}, entry{critical, unknown, resetGPU, "", "the GPU does not answer", "If the reset hangs, reboot."}},
+	{codeResetRequired, byRecovery | byReset | byReboot, debounce{}, entry{critical, unknown, resetGPU, "", "the driver refuses the GPU until it is reset", ""}},
+	{codeRecoveryAction, byRecovery | byReset | byReboot, debounce{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
+	{codePowerCables, byRecovery | byReboot, debounce{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
+	{codeWrongResult, byAck, debounce{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
+	{codeSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
+	{codeUncorrectableECC, byReset | byReboot | byAck, debounce{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
+	{codeCorrectableECC, byReset | byReboot | byAck, debounce{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
+	{codeRemapPending, byRecovery | byReset | byReboot, debounce{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},
+	{codeRemapFailed, byRecovery, debounce{}, entry{critical, hardware, replace, "", "a bad row of memory could not be remapped", ""}},
+	{codeRemappedRows, byRecovery | byAck, debounce{}, entry{warning, hardware, inspect, "", "very many rows of memory have been remapped", hintVendor}},
+	{codeRetirementPending, byRecovery | byReset | byReboot, debounce{}, entry{warning, hardware, resetGPU, inspect, "a bad page of memory waits to be retired", "Jobs can be given the page until then."}},
+	{codeRetiredPages, byRecovery, debounce{}, entry{critical, hardware, replace, "", "the GPU can retire no more pages of memory", ""}},
+	{codeSRAMThreshold, byRecovery, debounce{}, entry{critical, hardware, replace, "", "on-chip memory has had more errors than NVIDIA allows", ""}},
+	{codePowerBrake, byRecovery | byReboot, debounce{sustained, sustained}, entry{warning, hardware, inspect, "", "the machine's power brake holds the clocks down", "Check the power supplies and their feeds."}},
+	{codeOverheating, byRecovery | byReboot, debounce{sustained, sustained}, entry{warning, hardware, inspect, "", "heat holds the clocks down", "Check the cooling."}},
+	{codeSlowdown, byRecovery | byReboot, debounce{sustained, sustained}, entry{warning, hardware, inspect, "", "the hardware holds the clocks down", "Check the power and the cooling."}},
+	{codeBriefSlowdown, byRecovery | byReboot, debounce{toClear: sustained}, entry{info, hardware, watch, "", "the hardware lowered the clocks", ""}},
+	{codeReplays, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "the PCIe link resends packets at a high rate", "Check the card's seating, and any riser."}},
+	{codeNVLinkDown, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, hardware, resetGPU, inspect, "an NVLink is down", "The cause may be at the link's far end."}},
+	{codeNoMIGInstances, byRecovery | byReboot, debounce{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
+	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, debounce{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
+	{string(api.EventInitFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
+	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
 
 	// The rest are the node's.
-	{codeTooFew, byRecovery, pace{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
-	{codeVersionMismatch, byRecovery | byReboot, pace{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
-	{codeFabricNotReady, byRecovery | byReboot, pace{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's."}},
-	{string(api.EventProbeFailed), byReset | byReboot | byAck, pace{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
+	{codeTooFew, byRecovery, debounce{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
+	{codeVersionMismatch, byRecovery | byReboot, debounce{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
+	{codeFabricNotReady, byRecovery | byReboot, debounce{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's."}},
+	{string(api.EventProbeFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
 	// The client may be one container's, so this alone drains no node.
-	{codeClientMismatch, byReset | byReboot | byAck, pace{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},
+	{codeClientMismatch, byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},
 }
 
-// kindOf takes only the codes above.
-func kindOf(code string) kind {
-	return catalogue[slices.IndexFunc(catalogue[:], func(k kind) bool { return k.code == code })]
+// ruleOf takes only the codes above.
+func ruleOf(code string) rule {
+	return catalogue[slices.IndexFunc(catalogue[:], func(k rule) bool { return k.code == code })]
 }
 
 // after is the diagnosis of a fault that has come back so many times.
-func (k kind) after(recurrences int) api.Diagnosis {
+func (k rule) after(recurrences int) api.Diagnosis {
 	d := k.escalated(recurrences).diagnosis(k.code)
 	d.ClearsOn = nil
 	for bit, remedy := range []api.Remedy{api.RemedyRecovery, api.RemedyReset, api.RemedyReboot, api.RemedyAck} {

@@ -66,7 +66,7 @@ func TestPageHoldsTheCatalogue(t *testing.T) {
 func TestEveryKindCanBeActedOn(t *testing.T) {
 	for _, k := range catalogue {
 		d := k.after(0)
-		if kindOf(k.code) != k || d.Advice == "" || len(d.ClearsOn) == 0 || d.Severity == critical && !stronger(d.Action, restartJob) {
+		if ruleOf(k.code) != k || d.Advice == "" || len(d.ClearsOn) == 0 || d.Severity == critical && !stronger(d.Action, restartJob) {
 			t.Errorf("%+v", d)
 		}
 	}

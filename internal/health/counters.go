@@ -16,49 +16,49 @@ const (
 	replaysForgottenAfter = 10 * time.Minute
 )
 
-func (j *judge) judgeCounters(c card, m *cardMemory) {
+func (e *evaluator) checkCounters(c card, m *cardState) {
 	s := &c.sample
 	if s.UncorrectedECCErrors.Valid {
-		j.judgeUncorrected(c, m)
+		e.checkUncorrected(c, m)
 	}
 	if count := s.CorrectedECCErrors; count.Valid {
 		o := c.reading("corrected_ecc_errors", codeCorrectableECC, true, "")
-		if rise, span := m.Corrected.excess(tally{count.Value, o.time}, maxCorrectedPerMinute); rise > 0 {
+		if rise, span := m.Corrected.excess(timedValue{count.Value, o.time}, maxCorrectedPerMinute); rise > 0 {
 			o.evidence = fmt.Sprintf("corrected_ecc_errors rose by %d in %v; the limit is %d a minute", rise, span, maxCorrectedPerMinute)
-			j.raise(o)
+			e.raise(o)
 		}
 	}
 	if count := s.PCIeReplays; count.Valid {
 		o, limit := c.reading("pcie_replays", codeReplays, false, ""), c.maxReplaysPerMinute()
-		if rise, _ := m.Replays.excess(tally{count.Value, o.time}, limit); rise > 0 {
-			m.ReplayBurst = tally{rise, o.time}
+		if rise, _ := m.Replays.excess(timedValue{count.Value, o.time}, limit); rise > 0 {
+			m.ReplayBurst = timedValue{rise, o.time}
 		}
-		if apart(o.time, m.ReplayBurst.Time) >= replaysForgottenAfter {
-			m.ReplayBurst = tally{}
+		if timeBetween(o.time, m.ReplayBurst.Time) >= replaysForgottenAfter {
+			m.ReplayBurst = timedValue{}
 		}
 		o.holds = m.ReplayBurst.Value > 0
 		o.evidence = fmt.Sprintf("pcie_replays rose by %d; the limit is %d a minute", m.ReplayBurst.Value, limit)
-		j.observe(o)
+		e.observe(o)
 	}
 }
 
-// judgeUncorrected leaves a contained error to its Xid 94, which is milder. The count may
+// checkUncorrected leaves a contained error to its Xid 94, which is milder. The count may
 // rise just before that Xid arrives, so a card that is being watched gets one more sample.
-func (j *judge) judgeUncorrected(c card, m *cardMemory) {
+func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	count := c.sample.UncorrectedECCErrors.Value
-	if count > m.Uncorrected.Value && !j.stands(codeOfXid(xidContained), c.ref()) {
+	if count > m.Uncorrected.Value && !e.stands(codeOfXid(xidContained), c.ref()) {
 		if m.Uncorrected.Valid && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
 			m.Rose = c.sample.Time
 			return
 		}
-		j.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
+		e.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
 	}
 	m.Uncorrected, m.Rose = api.Some(count), time.Time{}
 }
 
-// excess returns how far a counter has risen since the tally, if that was too fast, and
-// otherwise 0. It moves the tally on each minute. A counter that fell has been cleared.
-func (t *tally) excess(now tally, perMinute uint64) (rise uint64, span time.Duration) {
+// excess returns how far a counter has risen since the saved value, if that was too fast, and
+// otherwise 0. It moves that on each minute. A counter that fell has been cleared.
+func (t *timedValue) excess(now timedValue, perMinute uint64) (rise uint64, span time.Duration) {
 	span = now.Time.Sub(t.Time)
 	if t.Time.IsZero() || now.Value < t.Value || span < -time.Second {
 		*t = now

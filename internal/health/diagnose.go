@@ -36,9 +36,9 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 	case api.EventSXid:
 		return fmt.Sprint("sxid_", event.SXid.Value), diagnoseSXid(event)
 	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU:
-		return string(event.Kind), kindOf(string(event.Kind)).entry
+		return string(event.Kind), ruleOf(string(event.Kind)).entry
 	case api.EventVersionMismatch:
-		e = kindOf(codeClientMismatch).entry
+		e = ruleOf(codeClientMismatch).entry
 		e.summary = fmt.Sprintf("a program's driver library is %s, but the kernel module is %s",
 			cmp.Or(event.ClientVersion, "one version"), cmp.Or(event.ModuleVersion, "another"))
 		return codeClientMismatch, e

@@ -20,20 +20,20 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 	onHost := func(f *api.Finding) bool { return event.Host == "" || f.Host == event.Host }
 	switch {
 	case event.Kind == api.EventBoot:
-		remedy(findings, api.Clearance{By: api.RemedyReboot, Time: event.LastSeen}, onHost)
+		clearFindings(findings, api.Clearance{By: api.RemedyReboot, Time: event.LastSeen}, onHost)
 		return findings
 	case event.Kind == api.EventDriverLoaded:
-		remedy(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, onHost)
+		clearFindings(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, onHost)
 		return findings
 	case event.RecoveryAction == api.Some(0):
-		remedy(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool { return identity.SameCard(f.Card, event.Card) })
+		clearFindings(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool { return identity.SameCard(f.Card, event.Card) })
 		return findings
 	}
 	code, _ := diagnose(event, event.Count, overrides)
 	if code == "" {
 		return findings
 	}
-	findings, f := standing(findings, code, event.Card, event.FirstSeen)
+	findings, f := findOrAdd(findings, code, event.Card, event.FirstSeen)
 	f.Count, f.LastSeen = f.Count+event.Count, event.LastSeen
 	_, e := diagnose(event, f.Count, overrides)
 	if d := e.escalated(f.Recurrences).diagnosis(code); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
@@ -46,8 +46,8 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 	return findings
 }
 
-// standing returns a card's standing finding with this code, which it adds if there is none.
-func standing(findings []api.Finding, code string, card api.Card, now api.Optional[time.Time]) ([]api.Finding, *api.Finding) {
+// findOrAdd returns a card's standing finding with this code, which it adds if there is none.
+func findOrAdd(findings []api.Finding, code string, card api.Card, now api.Optional[time.Time]) ([]api.Finding, *api.Finding) {
 	recurrences := 0
 	for i := range findings {
 		switch f := &findings[i]; {
@@ -65,8 +65,8 @@ func standing(findings []api.Finding, code string, card api.Card, now api.Option
 	return findings, &findings[len(findings)-1]
 }
 
-// remedy clears those of the chosen findings that it is a remedy for.
-func remedy(findings []api.Finding, how api.Clearance, isChosen func(*api.Finding) bool) {
+// clearFindings clears those of the chosen findings that how is a remedy for.
+func clearFindings(findings []api.Finding, how api.Clearance, isChosen func(*api.Finding) bool) {
 	for i := range findings {
 		if f := &findings[i]; f.Cleared == nil && isChosen(f) && slices.Contains(f.ClearsOn, how.By) {
 			f.Cleared = &how

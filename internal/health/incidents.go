@@ -9,15 +9,15 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// burst is how close in time the findings of one incident are.
-const burst = time.Minute
+// incidentWindow is how close in time the findings of one incident are.
+const incidentWindow = time.Minute
 
 // Incidents joins the findings that one fault set off, under the weightiest of
 // them. Those that stand come first, and the worst first among them.
 func Incidents(findings []api.Finding) []api.Finding {
 	sorted := slices.Clone(findings)
 	slices.SortStableFunc(sorted, func(a, b api.Finding) int {
-		return cmp.Or(cmp.Compare(lead(&b), lead(&a)), compareWeight(b.Diagnosis, a.Diagnosis))
+		return cmp.Or(cmp.Compare(incidentRank(&b), incidentRank(&a)), compareWeight(b.Diagnosis, a.Diagnosis))
 	})
 	incidents := []api.Finding{}
 	for _, f := range sorted {
@@ -39,8 +39,8 @@ func Incidents(findings []api.Finding) []api.Finding {
 	return incidents
 }
 
-// lead orders findings by which should name an incident. An Xid 154 says what to do, but not why.
-func lead(f *api.Finding) int {
+// incidentRank orders findings by which should name an incident. An Xid 154 says what to do, but not why.
+func incidentRank(f *api.Finding) int {
 	rank := 4 * severityRank(f.Severity)
 	switch f.Code {
 	case codeLost:
@@ -77,7 +77,7 @@ func explains(incident, f *api.Finding) bool {
 		return true
 	}
 	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }
-	return !isJobs(f) && isWithin(incident.LastSeen, f.FirstSeen, burst) && isWithin(f.LastSeen, incident.FirstSeen, burst)
+	return !isJobs(f) && isWithin(incident.LastSeen, f.FirstSeen, incidentWindow) && isWithin(f.LastSeen, incident.FirstSeen, incidentWindow)
 }
 
 func severityRank(s api.Severity) int {

@@ -19,11 +19,11 @@ func (c card) activeLinks() (set uint64) {
 	return set
 }
 
-// judgeNVLinks does not count a link that was never up, unless something says it should be.
-func (j *judge) judgeNVLinks(c card, m *cardMemory) {
+// checkNVLinks does not count a link that was never up, unless something says it should be.
+func (e *evaluator) checkNVLinks(c card, m *cardState) {
 	if c.MIG.Value { // MIG mode turns the links off
 		m.LinksUp = 0
-		j.observe(c.reading("nvlinks", codeNVLinkDown, false, ""))
+		e.observe(c.reading("nvlinks", codeNVLinkDown, false, ""))
 		return
 	}
 	if !c.sample.NVLinks.Valid {
@@ -36,56 +36,56 @@ func (j *judge) judgeNVLinks(c card, m *cardMemory) {
 		fallen = append(fallen, bits.TrailingZeros64(set))
 	}
 	evidence := ""
-	switch count, usual := bits.OnesCount64(active), j.usualLinks(c); {
+	switch count, usual := bits.OnesCount64(active), e.usualLinks(c); {
 	case fallen != nil:
 		evidence = "was active, and is not: link " + format.Ranges(fallen)
-	case count < j.ExpectNVLinks:
-		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, j.ExpectNVLinks)
+	case count < e.ExpectNVLinks:
+		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, e.ExpectNVLinks)
 	case count < usual:
 		evidence = fmt.Sprintf("%d links are active, and %d on most cards like it", count, usual)
 	}
-	if evidence != "" && j.isSettling() && (fallen == nil || active == 0) {
+	if evidence != "" && e.isSettling() && (fallen == nil || active == 0) {
 		return // they may still be training
 	}
-	j.observe(c.reading("nvlinks", codeNVLinkDown, evidence != "", evidence))
+	e.observe(c.reading("nvlinks", codeNVLinkDown, evidence != "", evidence))
 }
 
 // usualLinks returns how many active links most cards of this model have, or 0.
-func (j *judge) usualLinks(c card) int {
-	isSwitched := c.sample.FabricState.Valid || slices.ContainsFunc(j.PCIDevices, func(d host.PCIDevice) bool { return d.Switch })
+func (e *evaluator) usualLinks(c card) int {
+	isSwitched := c.sample.FabricState.Valid || slices.ContainsFunc(e.PCIDevices, func(d host.PCIDevice) bool { return d.Switch })
 	if !isSwitched && c.activeLinks() == 0 {
 		return 0 // it has no bridge
 	}
-	if links, known := j.usual[c.Name]; known {
+	if links, known := e.usual[c.Name]; known {
 		return links
 	}
 	peers, having := 0, map[int]int{}
-	for _, peer := range j.cards {
-		if peer.Name == c.Name && j.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
+	for _, peer := range e.cards {
+		if peer.Name == c.Name && e.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
 			peers++
 			having[bits.OnesCount64(peer.activeLinks())]++
 		}
 	}
-	j.usual[c.Name] = 0
+	e.usual[c.Name] = 0
 	for links, cards := range having {
 		if 2*cards > peers {
-			j.usual[c.Name] = links
+			e.usual[c.Name] = links
 		}
 	}
-	return j.usual[c.Name]
+	return e.usual[c.Name]
 }
 
 // isSettling reports whether links and the fabric may still be coming up.
-func (j *judge) isSettling() bool {
-	return j.justBooted() || apart(j.Time, j.memory.Restarted) < host.StartupGrace
+func (e *evaluator) isSettling() bool {
+	return e.justBooted() || timeBetween(e.Time, e.state.Restarted) < host.StartupGrace
 }
 
 // fabric says which card still waits for the fabric, and for which it has failed.
-func (l *Look) fabric(cards []card) (waiting, failed string) {
+func (s *Snapshot) fabric(cards []card) (waiting, failed string) {
 	const unsupported = 3 // NVML's code, from a card that is in no fabric
 	for _, c := range cards {
 		switch state, status := c.sample.FabricState, c.sample.FabricStatus.Value; {
-		case !l.isFresh(c) || !state.Valid:
+		case !s.isFresh(c) || !state.Valid:
 		case state != api.Some("completed"):
 			waiting = fmt.Sprintf("gpu %d: fabric_state is %s", c.Index, state.Value)
 		case status != 0 && status != unsupported:

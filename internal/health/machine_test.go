@@ -21,16 +21,16 @@ type failer interface {
 // A machine plays the daemon's part. It restarts between any two looks, in that its memory goes through JSON.
 type machine struct {
 	t failer
-	Look
+	Snapshot
 	findings []api.Finding
-	memory   Memory
+	state    State
 	// frozen keeps the samples as they are while time passes.
 	frozen bool
 }
 
 // newMachine has sound cards that answer as a pass-through H200 does.
 func newMachine(t failer, cards int) *machine {
-	m := &machine{t: t, Look: Look{Time: start, PollInterval: 2 * time.Second, FreshTried: true, Uptime: time.Hour, BootID: "a"}}
+	m := &machine{t: t, Snapshot: Snapshot{Time: start, PollInterval: 2 * time.Second, DriverChecked: true, Uptime: time.Hour, BootID: "a"}}
 	for i := range cards {
 		id := api.Identity{Index: i, UUID: api.UUID(fmt.Sprint("GPU-", i)), Name: api.Some("H200"), PCI: api.Some(fmt.Sprintf("0000:%d0:00.0", i+1))}
 		m.GPUs = append(m.GPUs, api.GPU{Identity: id, MIG: api.Some(false), MaxPCIeGeneration: api.Some(5), MaxPCIeWidth: api.Some(16)})
@@ -55,15 +55,15 @@ func (m *machine) poll(times int) *machine {
 				m.Samples[i].Time = m.Time
 			}
 		}
-		before := encode(m.findings, m.memory)
-		findings, memory := AfterLook(m.findings, m.memory, m.Look)
-		if encode(m.findings, m.memory) != before {
-			m.t.Fatalf("AfterLook changed its arguments")
+		before := encode(m.findings, m.state)
+		findings, memory := AfterSnapshot(m.findings, m.state, m.Snapshot)
+		if encode(m.findings, m.state) != before {
+			m.t.Fatalf("AfterSnapshot changed its arguments")
 		}
-		m.findings, m.memory, m.Inventory = findings, Memory{}, NextInventory(findings, m.Look)
+		m.findings, m.state, m.Inventory = findings, State{}, NextInventory(findings, m.Snapshot)
 		data, _ := json.Marshal(memory)
-		if err := json.Unmarshal(data, &m.memory); err != nil || !reflect.DeepEqual(memory, m.memory) {
-			m.t.Fatalf("the memory does not survive JSON (%v):\n%+v\n%+v", err, memory, m.memory)
+		if err := json.Unmarshal(data, &m.state); err != nil || !reflect.DeepEqual(memory, m.state) {
+			m.t.Fatalf("the memory does not survive JSON (%v):\n%+v\n%+v", err, memory, m.state)
 		}
 	}
 	return m
@@ -80,7 +80,7 @@ func (m *machine) log(gpu int, e api.Event) *machine {
 	if gpu >= 0 {
 		e.PCIPrefix = api.Some(fmt.Sprintf("0000:%d0:00", gpu+1))
 	}
-	if e, isOurs := Claim(e, m.Look); isOurs {
+	if e, isOurs := Attribute(e, m.Snapshot); isOurs {
 		m.findings = AfterEvent(m.findings, e, nil)
 	}
 	return m
@@ -121,7 +121,7 @@ func (m *machine) setLinks(gpu, active, all int) {
 	m.Samples[gpu].NVLinks = api.Some(links)
 }
 
-func (m *machine) status() api.Health { return Status(m.findings, m.Look, nil) }
+func (m *machine) status() api.Health { return Status(m.findings, m.Snapshot, nil) }
 
 // expect compares the verdict, the reason for an unknown one, and each incident with its place and action.
 func (m *machine) expect(want string) *machine {

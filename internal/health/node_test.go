@@ -9,13 +9,13 @@ import (
 
 func TestVersionMismatch(t *testing.T) {
 	m := newMachine(t, 2).poll(1)
-	m.FreshProblem = problem(api.ReasonVersionMismatch)
+	m.DriverProblem = problem(api.ReasonVersionMismatch)
 	m.log(-1, api.Event{Kind: api.EventVersionMismatch, Count: 1}).poll(1).expect("unhealthy, node version_mismatch+client_mismatch reboot")
-	if h := m.status(); h.Findings[0].Fault != driver || h.Findings[0].Evidence[0] != m.FreshProblem.Message || h.GPUs[0].Verdict != api.Healthy {
+	if h := m.status(); h.Findings[0].Fault != driver || h.Findings[0].Evidence[0] != m.DriverProblem.Message || h.GPUs[0].Verdict != api.Healthy {
 		t.Errorf("%+v", h)
 	}
-	m.FreshTried, m.FreshProblem = false, nil
-	m.poll(1).expect("unhealthy, node version_mismatch+client_mismatch reboot").FreshTried = true
+	m.DriverChecked, m.DriverProblem = false, nil
+	m.poll(1).expect("unhealthy, node version_mismatch+client_mismatch reboot").DriverChecked = true
 	m.poll(1).expect("healthy")
 
 	m = newMachine(t, 0)
@@ -43,8 +43,8 @@ func TestFabric(t *testing.T) {
 	set(newMachine(t, 8), "not_started", 0).poll(1).expect(down)
 
 	m = newMachine(t, 8)
-	m.FreshProblem = problem(api.ReasonStarting)
-	m.poll(1).expect("unknown starting").FreshProblem = problem(api.ReasonFabricNotReady)
-	m.poll(1).expect(down).FreshProblem = nil
+	m.DriverProblem = problem(api.ReasonStarting)
+	m.poll(1).expect("unknown starting").DriverProblem = problem(api.ReasonFabricNotReady)
+	m.poll(1).expect(down).DriverProblem = nil
 	m.poll(1).expect("healthy")
 }

@@ -10,70 +10,70 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// judgeProblem looks at whether a card answers at all.
-func (j *judge) judgeProblem(c card) {
+// checkProblem looks at whether a card answers at all.
+func (e *evaluator) checkProblem(c card) {
 	for _, code := range []string{codeLost, codeHung, codeResetRequired, codePowerCables} {
-		if j.Problem == nil && is(c.Problem, api.Reason(code)) {
-			j.observe(observation{code: code, card: c.ref(), holds: true, time: j.Time, evidence: c.Problem.Message})
-		} else if j.isFresh(c) {
-			j.observe(observation{code: code, card: c.ref(), time: c.sample.Time})
+		if e.Problem == nil && hasCode(c.Problem, api.Reason(code)) {
+			e.observe(observation{code: code, card: c.ref(), holds: true, time: e.Time, evidence: c.Problem.Message})
+		} else if e.isFresh(c) {
+			e.observe(observation{code: code, card: c.ref(), time: c.sample.Time})
 		}
 	}
 }
 
 // counted returns the cards that the driver has now, if it has said.
-func (l *Look) counted(cards []card) (_ []card, known bool) {
-	if is(l.Problem, api.ReasonNoGPU) {
-		return nil, !l.LockedOut
+func (s *Snapshot) counted(cards []card) (_ []card, known bool) {
+	if hasCode(s.Problem, api.ReasonNoGPU) {
+		return nil, !s.LockedOut
 	}
-	if l.Problem != nil || l.LockedOut {
+	if s.Problem != nil || s.LockedOut {
 		return nil, false
 	}
 	return cards, len(cards) > 0
 }
 
-// judgePresence compares the driver's cards with the bus, the inventory and the expected count.
-func (j *judge) judgePresence() {
-	cards, known := j.counted(j.cards)
-	if known || is(j.Problem, api.ReasonNoDriver) && !j.justBooted() {
+// checkPresence compares the driver's cards with the bus, the inventory and the expected count.
+func (e *evaluator) checkPresence() {
+	cards, known := e.counted(e.cards)
+	if known || hasCode(e.Problem, api.ReasonNoDriver) && !e.justBooted() {
 		found := len(cards)
-		j.observe(observation{
-			code: codeTooFew, holds: found < j.ExpectGPUs, time: j.Time,
-			evidence: fmt.Sprintf("found %s of the %d expected", format.Count(found, "GPU"), j.ExpectGPUs),
+		e.observe(observation{
+			code: codeTooFew, holds: found < e.ExpectGPUs, time: e.Time,
+			evidence: fmt.Sprintf("found %s of the %d expected", format.Count(found, "GPU"), e.ExpectGPUs),
 		})
 	}
-	if !known || j.Confined || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
+	if !known || e.Confined || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
 		return
 	}
-	missing := j.missing(cards)
-	for _, f := range j.findings {
+	missing := e.missing(cards)
+	for _, f := range e.findings {
 		isStill := func(o observation) bool {
 			return identity.SameCard(o.card, f.Card) || f.PCIPrefix.Valid && o.card.PCIPrefix == f.PCIPrefix
 		}
 		if f.Code == codeMissing && !slices.ContainsFunc(missing, isStill) {
-			j.observe(observation{code: codeMissing, card: f.Card, time: j.Time})
+			e.observe(observation{code: codeMissing, card: f.Card, time: e.Time})
 		}
 	}
 	for _, o := range missing {
 		// A card that is too old for the driver, such as one for a display, has a milder finding.
-		old := j.latest(string(api.EventUnsupportedGPU), o.card)
+		old := e.latest(string(api.EventUnsupportedGPU), o.card)
 		o.holds = old == nil || old.Cleared != nil && old.Cleared.By != api.RemedyAck || o.card.UUID != ""
-		j.observe(o)
+		e.observe(o)
 	}
 }
 
-func (l *Look) missing(cards []card) (missing []observation) {
+func (s *Snapshot) missing(cards []card) (missing []observation) {
 	add := func(card api.Card, evidence string) {
-		missing = append(missing, observation{code: codeMissing, card: card, holds: true, time: l.Time, evidence: evidence})
+		missing = append(missing, observation{code: codeMissing, card: card, holds: true, time: s.Time, evidence: evidence})
 	}
-	for _, slot := range l.unclaimedSlots(cards) {
+	for _, slot := range s.unclaimedSlots(cards) {
 		card := api.Card{PCIPrefix: identity.PCIPrefix(slot.Address)}
-		if i := slices.IndexFunc(l.Inventory, func(id api.Identity) bool { return identity.IsCard(identity.CardOf(id), card) }); i >= 0 {
-			card = identity.CardOf(l.Inventory[i])
+		if i := slices.IndexFunc(s.Inventory, func(id api.Identity) bool { return identity.IsCard(identity.CardOf(id), card) }); i >= 0 {
+			card = identity.CardOf(s.Inventory[i])
 		}
 		add(card, slot.Address+" is on the PCI bus, but the driver does not list it")
 	}
-	for _, id := range l.departed(cards) {
+	for _, id := range s.departed(cards) {
 		if card := identity.CardOf(id); !slices.ContainsFunc(missing, func(o observation) bool { return identity.SameCard(o.card, card) }) {
 			add(card, fmt.Sprintf("%s was at %s, and the driver no longer lists it", id.UUID, cmp.Or(id.PCI.Value, "an unknown address")))
 		}
@@ -82,14 +82,14 @@ func (l *Look) missing(cards []card) (missing []observation) {
 }
 
 // departed lists the inventory's cards that are gone, with no other in their stead.
-func (l *Look) departed(cards []card) (departed []api.Identity) {
+func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 	kept, listed := 0, make(map[api.UUID]bool, len(cards))
 	for i := range cards {
 		listed[cards[i].UUID] = true
 	}
-	for _, id := range l.Inventory {
+	for _, id := range s.Inventory {
 		slot := api.Card{PCIPrefix: identity.CardOf(id).PCIPrefix}
-		if l.isSlotLent(slot.PCIPrefix) {
+		if s.isSlotPassedThrough(slot.PCIPrefix) {
 			continue
 		}
 		if kept++; id.UUID != "" && listed[id.UUID] {
@@ -97,7 +97,7 @@ func (l *Look) departed(cards []card) (departed []api.Identity) {
 		}
 		successor := find(cards, slot)
 		// A card that only moved here, as when the bus is numbered anew, replaces nothing.
-		isReplaced := successor != nil && !slices.ContainsFunc(l.Inventory, func(old api.Identity) bool { return old.UUID == successor.UUID })
+		isReplaced := successor != nil && !slices.ContainsFunc(s.Inventory, func(old api.Identity) bool { return old.UUID == successor.UUID })
 		if find(cards, identity.CardOf(id)) == nil && !isReplaced {
 			departed = append(departed, id)
 		}
@@ -108,21 +108,21 @@ func (l *Look) departed(cards []card) (departed []api.Identity) {
 	return departed
 }
 
-// NextInventory returns the cards to expect from now on: those of the look, and those
-// that are gone until that is acknowledged. Give it the findings that [AfterLook] returned.
-func NextInventory(findings []api.Finding, look Look) (inventory []api.Identity) {
-	cards, known := look.counted(look.cards())
+// NextInventory returns the cards to expect from now on: those of the snapshot, and those
+// that are gone until that is acknowledged. Give it the findings that [AfterSnapshot] returned.
+func NextInventory(findings []api.Finding, snapshot Snapshot) (inventory []api.Identity) {
+	cards, known := snapshot.counted(snapshot.cards())
 	if !known || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
-		return look.Inventory
+		return snapshot.Inventory
 	}
 	for _, c := range cards {
 		if c.UUID != "" {
 			inventory = append(inventory, c.Identity)
 		}
 	}
-	j := judge{findings: findings}
-	for _, id := range look.departed(cards) {
-		if f := j.latest(codeMissing, identity.CardOf(id)); !look.Confined && (f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck) {
+	e := evaluator{findings: findings}
+	for _, id := range snapshot.departed(cards) {
+		if f := e.latest(codeMissing, identity.CardOf(id)); !snapshot.Confined && (f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck) {
 			inventory = append(inventory, id)
 		}
 	}

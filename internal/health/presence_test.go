@@ -153,7 +153,7 @@ func TestLostAccessIsNoDeadGPU(t *testing.T) {
 		"start fails":       func(m *machine) { m.Problem = problem(api.ReasonDriverError) },
 		"no cards":          func(m *machine) { m.Problem = problem(api.ReasonNoGPU) },
 		"lookup fails":      func(m *machine) { m.GPUs[0].Problem = problem(api.ReasonGPULost) },
-		"new process fails": func(m *machine) { m.FreshProblem = problem(api.ReasonDriverError) },
+		"new process fails": func(m *machine) { m.DriverProblem = problem(api.ReasonDriverError) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t, 2).poll(1)

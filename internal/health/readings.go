@@ -13,18 +13,18 @@ const (
 	maxRemappedRows = 512
 )
 
-// judgeRepairs reads what the driver says has been mended, or needs to be. A reading
+// checkRepairs reads what the driver says has been repaired, or needs to be. A reading
 // that is unavailable neither raises a finding nor clears one.
-func (j *judge) judgeRepairs(c card) {
+func (e *evaluator) checkRepairs(c card) {
 	s := &c.sample
 	flag := func(key, code string, value api.Optional[bool]) {
 		if value.Valid {
-			j.observe(c.reading(key, code, value.Value, key+" is true"))
+			e.observe(c.reading(key, code, value.Value, key+" is true"))
 		}
 	}
 	limit := func(key, code string, value api.Optional[int], most int) {
 		if value.Valid {
-			j.observe(c.reading(key, code, value.Value >= most, fmt.Sprintf("%s is %d; the limit is %d", key, value.Value, most)))
+			e.observe(c.reading(key, code, value.Value >= most, fmt.Sprintf("%s is %d; the limit is %d", key, value.Value, most)))
 		}
 	}
 	flag("row_remap_pending", codeRemapPending, s.RowRemapPending)
@@ -36,26 +36,26 @@ func (j *judge) judgeRepairs(c card) {
 	if action := s.RecoveryAction; action.Valid {
 		o := c.reading("recovery_action", codeRecoveryAction, action.Value != 0, fmt.Sprint("recovery_action is ", action.Value))
 		o.entry = recoveryEntry(action.Value)
-		j.observe(o)
+		e.observe(o)
 	}
 }
 
-// judgeUse notes what keeps jobs off a sound card.
-func (j *judge) judgeUse(c card) {
+// checkUse notes what keeps jobs off a sound card.
+func (e *evaluator) checkUse(c card) {
 	if c.MIG.Valid {
-		j.observe(c.reading("mig", codeNoMIGInstances, c.MIG.Value && !c.hasInstances, "mig is true"))
+		e.observe(c.reading("mig", codeNoMIGInstances, c.MIG.Value && !c.hasInstances, "mig is true"))
 	}
 	// An old driver counts its own reserve as used, and a container does not see every process.
 	const reserve = 1 << 30
 	if used, processes := c.sample.MemoryUsedBytes, c.sample.Processes; used.Valid && processes.Valid {
 		isHeld := used.Value > max(reserve, c.MemoryBytes.Value/20) && len(processes.Value) == 0
-		mayBeOthers := j.Confined || c.Integrated.Value || c.Virtual.Value || c.MIG.Value
-		j.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, format.Bytes(used.Value)+" is in use, and no process is listed"))
+		mayBeOthers := e.Confined || c.Integrated.Value || c.Virtual.Value || c.MIG.Value
+		e.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, format.Bytes(used.Value)+" is in use, and no process is listed"))
 	}
 }
 
-// judgeClocks ignores the software power cap, under which every loaded GPU runs.
-func (j *judge) judgeClocks(c card) {
+// checkClocks ignores the software power cap, under which every loaded GPU runs.
+func (e *evaluator) checkClocks(c card) {
 	const slowdown, softwareThermal, hardwareThermal, brake = 0x8, 0x20, 0x40, 0x80
 	if !c.sample.ThrottlingMask.Valid {
 		return
@@ -67,8 +67,8 @@ func (j *judge) judgeClocks(c card) {
 	}
 	isSustained := false
 	observe := func(code string, holds bool) {
-		j.observe(c.reading("throttling_mask", code, holds, evidence))
-		isSustained = isSustained || j.stands(code, c.ref())
+		e.observe(c.reading("throttling_mask", code, holds, evidence))
+		isSustained = isSustained || e.stands(code, c.ref())
 	}
 	observe(codePowerBrake, mask&brake != 0)
 	// Some cards flag software thermal slowdown whenever they idle.
@@ -76,7 +76,7 @@ func (j *judge) judgeClocks(c card) {
 	observe(codeOverheating, mask&hardwareThermal != 0 || mask&(softwareThermal|idle) == softwareThermal)
 	observe(codeSlowdown, mask&(slowdown|hardwareThermal|brake) == slowdown)
 	if isSustained {
-		j.end(codeBriefSlowdown, c.ref())
+		e.end(codeBriefSlowdown, c.ref())
 	}
 	observe(codeBriefSlowdown, mask&(slowdown|hardwareThermal|brake) != 0 && !isSustained)
 }

@@ -48,8 +48,8 @@ func TestSoundCardUnderLoadHasNoFinding(t *testing.T) {
 	saves := 0
 	for range 1800 {
 		s.EnergyJoules.Value += 1400
-		before := encode(m.memory)
-		if encode(m.poll(1).expect("healthy").memory) != before {
+		before := encode(m.state)
+		if encode(m.poll(1).expect("healthy").state) != before {
 			saves++
 		}
 	}
@@ -63,7 +63,7 @@ func TestUnsupportedIsSaidAndIsNoFault(t *testing.T) {
 	m.Samples[1] = api.Sample{Unavailable: map[string]api.Absence{
 		"uncorrected_ecc_errors": api.Unsupported, "row_remap_failed": api.Unsupported, "retired_pages": api.Unsupported, "sram_threshold_exceeded": api.Denied,
 	}}
-	m.FreshProblem = problem(api.ReasonNoCUDA)
+	m.DriverProblem = problem(api.ReasonNoCUDA)
 	want := []string{
 		"ECC errors on gpu 1: unsupported", "memory repairs on gpu 1: unsupported", "the SRAM threshold on gpu 1: denied", "whether CUDA starts: it is no_cuda",
 	}

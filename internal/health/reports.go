@@ -23,15 +23,15 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 		}
 		add := func(code, evidence string) {
 			var f *api.Finding
-			findings, f = standing(findings, code, card, now)
-			k := kindOf(code)
+			findings, f = findOrAdd(findings, code, card, now)
+			k := ruleOf(code)
 			if code == codeHung {
 				k.clearsOn &^= byRecovery // NVML may answer while kernels hang
 			}
 			f.Diagnosis, f.Count, f.LastSeen = k.after(f.Recurrences), f.Count+1, now
 			addEvidence(f, evidence)
 		}
-		remedy(findings, api.Clearance{By: api.RemedyRecovery, Time: now}, func(f *api.Finding) bool {
+		clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: now}, func(f *api.Finding) bool {
 			return f.Code == codeSlow && identity.SameCard(f.Card, card) && isUpToSpeed(g, f.Evidence)
 		})
 		for _, check := range g.Checks {
@@ -56,5 +56,5 @@ func isUpToSpeed(g api.GPUReport, evidence []string) bool {
 
 // Acknowledge clears, in place, the standing findings that are chosen.
 func Acknowledge(findings []api.Finding, isChosen func(*api.Finding) bool, now time.Time, user, note string) {
-	remedy(findings, api.Clearance{By: api.RemedyAck, Time: api.Some(now), User: user, Note: note}, isChosen)
+	clearFindings(findings, api.Clearance{By: api.RemedyAck, Time: api.Some(now), User: user, Note: note}, isChosen)
 }

@@ -9,22 +9,22 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// notePause remembers that gpud let go of the cards, as it must before a reset.
-func (j *judge) notePause() {
-	if is(j.Problem, api.ReasonPaused) {
-		for uuid, m := range j.memory.Cards {
+// recordPause remembers that gpud let go of the cards, as it must before a reset.
+func (e *evaluator) recordPause() {
+	if hasCode(e.Problem, api.ReasonPaused) {
+		for uuid, m := range e.state.Cards {
 			m.Paused = true
-			j.memory.Cards[uuid] = m
+			e.state.Cards[uuid] = m
 		}
 	}
-	if is(j.Problem, api.ReasonNoDriver, api.ReasonVersionMismatch) && apart(j.Time, j.memory.Restarted) >= time.Minute {
-		j.memory.Restarted = j.Time
+	if hasCode(e.Problem, api.ReasonNoDriver, api.ReasonVersionMismatch) && timeBetween(e.Time, e.state.Restarted) >= time.Minute {
+		e.state.Restarted = e.Time
 	}
 }
 
-// noticeReset clears what a reset clears, if a sample shows that there has been one.
+// detectReset clears what a reset clears, if a sample shows that there has been one.
 // The driver does not announce a reset, so it is told by what only a reset undoes.
-func (j *judge) noticeReset(c card, m *cardMemory) {
+func (e *evaluator) detectReset(c card, m *cardState) {
 	s := &c.sample
 	joules := uint64(s.EnergyJoules.Value)
 	fell := s.EnergyJoules.Valid && joules < m.Energy.Value
@@ -38,39 +38,39 @@ func (j *judge) noticeReset(c card, m *cardMemory) {
 		wasReset = wasReset || m.AwaitingReset && s.RecoveryAction.Value == 0
 		m.AwaitingReset = false
 	}
-	wasReset = wasReset || s.RowRemapPending == api.Some(false) && j.stands(codeRemapPending, c.ref()) && m.Counts[codeRemapPending] > 0
+	wasReset = wasReset || s.RowRemapPending == api.Some(false) && e.stands(codeRemapPending, c.ref()) && m.Counts[codeRemapPending] > 0
 
 	if wasReset {
-		// What has been seen since the last look may have come after the reset.
-		remedy(j.findings, api.Clearance{By: api.RemedyReset, Time: stamp(s.Time)}, func(f *api.Finding) bool {
+		// What has been seen since the last snapshot may have come after the reset.
+		clearFindings(e.findings, api.Clearance{By: api.RemedyReset, Time: stamp(s.Time)}, func(f *api.Finding) bool {
 			return identity.IsCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
 		})
-		*m = cardMemory{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
+		*m = cardState{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
 	}
 	if wasReset || m.Paused {
-		j.memory.Restarted = j.Time
+		e.state.Restarted = e.Time
 	}
-	if s.EnergyJoules.Valid && (fell || apart(s.Time, m.Energy.Time) >= time.Minute) {
-		m.Energy = tally{joules, s.Time}
+	if s.EnergyJoules.Valid && (fell || timeBetween(s.Time, m.Energy.Time) >= time.Minute) {
+		m.Energy = timedValue{joules, s.Time}
 	}
 	m.Paused, m.Persistent = false, s.PersistenceMode.Value
 }
 
-// noteCounts remembers how far each finding had come, for the next look to tell what is older than a reset.
-func (j *judge) noteCounts() {
-	refs := make(map[api.UUID]api.Card, len(j.cards))
-	for i := range j.cards {
-		refs[j.cards[i].UUID] = j.cards[i].ref()
+// recordCounts remembers how far each finding had come, for the next snapshot to tell what is older than a reset.
+func (e *evaluator) recordCounts() {
+	refs := make(map[api.UUID]api.Card, len(e.cards))
+	for i := range e.cards {
+		refs[e.cards[i].UUID] = e.cards[i].ref()
 	}
-	for uuid, m := range j.memory.Cards {
+	for uuid, m := range e.state.Cards {
 		ref := cmp.Or(refs[uuid], api.Card{UUID: uuid})
 		m.Counts = nil
-		for _, f := range j.findings {
+		for _, f := range e.findings {
 			if f.Cleared == nil && identity.IsCard(ref, f.Card) && slices.Contains(f.ClearsOn, api.RemedyReset) {
 				m.Counts = copyOf(m.Counts)
 				m.Counts[f.Code] = f.Count
 			}
 		}
-		j.memory.Cards[uuid] = m
+		e.state.Cards[uuid] = m
 	}
 }

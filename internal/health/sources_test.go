@@ -9,7 +9,7 @@ import (
 
 func TestXidFromBothSourcesCountsOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var echoes Echoes
+		var unpaired UnpairedXids
 		times := rapid.IntRange(1, 20).Draw(t, "times")
 		counted, log, nvml := 0, times, times
 		for log+nvml > 0 {
@@ -17,10 +17,10 @@ func TestXidFromBothSourcesCountsOnce(t *testing.T) {
 			if nvml == 0 || log > 0 && rapid.Bool().Draw(t, "log first") {
 				e.Count = rapid.IntRange(1, log).Draw(t, "folded")
 				log -= e.Count
-				echoes, e = echoes.FromLog(e, start)
+				unpaired, e = unpaired.FromLog(e, start)
 			} else {
 				nvml--
-				echoes, e = echoes.FromNVML(e, start, true)
+				unpaired, e = unpaired.FromNVML(e, start, true)
 			}
 			counted += e.Count
 		}
@@ -31,7 +31,7 @@ func TestXidFromBothSourcesCountsOnce(t *testing.T) {
 }
 
 func TestEchoes(t *testing.T) {
-	echoes, _ := Echoes(nil).FromLog(xid(31), start)
+	unpaired, _ := UnpairedXids(nil).FromLog(xid(31), start)
 	for name, c := range map[string]struct {
 		number, want int
 		delay        time.Duration
@@ -44,11 +44,11 @@ func TestEchoes(t *testing.T) {
 		"unknown, with the log": {999, 0, 0, true},
 		"unknown, with none":    {999, 1, 0, false},
 	} {
-		if _, e := echoes.FromNVML(xid(c.number), start.Add(c.delay), c.isLogWatched); e.Count != c.want {
+		if _, e := unpaired.FromNVML(xid(c.number), start.Add(c.delay), c.isLogWatched); e.Count != c.want {
 			t.Errorf("%s: counted %d", name, e.Count)
 		}
 	}
-	if _, e := echoes.FromNVML(xid(31, on(cardB)), start, true); e.Count != 1 {
-		t.Error("another card's Xid was taken for an echo")
+	if _, e := unpaired.FromNVML(xid(31, on(cardB)), start, true); e.Count != 1 {
+		t.Error("another card's Xid was taken for a repeat")
 	}
 }

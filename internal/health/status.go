@@ -12,13 +12,13 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// Status gives the verdicts, from the findings that [AfterLook] returned for this look. It
+// Status gives the verdicts, from the findings that [AfterSnapshot] returned for this snapshot. It
 // lists whole cards, and the findings that stand, joined into incidents. Those of a card
 // that the driver does not list are the node's. tested holds when each card was last
 // self-tested. The caller appends to NotWatched what it knows of the log and the history.
-func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) api.Health {
-	cards := look.cards()
-	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: look.notWatched(cards)}
+func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.Time) api.Health {
+	cards := snapshot.cards()
+	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: snapshot.notWatched(cards)}
 	rest := Incidents(slices.DeleteFunc(slices.Clone(findings), func(f api.Finding) bool { return f.Cleared != nil }))
 	for _, c := range cards {
 		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
@@ -29,26 +29,26 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 			}
 			return isOurs
 		})
-		if !c.isNamed() && is(c.Problem, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired, api.ReasonPowerCables) {
-			// With no name to keep it under, the finding lasts as long as the look.
+		if !c.isNamed() && hasCode(c.Problem, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired, api.ReasonPowerCables) {
+			// With no name to keep it under, the finding lasts as long as the snapshot.
 			g.Findings = append(g.Findings, api.Finding{
-				Diagnosis: kindOf(string(c.Problem.Code)).after(0), Count: 1,
-				FirstSeen: stamp(look.Time), LastSeen: stamp(look.Time), Evidence: []string{c.Problem.Message},
+				Diagnosis: ruleOf(string(c.Problem.Code)).after(0), Count: 1,
+				FirstSeen: stamp(snapshot.Time), LastSeen: stamp(snapshot.Time), Evidence: []string{c.Problem.Message},
 			})
 		}
-		g.Outcome = suite.Worst(OutcomeOf(g.Findings...), look.doubtAbout(c))
+		g.Outcome = suite.Worst(OutcomeOf(g.Findings...), snapshot.cardProblem(c))
 		if when, ok := tested[c.UUID]; ok {
-			g.SelftestAgeSeconds = api.Some(max(0, look.Time.Sub(when).Round(time.Millisecond).Seconds()))
+			g.SelftestAgeSeconds = api.Some(max(0, snapshot.Time.Sub(when).Round(time.Millisecond).Seconds()))
 		}
 		h.GPUs = append(h.GPUs, g)
 	}
-	h.Findings = append(h.Findings, slices.DeleteFunc(rest, look.leftWithItsCard)...)
+	h.Findings = append(h.Findings, slices.DeleteFunc(rest, snapshot.leftWithItsCard)...)
 
 	h.Outcome = OutcomeOf(h.Findings...)
 	if h.Verdict != api.Healthy && h.Findings[0].PCIPrefix.Valid {
 		h.Detail = h.Findings[0].PCIPrefix.Value + ": " + h.Detail
 	}
-	h.Outcome = suite.Worst(h.Outcome, look.doubtAboutNode(cards))
+	h.Outcome = suite.Worst(h.Outcome, snapshot.nodeProblem(cards))
 	for _, g := range h.GPUs {
 		g.Detail = fmt.Sprintf("gpu %d: %s", g.Index, g.Detail)
 		h.Outcome = suite.Worst(h.Outcome, g.Outcome)
@@ -57,9 +57,9 @@ func Status(findings []api.Finding, look Look, tested map[api.UUID]time.Time) ap
 }
 
 // leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
-func (l *Look) leftWithItsCard(f api.Finding) bool {
+func (s *Snapshot) leftWithItsCard(f api.Finding) bool {
 	return f.UUID != "" && !slices.Contains(f.ClearsOn, api.RemedyReboot) &&
-		!slices.ContainsFunc(l.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
+		!slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
 }
 
 func doubt(p *api.Problem) api.Outcome {
@@ -69,44 +69,44 @@ func doubt(p *api.Problem) api.Outcome {
 	return api.Outcome{Verdict: api.Unknown, Reason: p.Code, Detail: p.Message}
 }
 
-// doubtAbout is unknown for a card that has no fresh readings.
-func (l *Look) doubtAbout(c card) api.Outcome {
+// cardProblem is unknown for a card that has no fresh readings.
+func (s *Snapshot) cardProblem(c card) api.Outcome {
 	switch {
-	case l.Problem != nil:
-		return l.doubtAboutNode(nil)
-	case c.Problem != nil || l.isFresh(c):
+	case s.Problem != nil:
+		return s.nodeProblem(nil)
+	case c.Problem != nil || s.isFresh(c):
 		return doubt(c.Problem)
 	case c.sample.Time.IsZero() || c.UUID == "":
 		return doubt(&api.Problem{Code: api.ReasonDriverError, Message: "the GPU could not be read. Look for NVRM lines in 'dmesg'."})
 	}
-	age := l.Time.Sub(c.sample.Time).Round(time.Second)
+	age := s.Time.Sub(c.sample.Time).Round(time.Second)
 	return doubt(&api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf("the GPU last answered %v ago. See 'dmesg'.", age)})
 }
 
 // startFailures would stop a job too. A CUDA library that is absent here may be present in the job's container.
 var startFailures = []api.Reason{api.ReasonDriverHung, api.ReasonTimeout, api.ReasonCrashed, api.ReasonDriverError}
 
-func (l *Look) doubtAboutNode(cards []card) api.Outcome {
-	waiting, _ := l.fabric(cards)
+func (s *Snapshot) nodeProblem(cards []card) api.Outcome {
+	waiting, _ := s.fabric(cards)
 	switch {
-	case l.LockedOut && is(cmp.Or(l.Problem, l.FreshProblem), api.ReasonDriverError, api.ReasonDenied, api.ReasonNoGPU, api.ReasonNoDriver, api.ReasonGPULost):
+	case s.LockedOut && hasCode(cmp.Or(s.Problem, s.DriverProblem), api.ReasonDriverError, api.ReasonDenied, api.ReasonNoGPU, api.ReasonNoDriver, api.ReasonGPULost):
 		return doubt(&lockedOut)
-	case l.Problem != nil:
-		return doubt(l.Problem)
+	case s.Problem != nil:
+		return doubt(s.Problem)
 	case len(cards) == 0:
 		return doubt(&api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one."})
-	case is(l.FreshProblem, api.ReasonStarting):
-		return doubt(l.FreshProblem)
-	case is(l.FreshProblem, startFailures...):
-		return doubt(&api.Problem{Code: l.FreshProblem.Code, Message: "a new process cannot use the driver: " + l.FreshProblem.Message})
-	case waiting != "" || is(l.FreshProblem, api.ReasonFabricNotReady):
+	case hasCode(s.DriverProblem, api.ReasonStarting):
+		return doubt(s.DriverProblem)
+	case hasCode(s.DriverProblem, startFailures...):
+		return doubt(&api.Problem{Code: s.DriverProblem.Code, Message: "a new process cannot use the driver: " + s.DriverProblem.Message})
+	case waiting != "" || hasCode(s.DriverProblem, api.ReasonFabricNotReady):
 		return doubt(&api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."})
 	}
 	return doubt(nil)
 }
 
 // notWatched names the readings that the rules lack, and the cards that lack them.
-func (l *Look) notWatched(cards []card) []string {
+func (s *Snapshot) notWatched(cards []card) []string {
 	lines := []string{}
 	// Any one of a subject's readings will do: a card remaps rows or retires pages, never both.
 	for _, subject := range [][]string{
@@ -119,7 +119,7 @@ func (l *Look) notWatched(cards []card) []string {
 	} {
 		lacking := map[api.Absence][]int{}
 		for _, c := range cards {
-			if l.isFresh(c) && !slices.ContainsFunc(subject[1:], func(key string) bool { return c.sample.Unavailable[key] == "" }) {
+			if s.isFresh(c) && !slices.ContainsFunc(subject[1:], func(key string) bool { return c.sample.Unavailable[key] == "" }) {
 				why := c.sample.Unavailable[subject[1]]
 				lacking[why] = append(lacking[why], c.Index)
 			}
@@ -130,10 +130,10 @@ func (l *Look) notWatched(cards []card) []string {
 			}
 		}
 	}
-	if l.Confined && len(l.unclaimedSlots(cards)) > 0 && len(cards) > 0 {
+	if s.Confined && len(s.unclaimedSlots(cards)) > 0 && len(cards) > 0 {
 		lines = append(lines, "the machine's other GPUs: they belong to other containers or jobs")
 	}
-	if p := l.FreshProblem; p != nil && l.Problem == nil && !is(p, startFailures...) && !is(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
+	if p := s.DriverProblem; p != nil && s.Problem == nil && !hasCode(p, startFailures...) && !hasCode(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
 		lines = append(lines, "whether CUDA starts: "+p.Message)
 	}
 	return lines

@@ -19,29 +19,29 @@ import (
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
-// Order asks for GPUs for a command.
-type Order struct {
-	Wish
+// Request asks for GPUs for a command.
+type Request struct {
+	Requirements
 	// Command is what others see as the holder.
 	Command string
 	// Wait is how long to wait for GPUs to come free. With none, only self-tests are waited for.
 	Wait time.Duration
 	// Selftest has the chosen GPUs tested, and others chosen for those that do not pass.
 	Selftest bool
-	// Queued, if set, hears once that the order has to wait, and why.
+	// Queued, if set, hears once that the request has to wait, and why.
 	Queued func(error)
 	// Tested, if set, gets the report of each self-test.
 	Tested func(api.Report)
 }
 
-// Acquire leases GPUs that meet the order. If there are too few, the error is a [*device.NoFitError].
-func Acquire(ctx context.Context, order Order) (api.Selection, *lease.Claim, error) {
+// Acquire leases GPUs that meet the request. If there are too few, the error is a [*device.NoFitError].
+func Acquire(ctx context.Context, request Request) (api.Selection, *lease.Claim, error) {
 	a := &acquisition{
-		Order: order, started: time.Now(), deadline: time.Now().Add(cmp.Or(order.Wait, testLimit)),
-		claim: lease.DirFromEnv().NewClaim(api.LeaseRun, order.Command, lease.Inherited()),
+		Request: request, started: time.Now(), deadline: time.Now().Add(cmp.Or(request.Wait, testLimit)),
+		claim: lease.DirFromEnv().NewClaim(api.LeaseRun, request.Command, lease.Inherited()),
 	}
 	gpus, err := a.attempt(ctx)
-	for a.outlast(ctx, err) {
+	for a.waitOut(ctx, err) {
 		gpus, err = a.attempt(ctx)
 	}
 	var selection api.Selection
@@ -57,7 +57,7 @@ func Acquire(ctx context.Context, order Order) (api.Selection, *lease.Claim, err
 
 // attempt starts from a new look at the node, since after a pause its cards may be others.
 func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
-	p, err := newPool(ctx, a.Wish)
+	p, err := newPool(ctx, a.Requirements)
 	if err != nil {
 		return nil, err
 	}
@@ -79,9 +79,9 @@ func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
 	}
 }
 
-// outlast waits a moment, keeping the order's place, and reports whether to try again.
+// waitOut waits a moment, keeping the request's place, and reports whether to try again.
 // It does so for a pause, and for a driver that goes away in the middle of a wait.
-func (a *acquisition) outlast(ctx context.Context, err error) bool {
+func (a *acquisition) waitOut(ctx context.Context, err error) bool {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok || a.Wait == 0 || problem.Code != api.ReasonPaused && (problem.Code != api.ReasonNoDriver || a.pool == nil) {
 		return false
@@ -96,13 +96,13 @@ func (a *acquisition) outlast(ctx context.Context, err error) bool {
 			return false
 		case <-time.After(min(250*time.Millisecond, time.Until(a.deadline))):
 		}
-		if late := time.Now().After(a.deadline); late || !pause.Current().Paused {
+		if late := time.Now().After(a.deadline); late || !pause.Current(ctx).Paused {
 			return !late
 		}
 	}
 }
 
-// announce says once why the order waits. A self-test is most often over before that is worth saying.
+// announce says once why the request waits. A self-test is most often over before that is worth saying.
 func (a *acquisition) announce(why error) {
 	if a.Queued != nil && (a.Wait > 0 || time.Since(a.started) > turnGrace) {
 		a.Queued(why)
@@ -111,7 +111,7 @@ func (a *acquisition) announce(why error) {
 }
 
 type acquisition struct {
-	Order
+	Request
 	*pool
 	claim             *lease.Claim
 	started, deadline time.Time
@@ -124,8 +124,8 @@ type acquisition struct {
 // take reads the leases before the cards. A process that the driver then shows on a
 // card with no lease is not the child of a self-test that has since ended.
 func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
-	const shortestRest, longestRest = 20 * time.Millisecond, time.Second
-	rest := shortestRest
+	const shortestSleep, longestSleep = 20 * time.Millisecond, time.Second
+	sleep := shortestSleep
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
 		view, err := a.claim.Look()
@@ -141,7 +141,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			a.stale = false
 		}
 
-		gpus, err := a.choose(view, asItIs)
+		gpus, err := a.choose(view, asIs)
 		if err == nil {
 			if held, err := a.claim.Hold(gpuUUIDs(gpus), view); held || err != nil {
 				return gpus, err
@@ -162,12 +162,12 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			return nil, err
 		}
 		a.announce(noFit)
-		// A job's processes may outlive its lease by a moment, so the first rests are short.
-		limit := longestRest
+		// A job's processes may outlive its lease by a moment, so the first sleeps are short.
+		limit := longestSleep
 		if leasesAllow {
-			limit, rest = rest, min(2*rest, longestRest)
+			limit, sleep = sleep, min(2*sleep, longestSleep)
 		} else {
-			rest = shortestRest
+			sleep = shortestSleep
 		}
 		a.await(ctx, view, wanted, limit)
 		a.stale = true
@@ -216,7 +216,7 @@ func (a *acquisition) await(ctx context.Context, view lease.View, wanted []api.U
 }
 
 // test runs the standard self-test under the lease. If a GPU does not pass, it is set
-// aside, and the order goes back to its place in the queue.
+// aside, and the request goes back to its place in the queue.
 func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, err error) {
 	plan, err := checks.NewPlan(api.Standard, nil, api.Optional[uint64]{}, "")
 	if err != nil {

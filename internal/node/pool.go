@@ -16,8 +16,8 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
-// Wish is what "gpud run" and "gpud select" ask for.
-type Wish struct {
+// Requirements is what "gpud run" and "gpud select" ask for.
+type Requirements struct {
 	device.Needs
 	// GPUs holds the names given to --gpu. Without a Count, all of them are wanted.
 	GPUs []string
@@ -29,7 +29,7 @@ type Wish struct {
 // An Objector says why a card must not be given to a job, or returns nil.
 type Objector func(api.Identity) *api.Problem
 
-// A pool is the GPUs that the caller has, and that a wish is met from.
+// A pool is the GPUs that the caller has, and that the requirements are met from.
 type pool struct {
 	survey
 	needs device.Needs
@@ -67,25 +67,25 @@ func (p *pool) beginVetting(ctx context.Context) (finish func()) {
 	}
 }
 
-func newPool(ctx context.Context, wish Wish) (*pool, error) {
-	p := &pool{needs: wish.Needs, vet: wish.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
+func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
+	p := &pool{needs: requirements.Needs, vet: requirements.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
 	defer p.beginVetting(ctx)()
 	read, problem := sensor.Read(ctx)
 	if problem != nil {
 		return nil, problem
 	}
 	s := survey{read}
-	members, err := s.targets(wish.GPUs)
+	members, err := s.targets(requirements.GPUs)
 	if err != nil {
 		return nil, err
 	}
 	// A card in MIG mode is refused once, not once for each instance.
 	members = slices.CompactFunc(members, func(a, b sensor.Card) bool { return a.Index == b.Index })
-	order := s.callersOrder(wish.GPUs)
+	order := s.callersOrder(requirements.GPUs)
 	slices.SortStableFunc(members, func(a, b sensor.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
 
 	p.survey, p.members = s, members
-	if p.needs.Count == 0 && len(wish.GPUs) > 0 {
+	if p.needs.Count == 0 && len(requirements.GPUs) > 0 {
 		p.needs.Count = len(members)
 	}
 	// A call about two cards does not say which of them is lost or hung. A new look does.
@@ -95,7 +95,7 @@ func newPool(ctx context.Context, wish Wish) (*pool, error) {
 		}
 	}
 	// CUDA is asked by UUID, since it hides the whole cards if it sees a MIG instance.
-	if gpus := p.usable(); gpus != nil && slices.Contains(wish.Features, device.FeatureCooperativeLaunch) {
+	if gpus := p.usable(); gpus != nil && slices.Contains(requirements.Features, device.FeatureCooperativeLaunch) {
 		var failure *worker.Failure
 		if p.devices, failure = sensor.CUDADevices(ctx, gpus...); failure != nil {
 			p.Notes = append(p.Notes, "CUDA could not be asked about every GPU: "+failure.Message)
@@ -161,17 +161,17 @@ func linkOf(path nvml.Path) device.Link {
 	return ""
 }
 
-// An outlook says which of the things that keep a GPU busy a choice takes to have ended.
-type outlook int
+// An assumption says which of the things that keep a GPU busy a choice takes to have ended.
+type assumption int
 
 const (
-	asItIs         outlook = iota
-	afterTests             // self-tests, with their processes
-	afterTurns             // those, and the waiters ahead
-	afterProcesses         // no lease, but all that the driver showed at the last look
+	asIs           assumption = iota
+	afterTests                // self-tests, with their processes
+	afterTurns                // those, and the waiters ahead
+	afterProcesses            // no lease, but all that the driver showed at the last look
 )
 
-func (p *pool) choose(view lease.View, o outlook) ([]api.GPU, error) {
+func (p *pool) choose(view lease.View, o assumption) ([]api.GPU, error) {
 	candidates := make([]device.Candidate, len(p.members))
 	for i, card := range p.members {
 		candidates[i] = p.candidate(card, view, o)
@@ -179,12 +179,12 @@ func (p *pool) choose(view lease.View, o outlook) ([]api.GPU, error) {
 	return device.Choose(p.needs, candidates)
 }
 
-func (p *pool) wouldFit(view lease.View, o outlook) bool {
+func (p *pool) wouldFit(view lease.View, o assumption) bool {
 	_, err := p.choose(view, o)
 	return err == nil
 }
 
-func (p *pool) candidate(card sensor.Card, view lease.View, o outlook) device.Candidate {
+func (p *pool) candidate(card sensor.Card, view lease.View, o assumption) device.Candidate {
 	u := card.Usage
 	c := device.Candidate{
 		GPU: card.GPU, FreeBytes: api.Optional[uint64]{Value: u.FreeBytes, Valid: u.UsedBytes.Valid}, UsedBytes: u.UsedBytes,
@@ -206,7 +206,7 @@ func (p *pool) candidate(card sensor.Card, view lease.View, o outlook) device.Ca
 	idle := o == afterProcesses
 	for _, e := range view.Obstacles[card.UUID] {
 		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
-			if c.Busy = "leased"; o == asItIs {
+			if c.Busy = "leased"; o == asIs {
 				c.Busy = describe(e)
 			}
 			return c

@@ -50,7 +50,7 @@ type Options struct {
 type run struct {
 	Options
 	survey
-	tenancy
+	leaseState
 	report api.Report
 	bus    *os.File
 	mutex  sync.Mutex

@@ -11,25 +11,25 @@ import (
 
 // Select says which GPUs "gpud run" would take, and leases nothing. Like a run, it waits
 // for self-tests that are in the way. If there are too few, the error is a [*device.NoFitError].
-func Select(ctx context.Context, wish Wish) (api.Selection, error) {
+func Select(ctx context.Context, requirements Requirements) (api.Selection, error) {
 	claim := lease.DirFromEnv().NewClaim(api.LeaseRun, "", lease.Inherited())
 	view, unreadable := claim.Look()
-	p, err := newPool(ctx, wish)
+	p, err := newPool(ctx, requirements)
 	if err != nil {
 		return api.Selection{}, err
 	}
 	if unreadable != nil {
 		p.Notes = append(p.Notes, "Leases were not taken into account: "+unreadable.Error())
 	}
-	patience, cancel := sensor.HalfOf(ctx)
+	waiting, cancel := sensor.HalfOf(ctx)
 	defer cancel()
 	for {
-		gpus, err := p.choose(view, asItIs)
-		if err == nil || !p.wouldFit(view, afterTests) || patience.Err() != nil {
+		gpus, err := p.choose(view, asIs)
+		if err == nil || !p.wouldFit(view, afterTests) || waiting.Err() != nil {
 			return p.selection(gpus), err
 		}
 		since := time.Now()
-		claim.Await(patience, view, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
+		claim.Await(waiting, view, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
 		view, _ = claim.Look()
 		if err := p.refresh(ctx); err != nil {
 			return p.selection(nil), err

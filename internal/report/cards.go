@@ -11,7 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// A Card joins what each part of a dossier says of one GPU or MIG instance. Any part may be nil.
+// A Card joins what each part of a report says of one GPU or MIG instance. Any part may be nil.
 type Card struct {
 	api.GPU
 	// Outcome is the worst of the parts'.
@@ -28,7 +28,7 @@ type Finding struct {
 }
 
 // Cards returns every GPU that any part names, by index, and the findings that belong to none of them.
-func (d *Dossier) Cards() (cards []Card, others []Finding) {
+func (d *Data) Cards() (cards []Card, others []Finding) {
 	for _, g := range d.Inventory {
 		cards = append(cards, Card{GPU: g})
 		if g.Problem != nil && d.Status == nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/version"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 const mostEvents = 10_000
@@ -35,7 +36,7 @@ type Options struct {
 
 type gatherer struct {
 	Options
-	*Dossier
+	*Data
 	// daemon is nil unless one has answered.
 	daemon *client.Client
 	// unheard is set if there is a daemon, but what it holds against the cards is not known.
@@ -45,8 +46,8 @@ type gatherer struct {
 }
 
 // Gather describes this machine. If ctx ends, it returns what it has. An error is wrong usage.
-func Gather(ctx context.Context, options Options) (*Dossier, error) {
-	g := &gatherer{Options: options, Dossier: blank()}
+func Gather(ctx context.Context, options Options) (*Data, error) {
+	g := &gatherer{Options: options, Data: blank()}
 	g.Host, _ = os.Hostname()
 	g.Version, g.Time = version.String(), time.Now().UTC().Truncate(time.Millisecond)
 
@@ -57,7 +58,7 @@ func Gather(ctx context.Context, options Options) (*Dossier, error) {
 		defer cancel()
 		go func() { driver <- sensor.CheckDriver(starting, true) }()
 	}
-	daemon := client.New("")
+	daemon := client.New(pause.Socket(ctx))
 	defer daemon.Close()
 	if !g.ask(ctx, daemon) {
 		g.look(ctx)
@@ -72,7 +73,7 @@ func Gather(ctx context.Context, options Options) (*Dossier, error) {
 	g.Unfinished = cmp.Or(g.Unfinished, g.unheard)
 	g.readEvents()
 	g.judge()
-	return g.Dossier, g.Narrow(g.GPUs)
+	return g.Data, g.Narrow(g.GPUs)
 }
 
 // ask reports whether the daemon has answered.
@@ -152,7 +153,7 @@ func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
 		around.Inventory = append(around.Inventory, c.Identity)
 	}
 	for _, event := range log.Events {
-		if event, isOurs := health.Claim(event, around); isOurs && event.Kind != api.EventBoot {
+		if event, isOurs := health.Attribute(event, around); isOurs && event.Kind != api.EventBoot {
 			events = append(events, event)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Narrow leaves out the cards that --gpu does not name, and their part in the verdict.
-func (d *Dossier) Narrow(names []string) error {
+func (d *Data) Narrow(names []string) error {
 	cards, findings := d.Cards()
 	if len(names) == 0 || len(cards) == 0 {
 		return nil
@@ -74,7 +74,7 @@ func (d *Dossier) Narrow(names []string) error {
 
 const otherGPUs = "the node's other GPUs, which --gpu left out"
 
-// IsNarrowed reports whether the node has GPUs that the dossier leaves out.
-func (d *Dossier) IsNarrowed() bool {
+// IsNarrowed reports whether the node has GPUs that the report leaves out.
+func (d *Data) IsNarrowed() bool {
 	return slices.Contains(d.NotCovered, otherGPUs)
 }

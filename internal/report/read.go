@@ -26,8 +26,8 @@ const (
 
 const wanted = "Give the JSON of gpud report, selftest, burn or status"
 
-// Read opens a saved dossier, or makes one of a saved self-test, burn or status.
-func Read(in io.Reader) (*Dossier, error) {
+// Read opens a saved report, or makes one of a saved self-test, burn or status.
+func Read(in io.Reader) (*Data, error) {
 	text, err := textfile.Kind{Wanted: wanted + ", from one node", Pipe: "| gpud report -"}.ReadAll(in, maxBytes)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func measure(text []byte) (length int, _ error) {
 	return 0, textfile.ErrCutShort
 }
 
-func decode(object []byte) (*Dossier, error) {
+func decode(object []byte) (*Data, error) {
 	var head struct {
 		Schema     *int            `json:"schema"`
 		Kind       string          `json:"kind"`
@@ -174,7 +174,7 @@ func unmarshal(object []byte, value any) error {
 	return nil
 }
 
-func (d *Dossier) checkSize() error {
+func (d *Data) checkSize() error {
 	gpus, checks, findings := len(d.Inventory), 0, len(d.NewFindings)
 	if h := d.Status; h != nil {
 		gpus, findings = max(gpus, len(h.GPUs)), findings+len(h.Findings)

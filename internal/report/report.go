@@ -19,9 +19,9 @@ const (
 	kind   = "report"
 )
 
-// A Dossier is a stored format, which every later release must open. Keys may be
+// A Data is a stored format, which every later release must open. Keys may be
 // added. Any other change needs a new schema, and a reader for the old one.
-type Dossier struct {
+type Data struct {
 	Schema int `json:"schema"`
 	// Kind tells it from the other commands' JSON.
 	Kind string `json:"kind"`
@@ -60,17 +60,17 @@ const (
 	FromKernelLog Source = "kernel_log"
 )
 
-func blank() *Dossier {
-	return &Dossier{Schema: schema, Kind: kind, Inventory: []api.GPU{}, NewFindings: []api.Finding{}, Events: []api.Event{}, NotCovered: []string{}}
+func blank() *Data {
+	return &Data{Schema: schema, Kind: kind, Inventory: []api.GPU{}, NewFindings: []api.Finding{}, Events: []api.Event{}, NotCovered: []string{}}
 }
 
 // Tests returns the self-test and the burn, as far as they ran.
-func (d *Dossier) Tests() []*api.Report {
+func (d *Data) Tests() []*api.Report {
 	return slices.DeleteFunc([]*api.Report{d.Selftest, d.Burn}, func(r *api.Report) bool { return r == nil })
 }
 
 // judge lowers the verdict to the worst of its parts.
-func (d *Dossier) judge() {
+func (d *Data) judge() {
 	if d.Status != nil {
 		d.Outcome = suite.Worst(d.Outcome, d.Status.Outcome)
 	}

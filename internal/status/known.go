@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 // AnswerLimit is how long the daemon is waited for. It answers from memory, so one that takes this long is stopped or stuck.
@@ -27,7 +28,7 @@ type Known []api.Health
 func Ask(ctx context.Context, settings *config.Settings, see func() sensor.View) (known Known) {
 	asking, cancel := context.WithTimeout(ctx, AnswerLimit)
 	defer cancel()
-	daemon := client.New("")
+	daemon := client.New(pause.Socket(ctx))
 	defer daemon.Close()
 	h, err := FromDaemon(asking, daemon)
 	if err == nil {

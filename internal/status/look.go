@@ -39,7 +39,7 @@ func OwnSample(ctx context.Context) func() sensor.View {
 }
 
 func look(ctx context.Context, settings *config.Settings, withCUDA bool, see func() sensor.View) api.Health {
-	var l health.Look
+	var l health.Snapshot
 	var log kernlog.Batch
 	var logErr error
 	var fresh *api.Problem
@@ -55,16 +55,16 @@ func look(ctx context.Context, settings *config.Settings, withCUDA bool, see fun
 	others.Wait()
 	l = WithView(l, view, settings)
 	// One look waits for its slowest card, which does not make the others' samples stale.
-	l.PollInterval, l.FreshTried, l.FreshProblem = time.Hour, withCUDA, fresh
+	l.PollInterval, l.DriverChecked, l.DriverProblem = time.Hour, withCUDA, fresh
 
 	var findings []api.Finding
 	overrides := settings.Overrides()
 	for _, event := range log.Events {
-		if event, isOurs := health.Claim(event, l); isOurs {
+		if event, isOurs := health.Attribute(event, l); isOurs {
 			findings = health.AfterEvent(findings, event, overrides)
 		}
 	}
-	findings, _ = health.AfterLook(findings, health.Memory{}, l)
+	findings, _ = health.AfterSnapshot(findings, health.State{}, l)
 	h := health.Status(findings, l, nil)
 	if logErr != nil {
 		h.NotWatched = append(h.NotWatched, UnwatchedLog(logErr))
@@ -73,12 +73,12 @@ func look(ctx context.Context, settings *config.Settings, withCUDA bool, see fun
 }
 
 // Surroundings reads the part of a look that comes from /sys and /proc.
-func Surroundings() health.Look {
-	return health.Look{PCIDevices: host.PCIDevices(), Confined: host.Confined(), LockedOut: host.LockedOut(), Uptime: host.Uptime(), BootID: host.BootID()}
+func Surroundings() health.Snapshot {
+	return health.Snapshot{PCIDevices: host.PCIDevices(), Confined: host.Confined(), LockedOut: host.LockedOut(), Uptime: host.Uptime(), BootID: host.BootID()}
 }
 
 // WithView completes the surroundings, as of now.
-func WithView(l health.Look, view sensor.View, settings *config.Settings) health.Look {
+func WithView(l health.Snapshot, view sensor.View, settings *config.Settings) health.Snapshot {
 	l.Time, l.GPUs, l.Samples, l.Problem = time.Now().UTC(), view.GPUs, view.Samples, view.Problem
 	l.PollInterval, l.ExpectGPUs, l.ExpectNVLinks = settings.PollInterval.Duration, settings.ExpectGPUs.Number, settings.ExpectNVLinks.Number
 	return l
@@ -100,11 +100,11 @@ func AddLeases(h *api.Health) {
 // Expect makes a node with fewer than so many cards unhealthy.
 func Expect(h *api.Health, cards int) {
 	isTooFew := func(f api.Finding) bool { return f.Code == string(api.ReasonMissingGPUs) }
-	l := health.Look{Time: time.Now().UTC(), GPUs: gpusOf(*h), ExpectGPUs: cards, Uptime: host.Uptime()}
+	l := health.Snapshot{Time: time.Now().UTC(), GPUs: gpusOf(*h), ExpectGPUs: cards, Uptime: host.Uptime()}
 	if len(h.GPUs) == 0 {
 		l.Problem = &api.Problem{Code: cmp.Or(h.Reason, api.ReasonNoGPU)}
 	}
-	findings, _ := health.AfterLook(nil, health.Memory{}, l)
+	findings, _ := health.AfterSnapshot(nil, health.State{}, l)
 	if i := slices.IndexFunc(findings, isTooFew); i >= 0 && !slices.ContainsFunc(h.Findings, isTooFew) {
 		h.Findings = slices.Insert(h.Findings, 0, findings[i])
 		h.Outcome = health.OutcomeOf(findings[i])

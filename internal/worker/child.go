@@ -66,7 +66,7 @@ func (c *child) send(m Message) {
 }
 
 func (c *child) serve(ctx context.Context, r Request) error {
-	if problem := pause.Hold(); problem != nil {
+	if problem := pause.Hold(pause.WithSocket(ctx, r.Socket)); problem != nil {
 		return problem
 	}
 	var report api.GPUReport

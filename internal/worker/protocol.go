@@ -49,6 +49,8 @@ func (r Role) onlyReads() bool {
 // Request is a child's task. Each role reads only the fields that it needs.
 type Request struct {
 	Role Role
+	// Socket tells the child where to look for a pause. [Run] sets it.
+	Socket string
 	// Limits are the supervisor's. [Run] sets them.
 	Limits limits.Limits
 	// Index limits a sensor to one card.

@@ -54,6 +54,7 @@ func Run(ctx context.Context, task Task) *Failure {
 		return &Failure{Problem: problem, Step: Step{Name: "starting"}}
 	}
 	task.Limits = limits.Of(ctx)
+	task.Socket = pause.Socket(ctx)
 	p, err := start(task)
 	if err != nil {
 		return &Failure{Problem: &api.Problem{
@@ -118,7 +119,7 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 				return problem
 			}
 		case <-pauses:
-			if problem := pause.Problem(); problem != nil {
+			if problem := pause.Problem(ctx); problem != nil {
 				_ = s.stop(problem) // even a burn that ends in good order was cut short
 				return problem
 			}

@@ -14,7 +14,7 @@ import (
 func TestTheFilesOfReportAreCompared(t *testing.T) {
 	n, fleet := simtest.NewNode(t), newFleet(t, 3, 2)
 	save := func(name string, selftest *api.Report, o api.Outcome) {
-		text, err := json.MarshalIndent(report.Dossier{Schema: 1, Kind: "report", Outcome: o, Selftest: selftest, Redacted: true}, "", "  ")
+		text, err := json.MarshalIndent(report.Data{Schema: 1, Kind: "report", Outcome: o, Selftest: selftest, Redacted: true}, "", "  ")
 		simtest.Check(t, err)
 		n.Write(name, strings.ReplaceAll(string(text), "node0", "[redacted]"))
 	}

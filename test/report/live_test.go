@@ -48,7 +48,7 @@ func TestDaemonGivesEventsAndTheLastTest(t *testing.T) {
 
 func TestNoDriverStillGivesAPage(t *testing.T) {
 	n := booted(t, "call nvmlInit* return=9")
-	d := simtest.RunJSON[report.Dossier](n, 3, "report", "--test", "-o", "page.html")
+	d := simtest.RunJSON[report.Data](n, 3, "report", "--test", "-o", "page.html")
 	simtest.Equal(t, "reason", d.Reason, api.ReasonNoDriver)
 	simtest.Holds(t, words(n.Read("page.html")), "Unknown No GPU could be read.", "The burn: no GPU got through")
 }
@@ -123,7 +123,7 @@ func TestADriverThatDoesNotStartIsWaitedForOnce(t *testing.T) {
 func TestACardThatHangsInATestIsNotBurnt(t *testing.T) {
 	n := booted(t, "gpus 2", small, "call cuLaunchKernel gpu=1 hang")
 	n.FastForwardHangs()
-	d := simtest.RunJSON[report.Dossier](n, 1, "report", "--test", "--duration", "100ms", "-o", "page.html")
+	d := simtest.RunJSON[report.Data](n, 1, "report", "--test", "--duration", "100ms", "-o", "page.html")
 	simtest.Equal(t, "reason", d.Reason, api.ReasonGPUHung)
 	simtest.Equal(t, "GPUs burnt", len(d.Burn.GPUs), 1)
 	simtest.Equal(t, "launches that hung", len(n.Calls("cuLaunchKernel gpu=1")), 1)

@@ -42,7 +42,7 @@ func files(t *testing.T, n *simtest.Node, pattern string) (names []string) {
 	return names
 }
 
-func saved(t *testing.T, n *simtest.Node, name string) (d report.Dossier) {
+func saved(t *testing.T, n *simtest.Node, name string) (d report.Data) {
 	t.Helper()
 	simtest.Check(t, json.Unmarshal([]byte(n.Read(name)), &d))
 	return d

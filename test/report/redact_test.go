@@ -57,12 +57,12 @@ func TestRedactLeavesNoName(t *testing.T) {
 }
 
 func TestRedactFindsNamesInAnyText(t *testing.T) {
-	d := &report.Dossier{
+	d := &report.Data{
 		Host:   "n1.lab.example.net",
 		Events: []api.Event{{Card: api.Card{Serial: "1320921"}, Process: api.Some("py")}},
 		Notes:  []string{"N1 ran py on n1.lab.example.net, not numpy on n12 or n2.lab.example.net; SN1320921; /home/al/x; al; gpu 1"},
 	}
-	redact.Dossier(d, "gpu", "1", "")
+	redact.Report(d, "gpu", "1", "")
 	simtest.Equal(t, "note", strings.ReplaceAll(d.Notes[0], redact.Mark, "#"), "# ran # on #, not numpy on n12 or n2.#; SN#; /home/#/x; #; gpu 1")
 }
 
@@ -70,12 +70,12 @@ func TestNoPartOfAProcessNameSurvives(t *testing.T) {
 	parts := rapid.SampledFrom([]string{"Q", "Q", ", ", ",", " ", "'", ")", " (pid 1)", "\n", "name=", "user "})
 	rapid.Check(t, func(t *rapid.T) {
 		name := fmt.Sprintf("%.15s", strings.Join(rapid.SliceOfN(parts, 1, 8).Draw(t, "name"), ""))
-		d := &report.Dossier{Notes: []string{
+		d := &report.Data{Notes: []string{
 			xidBy(0, name), "the client '" + name + "' (pid 9) has the version 1",
 			"not tested: in use by " + name + " (pid 7), and leased to " + name + " (pid 8, user Q). Wait.",
 			"gpu 0 is kept for the earlier request of " + name + " (user Q), but no process uses it",
 		}}
-		if redact.Dossier(d); strings.Contains(strings.Join(d.Notes, "\n"), "Q") {
+		if redact.Report(d); strings.Contains(strings.Join(d.Notes, "\n"), "Q") {
 			t.Fatalf("%q", d.Notes)
 		}
 	})

@@ -151,7 +151,7 @@ func FuzzSavedReport(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, change := range []func(){func() {}, func() { redact.Dossier(d) }, func() { _ = d.Narrow([]string{"0"}) }} {
+		for _, change := range []func(){func() {}, func() { redact.Report(d) }, func() { _ = d.Narrow([]string{"0"}) }} {
 			change()
 			var page strings.Builder
 			simtest.Check(t, webpage.Write(&page, d))

@@ -31,13 +31,13 @@ type State struct {
 	Inventory []api.Identity `json:"inventory"`
 	// Findings holds the cleared ones too, with their notes.
 	Findings []api.Finding `json:"findings"`
-	Memory   health.Memory `json:"memory"`
+	Memory   health.State  `json:"memory"`
 	// Tested holds when each card was last self-tested.
 	Tested map[api.UUID]time.Time `json:"tested,omitempty"`
 	// Verdicts holds those last announced. The node's is under the empty UUID.
 	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
-	// Echoes keeps a restart from counting an Xid once from NVML and again from the log.
-	Echoes health.Echoes `json:"echoes,omitempty"`
+	// UnpairedXids keeps a restart from counting an Xid once from NVML and again from the log.
+	UnpairedXids health.UnpairedXids `json:"echoes,omitempty"`
 }
 
 // Store is safe for concurrent use.

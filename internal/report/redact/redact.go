@@ -12,9 +12,9 @@ import (
 // Mark stands where something was removed.
 const Mark = "[redacted]"
 
-// Dossier empties the fields that hold a name, and the places in messages where gpud or the
+// Report empties the fields that hold a name, and the places in messages where gpud or the
 // driver puts one. It then looks for all those names, and any others given, in the rest of the text.
-func Dossier(d *report.Dossier, others ...string) {
+func Report(d *report.Data, others ...string) {
 	var names list
 	for _, name := range others {
 		names.add(name)

@@ -74,7 +74,7 @@ func (s step) Where() string {
 	return listPlaces(s.Places)
 }
 
-func steps(d *report.Dossier, cards []report.Card, findings []finding) (all []step) {
+func steps(d *report.Data, cards []report.Card, findings []finding) (all []step) {
 	at := map[[2]string]int{}
 	add := func(place, what, advice string) {
 		i, known := at[[2]string{what, advice}]

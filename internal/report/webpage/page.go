@@ -32,7 +32,7 @@ var parsed = sync.OnceValue(func() *template.Template {
 
 // A page is what the template shows. All its text is plain, and is escaped there.
 type page struct {
-	*report.Dossier
+	*report.Data
 	Style    template.CSS
 	Policy   string
 	Summary  string
@@ -49,12 +49,12 @@ type page struct {
 }
 
 // Write draws the page.
-func Write(w io.Writer, d *report.Dossier) error {
+func Write(w io.Writer, d *report.Data) error {
 	style := strings.Join(strings.Fields(style), " ") // the policy names its digest, which a change of line ends must not spoil
 	digest := sha256.Sum256([]byte(style))
 	cards, others := d.Cards()
 	p := page{
-		Dossier: d, Style: template.CSS(style), Summary: headline(d, cards), Stages: stages(d),
+		Data: d, Style: template.CSS(style), Summary: headline(d, cards), Stages: stages(d),
 		Policy:   "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'; base-uri 'none'; form-action 'none'",
 		Findings: findings(cards, others), Gaps: gaps(d, cards), Remarks: remarks(d), Repeats: repeats(d),
 	}
@@ -78,7 +78,7 @@ func Write(w io.Writer, d *report.Dossier) error {
 }
 
 // Summary says in a line what the verdict rests on.
-func Summary(d *report.Dossier) string {
+func Summary(d *report.Data) string {
 	cards, _ := d.Cards()
 	switch {
 	case d.Injected:
@@ -89,7 +89,7 @@ func Summary(d *report.Dossier) string {
 	return headline(d, cards)
 }
 
-func headline(d *report.Dossier, cards []report.Card) string {
+func headline(d *report.Data, cards []report.Card) string {
 	noun := "GPU"
 	if slices.ContainsFunc(cards, func(c report.Card) bool { return c.ParentUUID != "" }) {
 		noun = "device"
@@ -127,7 +127,7 @@ type stage struct {
 	Verdict     api.Verdict
 }
 
-func stages(d *report.Dossier) []stage {
+func stages(d *report.Data) []stage {
 	all := []stage{{Name: "Status"}, {Name: "Self-test"}, {Name: "Burn"}}
 	if d.Status != nil {
 		all[0].Verdict, all[0].About = d.Status.Verdict, "Readings and the driver's errors"

@@ -19,7 +19,7 @@ type gap struct {
 	Lines []string
 }
 
-func gaps(d *report.Dossier, cards []report.Card) []gap {
+func gaps(d *report.Data, cards []report.Card) []gap {
 	all := []gap{{"This report", slices.Clone(d.NotCovered)}}
 	if len(d.Tests()) == 0 && d.BurnSeconds == 0 {
 		all[0].Lines = append(all[0].Lines, "whether the GPUs compute correctly now, and their speeds: 'gpud report --test' tests that")
@@ -65,7 +65,7 @@ func untested(cards []report.Card, part func(report.Card) *api.GPUReport) (lines
 	return lines
 }
 
-func remarks(d *report.Dossier) []string {
+func remarks(d *report.Data) []string {
 	all := slices.Clone(d.Notes)
 	if d.Status != nil {
 		all = append(all, d.Status.Notes...)
@@ -81,7 +81,7 @@ func remarks(d *report.Dossier) []string {
 }
 
 // repeats gives commands to paste into a shell, so no saved text may get into them.
-func repeats(d *report.Dossier) (commands []string) {
+func repeats(d *report.Data) (commands []string) {
 	var chosen string
 	if cards, _ := d.Cards(); d.IsNarrowed() {
 		var indices []string

@@ -15,14 +15,14 @@ func FuzzMarker(f *testing.F) {
 	for _, seed := range []string{"", `{"paused":true}`, `{"until":"2001-01-01T00:00:00Z"}`, `{"until":"2999-01-01T00:00:00Z"}`, `{"until":"2001-01-01T00:00:00Z"`} {
 		f.Add([]byte(seed))
 	}
-	f.Setenv("GPUD_SOCKET", filepath.Join(f.TempDir(), "gpud.sock"))
+	ctx := WithSocket(f.Context(), filepath.Join(f.TempDir(), "gpud.sock"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if err := os.WriteFile(markerPath(), data, 0o644); err != nil {
+		if err := os.WriteFile(markerPath(ctx), data, 0o644); err != nil {
 			t.Fatal(err)
 		}
 		var written struct{ Until time.Time }
 		_ = json.Unmarshal(data, &written)
-		got := Current()
+		got := Current(ctx)
 		if hasEnded := !written.Until.IsZero() && written.Until.Before(time.Now()); got.Paused == hasEnded || hasEnded && got != (api.Pause{}) {
 			t.Errorf("%q gave %+v", data, got)
 		}

@@ -29,9 +29,9 @@ const (
 // lockPlaces yields the socket's directory and those above it, each with the range of
 // bytes that stands for this socket there. A read lock on a directory needs no right
 // to write, and one of them exists even where no daemon has ever run.
-func lockPlaces() iter.Seq2[string, int64] {
+func lockPlaces(ctx context.Context) iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
-		path := markerPath()
+		path := markerPath(ctx)
 		for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
 			rest := strings.TrimPrefix(path, dir)
 			if !yield(dir, int64(crc32.ChecksumIEEE([]byte(rest)))*pidRange) || dir == filepath.Dir(dir) {
@@ -43,19 +43,19 @@ func lockPlaces() iter.Seq2[string, int64] {
 
 // Hold marks this process, for the rest of its life, as one that a pause must wait for.
 // If it returns a problem, the process must not call the driver.
-func Hold() *api.Problem {
-	for dir, first := range lockPlaces() {
+func Hold(ctx context.Context) *api.Problem {
+	for dir, first := range lockPlaces(ctx) {
 		fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 		if err == nil && unix.FcntlFlock(uintptr(fd), unix.F_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: first + int64(os.Getpid()), Len: 1}) == nil {
 			break
 		}
 	}
-	return Problem()
+	return Problem(ctx)
 }
 
 // lockers lists the processes that have called Hold. One in another PID namespace may show as 0.
-func lockers() (pids []int, err error) {
-	for dir, first := range lockPlaces() {
+func lockers(ctx context.Context) (pids []int, err error) {
+	for dir, first := range lockPlaces(ctx) {
 		if file, err := os.Open(dir); err == nil {
 			pids = append(pids, lockersIn(file, first, first+pidRange)...)
 			_ = file.Close()
@@ -85,11 +85,11 @@ type Holders []int
 // Wait returns the pause once the holders, and any that have come since, are gone.
 func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 	for started := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		locking, err := lockers()
+		locking, err := lockers(ctx)
 		h = append(slices.DeleteFunc(h, isGone), locking...)
 		slices.Sort(h)
 		h = slices.Compact(h)
-		p := Current()
+		p := Current(ctx)
 		switch waited := time.Since(started); {
 		case !p.Paused:
 			return p, &api.Problem{Code: api.ReasonInterrupted, Message: "the pause ended before the GPUs were let go. Pause again, for longer."}

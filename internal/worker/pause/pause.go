@@ -7,6 +7,7 @@ package pause
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,9 +23,21 @@ import (
 	"github.com/gpud/gpud/client"
 )
 
-// The command puts the socket's path in the environment, wherever it was set, for its children to inherit.
-func markerPath() string {
-	return cmp.Or(os.Getenv("GPUD_SOCKET"), client.DefaultSocket) + ".paused"
+type socketKey struct{}
+
+// WithSocket returns a context that says where the daemon's socket is, and so where a pause is recorded.
+func WithSocket(ctx context.Context, path string) context.Context {
+	return context.WithValue(ctx, socketKey{}, path)
+}
+
+// Socket returns the path that ctx carries, or else the default one.
+func Socket(ctx context.Context) string {
+	path, _ := ctx.Value(socketKey{}).(string)
+	return cmp.Or(path, client.DefaultSocket)
+}
+
+func markerPath(ctx context.Context) string {
+	return Socket(ctx) + ".paused"
 }
 
 // A marker is the file's content. Within its boot it ends by the uptime, which no setting of the clock moves.
@@ -42,12 +55,12 @@ func uptime() (bootID string, sinceBoot time.Duration) {
 }
 
 // Current returns the pause in force, if there is one.
-func Current() api.Pause {
+func Current(ctx context.Context) api.Pause {
 	// This takes no descriptor, so a process that has none left still sees the pause.
-	if _, err := os.Stat(markerPath()); err != nil {
+	if _, err := os.Stat(markerPath(ctx)); err != nil {
 		return api.Pause{}
 	}
-	data, err := os.ReadFile(markerPath())
+	data, err := os.ReadFile(markerPath(ctx))
 	if errors.Is(err, fs.ErrNotExist) {
 		return api.Pause{}
 	}
@@ -68,8 +81,8 @@ func Current() api.Pause {
 }
 
 // Problem returns nil unless gpud is paused.
-func Problem() *api.Problem {
-	switch p := Current(); {
+func Problem(ctx context.Context) *api.Problem {
+	switch p := Current(ctx); {
 	case !p.Paused:
 		return nil
 	case p.Until.IsZero():
@@ -83,30 +96,30 @@ func Problem() *api.Problem {
 // Begin starts a pause, or prolongs the one in force, but never shortens it: it may be
 // someone else's. A duration of zero is no end.
 // It returns the processes that may still hold a GPU.
-func Begin(duration time.Duration) (Holders, error) {
+func Begin(ctx context.Context, duration time.Duration) (Holders, error) {
 	p := api.Pause{Paused: true}
 	if duration > 0 {
 		p.Until = time.Now().Add(duration).UTC()
 	}
-	if now := Current(); now.Paused && !p.Until.IsZero() && (now.Until.IsZero() || now.Until.After(p.Until)) {
+	if now := Current(ctx); now.Paused && !p.Until.IsZero() && (now.Until.IsZero() || now.Until.After(p.Until)) {
 		p = now
 	}
 	// A dying process drops its lock before its devices, so look before any is told to end.
-	before, _ := lockers() // Wait looks again
-	if err := writeMarker(p); err != nil {
+	before, _ := lockers(ctx) // Wait looks again
+	if err := writeMarker(ctx, p); err != nil {
 		return nil, explain("record the pause", err)
 	}
-	after, _ := lockers()
+	after, _ := lockers(ctx)
 	return append(before, after...), nil
 }
 
-func writeMarker(p api.Pause) error {
+func writeMarker(ctx context.Context, p api.Pause) error {
 	m := marker{Pause: p}
 	if !p.Until.IsZero() {
 		m.BootID, m.UntilUptime = uptime()
 		m.UntilUptime += time.Until(p.Until)
 	}
-	path := markerPath()
+	path := markerPath(ctx)
 	if err := MakeDirectory(filepath.Dir(path)); err != nil {
 		return err
 	}
@@ -133,8 +146,8 @@ func MakeDirectory(dir string) error {
 }
 
 // End ends the pause, if there is one.
-func End() error {
-	if err := os.Remove(markerPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func End(ctx context.Context) error {
+	if err := os.Remove(markerPath(ctx)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return explain("end the pause", err)
 	}
 	return nil

@@ -43,7 +43,7 @@ func restoreSignals() {
 // Interruptibly runs f with a context that SIGINT or SIGTERM ends, unless the caller
 // had that signal ignored. Once f has tidied up, the process dies of the signal, as
 // the program would have: a shell stops a loop only for that.
-func Interruptibly(f func(context.Context)) {
+func Interruptibly(parent context.Context, f func(context.Context)) {
 	caught := make(chan os.Signal, 1)
 	for _, s := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		if C.was_ignored(C.int(s)) != 0 {
@@ -53,7 +53,7 @@ func Interruptibly(f func(context.Context)) {
 			signal.Notify(caught, s)
 		}
 	}
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(parent)
 	first := make(chan os.Signal)
 	go func() {
 		s := <-caught

@@ -22,8 +22,8 @@ const (
 	testLimit = 5 * time.Minute
 )
 
-// A tenancy is the lease of a self-test, a burn or a bench.
-type tenancy struct {
+// A leaseState is the lease of a self-test, a burn or a bench.
+type leaseState struct {
 	claim *lease.Claim
 	kind  api.LeaseKind
 	// overrules is set for root's self-test, which a prolog runs: no user may keep it from an idle GPU.
@@ -48,7 +48,7 @@ func (r *run) lease(ctx context.Context, role worker.Role, targets []sensor.Card
 	r.overrules = r.kind == api.LeaseSelftest && os.Geteuid() == 0 && !r.ForOrdinaryUser
 	r.claim = lease.DirFromEnv().NewClaim(r.kind, command, r.within)
 
-	targets, err := r.takeTurn(ctx, targets)
+	targets, err := r.waitForLease(ctx, targets)
 	if err != nil {
 		r.claim.Release()
 		r.Notes = append(r.Notes, "No lease was taken: "+err.Error())
@@ -59,14 +59,14 @@ func (r *run) lease(ctx context.Context, role worker.Role, targets []sensor.Card
 	return ctx, targets
 }
 
-func (t *tenancy) release() {
+func (t *leaseState) release() {
 	if t.stopWatch != nil {
 		t.stopWatch()
 	}
 	t.claim.Release()
 }
 
-func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Card, error) {
+func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor.Card, error) {
 	// Half of the time is kept for the other GPUs, should one never come free.
 	limit := testLimit
 	if r.kind == api.LeaseBurn {
@@ -75,7 +75,7 @@ func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Car
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2)
 	}
-	patience, cancel := context.WithTimeout(ctx, limit)
+	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	r.claim.LockLimit = min(r.claim.LockLimit, limit/2)
 
@@ -85,11 +85,11 @@ func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Car
 			return targets, err
 		}
 		usable := sensor.Filter(targets, func(c sensor.Card) bool { return sensor.Unusable(c) == nil })
-		elapsed, last := time.Since(started), r.Scheduled || patience.Err() != nil
+		elapsed, last := time.Since(started), r.Scheduled || waiting.Err() != nil
 		if last {
 			elapsed = testLimit // every grace is over
 		}
-		free, notes := r.judge(usable, view, elapsed)
+		free, notes := r.partition(usable, view, elapsed)
 		if len(r.underTest) == 0 || last {
 			if len(free) == 0 {
 				r.claim.Release()
@@ -99,7 +99,7 @@ func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Car
 				return targets, err
 			} else if held {
 				r.Notes = append(r.Notes, notes...)
-				return r.settleIn(ctx, targets, free, waited), nil
+				return r.confirmTargets(ctx, targets, free, waited), nil
 			}
 			continue
 		}
@@ -108,31 +108,31 @@ func (r *run) takeTurn(ctx context.Context, targets []sensor.Card) ([]sensor.Car
 			return targets, err
 		}
 		since := time.Now()
-		r.claim.Await(patience, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
+		r.claim.Await(waiting, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
 		if waited = true; r.overrules && time.Since(started) > contextGrace {
 			targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 		}
 	}
 }
 
-// judge returns the cards to lease, and records who has the others.
-func (r *run) judge(cards []sensor.Card, view lease.View, waited time.Duration) (free []sensor.Card, notes []string) {
+// partition returns the cards to lease, and records who has the others.
+func (r *run) partition(cards []sensor.Card, view lease.View, waited time.Duration) (free []sensor.Card, notes []string) {
 	r.leased, r.underTest = map[api.UUID]string{}, map[api.UUID]bool{}
 	for _, card := range cards {
 		obstacles := view.Obstacles[card.UUID]
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
 		for _, e := range obstacles {
 			// Root's own burn or test is trusted to be what it says.
-			doubted := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.Occupant(card) == ""
+			mayOverrule := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.Occupant(card) == ""
 			switch {
 			case r.Scheduled:
 			case e.Waiting && !e.Brief() && jobHolds:
 				continue // it is not next in any case
-			case e.Waiting && e.Brief() && (!doubted || waited < contextGrace), e.Waiting && waited < turnGrace:
+			case e.Waiting && e.Brief() && (!mayOverrule || waited < contextGrace), e.Waiting && waited < turnGrace:
 				r.underTest[card.UUID] = true
 			case e.Waiting && r.kind == api.LeaseSelftest:
 				continue // it waits for more GPUs, and a test will soon be over
-			case doubted && (!e.Brief() || waited >= contextGrace):
+			case mayOverrule && (!e.Brief() || waited >= contextGrace):
 				notes = append(notes, fmt.Sprintf("gpu %d is %s, but no process uses it, so root tests it.", card.Index, describe(e)))
 				continue
 			case e.Brief():
@@ -149,9 +149,9 @@ func (r *run) judge(cards []sensor.Card, view lease.View, waited time.Duration) 
 	return free, notes
 }
 
-// settleIn looks again if the first look may be out of date: what it took for a job may
+// confirmTargets looks again if the first look may be out of date: what it took for a job may
 // have been another self-test's child. It gives back the cards that will not be used.
-func (r *run) settleIn(ctx context.Context, targets, held []sensor.Card, waited bool) []sensor.Card {
+func (r *run) confirmTargets(ctx context.Context, targets, held []sensor.Card, waited bool) []sensor.Card {
 	if waited || slices.ContainsFunc(held, func(c sensor.Card) bool { return r.survey.Occupant(c) != "" }) {
 		targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 	}

@@ -69,8 +69,8 @@ func TestFaultsStayWithTheirCardAndAreRaisedOnce(t *testing.T) {
 					codes = append(codes, f.Code)
 				}
 			}
-			if again, _ := AfterLook(m.findings, m.memory, m.Look); encode(again) != encode(m.findings) {
-				t.Fatalf("the same look again changed\n%s\nto\n%s", encode(m.findings), encode(again))
+			if again, _ := AfterSnapshot(m.findings, m.state, m.Snapshot); encode(again) != encode(m.findings) {
+				t.Fatalf("the same snapshot again changed\n%s\nto\n%s", encode(m.findings), encode(again))
 			}
 		}
 	})

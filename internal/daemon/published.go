@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/status"
+)
+
+// statusData is all that it takes to say how the node is. Once published, it never changes.
+type statusData struct {
+	findings []api.Finding
+	tested   map[api.UUID]time.Time
+	snapshot health.Snapshot
+	ledger   metrics.Ledger
+	// state is the code of the view's problem.
+	state       api.Reason
+	notWatched  []string
+	logReadable bool
+	// historyProblem is what is wrong with the history's file.
+	historyProblem string
+}
+
+func (t *tracker) toPublish() *statusData {
+	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.view.Problem)}
+	s.ledger, s.logReadable = t.ledger, t.logErr == nil
+	if t.logErr != nil {
+		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
+	}
+	if deaf := t.readings.view.Deaf; deaf != nil && t.logErr != nil {
+		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(deaf)+": NVML does not report them either")
+	}
+	return s
+}
+
+func (t *tracker) publish(s *statusData) {
+	s.historyProblem = t.store.Problem()
+	if was := t.published.Swap(s); s.historyProblem != "" && (was == nil || was.historyProblem != s.historyProblem) {
+		t.daemon.log.Error("trouble with the history", zap.String("detail", format.Printable(s.historyProblem)))
+	}
+}
+
+// health ages the samples and the self-tests to now, so that even a stuck tracker does not say healthy for long.
+func (s *statusData) health(now time.Time) api.Health {
+	snapshot := s.snapshot
+	snapshot.Time = now
+	h := health.Status(s.findings, snapshot, s.tested)
+	h.Watched, h.NotWatched = true, append(h.NotWatched, s.notWatched...)
+	if s.historyProblem != "" {
+		h.Notes = []string{s.historyProblem}
+	}
+	return h
+}
+
+// latest returns the node's health, without its leases.
+func (t *tracker) latest() api.Health {
+	return t.published.Load().health(time.Now())
+}

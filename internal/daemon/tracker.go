@@ -1,0 +1,297 @@
+package daemon
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/daemon/history"
+	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status"
+)
+
+// A tracker puts all that the daemon learns through the rules, and remembers what
+// follows. Whatever is new is on disk before anyone hears of it.
+type tracker struct {
+	daemon *daemon
+	store  *history.Store
+	// published is never nil. Readers take no lock, so a slow disk does not hold them up.
+	published atomic.Pointer[statusData]
+	inbox     inbox
+
+	// mutex guards the rest. The slices and maps in state are replaced, never changed.
+	mutex    sync.Mutex
+	state    history.State
+	readings readings
+	floods   floods
+	ledger   metrics.Ledger
+	// caughtUp is set once the log's backlog is in. No view is judged before.
+	caughtUp  bool
+	logErr    error
+	followers map[chan [][]byte]bool
+}
+
+func newTracker(d *daemon) *tracker {
+	t := &tracker{
+		daemon: d, store: history.Open(d.settings.Load().StateDir.Path),
+		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
+	}
+	t.state, t.ledger = t.store.State(), restoreLedger(t.store)
+	t.readings.update(sensor.View{Problem: errStarting})
+	first := t.toPublish()
+	if was, is := t.state.Cursor.BootID, first.snapshot.BootID; was != "" && is != "" && was != is {
+		// The log has yet to tell of the reboot, and what that cleared must not show meanwhile.
+		first.findings = health.AfterEvent(slices.Clone(first.findings), api.Event{Kind: api.EventBoot}, nil)
+	}
+	t.publish(first)
+	return t
+}
+
+// run judges each view, and also a silence.
+func (t *tracker) run(ctx context.Context) {
+	const silence = 2500 * time.Millisecond
+	for timer := time.NewTimer(silence); ; timer.Reset(silence) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.inbox.arrived:
+		case <-timer.C:
+		}
+		t.mutex.Lock()
+		if t.caughtUp {
+			t.commit(t.state, change{})
+		}
+		t.mutex.Unlock()
+	}
+}
+
+// close saves what a flood has held back.
+func (t *tracker) close() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if events := t.floods.take(); events != nil {
+		t.store.Record(time.Now(), events, nil, t.state)
+	}
+	_ = t.store.Close() // every write has been synced
+}
+
+// followLog reads the kernel log from where the history left off, and keeps trying if it cannot.
+func (t *tracker) followLog(ctx context.Context) {
+	const retry = 5 * time.Second
+	t.awaitCards(ctx)
+	for ctx.Err() == nil {
+		t.mutex.Lock()
+		from := t.state.Cursor
+		t.mutex.Unlock()
+		backlog, err := kernlog.Look(from)
+		if t.onLog(backlog, err); err == nil {
+			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next look says why it ended
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retry):
+		}
+	}
+}
+
+// awaitCards gives the sensor time to name the cards, of which the log knows only the addresses.
+func (t *tracker) awaitCards(ctx context.Context) {
+	limit := 5 * time.Second
+	if l := t.published.Load().snapshot; l.Confined && len(l.Inventory) == 0 {
+		limit = t.daemon.limits.Silence // without them, no event can be told from another container's
+	}
+	for started := time.Now(); t.daemon.cache.Load().Problem == errStarting && time.Since(started) < limit && ctx.Err() == nil; {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+func (t *tracker) onLog(batch kernlog.Batch, err error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if err != nil && (t.logErr == nil || t.logErr.Error() != err.Error()) {
+		t.daemon.log.Warn("cannot read the kernel log", zap.Error(err))
+	}
+	before := t.state
+	if !t.caughtUp {
+		t.state.UnpairedXids = t.state.UnpairedXids.Resumed(batch.Events, time.Now())
+	}
+	t.state.Cursor, t.logErr, t.caughtUp = batch.Cursor, err, true
+	c := t.applyEvents(batch.Events, false)
+	c.mustSave = c.mustSave || before.Cursor.BootID != batch.Cursor.BootID
+	t.commit(before, c)
+}
+
+func (t *tracker) onXids(events []api.Event) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.caughtUp {
+		before := t.state
+		t.commit(before, t.applyEvents(events, true))
+	} else {
+		t.inbox.hold(events)
+	}
+}
+
+// applyEvents puts the driver's events through the rules.
+func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
+	settings, now := t.daemon.settings.Load(), time.Now()
+	snapshot, overrides := t.snapshot(), settings.Overrides()
+	if latest := t.daemon.cache.Load(); latest.GPUs != nil {
+		snapshot = status.WithView(snapshot, latest.View, settings)
+	}
+	t.state.Findings = slices.Clone(t.state.Findings)
+	var counted []api.Event
+	for _, event := range events {
+		event, isOurs := health.Attribute(event, snapshot)
+		if event.Kind == api.EventVersionMismatch {
+			wake(t.daemon.driverChecks)
+		}
+		switch {
+		case !isOurs:
+			continue
+		case fromNVML:
+			t.state.UnpairedXids, event = t.state.UnpairedXids.FromNVML(event, now, t.logErr == nil)
+		default:
+			t.state.UnpairedXids, event = t.state.UnpairedXids.FromLog(event, now)
+		}
+		if event.Count > 0 || !fromNVML {
+			t.state.Findings = health.AfterEvent(t.state.Findings, event, overrides)
+		}
+		if event.Count <= 0 {
+			c.mustSave = c.mustSave || !fromNVML && !t.floods.isHolding() // or a restart would read the line again
+			continue
+		}
+		if counted = append(counted, event); !t.floods.hold(event, now) {
+			c.events = append(c.events, event)
+		}
+	}
+	t.ledger = t.ledger.WithEvents(counted)
+	return c
+}
+
+func (t *tracker) addReport(report api.Report, by string) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	now := time.Now().UTC()
+	if report.Time.After(now) {
+		report.Time = now
+	}
+	before, c := t.state, change{reports: []api.Report{report}}
+	t.state.Findings, t.state.Tested = health.AfterReport(slices.Clone(before.Findings), report), map[api.UUID]time.Time{}
+	maps.Copy(t.state.Tested, before.Tested)
+	t.ledger = t.ledger.WithReport(report, now)
+	for _, g := range report.GPUs {
+		isLatest := report.Time.After(before.Tested[g.UUID]) || before.Tested[g.UUID].After(now)
+		if report.Level != "" && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
+			t.state.Tested[g.UUID] = report.Time
+		}
+		c.events = append(c.events, selftestEvent(report, g, by))
+	}
+	t.commit(before, c)
+}
+
+func (t *tracker) setDriverProblem(problem *api.Problem) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.readings.driverChecked, t.readings.driverProblem = true, problem
+	wake(t.inbox.arrived)
+}
+
+// acknowledge returns those of the chosen findings that it cleared, and those that stand all the same.
+func (t *tracker) acknowledge(isChosen func(*api.Finding) bool, user, note string) (api.Acknowledgement, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	answer := api.Acknowledgement{Cleared: []api.Finding{}, Standing: []api.Finding{}}
+	if !t.caughtUp {
+		return answer, refusal{http.StatusServiceUnavailable, errStarting}
+	}
+	before, now := t.state, time.Now().UTC()
+	t.state.Findings = slices.Clone(before.Findings)
+	health.Acknowledge(t.state.Findings, isChosen, now, user, note)
+	t.commit(before, change{})
+	for _, f := range t.state.Findings {
+		if f.Cleared == nil && isChosen(&f) {
+			answer.Standing = append(answer.Standing, f)
+		}
+	}
+	for _, f := range t.state.Findings {
+		isBack := slices.ContainsFunc(answer.Standing, func(s api.Finding) bool { return s.Code == f.Code && s.Card == f.Card })
+		if f.Cleared != nil && f.Cleared.By == api.RemedyAck && f.Cleared.Time.Value.Equal(now) && !isBack {
+			answer.Cleared = append(answer.Cleared, f)
+		}
+	}
+	return answer, nil
+}
+
+// A change is what goes into the history beside the state.
+type change struct {
+	events   []api.Event
+	reports  []api.Report
+	mustSave bool
+}
+
+// commit judges the views that have come, saves what is new since before, and then makes it known.
+func (t *tracker) commit(before history.State, c change) {
+	if t.caughtUp {
+		if held := t.inbox.takeHeld(); held != nil {
+			c.events = append(c.events, t.applyEvents(held, true).events...)
+		}
+		c.mustSave = t.applyViews() || c.mustSave
+	}
+	next, now := t.toPublish(), time.Now()
+	h := next.health(now)
+	c.events = append(c.events, findingEvents(before.Findings, t.state.Findings, now)...)
+	var changes []api.VerdictChange
+	t.state.Verdicts, changes = compareVerdicts(t.state.Verdicts, h)
+	c.events = append(c.events, verdictEvents(changes, h, now)...)
+	// The cursor must not be saved without the events that it has passed.
+	if c.mustSave || c.events != nil || t.floods.isDue(now) {
+		c.events = append(t.floods.take(), c.events...)
+	}
+
+	if c.mustSave || c.events != nil {
+		t.store.Record(now, c.events, c.reports, t.state)
+		t.state = t.store.State()
+	} else {
+		t.store.Retry()
+	}
+	t.publish(next)
+	t.broadcast(c.events)
+	if changes != nil {
+		t.daemon.queueHook(api.VerdictChanges{Time: now.UTC(), Changes: changes, Health: h})
+	}
+}
+
+// applyViews reports whether the rules have changed the state.
+func (t *tracker) applyViews() bool {
+	before, views := t.state, t.inbox.take()
+	for i := 0; i == 0 || i < len(views); i++ {
+		if i < len(views) {
+			t.readings.update(views[i])
+		}
+		snapshot := t.snapshot()
+		t.state.Findings, t.state.Memory = health.AfterSnapshot(t.state.Findings, t.state.Memory, snapshot)
+		t.state.Inventory = health.NextInventory(t.state.Findings, snapshot)
+	}
+	if t.floods.isHolding() {
+		before.Memory = t.state.Memory // it counts the flood too, and can wait as long
+	}
+	return !reflect.DeepEqual(before, t.state)
+}
+
+func (t *tracker) snapshot() health.Snapshot {
+	snapshot := t.readings.snapshot(t.daemon.settings.Load(), t.daemon.limits.Silence)
+	snapshot.Inventory = t.state.Inventory
+	return snapshot
+}

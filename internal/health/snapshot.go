@@ -1,0 +1,106 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host"
+)
+
+// A Snapshot is all that is known of the node at one moment. What is left zero raises no finding.
+type Snapshot struct {
+	// Where Time and the samples' times have monotonic readings, a jump of the clock changes no age or rate.
+	Time time.Time
+	// GPUs and Samples are a view's, MIG instances included: one sample for each GPU, in the same order.
+	GPUs    []api.GPU
+	Samples []api.Sample
+	// PollInterval says how old a sample may be.
+	PollInterval time.Duration
+	// Problem is set if the whole node cannot be read, as while the daemon starts or is paused.
+	Problem *api.Problem
+	// DriverChecked is set once a new process has tried to start NVML and CUDA.
+	// DriverProblem is what the latest met: it shows a library that changed on disk, and error 802.
+	DriverChecked bool
+	DriverProblem *api.Problem
+
+	// These come from the functions of the same names in package host.
+	PCIDevices []host.PCIDevice
+	Confined   bool
+	LockedOut  bool
+	Uptime     time.Duration
+	BootID     string
+
+	// Inventory is what [NextInventory] last returned.
+	Inventory []api.Identity
+	// ExpectGPUs counts whole cards. ExpectNVLinks counts the active links of each.
+	ExpectGPUs, ExpectNVLinks int
+}
+
+// AfterSnapshot returns the findings, standing and cleared, and the state, as they are
+// after a snapshot. It changes neither argument, and the zero State serves for a first snapshot.
+//
+// Give it every view, those of a pause too, and give [AfterEvent] the log's backlog first.
+// While nothing happens its results equal its arguments but for once a minute, so
+// they need saving only when they differ. The same snapshot twice counts once.
+func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]api.Finding, State) {
+	e := evaluator{
+		Snapshot: snapshot, cards: snapshot.cards(), findings: slices.Clone(findings), state: state.forBoot(snapshot.BootID), usual: map[api.Optional[string]]int{},
+	}
+	e.recordPause()
+	for _, c := range e.cards {
+		if c.isNamed() {
+			e.checkCard(c)
+		}
+	}
+	e.checkPresence()
+	e.checkNode()
+	e.recordCounts()
+	return e.findings, e.state
+}
+
+// An evaluator applies the rules to one snapshot.
+type evaluator struct {
+	Snapshot
+	cards    []card
+	findings []api.Finding
+	state    State
+	// usual holds what usualLinks has found, by model.
+	usual map[api.Optional[string]]int
+}
+
+func (e *evaluator) checkCard(c card) {
+	if !e.isFresh(c) {
+		e.checkProblem(c)
+		return
+	}
+	m := e.state.Cards[c.UUID]
+	e.detectReset(c, &m)
+	e.checkProblem(c)
+	e.checkRepairs(c)
+	e.checkUse(c)
+	e.checkCounters(c, &m)
+	e.checkClocks(c)
+	e.checkNVLinks(c, &m)
+	e.state.Cards[c.UUID] = m
+}
+
+// isFresh reports whether a card's sample says how it is now.
+func (s *Snapshot) isFresh(c card) bool {
+	return s.Problem == nil && c.Problem == nil && c.UUID != "" && s.Time.Sub(c.sample.Time) <= FreshFor(s.PollInterval)
+}
+
+// FreshFor is the age up to which a sample is trusted.
+func FreshFor(pollInterval time.Duration) time.Duration {
+	// A call is given 20 s before it counts as hung.
+	const allowance = 30 * time.Second
+	return allowance + 2*pollInterval
+}
+
+func (s *Snapshot) justBooted() bool {
+	return s.Uptime > 0 && s.Uptime < host.StartupGrace
+}
+
+func hasCode(p *api.Problem, reasons ...api.Reason) bool {
+	return p != nil && slices.Contains(reasons, p.Code)
+}

@@ -1,0 +1,69 @@
+package health
+
+import (
+	"maps"
+	"time"
+
+	"github.com/gpud/gpud/api"
+)
+
+// State is what the rules keep from one snapshot to the next. Store it as JSON with the findings.
+type State struct {
+	BootID string                 `json:"boot_id,omitempty"`
+	Cards  map[api.UUID]cardState `json:"cards,omitzero"`
+	// Conditions holds what has begun or is ending, by code and card.
+	Conditions map[string]condition `json:"states,omitzero"`
+	// Restarted is about when the GPUs were last away, after which the fabric needs time.
+	Restarted time.Time `json:"restarted,omitzero"`
+}
+
+type cardState struct {
+	// What tells of a reset.
+	Energy        timedValue `json:"energy_joules,omitzero"`
+	Persistent    bool       `json:"persistent,omitempty"`
+	Paused        bool       `json:"paused,omitempty"`
+	AwaitingReset bool       `json:"awaiting_reset,omitempty"`
+	// Counts holds the count of each finding that stood at the last snapshot, by code. It is replaced, never changed.
+	Counts map[string]int `json:"counts,omitempty"`
+
+	Corrected timedValue `json:"corrected_ecc_errors,omitzero"`
+	Replays   timedValue `json:"pcie_replays,omitzero"`
+	// ReplayBurst is how many replays came in the last minute that had too many.
+	ReplayBurst timedValue `json:"pcie_replay_burst,omitzero"`
+	// Uncorrected is how many uncorrectable errors have been reported. Rose is when a sample first had more.
+	Uncorrected api.Optional[uint64] `json:"uncorrected_ecc_errors,omitzero"`
+	Rose        time.Time            `json:"uncorrected_ecc_errors_rose,omitzero"`
+	// LinksUp has a bit for each NVLink that has been active.
+	LinksUp uint64 `json:"nvlinks_up,omitempty"`
+}
+
+// A timedValue is a counter's value at some time.
+type timedValue struct {
+	Value uint64    `json:"value"`
+	Time  time.Time `json:"time"`
+}
+
+// forBoot returns a copy that may be changed. Nothing in it outlasts a reboot, but an id that could not be read is none.
+func (m State) forBoot(id string) State {
+	if m.BootID != id && id != "" {
+		m = State{BootID: id}
+	}
+	m.Cards, m.Conditions = copyOf(m.Cards), copyOf(m.Conditions)
+	return m
+}
+
+// timeBetween is the time between two moments. One that was saved may lie ahead, if the clock has since been set back.
+func timeBetween(a, b time.Time) time.Duration {
+	return a.Sub(b).Abs()
+}
+
+// stamp is a time as a finding shows it.
+func stamp(t time.Time) api.Optional[time.Time] {
+	return api.Some(t.UTC())
+}
+
+func copyOf[K comparable, V any](m map[K]V) map[K]V {
+	c := make(map[K]V, len(m))
+	maps.Copy(c, m)
+	return c
+}
