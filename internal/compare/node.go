@@ -76,10 +76,8 @@ func decode(text []byte, source string) (*node, error) {
 		return nil, fmt.Errorf("it has schema %d, which this gpud does not know. Compare with a newer gpud", r.Schema)
 	case mismatched:
 		return nil, fmt.Errorf("its %.200q cannot be a JSON %.40s. %s", mismatch.Field, mismatch.Value, saveAgain)
-	case err != nil && textfile.Slip(text) != "":
-		return nil, errors.New(textfile.Slip(text))
 	case err != nil:
-		return nil, fmt.Errorf("it is damaged (%w). %s", err, saveAgain)
+		return nil, cmp.Or(textfile.CheckQuotes(text), fmt.Errorf("it is damaged (%w). %s", err, saveAgain))
 	case r.Error != nil:
 		return nil, fmt.Errorf("gpud gave an error, not a report: %.500s", r.Error.Message)
 	case r.Schema != 1 || r.Level == "" || r.Verdict == "" || r.Verdict == api.Healthy && len(r.GPUs) == 0:

@@ -44,7 +44,7 @@ type reading struct {
 func (f *Fleet) Read(name string, in io.Reader) error {
 	r := &reading{fleet: f, name: name, speakers: map[string]*speaker{}}
 	before := f.reportCount()
-	text, err := textfile.Kind{Wanted: wanted, Pipe: "| gpud compare -"}.Decode(in)
+	text, err := textfile.Decode(in, wanted)
 	if err == nil {
 		if in := bufio.NewReaderSize(text, 64<<10); holdsAcceptances(in) {
 			err = r.acceptances(in)

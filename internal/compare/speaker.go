@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/gpud/gpud/internal/textfile"
 )
 
 const (
@@ -15,18 +17,16 @@ const (
 // opening is how gpud starts a report, less white space. A JSON string cannot hold it.
 var opening = []byte(`{"schema":`)
 
-var isStructural = [256]bool{'{': true, '}': true, '"': true, '\\': true}
-
 // A speaker finds the reports among the lines that have one label, or none.
 type speaker struct {
 	*reading
 	label string
 
 	// report is the object so far, without indentation. It is empty between objects.
-	report            []byte
-	firstLine, depth  int
-	inString, escaped bool
-	indented          bool
+	report    []byte
+	splitter  textfile.JSONSplitter
+	firstLine int
+	indented  bool
 
 	// unfinished counts the reports that another broke into. If the rest of one turns
 	// up, the output was mixed, and the suspects read since may be parts of two.
@@ -56,9 +56,9 @@ func (s *speaker) line(line, text []byte) {
 		s.indented = !atMargin
 		s.text(text)
 	case atMargin && s.indented && text[0] == '}':
-		s.depth, s.inString, s.escaped = 1, false, false
+		s.splitter.ExpectEnd()
 		s.text(text)
-	case s.inString:
+	case s.splitter.InString():
 		s.text(line) // a launcher may fold a long line
 	case atMargin && (s.indented || len(s.report) == 1) && !bytes.ContainsAny(text[:1], `"{}]`):
 		s.passOver(text) // a message from standard error
@@ -94,28 +94,47 @@ func (s *speaker) betweenReports(text []byte, atMargin bool) {
 
 // text takes any part of a line.
 func (s *speaker) text(text []byte) {
-	for len(text) > 0 {
+	// The text is read in parts, each of which ends where a report opens.
+	for part := 0; len(text) > 0; {
 		if len(s.report) == 0 {
 			// An array of reports is read as its elements.
-			if text = bytes.TrimLeft(text, " \t\r[],"); len(text) == 0 {
+			start := bytes.TrimLeft(text, " \t\r[],")
+			if len(start) == 0 {
 				return
 			}
-			if text[0] != '{' {
-				s.passOver(text)
+			if start[0] != '{' {
+				s.passOver(start)
 				return
 			}
-			s.report, s.spare, s.firstLine = s.spare, nil, s.lineNumber
-		}
-		used, broken := s.scan(text)
-		s.report, text = append(s.report, text[:used]...), text[used:]
-		s.openBytes += used
-		s.otherBytes = 0
-		if broken {
+			part -= len(text) - len(start)
+			text = start
+			s.report, s.spare = s.spare, nil
+			s.firstLine = s.lineNumber
+		} else if bytes.HasPrefix(text, opening) {
 			s.breakOff()
-		} else if s.depth == 0 {
+			continue
+		}
+		if part <= 0 {
+			part = nextOpening(text)
+		}
+		length, ended := s.splitter.Scan(text[:part])
+		s.report = append(s.report, text[:length]...)
+		s.openBytes += length
+		s.otherBytes = 0
+		text = text[length:]
+		part -= length
+		if ended {
 			s.finish()
 		}
 	}
+}
+
+// nextOpening returns where a report opens after the first byte of text, or else its length.
+func nextOpening(text []byte) int {
+	if i := bytes.Index(text[1:], opening); i >= 0 {
+		return 1 + i
+	}
+	return len(text)
 }
 
 func (s *speaker) passOver(text []byte) {
@@ -125,30 +144,6 @@ func (s *speaker) passOver(text []byte) {
 	if s.fleet.otherLines++; s.fleet.otherLines == 1 {
 		s.fleet.firstOther = s.message
 	}
-}
-
-// scan follows text to the report's end, or to where another report breaks in.
-func (s *speaker) scan(text []byte) (used int, broken bool) {
-	for i, c := range text {
-		switch {
-		case !isStructural[c] && !s.escaped:
-		case c == '{' && s.depth > 0 && bytes.HasPrefix(text[i:], opening):
-			return i, true
-		case s.escaped:
-			s.escaped = false
-		case c == '"':
-			s.inString = !s.inString
-		case s.inString:
-			s.escaped = c == '\\'
-		case c == '{':
-			s.depth++
-		case c == '}':
-			if s.depth--; s.depth == 0 {
-				return i + 1, false
-			}
-		}
-	}
-	return len(text), false
 }
 
 func (s *speaker) finish() {
@@ -181,8 +176,10 @@ func (s *speaker) reject(why string) {
 
 func (s *speaker) reset() {
 	s.openBytes -= len(s.report)
-	s.spare, s.report, s.reported = s.report[:0], nil, true
-	s.depth, s.inString, s.escaped, s.indented = 0, false, false, false
+	s.spare, s.report = s.report[:0], nil
+	s.splitter = textfile.JSONSplitter{}
+	s.indented = false
+	s.reported = true
 }
 
 func (s *speaker) source() string {

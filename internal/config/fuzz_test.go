@@ -17,7 +17,7 @@ func FuzzSettings(f *testing.F) {
 		"poll_interval = '5s' # often\nexpect_gpus = 8\ndcgm_metrics = true\non_verdict_change = ['/a', 'b']\n[xid_severity]\n63 = 'critical'\n",
 		"socket = 'a'\nstate_dir = 'b'\nselftest_interval = 'off'\nselftest_idle = 0\nselftest_level = 'Deep'\nmetrics_address = '[::1]:1'\nlog_level = 'warn'",
 		"[poll_interval]\nDuration = 0", "poll_interval.Duration = 0", "[expect_gpus]\nNumber = -1", "xid_severity = {63 = {Severity = 'x'}}",
-		"[xid_severity.63]\nSeverity = 'CRITICAL'", "log_level = “warn”",
+		"[xid_severity.63]\nSeverity = 'CRITICAL'", "log_level = “warn”", "socket =", "socket", "[", "[[xid_severity]]", "a = [\n", "a = '''\n", "= 1",
 	} {
 		f.Add(seed)
 	}

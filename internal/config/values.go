@@ -15,7 +15,7 @@ import (
 	"github.com/gpud/gpud/api"
 )
 
-// These are structs, since the TOML decoder would fill a plain number or string without asking it.
+// Each of these reads and checks its own text, whether that comes from a flag, the environment or the file.
 
 // SocketPath is the absolute path of a unix socket.
 type SocketPath struct{ Path string }

@@ -19,11 +19,10 @@ type entry struct {
 	Boot      string      `json:"_BOOT_ID"`
 	Micros    journalText `json:"__REALTIME_TIMESTAMP"`
 
-	Dmesg        json.RawMessage `json:"dmesg"`
-	Msg          string          `json:"msg"`
-	Priority     journalText     `json:"pri"`
-	FacilityName string          `json:"fac"`
-	Time         journalText     `json:"time"`
+	Msg          string      `json:"msg"`
+	Priority     journalText `json:"pri"`
+	FacilityName string      `json:"fac"`
+	Time         journalText `json:"time"`
 }
 
 // journalText is a string, a number or, for text that is not printable, an array of bytes.
@@ -45,69 +44,96 @@ func (t *journalText) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// jsonLine reports whether it took the line as JSON, or as part of an indented object.
+// jsonLine reports whether it took the line as JSON: whole objects, or a part of an indented one.
 func (s *scan) jsonLine(line []byte) bool {
-	last := line[len(line)-1]
+	entries, opensList := cutDmesgList(line)
 	switch first := line[0]; {
-	case first == '}' || last == '{' && len(line) <= len(`"dmesg": [{`):
+	case opensList:
 		s.endObject()
-		if last == '{' {
-			s.object = append(s.object, '{')
-		}
-	case len(s.object) > 0 && (first == '"' || first == ']' || len(line) <= len("255,")) && len(s.object) < maxLineBytes:
-		s.object = append(s.object, line...)
-	case first == '{' || first == '[' && bytes.HasPrefix(line, []byte("[{")):
+		line = entries
+	case first == '{', bytes.HasPrefix(line, []byte("[{")):
 		s.endObject()
-		return s.jsonValue(bytes.TrimSuffix(line, []byte(",")))
+	case first == '}', len(s.object) > 0 && len(s.object) < maxLineBytes && continuesObject(line):
 	case first == '"':
 		// grep leaves a member without its object.
+		s.endObject()
 		s.object = append(append(s.object, '{'), line...)
 		s.endObject()
+		return true
 	default:
 		s.endObject()
 		return false
 	}
+	s.splitObjects(line)
 	return true
 }
 
-func (s *scan) endObject() {
-	if len(s.object) == 0 {
-		return
+// cutDmesgList takes off what dmesg -J puts before its entries, so that they can be read one at a time.
+func cutDmesgList(line []byte) (entries []byte, found bool) {
+	if line[0] != '{' && line[0] != '"' {
+		return nil, false
 	}
-	object := append(bytes.TrimSuffix(s.object, []byte(",")), '}')
-	if s.object = object[:0]; !s.jsonValue(object) {
-		s.textLine(string(object[1 : len(object)-1]))
+	value, isDmesg := bytes.CutPrefix(bytes.TrimLeft(line, "{ \t"), []byte(`"dmesg"`))
+	entries, isList := bytes.CutPrefix(bytes.TrimLeft(value, ": \t"), []byte("["))
+	return entries, isDmesg && isList
+}
+
+// continuesObject knows a member, and the lines of an array of bytes.
+func continuesObject(line []byte) bool {
+	return line[0] == '"' || line[0] == ']' || len(line) <= len("255,")
+}
+
+func (s *scan) splitObjects(line []byte) {
+	for len(line) > 0 {
+		if len(s.object) == 0 {
+			line = bytes.TrimLeft(line, "[]}, \t")
+			if !bytes.HasPrefix(line, []byte("{")) {
+				s.notJSON(line)
+				return
+			}
+		}
+		length, ended := s.splitter.Scan(line)
+		s.object = append(s.object, line[:length]...)
+		line = line[length:]
+		switch {
+		case ended:
+			s.takeObject()
+		case s.splitter.InString(): // the line is cut short
+			s.endObject()
+		}
 	}
 }
 
-// jsonValue returns false for JSON that is cut short or of another kind, which is then read as text.
-func (s *scan) jsonValue(data []byte) bool {
-	isSameBoot := bytes.Contains(data, s.lastBoot) || !bytes.Contains(data, []byte(`"_BOOT_ID"`))
-	if isSameBoot && !isOfInterest(data) && !hasMessageInBytes(data) {
-		return true
+// endObject closes an object whose end is missing.
+func (s *scan) endObject() {
+	if len(s.object) > 0 {
+		s.object = append(bytes.TrimSuffix(s.object, []byte(",")), '}')
+		s.takeObject()
 	}
-	var top entry
-	if data[0] == '[' && json.Valid(data) {
-		top.Dmesg = data
-	} else if json.Unmarshal(data, &top) != nil {
-		return false
+}
+
+func (s *scan) takeObject() {
+	object := s.object
+	s.object = object[:0]
+	s.splitter = textfile.JSONSplitter{}
+
+	isSameBoot := bytes.Contains(object, s.lastBoot) || !bytes.Contains(object, []byte(`"_BOOT_ID"`))
+	if isSameBoot && !isOfInterest(object) && !hasMessageInBytes(object) {
+		return
 	}
-	isLog := s.entry(top)
-	if top.Dmesg == nil {
-		return isLog
+	var e entry
+	if json.Unmarshal(object, &e) != nil || e.Message == "" && e.Msg == "" && e.Boot == "" {
+		s.notJSON(object[1 : len(object)-1])
+		return
 	}
-	// One at a time, since an entry takes far more memory than its JSON.
-	list := json.NewDecoder(bytes.NewReader(top.Dmesg))
-	if opening, _ := list.Token(); opening == json.Delim('[') {
-		for list.More() {
-			var e entry
-			if list.Decode(&e) != nil {
-				return isLog
-			}
-			isLog = s.entry(e) || isLog
-		}
+	s.entry(e)
+}
+
+// notJSON reads as text what is damaged, or is no log's JSON.
+func (s *scan) notJSON(text []byte) {
+	if isOfInterest(text) {
+		s.textLine(string(text))
 	}
-	return isLog
 }
 
 func hasMessageInBytes(data []byte) bool {
@@ -115,12 +141,8 @@ func hasMessageInBytes(data []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(value, " \t:"), []byte("["))
 }
 
-// entry reports whether the object was one of a log.
-func (s *scan) entry(e entry) bool {
-	if e.Message == "" && e.Msg == "" && e.Boot == "" {
-		return false
-	}
-	text := textfile.Tidy(string(e.Message) + e.Msg)
+func (s *scan) entry(e entry) {
+	text := textfile.Clean(string(e.Message) + e.Msg)
 	priority, _ := strconv.Atoi(string(e.Priority))
 	p := prefix{host: e.Host, stamp: string(e.Time)}
 	p.detach()
@@ -140,5 +162,4 @@ func (s *scan) entry(e entry) bool {
 	if start := indexOfMessage(text); start >= 0 {
 		s.message(p, copyOf(text[start:], maxMessageBytes), 1)
 	}
-	return true
 }

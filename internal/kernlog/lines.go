@@ -23,13 +23,13 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	return 0, nil, nil
 }
 
+// isDriverLineInUTF16 finds what PowerShell's >> adds to a file in UTF-8. No Xid may be passed over in silence.
+func isDriverLineInUTF16(line []byte) bool {
+	return bytes.Contains(line, []byte("N\x00V\x00R\x00M")) || bytes.Contains(line, []byte("X\x00i\x00d"))
+}
+
+// lineWithNULs splits a line at each run of NULs, which a crash leaves where the end of a line was.
 func (s *scan) lineWithNULs(line []byte) {
-	if bytes.Contains(line, []byte("N\x00V\x00R\x00M")) || bytes.Contains(line, []byte("X\x00i\x00d")) {
-		// PowerShell's >> adds UTF-16 to a file of any encoding.
-		s.line(bytes.TrimPrefix(bytes.ReplaceAll(line, []byte{0}, nil), []byte("\xff\xfe")))
-		return
-	}
-	// A crash leaves a run of NULs where the end of a line was.
 	for part := range bytes.FieldsFuncSeq(line, func(r rune) bool { return r == 0 }) {
 		s.line(part)
 	}

@@ -51,8 +51,9 @@ type scan struct {
 	machines map[string]*machine
 	// heading is the start of the last line that was not indented, whose prefix holds for those that are.
 	heading []byte
-	// object gathers an indented JSON object.
+	// object is the JSON object that has begun and not ended.
 	object   []byte
+	splitter textfile.JSONSplitter
 	lastBoot []byte
 	// openName is the last line that ended inside a process's name, which may hold a newline.
 	openName int
@@ -72,9 +73,9 @@ type machine struct {
 }
 
 // Read reads a log as dmesg, journalctl or a syslog daemon saved it: text or JSON,
-// compressed or not, in UTF-8 or UTF-16. Its memory does not grow with the log.
+// in any form that [textfile.Decode] takes. Its memory does not grow with the log.
 func Read(r io.Reader) (Log, error) {
-	text, err := textfile.Kind{Wanted: "Give the output of dmesg or journalctl -k", Pipe: "| gpud explain"}.Decode(r)
+	text, err := textfile.Decode(r, "Give the output of dmesg or journalctl -k")
 	if err != nil {
 		return Log{}, err
 	}
@@ -83,9 +84,13 @@ func Read(r io.Reader) (Log, error) {
 	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
 	lines.Split(splitLines)
 	for lines.Scan() {
-		if line := lines.Bytes(); bytes.IndexByte(line, 0) < 0 {
+		line := lines.Bytes()
+		switch {
+		case bytes.IndexByte(line, 0) < 0:
 			s.line(line)
-		} else {
+		case isDriverLineInUTF16(line):
+			return Log{}, fmt.Errorf("line %d is in UTF-16, and the file's start is not. Save the log again, in one encoding", s.Lines+1)
+		default:
 			s.lineWithNULs(line)
 		}
 		s.Lines++
@@ -93,7 +98,8 @@ func Read(r io.Reader) (Log, error) {
 			return Log{}, s.tooVaried()
 		}
 	}
-	if s.Damage = lines.Err(); errors.Is(s.Damage, bufio.ErrTooLong) {
+	s.Damage = lines.Err()
+	if errors.Is(s.Damage, bufio.ErrTooLong) {
 		return Log{}, fmt.Errorf("line %d is over %d MiB long. Give a log with one message a line", s.Lines+1, maxLineBytes>>20)
 	} else if s.Damage != nil && s.Lines == 0 {
 		return Log{}, s.Damage

@@ -49,7 +49,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"two gzips":        gzipped(clean[:200]) + gzipped(clean[200:]),
 		"UTF-16LE":         inUTF16(binary.LittleEndian, "\ufeff"+clean),
 		"UTF-16BE":         inUTF16(binary.BigEndian, "\ufeff"+clean),
-		"UTF-16, no BOM":   inUTF16(binary.LittleEndian, clean),
 		"UTF-16 in gzip":   gzipped(inUTF16(binary.LittleEndian, "\ufeff"+clean)),
 	} {
 		if got := describe(t, read(t, text).Events); got != want {
@@ -75,6 +74,10 @@ func TestLogs(t *testing.T) {
 		{`{"dmesg":[{"pri":6,"msg":"hello"},{"pri":4,"msg":` + quoted + `}]}`, lost},
 		{"{\n \"dmesg\": [\n  {\n   \"msg\": \"hello\"\n  },{\n   \"msg\": " + quoted + "\n  }\n ]\n}", lost},
 		{`[{"MESSAGE":` + quoted + `}]`, lost},
+		{`{"dmesg":[{"pri":4,"msg":` + quoted + `},{"pri":6,"msg":"cut sh`, lost},
+		{`{"MESSAGE":"a } \" {"}{"MESSAGE":` + quoted + `}`, lost},
+		{`{"MESSAGE":"cut sh` + "\n" + journal("a", quoted), lost},
+		{`{"MESSAGE":"hello"} ` + lostLine, lost},
 		{`   "msg": ` + quoted + ",", lost},
 		{`{"log":` + quoted + `}`, lost},
 		{`{"MESSAGE":"` + lostLine, lost},
@@ -108,12 +111,6 @@ func TestCutLinesAreCounted(t *testing.T) {
 	log := read(t, head+"\n"+head+"0, x\nNVRM: Xid (PCI:00\n"+head+"99999999999999999999, x\nnvidia-nvswitch0: SXid (PCI:0000:4e:00.0): \n")
 	if log.Unparsed != 5 || len(log.Events) != 0 {
 		t.Errorf("%d unparsed, events %s", log.Unparsed, describe(t, log.Events))
-	}
-}
-
-func TestUTF16AddedToUTF8(t *testing.T) {
-	if got := describe(t, read(t, "hello, world\n"+inUTF16(binary.LittleEndian, "\ufeffhello\r\n"+lostLine+"\r\n")).Events); got != lost {
-		t.Errorf("got %s", got)
 	}
 }
 
@@ -221,8 +218,13 @@ func TestRefusals(t *testing.T) {
 		fmt.Fprintf(&varied, "%s%d, x\n", head, i+1)
 	}
 	for want, text := range map[string]string{
-		"xzcat": "\xfd7zXZ\x00\x00\x04", "journalctl --file": "LPKSHHRH", "not text": "\x89PNG\r\n", "16 MiB": strings.Repeat("a", maxLineBytes+1),
-		"different events": varied.String(), "a part of it": waiting.String(), "Unpack": gzipped(gzipped(gzipped(gzipped("x")))),
+		"not text":             "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
+		"with a BOM":           inUTF16(binary.LittleEndian, lostLine),
+		"Unpack":               gzipped(gzipped(lostLine)),
+		"line 22 is in UTF-16": strings.Repeat(strings.Repeat("hello ", 10)+"\n", 20) + inUTF16(binary.LittleEndian, "\ufeffhello\r\n"+lostLine+"\r\n"),
+		"16 MiB":               strings.Repeat("a", maxLineBytes+1),
+		"different events":     varied.String(),
+		"a part of it":         waiting.String(),
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

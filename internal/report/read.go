@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ const wanted = "Give the JSON of gpud report, selftest, burn or status"
 
 // Read opens a saved report, or makes one of a saved self-test, burn or status.
 func Read(in io.Reader) (*Data, error) {
-	text, err := textfile.Kind{Wanted: wanted + ", from one node", Pipe: "| gpud report -"}.ReadAll(in, maxBytes)
+	text, err := textfile.ReadAll(in, maxBytes, wanted+", from one node")
 	if err != nil {
 		return nil, err
 	}
@@ -40,10 +41,8 @@ func Read(in io.Reader) (*Data, error) {
 	if _, isTime := errors.AsType[*time.ParseError](err); isTime {
 		d, err = decode(withTimesRestored(object))
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && textfile.Slip(object) != "" {
-		return nil, errors.New(textfile.Slip(object))
-	} else if ok {
-		return nil, fmt.Errorf("its JSON is damaged at byte %d: %w. Save it again", syntax.Offset, err)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, cmp.Or(textfile.CheckQuotes(object), fmt.Errorf("its JSON is damaged at byte %d: %w. Save it again", syntax.Offset, err))
 	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("its %.80q holds a JSON %.40s, which does not fit there. %s, unchanged", wrong.Field, wrong.Value, wanted)
 	} else if err != nil {
@@ -67,11 +66,14 @@ func cutObject(text []byte) ([]byte, error) {
 	if text == nil {
 		return nil, errNoReport
 	}
-	length, err := measure(text)
-	if err == nil && fromOpeningLine(bytes.TrimLeft(text[length:], ",")) != nil {
-		err = errSeveral
+	length, ended := new(textfile.JSONSplitter).Scan(text)
+	if !ended {
+		return nil, textfile.ErrCutShort
 	}
-	return text[:length], err
+	if fromOpeningLine(bytes.TrimLeft(text[length:], ",")) != nil {
+		return nil, errSeveral
+	}
+	return text[:length], checkTokens(text[:length])
 }
 
 func fromOpeningLine(text []byte) []byte {
@@ -84,38 +86,33 @@ func fromOpeningLine(text []byte) []byte {
 	return nil
 }
 
-// measure finds the end of the object that text starts with. It refuses what would
-// take far more memory to decode than it takes on disk.
-func measure(text []byte) (length int, _ error) {
-	var open []byte
-	for i, entries := 0, 0; i < len(text); i++ {
-		switch c := text[i]; c {
-		case '"':
-			start := i
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-			if i-start > maxTextBytes {
-				return 0, fmt.Errorf("it holds a text of over %d KiB. %s", maxTextBytes>>10, wanted)
-			}
-		case '{', '[':
-			open = append(open, c)
-		case '}', ']':
-			if open = open[:len(open)-1]; len(open) == 0 {
-				return i + 1, nil
-			}
-		case ',':
-			if open[len(open)-1] != '[' {
-				break
-			}
-			if entries++; entries > maxEntries {
-				return 0, fmt.Errorf("its lists hold over %d entries. %s, from one node", maxEntries, wanted)
-			}
+// checkTokens refuses JSON that would take far more memory to decode than it takes on disk.
+func checkTokens(object []byte) error {
+	tokens := json.NewDecoder(bytes.NewReader(object))
+	tokens.UseNumber()
+	var open []json.Token
+	entries := 0
+	// Damage ends the loop, and is named when the object is decoded.
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		if token == json.Delim(']') || token == json.Delim('}') {
+			open = open[:len(open)-1]
+			continue
+		}
+		if len(open) > 0 && open[len(open)-1] == json.Delim('[') {
+			entries++
+		}
+		if token == json.Delim('[') || token == json.Delim('{') {
+			open = append(open, token)
+		}
+		text, _ := token.(string)
+		switch {
+		case len(text) > maxTextBytes:
+			return fmt.Errorf("it holds a text of over %d KiB. %s", maxTextBytes>>10, wanted)
+		case entries+len(open) > maxEntries:
+			return fmt.Errorf("its lists hold over %d entries. %s, from one node", maxEntries, wanted)
 		}
 	}
-	return 0, textfile.ErrCutShort
+	return nil
 }
 
 func decode(object []byte) (*Data, error) {

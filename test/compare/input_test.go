@@ -80,10 +80,10 @@ func TestUnreadableFiles(t *testing.T) {
 	n := simtest.NewNode(t)
 	n.Write("good", printed(newFleet(t, 1, 1)...))
 	n.Write("empty", "")
-	n.Write("xz", "\xfd7zXZ\x00\x00\x00")
+	n.Write("xz", "\xfd7zXZ\x00\x00\x04")
 	n.Write("endless", `{"host":"`+strings.Repeat("x", 17<<20))
 	for path, want := range map[string]string{
-		"empty": "no report", "absent": "no such file", ".": "directory", "xz": "xzcat FILE | gpud compare -", "endless": "over 16 MiB", "/dev/zero": "after 16 MiB",
+		"empty": "no report", "absent": "no such file", ".": "directory", "xz": "Unpack or convert it", "endless": "over 16 MiB", "/dev/zero": "after 16 MiB",
 	} {
 		if r := simtest.RunJSON[compare.Result](n, 3, "compare", path, "good"); r.NodeCount != 1 || !strings.Contains(fmt.Sprint(r.Unreadable), want) {
 			t.Errorf("%s: %+v", path, r)

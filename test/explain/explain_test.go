@@ -135,7 +135,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 func TestWrongUsage(t *testing.T) {
 	n := nodeWithLog(t, "\xfd7zXZ\x00\x00\x04")
 	for args, want := range map[string]string{
-		"absent": "no such file", ".": "is a directory", "log": "xzcat", "log log": "one file", "log --fast": `"--fast"`, "0": "Xid's number",
+		"absent": "no such file", ".": "is a directory", "log": "Unpack or convert it", "log log": "one file", "log --fast": `"--fast"`, "0": "Xid's number",
 	} {
 		if r := n.Run(strings.Fields("explain " + args)...); r.Exit != 2 || !strings.Contains(r.Stderr, want) || r.Stdout != "" {
 			t.Errorf("explain %s: exit %d, want 2 and %q:\n%s%s", args, r.Exit, want, r.Stdout, r.Stderr)

@@ -20,7 +20,8 @@ func wide(order binary.ByteOrder, text string) string {
 
 func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 	for _, r := range readers(t) {
-		n, crlf := r.node(t), strings.ReplaceAll(r.clean, "\n", "\r\n")
+		n := r.node(t)
+		crlf := strings.ReplaceAll(r.clean, "\n", "\r\n")
 		n.Write("file", "")
 		empty := n.Run(r.args...)
 		n.Write("file", r.clean)
@@ -31,12 +32,13 @@ func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 		for form, text := range map[string]string{
 			"no last newline": strings.TrimSpace(r.clean),
 			"CR":              strings.ReplaceAll(r.clean, "\n", "\r"),
-			"Notepad":         "\ufeff" + crlf,
-			"PowerShell":      wide(binary.LittleEndian, "\ufeff"+crlf),
-			"UTF-16BE":        wide(binary.BigEndian, crlf),
+			"BOM and CRLF":    "\ufeff" + crlf,
+			"UTF-16LE":        wide(binary.LittleEndian, "\ufeff"+crlf),
+			"UTF-16BE":        wide(binary.BigEndian, "\ufeff"+crlf),
 			"colours":         regexp.MustCompile(`\w+`).ReplaceAllString(r.clean, "\x1b[1;34m${0}\x1b[0m"),
 			"a web page":      strings.ReplaceAll(r.clean, " ", "\u00a0"),
 			"gzip":            gzipped(r.clean),
+			"bzip2":           packed(t, "bzip2", r.clean),
 		} {
 			n.Write("file", text)
 			if got := n.Run(r.args...); got != want {
@@ -51,7 +53,7 @@ func TestUnusableFilesNameTheCause(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for _, r := range readers(t) {
 		n := r.node(t)
-		cases := map[string]string{"not text": string(noise), "Run: lz4cat FILE": "\x04\x22\x4d\x18....", "Copy it again": gzipped(r.clean)[:12]}
+		cases := map[string]string{"not text": string(noise), "Copy it again": gzipped(r.clean)[:12]}
 		if r.name != "explain" {
 			cases["curly quotes"] = regexp.MustCompile(`"([^"]*)"`).ReplaceAllString(r.clean, "“$1”")
 		}
@@ -59,12 +61,36 @@ func TestUnusableFilesNameTheCause(t *testing.T) {
 			n.Write("file", text)
 			r.refuses(t, n, words)
 		}
-		if simtest.Check(t, os.Chmod(n.Path("file"), 0)); os.Geteuid() != 0 && r.name != "settings" {
+		simtest.Check(t, os.Chmod(n.Path("file"), 0))
+		if os.Geteuid() != 0 && r.name != "settings" {
 			r.refuses(t, n, "permission denied")
 		}
 		simtest.Check(t, os.Remove(n.Path("file")))
 		simtest.Check(t, os.Mkdir(n.Path("file"), 0o755))
 		r.refuses(t, n, "a directory")
+	}
+}
+
+// Where text follows a format's header, the header alone has to give it away.
+func TestOtherFormatsAreRefusedByName(t *testing.T) {
+	for _, r := range readers(t) {
+		n := r.node(t)
+		for form, text := range map[string]string{
+			"UTF-16LE with no BOM": wide(binary.LittleEndian, r.clean),
+			"UTF-16BE with no BOM": wide(binary.BigEndian, r.clean),
+			"UTF-32":               "\xff\xfe\x00\x00" + wide(binary.LittleEndian, wide(binary.LittleEndian, r.clean)),
+			"gzip twice":           gzipped(gzipped(r.clean)),
+			"bzip2 in gzip":        gzipped(packed(t, "bzip2", r.clean)),
+			"xz":                   "\xfd7zXZ\x00\x00\x04\xe6\xd6\xb4\x46" + r.clean,
+			"zstd":                 "\x28\xb5\x2f\xfd\x04\x58\x89\x03\x00" + r.clean,
+			"lz4":                  "\x04\x22\x4d\x18\x64\x40\xa7\x71\x00\x00\x80" + r.clean,
+			"zip":                  "PK\x03\x04\x0a\x00\x00\x00\x00\x00" + r.clean,
+			"a binary journal":     "LPKSHHRH\x02\x00\x00\x00\x1c\x00\x00\x00\x01\x00\x00\x00" + r.clean,
+		} {
+			t.Log(r.name, form)
+			n.Write("file", text)
+			r.refuses(t, n, "Unpack or convert it first")
+		}
 	}
 }
 
@@ -96,15 +122,9 @@ func TestClosedSettingsLeaveTheEnvironmentInForce(t *testing.T) {
 	n := simtest.NewNode(t)
 	n.Env = append(n.Env, "GPUD_EXPECT_GPUS=many")
 	simtest.Check(t, os.Chmod(n.Path("gpud.toml"), 0))
-	cmd := n.Command("explain", "79")
 	if os.Geteuid() == 0 {
 		const nobody = 65534
-		image, err := os.ReadFile(simtest.Binary()) // which may lie where only root can reach
-		simtest.Check(t, err)
-		simtest.Check(t, os.WriteFile(n.Path("gpud"), image, 0o755))
-		simtest.Check(t, os.Chmod(n.Dir, 0o755))
-		cmd.Path, cmd.SysProcAttr = n.Path("gpud"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		n = n.As(nobody)
 	}
-	out, _ := cmd.CombinedOutput()
-	simtest.Holds(t, string(out), `GPUD_EXPECT_GPUS: cannot use "many"`)
+	n.Expect(2, `GPUD_EXPECT_GPUS: cannot use "many"`, "explain", "79")
 }

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -53,6 +55,20 @@ func (r reader) refuses(t *testing.T, n *simtest.Node, words string) {
 	got := n.Run(r.args...)
 	simtest.Equal(t, r.name+"'s exit for "+words, got.Exit, r.refusal)
 	simtest.Holds(t, strings.Join(strings.Fields(got.Stdout+got.Stderr), " "), words)
+	if !namesTheFile.MatchString(got.Stdout + got.Stderr) {
+		t.Errorf("%s does not name the file:\n%s%s", r.name, got.Stdout, got.Stderr)
+	}
+}
+
+var namesTheFile = regexp.MustCompile(`\bfile"?[:,]`)
+
+// packed pipes text through a program, for a format that Go cannot write.
+func packed(t *testing.T, program, text string) string {
+	cmd := exec.CommandContext(t.Context(), simtest.Program(t, program))
+	cmd.Stdin = strings.NewReader(text)
+	out, err := cmd.Output()
+	simtest.Check(t, err)
+	return string(out)
 }
 
 func gzipped(text string) string {

@@ -92,7 +92,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		"damaged at byte":         `{"verdict": healthy}`,
 		"has schema 2":            `{"schema":2,"kind":"report"}`,
 		"command's error: no GPU": `{"error":{"code":"no_gpu","message":"no GPU."}}`,
-		"not text":                "\x89PNG\r\n\x1a\n",
+		"not text":                "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
 		`"gpus.sms" holds a`:      selftestOf(`{"sms":[1e30]}`),
 		"100000 GPUs":             selftestOf(strings.Repeat("{},", 99_999) + "{}"),
 		"over 250000 entries":     selftestOf(strings.Repeat("{},", 300_000) + "{}"),
