@@ -54,7 +54,7 @@ std::shared_ptr<const Scenario> scenario();
 // What the scenario makes of one driver call.
 struct Staged {
   std::optional<int> code;  // return this, and do nothing
-  bool corrupt = false;     // do it, and flip one bit of what is copied
+  bool corrupt = false;     // do it, and flip one bit of what is copied, or spoil one element of a product
   uint64_t ordinal = 0;     // how many such calls there have been, this one included
 };
 

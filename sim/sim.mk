@@ -7,11 +7,12 @@ NVML_HEADERS = $(shell go mod download github.com/NVIDIA/go-nvml && go list -m -
 sim_objects = $(patsubst %,bin/obj/%.o,sim/scenario.cc $(wildcard $(1)))
 
 .PHONY: sim
-sim: bin/sim/libcuda.so.1 bin/sim/libnvidia-ml.so.1
+sim: bin/sim/libcuda.so.1 bin/sim/libnvidia-ml.so.1 bin/sim/libcublasLt.so.13
 
 bin/sim/libcuda.so.1: $(call sim_objects,sim/cuda/*.cc kernels/*.cu)
 bin/sim/libnvidia-ml.so.1: $(call sim_objects,sim/nvml/*.cc)
-bin/sim/%.so.1:
+bin/sim/libcublasLt.so.13: $(call sim_objects,sim/cublas/*.cc) bin/sim/libcuda.so.1
+bin/sim/lib%:
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CXX) -shared -pthread -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,nodelete $^ -ldl -o $@

@@ -11,7 +11,7 @@ import (
 )
 
 func TestSoundCardsPassEveryLevel(t *testing.T) {
-	for level, checks := range map[string]int{"quick": 9, "standard": 12, "deep": 13} {
+	for level, checks := range map[string]int{"quick": 9, "standard": 12, "deep": 14} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 2", "gpu 1 name=Larger sms=5 sm_id_step=3"), 0, "selftest", "--level", level)

@@ -68,6 +68,10 @@ func TestSelftestStopsWhenCancelled(t *testing.T) {
 
 func TestEveryCheckCatchesItsInjectedBit(t *testing.T) {
 	for _, c := range checks.All {
+		// A real machine need not have cuBLAS.
+		if c.Name == "cublas" && simtest.OnHardware() && runSelftest(t, selftest.Options{Only: []string{c.Name}}).Checks[0].Status == api.Skip {
+			continue
+		}
 		for seed := uint64(0); seed < 3 && c.Name != checks.Peer; seed++ {
 			g := runSelftest(t, selftest.Options{Only: []string{c.Name}, Inject: c.Name, Seed: api.Some(seed)})
 			if g.Verdict != api.Unhealthy || g.Checks[0].Status != api.Fail || !g.Checks[0].Intermittent {

@@ -20,8 +20,11 @@ static void* open_library(const char* name, char** error) {
 
 // On amd64 and arm64, a function that takes only integers and pointers ignores
 // any arguments beyond its own. So this one signature serves them all.
-static int call(void* f, word a, word b, word c, word d, word e, word g) {
-	return ((int (*)(word, word, word, word, word, word))f)(a, b, c, d, e, g);
+typedef struct { word at[16]; } arguments;
+static int call(void* f, arguments args) {
+	const word* a = args.at;
+	return ((int (*)(word, word, word, word, word, word, word, word, word, word, word, word, word, word, word, word))f)(
+		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]);
 }
 
 // cuLaunchKernel takes its parameters through pointers to pointers, which Go may not build.
@@ -75,16 +78,16 @@ func (l *Library) Lookup(name string) (f Func, ok bool) {
 	return f, f.address != nil
 }
 
-// Call passes up to six arguments. A Go pointer stays valid during the call if
+// Call passes up to sixteen arguments. A Go pointer stays valid during the call if
 // it is converted to uintptr in the argument list itself.
 //
 //go:uintptrescapes
 func (f Func) Call(args ...uintptr) int {
-	var a [6]C.word
+	var a C.arguments
 	for i, arg := range args {
-		a[i] = C.word(arg)
+		a.at[i] = C.word(arg)
 	}
-	return int(C.call(f.address, a[0], a[1], a[2], a[3], a[4], a[5]))
+	return int(C.call(f.address, a))
 }
 
 // Launch calls f as cuLaunchKernel, with a one-dimensional grid on the default stream.

@@ -15,6 +15,7 @@ type Format struct {
 // 256 the two agree.
 var (
 	E4M3     = Format{4, 3}
+	E5M2     = Format{5, 2}
 	Float16  = Format{5, 10}
 	BFloat16 = Format{8, 7}
 	TF32     = Format{8, 10}

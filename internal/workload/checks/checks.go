@@ -39,6 +39,7 @@ var All = []Check{
 	{"model", api.Standard, true, "agreement between GPUs", checkModel},
 	{"pcie", api.Standard, false, "the link to the host", checkPCIe},
 	{"memory", api.Standard, false, "memory", checkMemory},
+	{"cublas", api.Deep, false, cublasProducts, checkCuBLAS},
 	{Peer, api.Deep, false, "links between GPUs", nil},
 }
 
