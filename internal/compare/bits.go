@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/gpud/gpud/api"
@@ -10,92 +9,69 @@ import (
 
 type digest struct{ check, value string }
 
-// A question is what sound GPUs all give one digest for.
-type question struct {
+// A digestKey is what sound GPUs all give one digest for.
+type digestKey struct {
 	model, check, version string
 	seed                  uint64
 }
 
-type poll struct {
-	votes        map[string]int
-	voters, most int
-	winner       string
-}
-
 // compareBits names the GPUs whose digest differs from most of their model's.
-// Without a majority it cannot tell which are wrong.
 func (r *Result) compareBits(nodes []*node) {
-	polls := holdPolls(nodes)
-	eachDigest(nodes, func(n *node, g *gpu, q question, value string) {
-		switch p := polls[q]; {
-		case len(p.votes) == 1:
-		case 2*p.most <= p.voters:
+	votes := map[digestKey]*vote{}
+	eachDigest(nodes, func(n *node, g *gpu, key digestKey, value string) {
+		if votes[key] == nil {
+			votes[key] = &vote{}
+		}
+		votes[key].add(ballotOf(n.Host, g.Identity, value))
+	})
+	eachDigest(nodes, func(n *node, g *gpu, key digestKey, value string) {
+		v := votes[key]
+		switch reason := v.judge(value); reason {
+		case api.ReasonGPUsDisagree:
 			r.DifferentBits = append(r.DifferentBits, n.finding(g, api.Outcome{
-				Verdict: api.Unknown, Reason: api.ReasonGPUsDisagree,
+				Verdict: api.Unknown, Reason: reason,
 				Detail: fmt.Sprintf("%s: digest %s, on %d of %d GPUs of this model, with no majority. Add more nodes' reports, with --seed %d",
-					q.check, value, p.votes[value], p.voters, q.seed),
+					key.check, value, v.counts[value], v.voters(), key.seed),
 			}))
-		case value != p.winner:
+		case api.ReasonWrongResult:
 			r.DifferentBits = append(r.DifferentBits, n.finding(g, api.Outcome{
-				Verdict: api.Unhealthy, Reason: api.ReasonWrongResult,
+				Verdict: api.Unhealthy, Reason: reason,
 				Detail: fmt.Sprintf("%s: digest %s, where %d of %d GPUs of this model have %s. To replay: gpud selftest --only %s --seed %d",
-					q.check, value, p.most, p.voters, p.winner, q.check, q.seed),
+					key.check, value, v.most(), v.voters(), v.winner, key.check, key.seed),
 			}))
 		}
 	})
-	r.noteUncomparedBits(nodes, polls)
+	r.noteUncomparedBits(nodes, votes)
 }
 
-func eachDigest(nodes []*node, visit func(n *node, g *gpu, q question, value string)) {
+func eachDigest(nodes []*node, visit func(n *node, g *gpu, key digestKey, value string)) {
 	for _, n := range nodes {
 		for i := range n.gpus {
 			g := &n.gpus[i]
 			for _, d := range g.digests {
-				visit(n, g, question{g.Name.Value, d.check, n.version, n.seed}, d.value)
+				visit(n, g, digestKey{g.Name.Value, d.check, n.version, n.seed}, d.value)
 			}
 		}
 	}
 }
 
-// holdPolls lets a card vote once for a digest, however many MIG instances and reports it has.
-func holdPolls(nodes []*node) map[question]*poll {
-	type ballot struct {
-		poll        *poll
-		host, value string
-		card        api.UUID
-		index       int
-	}
-	polls, cast := map[question]*poll{}, map[ballot]bool{}
-	eachDigest(nodes, func(n *node, g *gpu, q question, value string) {
-		p := polls[q]
-		if p == nil {
-			p = &poll{votes: map[string]int{}}
-			polls[q] = p
-		}
-		if b := (ballot{p, n.Host, value, cmp.Or(g.ParentUUID, g.UUID), g.Index}); !cast[b] {
-			cast[b] = true
-			p.votes[value]++
-			p.voters++
-		}
-	})
-	for _, p := range polls {
-		p.winner, p.most = mostCommon(p.votes)
-	}
-	return polls
-}
-
 // noteUncomparedBits keeps a comparison that was not made from passing for agreement.
-func (r *Result) noteUncomparedBits(nodes []*node, polls map[question]*poll) {
-	firsts, seeds, versions := map[string]question{}, map[uint64]bool{}, map[string]bool{}
-	seedsDiffer, versionsDiffer, alone := false, false, 0
-	for q, p := range polls {
-		first, seen := firsts[q.model]
-		if !seen {
-			first, firsts[q.model] = q, q
+func (r *Result) noteUncomparedBits(nodes []*node, votes map[digestKey]*vote) {
+	firstOfModel := map[string]digestKey{}
+	seeds := map[uint64]bool{}
+	versions := map[string]bool{}
+	var seedsDiffer, versionsDiffer bool
+	alone := 0
+	for key, v := range votes {
+		if _, seen := firstOfModel[key.model]; !seen {
+			firstOfModel[key.model] = key
 		}
-		seedsDiffer, versionsDiffer = seedsDiffer || q.seed != first.seed, versionsDiffer || q.version != first.version
-		seeds[q.seed], versions[q.version] = true, true
-		if p.voters == 1 {
+		first := firstOfModel[key.model]
+		seedsDiffer = seedsDiffer || key.seed != first.seed
+		versionsDiffer = versionsDiffer || key.version != first.version
+		seeds[key.seed] = true
+		versions[key.version] = true
+		if v.voters() == 1 {
 			alone++
 		}
 	}

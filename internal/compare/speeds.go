@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
@@ -21,32 +22,22 @@ const (
 	bins         = 16
 )
 
-var measurements = []struct {
-	key, name string
-	overLink  bool
-}{
-	{suite.WriteRate, "memory write", false},
-	{suite.VerifyRate, "memory read", false},
-	{suite.TensorRate, "tensor rate", false},
-	{suite.ToGPURate, "copy to GPU", true},
-	{suite.ToHostRate, "copy to host", true},
-}
-
 type speed struct {
 	value, link float64
-	// kind is an index into measurements.
+	// kind is an index into suite.Speeds.
 	kind uint8
 	far  bool
 }
 
-// appendSpeeds leaves out copies over a link that is not PCIe, as a node does.
+// appendSpeeds leaves out copies over a link that is not PCIe, whose speed nothing predicts.
 func appendSpeeds(speeds []speed, measured map[string]float64) []speed {
-	for kind, m := range measurements {
-		s := speed{value: measured[m.key], kind: uint8(kind)}
-		if m.overLink {
-			s.link, s.far = measured[suite.LinkRate], measured[suite.FarMemory] != 0
+	for kind, m := range suite.Speeds {
+		s := speed{value: measured[m.Key], kind: uint8(kind)}
+		if m.OverLink {
+			s.link = measured[suite.LinkRate]
+			s.far = measured[suite.FarMemory] != 0
 		}
-		if s.value > 0 && (!m.overLink || s.link > 0) {
+		if m.Name != "" && s.value > 0 && (!m.OverLink || s.link > 0) {
 			speeds = append(speeds, s)
 		}
 	}
@@ -54,8 +45,8 @@ func appendSpeeds(speeds []speed, measured map[string]float64) []speed {
 }
 
 func (p Peers) kind() int {
-	for kind, m := range measurements {
-		if m.key == p.Measurement {
+	for kind, m := range suite.Speeds {
+		if m.Name != "" && m.Key == p.Measurement {
 			return kind
 		}
 	}
@@ -64,7 +55,7 @@ func (p Peers) kind() int {
 
 // Name says which speed this is, and over what link.
 func (p Peers) Name() string {
-	name := measurements[p.kind()].name
+	name := suite.Speeds[p.kind()].Name
 	if p.LinkBytesPerSecond > 0 {
 		name += ", " + format.Rate(p.LinkBytesPerSecond) + " link"
 	}
@@ -76,7 +67,7 @@ func (p Peers) Name() string {
 
 // Format writes a value of this speed with its unit.
 func (p Peers) Format(value float64) string {
-	if p.Measurement == suite.TensorRate {
+	if strings.HasSuffix(p.Measurement, "_flops") {
 		return fmt.Sprintf("%.1f TFLOP/s", value/1e12)
 	}
 	return format.Rate(value)
@@ -87,19 +78,25 @@ func eachSpeed(nodes []*node, visit func(n *node, g *gpu, p Peers, value float64
 		for i := range n.gpus {
 			g := &n.gpus[i]
 			for _, s := range g.speeds {
-				visit(n, g, Peers{g.Name.Value, n.version, measurements[s.kind].key, s.link, s.far}, s.value)
+				visit(n, g, Peers{g.Name.Value, n.version, suite.Speeds[s.kind].Key, s.link, s.far}, s.value)
 			}
 		}
 	}
 }
 
 func (r *Result) compareSpeeds(nodes []*node) {
-	values, timed := map[Peers][]float64{}, map[*gpu]bool{}
-	eachSpeed(nodes, func(_ *node, g *gpu, p Peers, value float64) { values[p], timed[g] = append(values[p], value), true })
-	spreads, unjudged := map[Peers]Spread{}, 0
+	values := map[Peers][]float64{}
+	timed := map[*gpu]bool{}
+	eachSpeed(nodes, func(_ *node, g *gpu, p Peers, value float64) {
+		values[p] = append(values[p], value)
+		timed[g] = true
+	})
+	spreads := map[Peers]Spread{}
+	unjudged := 0
 	for p, list := range values {
 		spreads[p] = spreadOf(p, list)
-		if r.Speeds = append(r.Speeds, spreads[p]); !spreads[p].Judged {
+		r.Speeds = append(r.Speeds, spreads[p])
+		if !spreads[p].Judged {
 			unjudged++
 		}
 	}
@@ -140,6 +137,7 @@ func spreadOf(p Peers, values []float64) Spread {
 		}
 		h.Counts[bin]++
 	}
-	s.MAD, s.Histogram = suite.Median(deviations), h
+	s.MAD = suite.Median(deviations)
+	s.Histogram = h
 	return s
 }

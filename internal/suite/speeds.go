@@ -14,6 +14,59 @@ const (
 	FarMemory  = "host_memory_far" // 1 if the copies had to cross sockets
 )
 
+// A Speed is one measurement of one check, of which more is better. Its key ends in its
+// unit: "_flops" or "_bytes_per_second".
+type Speed struct {
+	Check, Key string
+	// Name is what messages call it. A speed that has one is compared between like GPUs, on a
+	// node and across nodes, whichever check measured its key.
+	Name string
+	// OverLink has it compared only between like PCIe links and like host memory.
+	OverLink bool
+	// Metric, if set, names its Prometheus series.
+	Metric, Help string
+}
+
+// Speeds is the table from which the comparisons, the metrics and their manual come.
+var Speeds = []Speed{
+	{
+		Check: "memory", Key: WriteRate, Name: "memory write",
+		Metric: "gpud_gpu_selftest_memory_write_bytes_per_second", Help: "How fast memory was written.",
+	},
+	{
+		Check: "memory", Key: VerifyRate, Name: "memory read",
+		Metric: "gpud_gpu_selftest_memory_read_bytes_per_second", Help: "How fast memory was read and verified.",
+	},
+	{
+		Check: "memory", Key: "pin_bytes_per_second",
+		Metric: "gpud_gpu_selftest_memory_limit_bytes_per_second", Help: "What the memory's clock and bus width allow.",
+	},
+	{
+		Check: "tensor", Key: TensorRate, Name: "tensor rate",
+		Metric: "gpud_gpu_selftest_tensor_flops", Help: "The float16 rate of the tensor cores.",
+	},
+	{
+		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", OverLink: true,
+		Metric: "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", Help: "How fast the host's memory was copied to the card.",
+	},
+	{
+		Check: "pcie", Key: ToHostRate, Name: "copy to host", OverLink: true,
+		Metric: "gpud_gpu_selftest_copy_to_host_bytes_per_second", Help: "How fast the card's memory was copied to the host.",
+	},
+	{
+		Check: "pcie", Key: LinkRate,
+		Metric: "gpud_gpu_selftest_copy_limit_bytes_per_second", Help: "What the PCIe link allowed under load.",
+	},
+	{
+		Check: "peer", Key: "slowest_bytes_per_second",
+		Metric: "gpud_gpu_selftest_peer_copy_bytes_per_second", Help: "The slowest copy between this card and another.",
+	},
+	{
+		Check: "burn", Key: TensorRate,
+		Metric: "gpud_gpu_burn_tensor_flops", Help: "The mean float16 rate of the tensor cores through a burn.",
+	},
+}
+
 // SiblingFraction is the share of its siblings' speed below which a GPU or a link is slow.
 const SiblingFraction = 0.85
 

@@ -15,27 +15,12 @@ const burnCheck = "burn"
 // statuses runs from best to worst.
 var statuses = []api.Status{api.Skip, api.Pass, api.Warn, api.Error, api.Fail}
 
-// A speed is one measurement of one check. No others become series.
-type speed struct{ check, key, name, help string }
-
-var speeds = []speed{
-	{"memory", suite.WriteRate, "gpud_gpu_selftest_memory_write_bytes_per_second", "How fast memory was written."},
-	{"memory", suite.VerifyRate, "gpud_gpu_selftest_memory_read_bytes_per_second", "How fast memory was read and verified."},
-	{"memory", "pin_bytes_per_second", "gpud_gpu_selftest_memory_limit_bytes_per_second", "What the memory's clock and bus width allow."},
-	{"pcie", suite.ToGPURate, "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", "How fast the host's memory was copied to the card."},
-	{"pcie", suite.ToHostRate, "gpud_gpu_selftest_copy_to_host_bytes_per_second", "How fast the card's memory was copied to the host."},
-	{"pcie", suite.LinkRate, "gpud_gpu_selftest_copy_limit_bytes_per_second", "What the PCIe link allowed under load."},
-	{checks.Peer, "slowest_bytes_per_second", "gpud_gpu_selftest_peer_copy_bytes_per_second", "The slowest copy between this card and another."},
-	{"tensor", suite.TensorRate, "gpud_gpu_selftest_tensor_flops", "The float16 rate of the tensor cores."},
-	{burnCheck, suite.TensorRate, "gpud_gpu_burn_tensor_flops", "The mean float16 rate of the tensor cores through a burn."},
-}
-
 // A testTally keeps the latest of each thing apart, so that a quick test does not erase what a deeper one found.
 type testTally struct {
 	counts  map[api.Verdict]int
 	verdict dated[api.Verdict]
 	checks  map[string]dated[api.Status]
-	speeds  map[speed]dated[float64]
+	speeds  map[suite.Speed]dated[float64]
 }
 
 type dated[T any] struct {
@@ -63,7 +48,9 @@ func (l Ledger) withTests(report api.Report, now time.Time, weight int) Ledger {
 			g.Verdict = api.Unknown
 		}
 		t := l.tests[g.UUID]
-		t.counts, t.checks, t.speeds = copyOf(t.counts), copyOf(t.checks), copyOf(t.speeds)
+		t.counts = copyOf(t.counts)
+		t.checks = copyOf(t.checks)
+		t.speeds = copyOf(t.speeds)
 		t.counts[g.Verdict] += weight
 		t.verdict = t.verdict.update(g.Verdict, report.Time, now, g.Verdict.WorseThan(t.verdict.value))
 		for _, check := range g.Checks {
@@ -85,8 +72,8 @@ func (t testTally) note(check api.Check, when, now time.Time, speedsJudged bool)
 	if !speedsJudged || check.Status != api.Pass && check.Status != api.Warn {
 		return
 	}
-	for _, s := range speeds {
-		if rate := check.Measurements[s.key]; s.check == check.Name && rate > 0 {
+	for _, s := range suite.Speeds {
+		if rate := check.Measurements[s.Key]; s.Metric != "" && s.Check == check.Name && rate > 0 {
 			t.speeds[s] = t.speeds[s].update(rate, when, now, rate < t.speeds[s].value)
 		}
 	}
@@ -107,10 +94,10 @@ func (p *page) addSelftests(c card) {
 		p.gauge("gpud_gpu_selftest_check_status", "Always 1. The label gives the check's last status.", one(), l.with("status", string(check.value)))
 		p.gauge("gpud_gpu_selftest_check_timestamp_seconds", "When the check last ran.", timestamp(check.time), l)
 	}
-	for _, s := range speeds {
+	for _, s := range suite.Speeds {
 		if rate, ok := t.speeds[s]; ok {
-			p.gauge(s.name, s.help, api.Some(rate.value), c.labels)
-			p.gauge("gpud_gpu_selftest_speed_timestamp_seconds", "When the check's speeds were measured.", timestamp(rate.time), c.labels.with("check", s.check))
+			p.gauge(s.Metric, s.Help, api.Some(rate.value), c.labels)
+			p.gauge("gpud_gpu_selftest_speed_timestamp_seconds", "When the check's speeds were measured.", timestamp(rate.time), c.labels.with("check", s.Check))
 		}
 	}
 }
