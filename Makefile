@@ -9,7 +9,7 @@ export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
 GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION) $(GO_LINK)'
 
-.PHONY: build run test test-integration sweep race lint tools kernels check-kernels gpu-kit clean
+.PHONY: build docs run test test-integration sweep race lint tools kernels check-kernels gpu-kit clean
 
 build:
 	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
@@ -26,6 +26,10 @@ run: build
 test:
 	@$(MAKE) -s -j$$(nproc) sim
 	go test -count=1 -parallel 8 ./...
+
+# Rewrites the tables that come from the code.
+docs:
+	go test ./internal/health ./internal/driver/nvml ./internal/daemon/metrics ./internal/render/query -run Page -update
 
 # These start other projects' programs, and fail without them.
 test-integration:

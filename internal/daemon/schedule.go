@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -19,8 +20,6 @@ const (
 	retryAfter = 10 * time.Second
 	// retestEvery bounds how often other users' reports can have a card tested.
 	retestEvery = time.Minute
-	// busyPercent shows a job whose processes are hidden. A desktop at rest stays below it.
-	busyPercent = 20
 )
 
 // A schedule decides when the daemon tests a card unasked.
@@ -106,7 +105,12 @@ func (d *daemon) freeCards() (free []api.UUID) {
 		}
 		t := d.schedule.cards[g.UUID]
 		// A sample from before the end of the daemon's own test may show that test.
-		isBusy := slices.ContainsFunc(c.Samples, func(s api.Sample) bool { return s.Index == g.Index && s.Time.After(t.ended.Add(tick)) && showsWork(s) })
+		isBusy := false
+		for i, s := range c.Samples {
+			if s.Index == g.Index && s.Time.After(t.ended.Add(tick)) && sensor.IsBusy(c.GPUs[i], s) {
+				isBusy = true
+			}
+		}
 		// A test tells nothing new of an unhealthy card, and would be in the way of its reset.
 		isUsable := slices.ContainsFunc(h.GPUs, func(x api.GPUHealth) bool { return x.UUID == g.UUID && !x.Verdict.WorseThan(api.Degraded) })
 		if isBusy {
@@ -116,10 +120,6 @@ func (d *daemon) freeCards() (free []api.UUID) {
 		}
 	}
 	return free
-}
-
-func showsWork(s api.Sample) bool {
-	return s.UtilizationPercent.Value >= busyPercent || slices.ContainsFunc(s.Processes.Value, func(p api.Process) bool { return p.Kind != "graphics" })
 }
 
 // runScheduledTest stays out of the queue of tests. Its lease gives way to any that comes.

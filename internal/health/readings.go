@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 )
 
@@ -56,7 +57,13 @@ func (e *evaluator) checkUse(c card) {
 
 // checkClocks ignores the software power cap, under which every loaded GPU runs.
 func (e *evaluator) checkClocks(c card) {
-	const slowdown, softwareThermal, hardwareThermal, brake = 0x8, 0x20, 0x40, 0x80
+	const (
+		idle            = nvml.ClocksIdle
+		slowdown        = nvml.ClocksHardwareSlowdown
+		softwareThermal = nvml.ClocksSoftwareThermal
+		hardwareThermal = nvml.ClocksHardwareThermal
+		brake           = nvml.ClocksPowerBrake
+	)
 	if !c.sample.ThrottlingMask.Valid {
 		return
 	}
@@ -72,7 +79,6 @@ func (e *evaluator) checkClocks(c card) {
 	}
 	observe(codePowerBrake, mask&brake != 0)
 	// Some cards flag software thermal slowdown whenever they idle.
-	const idle = 0x1
 	observe(codeOverheating, mask&hardwareThermal != 0 || mask&(softwareThermal|idle) == softwareThermal)
 	observe(codeSlowdown, mask&(slowdown|hardwareThermal|brake) == slowdown)
 	if isSustained {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
@@ -109,24 +110,17 @@ func (s *Snapshot) nodeProblem(cards []card) api.Outcome {
 func (s *Snapshot) notWatched(cards []card) []string {
 	lines := []string{}
 	// Any one of a subject's readings will do: a card remaps rows or retires pages, never both.
-	for _, subject := range [][]string{
-		{"ECC errors", "uncorrected_ecc_errors"},
-		{"memory repairs", "row_remap_failed", "retired_pages"},
-		{"the SRAM threshold", "sram_threshold_exceeded"},
-		{"the driver's recovery action", "recovery_action"},
-		{"slowdowns", "throttling_mask"},
-		{"PCIe replays", "pcie_replays"},
-	} {
+	for _, subject := range nvml.Subjects() {
 		lacking := map[api.Absence][]int{}
 		for _, c := range cards {
-			if s.isFresh(c) && !slices.ContainsFunc(subject[1:], func(key string) bool { return c.sample.Unavailable[key] == "" }) {
-				why := c.sample.Unavailable[subject[1]]
+			if s.isFresh(c) && !slices.ContainsFunc(subject.Keys, func(key string) bool { return c.sample.Unavailable[key] == "" }) {
+				why := c.sample.Unavailable[subject.Keys[0]]
 				lacking[why] = append(lacking[why], c.Index)
 			}
 		}
 		for _, why := range []api.Absence{api.Failed, api.Denied, api.Unsupported} {
 			if lacking[why] != nil {
-				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject[0], format.Ranges(lacking[why]), why))
+				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject.Name, format.Ranges(lacking[why]), why))
 			}
 		}
 	}

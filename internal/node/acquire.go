@@ -204,7 +204,7 @@ func (a *acquisition) await(ctx context.Context, view lease.View, wanted []api.U
 	exists := func(pid int) bool { return pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 	var pids []int
 	for _, card := range a.members {
-		for _, p := range card.Usage.Compute {
+		for _, p := range sensor.ComputeProcesses(card.Sample) {
 			if exists(p.PID) {
 				pids = append(pids, p.PID)
 			}

@@ -185,10 +185,9 @@ func (p *pool) wouldFit(view lease.View, o assumption) bool {
 }
 
 func (p *pool) candidate(card sensor.Card, view lease.View, o assumption) device.Candidate {
-	u := card.Usage
 	c := device.Candidate{
-		GPU: card.GPU, FreeBytes: api.Optional[uint64]{Value: u.FreeBytes, Valid: u.UsedBytes.Valid}, UsedBytes: u.UsedBytes,
-		LastResort: u.DrawsGraphics(), Links: p.links[card.UUID],
+		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
+		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],
 	}
 	if c.Problem = p.unfit(card); c.Problem == nil {
 		c.Problem = p.failed[card.UUID]

@@ -167,7 +167,7 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 		report.Outcome = errcode.Outcome(failure.Problem)
 		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
 	}
-	if u := card.Usage; u.ComputeUnknown != "" && !u.UsedBytes.Valid {
+	if !card.Sample.Processes.Valid && !card.Sample.MemoryUsedBytes.Valid {
 		report.NotCovered = append(report.NotCovered, "whether the GPU was in use, which the driver does not say")
 	}
 	if report.Reason == api.ReasonNothingTested {

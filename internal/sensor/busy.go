@@ -8,7 +8,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/host"
 )
 
 // Unusable says why nothing can run on a card, whoever asks.
@@ -24,35 +23,61 @@ func Unusable(card Card) *api.Problem {
 	return nil
 }
 
-// Occupant says who is using a card, or nothing if it is free. Graphics alone does not count.
+// Occupant says who is using a card, or nothing if it is free.
 func (s *Survey) Occupant(card Card) string {
-	u := card.Usage
-	if len(u.Compute) > 0 {
-		return "in use by " + nameProcesses(u.Compute)
+	return occupant(card, func() bool {
+		devices, _ := s.CUDA()
+		return slices.ContainsFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(card.UUID) && d.Integrated })
+	})
+}
+
+// IsBusy reports whether a GPU of a [View] has an occupant.
+func IsBusy(gpu api.GPU, sample api.Sample) bool {
+	return occupant(Card{GPU: gpu, Sample: sample}, func() bool { return gpu.Integrated.Value }) != ""
+}
+
+// occupant is the definition of busy. Graphics alone does not count. It calls isIntegrated
+// only where that matters, since the answer may take a child process.
+func occupant(card Card, isIntegrated func() bool) string {
+	// This shows a job whose processes are hidden. A desktop at rest stays below it.
+	const busyPercent = 20
+	sample := card.Sample
+	if compute := ComputeProcesses(sample); len(compute) > 0 {
+		return "in use by " + nameProcesses(compute)
 	}
-	if u.ComputeUnknown == api.Failed {
+	if sample.Unavailable["processes"] == api.Failed {
 		return "the driver failed to list its processes, so it may be in use"
 	}
-	if held := unownedBytes(u); held > 0 && !s.isIntegrated(card) {
+	// An integrated GPU may report the host's memory as its own.
+	if held := unownedBytes(card); held > 0 && !isIntegrated() {
 		return format.Bytes(held) + " is held by a process that cannot be seen from here"
+	}
+	if percent := sample.UtilizationPercent.Value; percent >= busyPercent {
+		return fmt.Sprintf("its utilization is %d%%", percent)
 	}
 	return ""
 }
 
+// ComputeProcesses lists a sample's compute processes and MPS clients.
+func ComputeProcesses(sample api.Sample) []api.Process {
+	return slices.DeleteFunc(slices.Clone(sample.Processes.Value), nvml.IsGraphics)
+}
+
 // unownedBytes returns the memory in use that no listed process explains, if that is much.
-func unownedBytes(u nvml.Usage) uint64 {
-	// The smallest CUDA context takes about this much.
-	much := uint64(256 << 20)
-	if u.UsedIncludesReserved {
-		much = 1280 << 20
+func unownedBytes(card Card) uint64 {
+	much := uint64(256 << 20) // about the smallest CUDA context
+	switch {
+	case nvml.DrawsGraphics(card.Sample):
+		much = 2 << 30 // a desktop's buffers are not all counted to a process
+	case !card.Sample.MemoryReservedBytes.Valid:
+		much = 1280 << 20 // an old driver counts its own memory as used
 	}
-	much = min(much, u.TotalBytes/4)
-	if u.DrawsGraphics() {
-		much = min(2<<30, u.TotalBytes/4) // a desktop's buffers are not all counted to a process
+	if card.MemoryBytes.Valid {
+		much = min(much, card.MemoryBytes.Value/4)
 	}
-	held := u.UsedBytes.Value
-	for _, p := range u.Graphics {
-		held -= min(held, p.Bytes.Value)
+	held := card.Sample.MemoryUsedBytes.Value
+	for _, p := range card.Sample.Processes.Value {
+		held -= min(held, p.MemoryBytes.Value)
 	}
 	if held < much {
 		return 0
@@ -60,18 +85,12 @@ func unownedBytes(u nvml.Usage) uint64 {
 	return held
 }
 
-// An integrated GPU may report the host's memory as its own.
-func (s *Survey) isIntegrated(card Card) bool {
-	devices, _ := s.CUDA()
-	return slices.ContainsFunc(devices, func(d nvml.CUDADevice) bool { return d.Is(card.UUID) && d.Integrated })
-}
-
-func nameProcesses(processes []nvml.Process) string {
+func nameProcesses(processes []api.Process) string {
 	const mostNamed = 3
 	var names []string
 	for _, p := range processes[:min(len(processes), mostNamed)] {
-		if name := host.ProcessName(p.PID); name != "" {
-			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(name), p.PID))
+		if p.Name != "" {
+			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(p.Name), p.PID))
 		} else {
 			names = append(names, fmt.Sprintf("pid %d (as the driver numbers it)", p.PID))
 		}

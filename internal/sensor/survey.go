@@ -187,9 +187,9 @@ func failed(index int, identity *api.GPU, failure *worker.Failure) []Card {
 func ViewOf(cards []Card) (view View) {
 	for _, card := range cards {
 		if card.Problem != nil {
-			card.Faults = nvml.Unsampled(card.Identity, card.Problem)
+			card.Sample = nvml.Unsampled(card.Identity, card.Problem)
 		}
-		view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Faults)
+		view.GPUs, view.Samples = append(view.GPUs, card.GPU), append(view.Samples, card.Sample)
 	}
 	return view
 }

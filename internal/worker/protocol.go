@@ -89,9 +89,7 @@ type Step struct {
 // Card is a sensor's reading of a GPU or a MIG instance.
 type Card struct {
 	api.GPU
-	Usage nvml.Usage
-	// Faults holds the live values that can raise a finding at one look.
-	Faults api.Sample
+	Sample api.Sample
 }
 
 // Message has one of its fields set, but for More, which goes with Samples.

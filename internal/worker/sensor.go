@@ -56,7 +56,7 @@ func describe(card *nvml.Card, identity api.GPU, listing bool) (c Card) {
 		return c
 	}
 	// These come first, so that a loss that they meet is in the attributes.
-	c.Usage, c.Faults = card.Usage(), nvml.NewSampler(card, identity.Identity).SampleFaults()
-	c.GPU, _ = card.Outline(identity)
+	c.Sample = nvml.NewSampler(card, identity.Identity).SampleBrief()
+	c.GPU, _ = card.CompleteBrief(identity)
 	return c
 }

@@ -94,7 +94,7 @@ func TestNVMLErrorsKeepTheirCode(t *testing.T) {
 	if got := card.Identify().Identity; got != firstGPU(t).Identity {
 		t.Errorf("by UUID %+v, by index %+v", got, firstGPU(t).Identity)
 	}
-	if usage := card.Usage(); usage.ComputeUnknown != "" || !usage.UsedBytes.Valid {
+	if usage := nvml.NewSampler(card, firstGPU(t).Identity).SampleBrief(); !usage.Processes.Valid || !usage.MemoryUsedBytes.Valid {
 		t.Errorf("usage is unreadable: %+v", usage)
 	}
 }

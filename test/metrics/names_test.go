@@ -38,7 +38,7 @@ func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
 	files, err := filepath.Glob(repositoryPath(t, "internal/daemon/metrics/*.go"))
 	simtest.Check(t, err)
 	var source string
-	for _, file := range files {
+	for _, file := range append(files, repositoryPath(t, "internal/driver/nvml/table.go"), repositoryPath(t, "internal/suite/speeds.go")) {
 		source += read(t, file)
 	}
 	namesIn := func(text, before string) (names []string) {
@@ -49,7 +49,7 @@ func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
 	}
 	released := namesIn(read(t, namesFile), "(?m)^")
 	for where, names := range map[string][]string{
-		"internal/daemon/metrics": namesIn(source, `"`), "docs/metrics.md": namesIn(read(t, repositoryPath(t, "docs/metrics.md")), "`"),
+		"the source": namesIn(source, `"`), "docs/metrics.md": namesIn(read(t, repositoryPath(t, "docs/metrics.md")), "`"),
 	} {
 		for _, name := range slices.Concat(names, released) {
 			if here, there := slices.Contains(names, name), slices.Contains(released, name); here != there {

@@ -12,17 +12,17 @@ import (
 // A card joins all that is known of one whole GPU.
 type card struct {
 	api.GPUHealth
-	reading
-	instances []reading
+	gpuState
+	instances []gpuState
 	xids      xidTally
-	// hearsXids is false if no Xid could reach the daemon, for then a count of 0 would be made up.
-	hearsXids bool
-	tests     testTally
-	labels    labels
+	// getsXids is false if no Xid could reach the daemon, for then a count of 0 would be made up.
+	getsXids bool
+	tests    testTally
+	labels   labels
 }
 
-// A reading is a card's or a MIG instance's part of a view. Its sample is empty unless it says how things are now.
-type reading struct {
+// A gpuState is a card's or a MIG instance's part of a view. Its sample is empty unless it says how things are now.
+type gpuState struct {
 	attributes api.GPU
 	sample     api.Sample
 	age        value
@@ -30,7 +30,8 @@ type reading struct {
 
 // cards also returns the findings that belong to none of them.
 func (s State) cards() (cards []card, nodeFindings []api.Finding) {
-	places, isListed := map[int][]int{}, map[api.UUID]bool{}
+	places := map[int][]int{}
+	isListed := map[api.UUID]bool{}
 	for i := range s.GPUs {
 		places[s.GPUs[i].Index] = append(places[s.GPUs[i].Index], i)
 	}
@@ -40,9 +41,9 @@ func (s State) cards() (cards []card, nodeFindings []api.Finding) {
 		for _, i := range places[g.Index] {
 			switch listed := &s.GPUs[i]; {
 			case listed.ParentUUID == "" && (listed.UUID == g.UUID || listed.UUID == ""):
-				c.reading = s.readingAt(i)
+				c.gpuState = s.gpuAt(i)
 			case listed.ParentUUID != "" && listed.ParentUUID == g.UUID:
-				c.instances = append(c.instances, s.readingAt(i))
+				c.instances = append(c.instances, s.gpuAt(i))
 			}
 		}
 		cards = append(cards, c)
@@ -57,14 +58,16 @@ func (s State) cards() (cards []card, nodeFindings []api.Finding) {
 	for i := range cards {
 		c := &cards[i]
 		c.labels = labels{"gpu", strconv.Itoa(c.Index), "uuid", string(c.UUID)}
-		c.xids, c.tests = s.Ledger.xidsOf(c.Identity), s.Ledger.tests[c.UUID]
-		c.hearsXids = s.LogReadable || !slices.Contains(s.Deaf, c.Index)
+		c.xids = s.Ledger.xidsOf(c.Identity)
+		c.tests = s.Ledger.tests[c.UUID]
+		c.getsXids = s.LogReadable || !slices.Contains(s.NoXidEvents, c.Index)
 	}
 	return cards, nodeFindings
 }
 
-func (s State) readingAt(i int) reading {
-	r, sample := reading{attributes: s.GPUs[i]}, s.Samples[i]
+func (s State) gpuAt(i int) gpuState {
+	r := gpuState{attributes: s.GPUs[i]}
+	sample := s.Samples[i]
 	age := max(0, s.Time.Sub(sample.Time))
 	// A card that has never answered has an empty sample, of the present time.
 	hasAnswered := sample.Problem == nil || sample.MemoryFreeBytes.Valid || sample.TemperatureCelsius.Valid
@@ -89,7 +92,8 @@ func (s State) healthOfUnlisted(id api.Identity) api.GPUHealth {
 }
 
 func (p *page) addAttributes(c card) {
-	g, l := c.attributes, c.labels
+	g := c.attributes
+	l := c.labels
 	p.gauge("gpud_gpu_info", "Always 1, for a dead card too. The labels say what the card is.", one(),
 		l.with("model", c.Name.Value, "pci", c.PCI.Value, "serial", c.Serial.Value, "vbios", c.VBIOS.Value, "driver_version", c.DriverVersion.Value))
 	p.gauge("gpud_gpu_memory_bytes", "The size of the card's memory.", plain(g.MemoryBytes), l)
@@ -102,7 +106,8 @@ func (p *page) addAttributes(c card) {
 // addInstances uses names of its own, so that a sum over cards counts no memory twice.
 func (p *page) addInstances(c card) {
 	for _, r := range c.instances {
-		g, l := r.attributes, c.labels.with("mig_uuid", string(r.attributes.UUID))
+		g := r.attributes
+		l := c.labels.with("mig_uuid", string(r.attributes.UUID))
 		var gpuInstance, computeInstance string
 		if ids := g.MIGInstance; ids != nil {
 			gpuInstance, computeInstance = strconv.Itoa(ids.GPUInstanceID), strconv.Itoa(ids.ComputeInstanceID)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/health"
 )
 
@@ -24,47 +25,70 @@ func (p *page) addDCGM(c card, host string) {
 		}
 	}
 	if !shown {
-		p.addDCGMSeries(c, c.reading, l.with("GPU_I_PROFILE", "", "GPU_I_ID", ""))
+		p.addDCGMSeries(c, c.gpuState, l.with("GPU_I_PROFILE", "", "GPU_I_ID", ""))
 	}
 }
 
-func (p *page) addDCGMSeries(c card, memory reading, l labels) {
-	s := c.sample
-	p.gauge("DCGM_FI_DEV_SM_CLOCK", "The clock of the SMs, in MHz.", plain(s.SMClockMHz), l)
-	p.gauge("DCGM_FI_DEV_MEM_CLOCK", "The memory clock, in MHz.", plain(s.MemoryClockMHz), l)
-	p.gauge("DCGM_FI_DEV_GPU_TEMP", "The temperature of the GPU, in degrees Celsius.", plain(s.TemperatureCelsius), l)
-	p.gauge("DCGM_FI_DEV_MEMORY_TEMP", "The temperature of its memory, in degrees Celsius.", plain(s.MemoryTemperatureCelsius), l)
-	p.gauge("DCGM_FI_DEV_POWER_USAGE", "The power drawn, in watts.", plain(s.PowerWatts), l)
-	p.gauge("DCGM_FI_DEV_POWER_MGMT_LIMIT", "The power limit that was set, in watts.", plain(s.ConfiguredPowerLimitWatts), l)
-	p.counter("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", "Energy used since the driver loaded, in millijoules.",
-		onlyIf(s.EnergyJoules.Valid, api.Some(math.Round(s.EnergyJoules.Value*1e3))), l)
-	p.counter("DCGM_FI_DEV_PCIE_REPLAY_COUNTER", "Packets that the PCIe link has resent.", plain(s.PCIeReplays), l)
-	p.gauge("DCGM_FI_DEV_GPU_UTIL", "The share of time in which a kernel ran, in percent.", plain(s.UtilizationPercent), l)
-	p.gauge("DCGM_FI_DEV_MEM_COPY_UTIL", "The share of time in which memory was read or written, in percent.", plain(s.MemoryUtilizationPercent), l)
+func (p *page) addDCGMSeries(c card, instance gpuState, l labels) {
+	readings := nvml.Readings()
+	for i := range readings {
+		switch r := &readings[i]; {
+		case r.DCGM == "":
+		case r.PerInstance:
+			p.addDCGMReading(r, &instance.sample, l)
+		default:
+			p.addDCGMReading(r, &c.sample, l)
+		}
+	}
+	size, _ := inDCGMUnit(plain(instance.attributes.MemoryBytes), nvml.Bytes)
+	p.gauge("DCGM_FI_DEV_FB_TOTAL", "The size of the memory, in MiB.", onlyIf(instance.sample.MemoryFreeBytes.Valid, size), l)
 
-	p.gauge("DCGM_FI_DEV_FB_TOTAL", "The size of the memory, in MiB.", onlyIf(memory.sample.MemoryFreeBytes.Valid, mebibytes(memory.attributes.MemoryBytes)), l)
-	p.gauge("DCGM_FI_DEV_FB_FREE", "Free memory, in MiB.", mebibytes(memory.sample.MemoryFreeBytes), l)
-	p.gauge("DCGM_FI_DEV_FB_USED", "Memory in use, in MiB.", mebibytes(memory.sample.MemoryUsedBytes), l)
-	p.gauge("DCGM_FI_DEV_FB_RESERVED", "Memory that the driver reserves, in MiB.", mebibytes(memory.sample.MemoryReservedBytes), l)
-
-	p.counter("DCGM_FI_DEV_ECC_SBE_VOL_TOTAL", "Correctable ECC errors since the driver loaded.", plain(s.CorrectedECCErrors), l)
-	p.counter("DCGM_FI_DEV_ECC_DBE_VOL_TOTAL", "Uncorrectable ECC errors since the driver loaded.", plain(s.UncorrectedECCErrors), l)
-	p.counter("DCGM_FI_DEV_ECC_SBE_AGG_TOTAL", "Correctable ECC errors in the card's life.", plain(s.LifetimeCorrectedECCErrors), l)
-	p.counter("DCGM_FI_DEV_ECC_DBE_AGG_TOTAL", "Uncorrectable ECC errors in the card's life.", plain(s.LifetimeUncorrectedECCErrors), l)
-	p.counter("DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS", "Rows remapped for correctable errors.", plain(s.CorrectableRemappedRows), l)
-	p.counter("DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS", "Rows remapped for uncorrectable errors.", plain(s.UncorrectableRemappedRows), l)
-	p.gauge("DCGM_FI_DEV_ROW_REMAP_FAILURE", "1 if a row could not be remapped.", boolean(s.RowRemapFailed), l)
-
-	xid, meaning := c.xids.latest, "No Error"
+	xid := c.xids.latest
+	meaning := "No Error"
 	if xid != 0 {
 		meaning = health.ExplainXid(xid, nil).Summary
 	}
 	p.gauge("DCGM_FI_DEV_XID_ERRORS", "The number of the last Xid since the daemon started, or 0.",
-		onlyIf(c.hearsXids || xid != 0, whole(xid)), l.with("err_code", strconv.Itoa(xid), "err_msg", meaning))
+		onlyIf(c.getsXids || xid != 0, whole(xid)), l.with("err_code", strconv.Itoa(xid), "err_msg", meaning))
 }
 
-func mebibytes(bytes api.Optional[uint64]) value {
-	return onlyIf(bytes.Valid, api.Some(float64(bytes.Value>>20)))
+func (p *page) addDCGMReading(r *nvml.Reading, s *api.Sample, l labels) {
+	v, unit := inDCGMUnit(r.Number(s), r.Unit)
+	help := strings.TrimSuffix(r.Help, ".")
+	if r.Kind != "" {
+		help += ": " + r.Kind
+	}
+	if unit != "" {
+		help += ", in " + unit
+	}
+	// To dcgm-exporter, remapped rows are counters too.
+	if r.IsCounter() || r.Kind != "" {
+		p.counter(r.DCGM, help+".", v, l)
+	} else {
+		p.gauge(r.DCGM, help+".", v, l)
+	}
+}
+
+// inDCGMUnit converts a value to dcgm-exporter's unit, and names that.
+func inDCGMUnit(v value, unit nvml.Unit) (value, string) {
+	switch unit {
+	case nvml.Bytes:
+		v.Value = math.Floor(v.Value / (1 << 20))
+		return v, "MiB"
+	case nvml.Joules:
+		v.Value = math.Round(v.Value * 1e3)
+		return v, "millijoules"
+	case nvml.Percent:
+		return v, "percent"
+	case nvml.Celsius:
+		return v, "degrees Celsius"
+	case nvml.Watts:
+		return v, "watts"
+	case nvml.Megahertz:
+		return v, "MHz"
+	default:
+		return v, ""
+	}
 }
 
 // busID writes "0000:3b:00.0" as NVML does: "00000000:3B:00.0".

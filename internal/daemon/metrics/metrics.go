@@ -21,9 +21,9 @@ type State struct {
 	// Inventory holds the cards that the node should have, whether or not the driver lists them now.
 	Inventory []api.Identity
 	Ledger    Ledger
-	// LogReadable is of the kernel log. Deaf lists the indices of the cards whose Xids NVML does not report.
+	// LogReadable is of the kernel log. NoXidEvents lists the indices of the cards whose Xids NVML does not report.
 	LogReadable bool
-	Deaf        []int
+	NoXidEvents []int
 	// DCGM adds dcgm-exporter's series, which name the Host.
 	DCGM bool
 	Host string
@@ -41,6 +41,7 @@ func Text(s State) ([]byte, error) {
 		p.addHealth(c)
 		p.addXids(c)
 		p.addSelftests(c)
+		p.gauge("gpud_gpu_sample_age_seconds", "How long ago the card last answered.", c.age, c.labels)
 		p.addSample(c)
 		p.addInstances(c)
 		if s.DCGM {

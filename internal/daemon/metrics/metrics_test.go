@@ -57,7 +57,9 @@ func TestOldSampleGivesOnlyItsAge(t *testing.T) {
 
 func TestNoXidCountIsMadeUp(t *testing.T) {
 	s := oneCard()
-	s.DCGM, s.LogReadable, s.Deaf = true, false, []int{0}
+	s.DCGM = true
+	s.LogReadable = false
+	s.NoXidEvents = []int{0}
 	simtest.Equal(t, "counts", valuesOf(t, s, "xids_total")+valuesOf(t, s, "XID_ERRORS"), "")
 }
 

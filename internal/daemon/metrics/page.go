@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,7 +23,9 @@ func (l labels) with(more ...string) labels {
 // package itself, which builds a registry at the start of every command and child.
 type page struct {
 	families map[string]*dto.MetricFamily
-	seen     map[string]bool
+	// names lists the families in the order in which they were added.
+	names []string
+	seen  map[string]bool
 }
 
 func newPage() *page {
@@ -46,16 +47,18 @@ func oneOf[T ~string](p *page, name, help string, l labels, label string, chosen
 	}
 }
 
-// add leaves out an unavailable value. It mends label text that is not UTF-8, and keeps
+// add leaves out an unavailable value. It fixes label text that is not UTF-8, and keeps
 // the first of two series that are alike, since either would fail the whole scrape.
 func (p *page) add(kind dto.MetricType, name, help string, v value, l labels) {
 	if !v.Valid {
 		return
 	}
-	series, key := &dto.Metric{}, name
+	series := &dto.Metric{}
+	key := name
 	for pair := range slices.Chunk(l, 2) {
 		text := strings.ToValidUTF8(pair[1], "\ufffd")
-		if key += "\xff" + text; text != "" { // to Prometheus an empty label is no label
+		key += "\xff" + text
+		if text != "" { // to Prometheus an empty label is no label
 			series.Label = append(series.Label, &dto.LabelPair{Name: &pair[0], Value: &text})
 		}
 	}
@@ -68,7 +71,9 @@ func (p *page) add(kind dto.MetricType, name, help string, v value, l labels) {
 	} else {
 		series.Gauge = &dto.Gauge{Value: &v.Value}
 	}
-	if p.seen[key] = true; p.families[name] == nil {
+	p.seen[key] = true
+	if p.families[name] == nil {
+		p.names = append(p.names, name)
 		p.families[name] = &dto.MetricFamily{Name: new(name), Help: new(help), Type: new(kind)}
 	}
 	p.families[name].Metric = append(p.families[name].Metric, series)
@@ -80,7 +85,7 @@ func byLabels(a, b *dto.Metric) int {
 
 func (p *page) text() ([]byte, error) {
 	var text bytes.Buffer
-	for _, name := range slices.Sorted(maps.Keys(p.families)) {
+	for _, name := range slices.Sorted(slices.Values(p.names)) {
 		slices.SortFunc(p.families[name].Metric, byLabels)
 		if _, err := expfmt.MetricFamilyToText(&text, p.families[name]); err != nil {
 			return nil, err

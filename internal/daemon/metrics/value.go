@@ -38,14 +38,6 @@ func onlyIf(known bool, v value) value {
 	return value{Value: v.Value, Valid: known && v.Valid}
 }
 
-func ratio(percent api.Optional[int]) value {
-	return onlyIf(percent.Valid, api.Some(float64(percent.Value)/100))
-}
-
-func hertz(megahertz api.Optional[int]) value {
-	return onlyIf(megahertz.Valid, api.Some(float64(megahertz.Value)*1e6))
-}
-
 func timestamp(t time.Time) value {
 	return onlyIf(!t.IsZero(), api.Some(float64(t.UnixMilli())/1e3))
 }

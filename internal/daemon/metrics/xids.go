@@ -56,14 +56,17 @@ func (l Ledger) withXids(events []api.Event, weight int) Ledger {
 		if e.Kind != api.EventXid || key == (cardKey{}) || !hasRoom(l.xids, key, cardLimit) {
 			continue
 		}
-		t, number := l.xids[key], strconv.Itoa(e.Xid.Value)
+		t := l.xids[key]
+		number := strconv.Itoa(e.Xid.Value)
 		if !copied[key] {
-			t.byNumber, copied[key] = copyOf(t.byNumber), true
+			t.byNumber = copyOf(t.byNumber)
+			copied[key] = true
 		}
 		if !hasRoom(t.byNumber, number, xidLimit) {
 			number = otherXids
 		}
-		if t.byNumber[number] = t.byNumber[number].plus(xidCount{weight * e.Count, e.LastSeen.Value}); weight > 0 {
+		t.byNumber[number] = t.byNumber[number].plus(xidCount{weight * e.Count, e.LastSeen.Value})
+		if weight > 0 {
 			t.latest = e.Xid.Value
 		}
 		l.xids[key] = t
@@ -96,5 +99,5 @@ func (p *page) addXids(c card) {
 		p.gauge("gpud_gpu_xid_timestamp_seconds", "When an Xid with this number last came.", timestamp(x.last), l)
 		total += x.count
 	}
-	p.counter("gpud_gpu_xids_total", "Xids since the daemon started.", onlyIf(c.hearsXids || total > 0, whole(total)), c.labels)
+	p.counter("gpud_gpu_xids_total", "Xids since the daemon started.", onlyIf(c.getsXids || total > 0, whole(total)), c.labels)
 }

@@ -42,16 +42,16 @@ func (c *Card) Attributes() (api.GPU, error) {
 
 // Complete is Attributes for a card that has been identified already.
 func (c *Card) Complete(g api.GPU) (api.GPU, error) {
-	c.whole().readPeaks(&g)
-	return c.Outline(g)
+	c.whole().readMaxClocks(&g)
+	return c.CompleteBrief(g)
 }
 
-// Outline is Complete without the highest clocks, which take the driver milliseconds
+// CompleteBrief is Complete without the highest clocks, which take the driver milliseconds
 // to find, and play no part in choosing or judging a card.
-func (c *Card) Outline(g api.GPU) (api.GPU, error) {
+func (c *Card) CompleteBrief(g api.GPU) (api.GPU, error) {
 	c.whole().readCapability(&g)
 	c.readMemory(&g)
-	c.whole().readPlace(&g)
+	c.whole().readTopology(&g)
 	c.whole().readModes(&g)
 	AddCUDA(&g, nil, api.Failed)
 	if c.parent != nil {
@@ -70,10 +70,12 @@ func (c *Card) Outline(g api.GPU) (api.GPU, error) {
 
 // Unreadable describes a card of which only the index is known.
 func Unreadable(index int, problem *api.Problem) api.GPU {
-	card, g := Absent(), api.GPU{Unavailable: map[string]api.Absence{}}
+	card := Absent()
+	g := api.GPU{Unavailable: map[string]api.Absence{}}
 	g.Identity = card.identity(g.Unavailable)
 	g, _ = card.Complete(g)
-	g.Index, g.Problem = index, problem
+	g.Index = index
+	g.Problem = problem
 	return g
 }
 
@@ -115,7 +117,7 @@ func setArch(g *api.GPU, arch int, err error) {
 	g.FP8 = reading[bool](g.Unavailable, "fp8")(arch >= 89, err)
 }
 
-func (c *Card) readPeaks(g *api.GPU) {
+func (c *Card) readMaxClocks(g *api.GPU) {
 	g.MaxSMClockMHz = reading[int](g.Unavailable, "max_sm_clock_mhz")(c.maxClock(nvml.CLOCK_SM))
 	g.MaxMemoryClockMHz = reading[int](g.Unavailable, "max_memory_clock_mhz")(c.maxClock(nvml.CLOCK_MEM))
 }
@@ -133,7 +135,7 @@ func (c *Card) readMemory(g *api.GPU) {
 	g.MemoryBusWidthBits = reading[int](g.Unavailable, "memory_bus_width_bits")(int(width), err)
 }
 
-func (c *Card) readPlace(g *api.GPU) {
+func (c *Card) readTopology(g *api.GPU) {
 	link, err := c.MaxLink()
 	g.MaxPCIeGeneration = reading[int](g.Unavailable, "max_pcie_generation")(link.Generation, err)
 	g.MaxPCIeWidth = reading[int](g.Unavailable, "max_pcie_width")(link.Width, err)
@@ -144,7 +146,8 @@ func (c *Card) readPlace(g *api.GPU) {
 
 	// NVML knows the node only where the GPU's own memory is one.
 	node, known := host.NUMANode(g.PCI.Value)
-	if err = nil; !known {
+	err = nil
+	if !known {
 		node, err = get(c, "nvmlDeviceGetNumaNodeId", c.handle.GetNumaNodeId)
 	}
 	g.NUMANode = reading[int](g.Unavailable, "numa_node")(node, err)
@@ -167,15 +170,23 @@ func (c *Card) migMode() ([2]int, error) {
 	return get(c, "nvmlDeviceGetMigMode", pair(c.handle.GetMigMode))
 }
 
+func (c *Card) eccMode() ([2]nvml.EnableState, error) {
+	return get(c, "nvmlDeviceGetEccMode", pair(c.handle.GetEccMode))
+}
+
+func (c *Card) computeMode() (nvml.ComputeMode, error) {
+	return get(c, "nvmlDeviceGetComputeMode", c.handle.GetComputeMode)
+}
+
 func (c *Card) readModes(g *api.GPU) {
-	ecc, err := get(c, "nvmlDeviceGetEccMode", pair(c.handle.GetEccMode))
+	ecc, err := c.eccMode()
 	g.ECC = reading[bool](g.Unavailable, "ecc")(ecc[0] == nvml.FEATURE_ENABLED, err)
 	g.PendingECC = reading[bool](g.Unavailable, "pending_ecc")(ecc[1] == nvml.FEATURE_ENABLED, err)
 	mig, err := c.migMode()
 	g.MIG = reading[bool](g.Unavailable, "mig")(mig[0] == nvml.DEVICE_MIG_ENABLE, err)
 	g.PendingMIG = reading[bool](g.Unavailable, "pending_mig")(mig[1] == nvml.DEVICE_MIG_ENABLE, err)
 
-	code, err := get(c, "nvmlDeviceGetComputeMode", c.handle.GetComputeMode)
+	code, err := c.computeMode()
 	mode := api.ComputeExclusiveProcess
 	switch code {
 	case nvml.COMPUTEMODE_DEFAULT:

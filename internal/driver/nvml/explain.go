@@ -106,7 +106,8 @@ func Explain(err error) *api.Problem {
 		}
 	case api.ReasonFabricNotReady:
 		if host.JustBooted() {
-			found.reason, found.next = api.ReasonStarting, "The machine has just booted; try again in a few minutes"
+			found.reason = api.ReasonStarting
+			found.next = "The machine has just booted; try again in a few minutes"
 		}
 	}
 	return &api.Problem{Code: found.reason, Message: found.cause + evidence + ". " + found.next + "."}

@@ -7,52 +7,66 @@ import (
 )
 
 const (
-	// A getter is slow if even its quickest run took this long, so that one bad moment does not count.
+	// A call is slow if even its quickest run took this long, so that one bad moment does not count.
 	slowCall    = time.Millisecond
 	runsToJudge = 3
 	slowEvery   = 30 * time.Second
 )
 
-// An answer is what a getter last said.
-type answer[T any] struct {
+// A result is what a getter gave.
+type result[T any] struct {
 	value T
 	err   error
-	// age is zero if it was asked just now.
+	// age is zero if the driver gave it for this very sample.
 	age time.Duration
 }
 
-// A getter remembers how one question to the driver has gone.
-type getter struct {
-	last     any
-	asked    time.Time
-	runs     int
-	quickest time.Duration
+// A callHistory is how one call to the driver has gone.
+type callHistory struct {
+	last any // a result
+	// lastRun and lastSample are when it last ran, by the clock and by the count of samples.
+	lastRun    time.Time
+	lastSample int
+	runs       int
+	quickest   time.Duration
 }
 
-// isSteady names getters that are not slow, but together a third of a sample's cost, and whose answers hardly change.
+// isSteady names calls that are not slow, but together a third of a sample's cost, and whose answers hardly change.
 func isSteady(name string) bool {
 	return name == "nvmlDeviceGetEccMode" || name == "nvmlDeviceGetDisplayActive"
 }
 
-// paced asks a question, unless its last answer will do. What is unsupported is never
-// asked again, since on a vGPU each asking writes to the kernel log.
-func paced[T any](s *Sampler, name string, ask func() (T, error)) answer[T] {
-	g := s.getters[name]
-	if g == nil {
-		g = &getter{quickest: time.Hour}
-		s.getters[name] = g
-	}
-	if last, ok := g.last.(answer[T]); ok && s.card.Err() == nil {
-		last.age = time.Since(g.asked)
-		slow := g.runs >= runsToJudge && g.quickest > slowCall || isSteady(name)
-		switch absence := absenceOf(last.err); {
-		case absence == api.Unsupported, last.age < slowEvery && (slow || absence == api.Denied):
+// paced makes a getter that calls read at most once for each sample, and less often if it is slow
+// or denied. What is unsupported is never read again, since on a vGPU each try writes to the
+// kernel log. The name tells the call from all others.
+func paced[T any](name string, read func(*Card) (T, error)) getter[T] {
+	return func(s *Sampler) result[T] {
+		h := s.calls[name]
+		if h == nil {
+			h = &callHistory{quickest: time.Hour}
+			s.calls[name] = h
+		}
+		last, hasRun := h.last.(result[T])
+		if hasRun && h.lastSample == s.samples {
 			return last
 		}
+		if hasRun && s.card.Err() == nil && h.canReuse(name, last.err) {
+			last.age = time.Since(h.lastRun)
+			return last
+		}
+		var r result[T]
+		h.lastRun = time.Now()
+		r.value, r.err = read(s.card)
+		h.quickest = min(h.quickest, time.Since(h.lastRun))
+		h.last = r
+		h.lastSample = s.samples
+		h.runs++
+		return r
 	}
-	var a answer[T]
-	g.asked = time.Now()
-	a.value, a.err = ask()
-	g.last, g.runs, g.quickest = a, g.runs+1, min(g.quickest, time.Since(g.asked))
-	return a
+}
+
+func (h *callHistory) canReuse(name string, err error) bool {
+	isSlow := h.runs >= runsToJudge && h.quickest > slowCall || isSteady(name)
+	absence := absenceOf(err)
+	return absence == api.Unsupported || time.Since(h.lastRun) < slowEvery && (isSlow || absence == api.Denied)
 }

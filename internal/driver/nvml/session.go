@@ -18,7 +18,7 @@ import (
 // WholeNode stands for a GPU's index in a call that is about no one GPU.
 const WholeNode = -1
 
-// Watcher hears of each call before it is made.
+// Watcher is told of each call before it is made.
 type Watcher func(gpu int, call string)
 
 // Session is an initialised NVML, which holds the device files open until Close.
@@ -88,6 +88,8 @@ type Card struct {
 	parent  *Card
 	// fatal is the first answer that showed the whole card to be unusable.
 	fatal error
+	// nvlinkNumbers lists the links that exist. It is nil until one has been found.
+	nvlinkNumbers []int
 }
 
 // Card opens the GPU with the given index.
@@ -118,7 +120,8 @@ func (s *Session) Find(uuid api.UUID) (*Card, error) {
 		card.parent = &Card{session: s, handle: parent, index: WholeNode}
 	}
 	whole := card.whole()
-	if whole.index, err = get(whole, "nvmlDeviceGetIndex", whole.handle.GetIndex); err != nil {
+	whole.index, err = get(whole, "nvmlDeviceGetIndex", whole.handle.GetIndex)
+	if err != nil {
 		return nil, err
 	}
 	card.index = whole.index
@@ -166,7 +169,8 @@ func ofNode[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, 
 
 // get reads one value. A card that is lost is asked nothing more.
 func get[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, err error) {
-	if err = c.Err(); err == nil {
+	err = c.Err()
+	if err == nil {
 		value, err = ask(c.session, c.index, symbol, f)
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package nvml
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -12,7 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// An XidListener hears of Xids from NVML, which unlike the kernel log needs no privilege.
+// An XidListener receives Xids from NVML, which unlike the kernel log needs no privilege.
 // Add every card first. After that, one goroutine may call Next while others read the cards.
 type XidListener struct {
 	session *Session
@@ -53,12 +52,13 @@ func (l *XidListener) IsIdle() bool {
 
 // Next waits for an Xid. It returns nil and no error if none came within the limit.
 func (l *XidListener) Next(limit time.Duration) (*api.Event, error) {
-	// The session's watcher does not hear of this call: a long wait is no hang.
+	// The session's watcher is not told of this call: a long wait is no hang.
 	data, code := l.set.Wait(uint32(limit.Milliseconds()))
-	if err := Error(code); errors.Is(err, nvml.ERROR_TIMEOUT) {
+	if code == nvml.ERROR_TIMEOUT {
 		return nil, nil
-	} else if code != nvml.SUCCESS {
-		return nil, err
+	}
+	if code != nvml.SUCCESS {
+		return nil, Error(code)
 	}
 	if data.EventType != nvml.EventTypeXidCriticalError {
 		return nil, nil

@@ -33,9 +33,9 @@ func newObserver(uuid api.UUID) *observer {
 	}
 	if o.card != nil {
 		o.gpu = o.card.Identify()
-		usage := o.card.Usage()
-		if o.graphics = usage.DrawsGraphics(); usage.TotalBytes > 0 {
-			o.memoryShare = format.Bytes(usage.TotalBytes)
+		o.graphics = o.card.DrawsGraphics()
+		if size, err := o.card.MemoryBytes(); err == nil {
+			o.memoryShare = format.Bytes(size)
 		}
 		o.virtual, _ = o.card.Virtual()
 		count, err := o.card.UncorrectedECC()

@@ -163,7 +163,8 @@ func (f Field) cell(r *Row, style Format) string {
 func (q Query) Objects(rows []Row) ([]map[string]any, error) {
 	var objects []map[string]any
 	for i := range rows {
-		r, values := &rows[i], map[string]json.RawMessage{}
+		r := &rows[i]
+		values := map[string]json.RawMessage{}
 		for _, part := range []any{r.Sample, r.GPU, map[string]int{"count": r.count}} {
 			data, err := json.Marshal(part)
 			if err == nil {
@@ -178,7 +179,8 @@ func (q Query) Objects(rows []Row) ([]map[string]any, error) {
 		for _, f := range q {
 			object[f.key] = values[f.key]
 			if absence := f.absence(r); absence != "" {
-				object[f.key], unavailable[f.key] = nil, absence
+				object[f.key] = nil
+				unavailable[f.key] = absence
 			}
 		}
 		if q.IsLive() {

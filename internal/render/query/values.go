@@ -6,20 +6,84 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/identity"
 )
 
-func number[T int | uint64](o api.Optional[T]) string {
-	return fmt.Sprint(o.Value)
+// symbolOf returns the unit as nvidia-smi writes it.
+func symbolOf(unit nvml.Unit) string {
+	switch unit {
+	case nvml.Bytes:
+		return "MiB"
+	case nvml.Percent:
+		return "%"
+	case nvml.Watts:
+		return "W"
+	case nvml.Joules:
+		return "J"
+	case nvml.Megahertz:
+		return "MHz"
+	default:
+		return ""
+	}
 }
 
-func hundredths(o api.Optional[float64]) string {
-	return strconv.FormatFloat(o.Value, 'f', 2, 64)
+// textOf returns what writes a reading's value in the named field.
+func textOf(reading *nvml.Reading, name string) func(*Row) string {
+	if reading.Unit == nvml.Custom {
+		return customText(name)
+	}
+	return func(r *Row) string {
+		value := reading.Number(&r.Sample).Value
+		switch reading.Unit {
+		case nvml.Bytes:
+			return mebibytes(uint64(value))
+		case nvml.Watts, nvml.Joules:
+			return hundredths(value)
+		case nvml.PState:
+			return fmt.Sprint("P", value)
+		case nvml.Enabled:
+			return enabled(value != 0)
+		case nvml.YesNo:
+			return either(value != 0, "Yes", "No")
+		}
+		if count, isWide := reading.Value(&r.Sample).(uint64); isWide { // a float64 could round it
+			return strconv.FormatUint(count, 10)
+		}
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+}
+
+func customText(name string) func(*Row) string {
+	switch name {
+	case "clocks_event_reasons.active":
+		return func(r *Row) string { return fmt.Sprintf("0x%016X", r.Sample.ThrottlingMask.Value) }
+	case "nvlink.count":
+		return func(r *Row) string { return strconv.Itoa(len(r.Sample.NVLinks.Value)) }
+	case "nvlink.active":
+		return activeLinks
+	case "fabric.state":
+		return func(r *Row) string { return titled(r.Sample.FabricState.Value, " ") }
+	case "fabric.status":
+		return func(r *Row) string {
+			return either(r.Sample.FabricStatus.Value == 0, "Success", "NVML error "+number(r.Sample.FabricStatus))
+		}
+	default:
+		panic("nothing writes the field " + name)
+	}
+}
+
+func number(o api.Optional[int]) string {
+	return strconv.Itoa(o.Value)
+}
+
+func hundredths(value float64) string {
+	return strconv.FormatFloat(value, 'f', 2, 64)
 }
 
 // mebibytes rounds up, as nvidia-smi does.
-func mebibytes(bytes api.Optional[uint64]) string {
-	return strconv.FormatUint((bytes.Value+1<<20-1)>>20, 10)
+func mebibytes(bytes uint64) string {
+	return strconv.FormatUint((bytes+1<<20-1)>>20, 10)
 }
 
 func either(condition bool, yes, no string) string {
@@ -29,8 +93,8 @@ func either(condition bool, yes, no string) string {
 	return no
 }
 
-func enabled(o api.Optional[bool]) string {
-	return either(o.Value, "Enabled", "Disabled")
+func enabled(isOn bool) string {
+	return either(isOn, "Enabled", "Disabled")
 }
 
 // titled gives each word of a snake_case name a capital.
@@ -56,12 +120,4 @@ func activeLinks(r *Row) string {
 		}
 	}
 	return strconv.Itoa(active)
-}
-
-func processCount(r *Row) string {
-	pids := map[int]bool{}
-	for _, p := range r.Sample.Processes.Value {
-		pids[p.PID] = true
-	}
-	return strconv.Itoa(len(pids))
 }

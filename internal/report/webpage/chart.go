@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // The plot within a chart's 300 by 140 units.
@@ -153,7 +154,7 @@ func (b burn) markSlowdowns(c *chart) {
 	from, wasHeld := 0.0, false
 	for i, s := range b.samples {
 		isHeld := false
-		for _, reason := range []string{"hardware_slowdown", "hardware_thermal", "power_brake", "software_thermal"} {
+		for _, reason := range nvml.Slowdowns() {
 			if slices.Contains(s.Throttling.Value, reason) {
 				isHeld, reasons = true, append(reasons, strings.ReplaceAll(reason, "_", " "))
 			}

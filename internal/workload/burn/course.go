@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -38,9 +39,6 @@ func (m *mean) add(value float64, valid bool) {
 }
 
 func (m mean) value() float64 { return m.sum / float64(m.n) }
-
-// The power cap is not among these: reaching it is the aim.
-var slowdowns = []string{"hardware_slowdown", "hardware_thermal", "power_brake", "software_thermal"}
 
 func (c *course) add(s api.BurnSample) {
 	c.flops.add(s.TensorFLOPS.Value, s.TensorFLOPS.Valid)
@@ -102,7 +100,7 @@ func (c *course) summarise(result api.Check, judgeSpeed bool) api.Check {
 	}
 	result.Detail = strings.Join(parts, ", ")
 	// A sample or two can fall on a mere change of clocks.
-	held := slices.DeleteFunc(slices.Clone(slowdowns), func(reason string) bool { return c.slowed[reason] < max(3, c.samples/10) })
+	held := slices.DeleteFunc(nvml.Slowdowns(), func(reason string) bool { return c.slowed[reason] < max(3, c.samples/10) })
 	if judgeSpeed && len(held) > 0 {
 		suite.Flag(&result, api.ReasonSlow, "held back by "+strings.Join(held, " and ")+": check the cooling and the power supply")
 	}

@@ -1,0 +1,70 @@
+package metrics
+
+import (
+	"flag"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+var update = flag.Bool("update", false, "rewrite the tables in docs/metrics.md")
+
+// cardWithEverything has a value for every series.
+func cardWithEverything() card {
+	now := time.Unix(1, 0)
+	c := card{getsXids: true, tests: testTally{
+		verdict: dated[api.Verdict]{api.Healthy, now},
+		checks:  map[string]dated[api.Status]{"memory": {api.Pass, now}},
+		speeds:  map[suite.Speed]dated[float64]{},
+	}}
+	for _, speed := range suite.Speeds {
+		if speed.Metric != "" {
+			c.tests.speeds[speed] = dated[float64]{1, now}
+		}
+	}
+	for _, part := range []any{&c.attributes, &c.sample} {
+		for _, field := range reflect.ValueOf(part).Elem().Fields() {
+			if strings.HasPrefix(field.Type().Name(), "Optional[") {
+				field.FieldByName("Valid").SetBool(true)
+			}
+		}
+	}
+	c.sample.NVLinks.Value = []api.NVLink{{}}
+	return c
+}
+
+func TestPageHoldsTheSeries(t *testing.T) {
+	c := cardWithEverything()
+	for heading, add := range map[string]func(*page){
+		"### Self-tests": func(p *page) { p.addSelftests(c) },
+		"### Attributes and live values": func(p *page) {
+			p.addAttributes(c)
+			p.addSample(c)
+		},
+		"## In place of dcgm-exporter": func(p *page) { p.addDCGM(c, "") },
+	} {
+		p := newPage()
+		add(p)
+		var rows []string
+		for _, name := range p.names {
+			family := p.families[name]
+			var column []string
+			for _, label := range family.Metric[0].Label {
+				column = append(column, "`"+label.GetName()+"`")
+			}
+			if strings.HasPrefix(name, "DCGM") {
+				column = []string{strings.ToLower(family.Type.String())}
+			}
+			if name != "gpud_gpu_info" { // the page has it under health
+				rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", name, strings.Join(column, ", "), family.GetHelp()))
+			}
+		}
+		simtest.DocTable(t, "../../../docs/metrics.md", heading, rows, *update)
+	}
+}

@@ -1,0 +1,59 @@
+package nvml
+
+import (
+	"fmt"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/gpud/gpud/api"
+)
+
+// Changed reports whether a sample has shown that the handle or the attributes
+// are out of date: after a reset, a driver reload, or a change of mode or of MIG instances.
+func (s *Sampler) Changed() bool {
+	return s.changed
+}
+
+func (s *Sampler) watchSetup(sample api.Sample) {
+	if s.card.parent != nil {
+		return
+	}
+	uuid := expectSame(s, "uuid", (*Card).uuid)
+	if isAny(uuid.err, nvml.ERROR_UNINITIALIZED, nvml.ERROR_DRIVER_NOT_LOADED, nvml.ERROR_LIB_RM_VERSION_MISMATCH, nvml.ERROR_INVALID_ARGUMENT) {
+		s.changed = true
+	}
+	expectSame(s, "nvmlDeviceGetEccMode", (*Card).eccMode)
+	expectSame(s, "compute mode", (*Card).computeMode)
+	mig := expectSame(s, "mig", (*Card).migMode)
+	if mig.value[0] == nvml.DEVICE_MIG_ENABLE {
+		expectSame(s, "instances", (*Card).instanceUUIDs)
+	}
+	if energy := sample.EnergyJoules; energy.Valid {
+		if energy.Value < s.joules { // a reset starts it again from zero
+			s.changed = true
+		}
+		s.joules = energy.Value
+	}
+}
+
+func expectSame[T any](s *Sampler, name string, read func(*Card) (T, error)) result[T] {
+	r := paced(name, read)(s)
+	if r.err != nil {
+		return r
+	}
+	now := fmt.Sprint(r.value)
+	if before, known := s.setup[name]; known && before != now {
+		s.changed = true
+	}
+	s.setup[name] = now
+	return r
+}
+
+func (c *Card) instanceUUIDs() ([]api.UUID, error) {
+	var uuids []api.UUID
+	for _, instance := range c.Instances() {
+		uuid, _ := instance.uuid()
+		uuids = append(uuids, uuid)
+	}
+	return uuids, c.Err()
+}
