@@ -63,7 +63,7 @@ func SiblingSpeeds(gpus []api.GPUReport) {
 			for _, own := range speeds[i] {
 				if median := medianOfLike(own, others); own.value < suite.SiblingFraction*median {
 					suite.Flag(s.check, api.ReasonSlow, fmt.Sprintf(
-						"%s is %.0f%% behind the other GPUs of this model", suite.Speeds[own.kind].Name, 100*(1-own.value/median)))
+						"the %s is %.0f%% behind the other GPUs of this model", suite.Speeds[own.kind].Name, 100*(1-own.value/median)))
 				}
 			}
 		}

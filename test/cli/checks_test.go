@@ -122,7 +122,7 @@ func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
 		{"gpus 2\ngpu 1 memory_percent=85", "memory", 0, []api.Reason{"", ""}, ""},
 		{"gpus 2\ngpu 0 tensor_percent=70", "tensor", 0, []api.Reason{slow, ""}, "the tensor rate is"},
 		{"gpus 2\ngpu * tensor_percent=10", "tensor", 0, []api.Reason{"", ""}, ""},
-		{"gpus 2\ngpu 0 pcie_percent=60", "pcie", 0, []api.Reason{slow, ""}, "copying to the GPU is"},
+		{"gpus 2\ngpu 0 pcie_percent=60", "pcie", 0, []api.Reason{slow, ""}, "the copy to GPU is"},
 		{"gpus 2\ngpu 0 slot_generation=3 link_generation=3", "pcie", 0, []api.Reason{"", ""}, ""},
 		{"gpu 1 faulty_peers=3", "peer", 1, []api.Reason{"", wrong, "", wrong}, "the link between gpu 1 and gpu 3"},
 		{"gpu 2 faulty_peers=0,1,3", "peer", 1, []api.Reason{"", "", wrong, ""}, "this GPU, with every peer"},
