@@ -101,12 +101,14 @@ func Choose(needs Needs, candidates []Candidate) ([]api.GPU, error) {
 	}
 
 	var fitting []Candidate
-	failure, possible := &NoFitError{Needed: max(needs.Count, 1)}, 0
+	failure := &NoFitError{Needed: max(needs.Count, 1)}
+	possible := 0
 	for _, c := range candidates {
 		why := needs.whyNever(c)
 		lasting := why != ""
 		if !lasting {
-			why, possible = needs.whyNotNow(c), possible+1
+			why = needs.whyNotNow(c)
+			possible = possible + 1
 		}
 		if why == "" {
 			fitting = append(fitting, c)
@@ -115,7 +117,8 @@ func Choose(needs Needs, candidates []Candidate) ([]api.GPU, error) {
 		}
 	}
 	if len(fitting) < failure.Needed {
-		failure.Fitting, failure.Lasting = len(fitting), possible < failure.Needed
+		failure.Fitting = len(fitting)
+		failure.Lasting = possible < failure.Needed
 		return nil, failure
 	}
 	var chosen []api.GPU

@@ -72,7 +72,8 @@ func (s *search) tryAll(set []int, c cost, from int) {
 	switch {
 	case s.best != nil && !c.below(s.bestCost): // a set only gets dearer as it grows
 	case len(set) == s.count:
-		s.best, s.bestCost = slices.Sorted(slices.Values(set)), c
+		s.best = slices.Sorted(slices.Values(set))
+		s.bestCost = c
 	default:
 		for next := from; next <= len(s.gpus)-(s.count-len(set)); next++ {
 			s.tryAll(append(set, next), c.with(s.gpus, set, next), next+1)
@@ -82,9 +83,11 @@ func (s *search) tryAll(set []int, c cost, from int) {
 
 // growFrom adds the nearest GPU again and again.
 func (s *search) growFrom(seed int) {
-	set, c := []int{seed}, cost{}.with(s.gpus, nil, seed)
+	set := []int{seed}
+	c := cost{}.with(s.gpus, nil, seed)
 	for len(set) < s.count {
-		nearest, least := -1, cost{}
+		nearest := -1
+		least := cost{}
 		for next := range s.gpus {
 			if slices.Contains(set, next) {
 				continue
@@ -93,7 +96,8 @@ func (s *search) growFrom(seed int) {
 				nearest, least = next, grown
 			}
 		}
-		set, c = append(set, nearest), least
+		set = append(set, nearest)
+		c = least
 	}
 	s.tryAll(set, c, 0)
 }

@@ -100,7 +100,8 @@ func (s *Store) switchTo(ordinal Ordinal) error {
 		return err
 	}
 	if !s.saved {
-		s.previous, s.saved = current, true
+		s.previous = current
+		s.saved = true
 	}
 	if current == target {
 		return nil

@@ -26,7 +26,9 @@ func argumentsOf(c *cli.Context) (args []string, err error) {
 		if _, isSwitch := c.Command.Flags[i].(*cli.BoolFlag); isSwitch && !hasValue {
 			value, hasValue = "true", true
 		} else if !hasValue && len(rest) > 1 {
-			value, hasValue, rest = rest[1], true, rest[1:]
+			value = rest[1]
+			hasValue = true
+			rest = rest[1:]
 		}
 		if !hasValue || c.Set(c.Command.Flags[i].Names()[0], value) != nil {
 			return nil, errcode.Usagef("cannot use --%s %q. See '%s --help'.", name, value, c.Command.HelpName)

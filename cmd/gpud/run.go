@@ -81,7 +81,7 @@ func runRun(c *cli.Context) error {
 	}
 	defer claim.Release()
 
-	chain, err := claim.Bequeath()
+	chain, err := claim.PassToExec()
 	if err = cmp.Or(err, os.Setenv(lease.Variable, chain), os.Setenv("CUDA_VISIBLE_DEVICES", selection.VisibleDevices)); err != nil {
 		return notStarted(err)
 	}

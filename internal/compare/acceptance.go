@@ -19,7 +19,7 @@ func holdsAcceptances(in *bufio.Reader) bool {
 }
 
 // acceptances compares the self-test of each, and keeps the verdict of its status and burn.
-func (r *reading) acceptances(in io.Reader) error {
+func (r *fileReader) acceptances(in io.Reader) error {
 	limited := &io.LimitedReader{R: in}
 	for stream, count := json.NewDecoder(limited), 1; !r.fleet.isTooLarge(); count++ {
 		var saved struct {
@@ -43,7 +43,8 @@ func (r *reading) acceptances(in io.Reader) error {
 			r.fleet.Skip(source, sentence(err.Error()))
 			continue
 		}
-		if n.outcome = suite.Worst(n.outcome, saved.Outcome); saved.Redacted {
+		n.outcome = suite.Worst(n.outcome, saved.Outcome)
+		if saved.Redacted {
 			n.Origin = Origin{source, source} // or all would be one node
 		}
 		r.fleet.add(n, len(*saved.Selftest)+len(saved.Detail))

@@ -56,9 +56,11 @@ func (r *Result) compareInventory(nodes []*node) {
 }
 
 func differences(t trait, byValue map[string][]*node) (found []Difference) {
-	votes, voters := map[string]int{}, 0
+	votes := map[string]int{}
+	voters := 0
 	for value, nodes := range byValue {
-		votes[value], voters = len(nodes), voters+len(nodes)
+		votes[value] = len(nodes)
+		voters = voters + len(nodes)
 	}
 	usual, most := mostCommon(votes)
 	for value, nodes := range byValue {

@@ -93,7 +93,8 @@ func decode(text []byte, source string) (*node, error) {
 			return nil, fmt.Errorf("its gpu %d has no verdict. %s", saved.Index, saveAgain)
 		}
 		g := &n.gpus[i]
-		g.Identity, g.outcome = saved.Identity, saved.Outcome
+		g.Identity = saved.Identity
+		g.outcome = saved.Outcome
 		if !g.Name.Valid {
 			continue
 		}

@@ -17,7 +17,9 @@ const (
 
 // prune returns text as it is if it cannot follow it, for encoding/json to say why.
 func (p *pruner) prune(text []byte) []byte {
-	p.in, p.out, p.at = text, p.out[:0], 0
+	p.in = text
+	p.out = p.out[:0]
+	p.at = 0
 	if !p.value(0, true) || p.at < len(text) {
 		return text
 	}
@@ -56,14 +58,16 @@ func (p *pruner) value(depth int, keep bool) bool {
 
 // scalar finds where a string or a literal ends. Those that are kept are checked when decoded.
 func (p *pruner) scalar() []byte {
-	rest, end := p.in[p.at:], 0
+	rest := p.in[p.at:]
+	end := 0
 	if len(rest) > 0 && rest[0] == '"' {
 		for end = 1; end < len(rest) && rest[end] != '"'; end++ {
 			if rest[end] == '\\' {
 				end++
 			}
 		}
-		if end++; end > len(rest) {
+		end++
+		if end > len(rest) {
 			return nil
 		}
 	} else {
@@ -102,7 +106,8 @@ func (p *pruner) container(opener byte, depth int, keep bool) bool {
 				return false
 			}
 			p.at++
-			if wanted = keep && !isUnused(key, depth); wanted {
+			wanted = keep && !isUnused(key, depth)
+			if wanted {
 				p.out = append(append(p.out, key...), ':')
 			}
 		}
@@ -112,14 +117,16 @@ func (p *pruner) container(opener byte, depth int, keep bool) bool {
 		if !wanted || opener == '[' && depth+1 == checkDepth && !isCompared(p.out[before:]) {
 			p.out = p.out[:before]
 		}
-		if more = p.next() == ','; more {
+		more = p.next() == ','
+		if more {
 			p.at++
 		}
 	}
 	if p.next() != closer {
 		return false
 	}
-	if p.at++; keep {
+	p.at++
+	if keep {
 		p.out = append(p.out, closer)
 	}
 	return true

@@ -25,15 +25,15 @@ const (
 
 const wanted = "Give the output of 'gpud selftest --json'"
 
-// A reading is the pass over one file or stream.
-type reading struct {
+// A fileReader reads one file or stream.
+type fileReader struct {
 	fleet      *Fleet
 	name       string
 	lineNumber int
-	// speakers holds one for each label, and order the same as they first spoke.
-	speakers map[string]*speaker
-	order    []*speaker
-	pruner   pruner
+	// sources holds one for each label, and order holds them in the order of their first lines.
+	sources map[string]*source
+	order   []*source
+	pruner  pruner
 	// spare is a buffer that no report is using.
 	spare                 []byte
 	openBytes, otherBytes int
@@ -42,7 +42,7 @@ type reading struct {
 // Read adds the reports in a file or stream. What cannot be read is recorded, and
 // an error means only that the fleet is too large.
 func (f *Fleet) Read(name string, in io.Reader) error {
-	r := &reading{fleet: f, name: name, speakers: map[string]*speaker{}}
+	r := &fileReader{fleet: f, name: name, sources: map[string]*source{}}
 	before := f.reportCount()
 	text, err := textfile.Decode(in, wanted)
 	if err == nil {
@@ -71,7 +71,9 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 
 // add counts what the node's JSON took, which bounds what it takes here.
 func (f *Fleet) add(n *node, jsonBytes int) {
-	f.nodes, f.devices, f.keptBytes = append(f.nodes, n), f.devices+len(n.gpus), f.keptBytes+jsonBytes
+	f.nodes = append(f.nodes, n)
+	f.devices = f.devices + len(n.gpus)
+	f.keptBytes = f.keptBytes + jsonBytes
 }
 
 func (f *Fleet) reportCount() int {
@@ -86,9 +88,9 @@ func sentence(text string) string {
 	return strings.TrimSuffix(text, ".") + "."
 }
 
-// lines hands each line to its speaker: a long one in pieces.
-func (r *reading) lines(in *bufio.Reader) error {
-	var s *speaker
+// lines hands each line to its source: a long one in pieces.
+func (r *fileReader) lines(in *bufio.Reader) error {
+	var s *source
 	for starts := true; !r.fleet.isTooLarge(); {
 		piece, err := in.ReadSlice('\n')
 		r.otherBytes += len(piece)
@@ -98,13 +100,15 @@ func (r *reading) lines(in *bufio.Reader) error {
 		}
 		if starts {
 			r.lineNumber++
-			line, text := piece, trimIndent(piece)
+			line := piece
+			text := trimIndent(piece)
 			label, rest := cutLabel(text)
 			if label != nil {
-				line, text = rest, trimIndent(rest)
+				line = rest
+				text = trimIndent(rest)
 			}
 			if s == nil || s.label != string(label) {
-				s = r.speaker(string(label))
+				s = r.source(string(label))
 			}
 			s.line(line, text)
 		} else {
@@ -126,11 +130,12 @@ func (r *reading) lines(in *bufio.Reader) error {
 	return nil
 }
 
-func (r *reading) speaker(label string) *speaker {
-	s := r.speakers[label]
+func (r *fileReader) source(label string) *source {
+	s := r.sources[label]
 	if s == nil {
-		s = &speaker{reading: r, label: label}
-		r.speakers[label], r.order = s, append(r.order, s)
+		s = &source{fileReader: r, label: label}
+		r.sources[label] = s
+		r.order = append(r.order, s)
 	}
 	return s
 }

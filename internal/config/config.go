@@ -59,10 +59,19 @@ func Load(flags Flags) (Settings, error) {
 	return load(flags, false)
 }
 
-func load(flags Flags, mayBeClosed bool) (Settings, error) {
-	s := defaults()
-	err := s.readFile(cmp.Or(flags["config"], os.Getenv("GPUD_CONFIG"), defaultFile))
-	isExcused := flags["config"] == "" && errors.Is(err, fs.ErrNotExist) || mayBeClosed && errors.Is(err, fs.ErrPermission)
+// Reload is [Load] for a file that may have changed.
+func Reload(flags Flags) (Settings, error) {
+	forget(flags.file())
+	return Load(flags)
+}
+
+func (f Flags) file() string {
+	return cmp.Or(f["config"], os.Getenv("GPUD_CONFIG"), defaultFile)
+}
+
+func load(flags Flags, mayBeUnreadable bool) (Settings, error) {
+	s, err := fromFile(flags.file())
+	isExcused := flags["config"] == "" && errors.Is(err, fs.ErrNotExist) || mayBeUnreadable && errors.Is(err, fs.ErrPermission)
 	if err != nil && !isExcused {
 		return s, err
 	}
@@ -88,7 +97,7 @@ func Socket(flags Flags) (string, error) {
 	return s.Socket.Path, err
 }
 
-// LoadIfPermitted is Load for a command that any user may run: a file that is closed to them counts as empty.
+// LoadIfPermitted is Load for a command that any user may run: a file that they may not read counts as empty.
 func LoadIfPermitted(flags Flags) (Settings, error) {
 	return load(flags, true)
 }

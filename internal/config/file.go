@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,31 +12,41 @@ import (
 
 const fileLimit = 1 << 20
 
-func (s *Settings) readFile(path string) error {
-	data, err := readLimited(path)
-	if _, ok := errors.AsType[*fs.PathError](err); ok {
-		return errors.Join(errcode.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
-	} else if err != nil {
-		return errcode.Usagef("cannot read the settings in %s: %v.", path, err)
+// parsed holds the settings in each file, by its path. A process parses a file only once, so
+// that all its parts see the same settings, and so that the file may be a pipe.
+var parsed sync.Map
+
+// fromFile returns the defaults, with the file's settings if it can be read.
+func fromFile(path string) (Settings, error) {
+	if s, isParsed := parsed.Load(path); isParsed {
+		return s.(Settings), nil
 	}
-	return s.parse(path, data)
+	s := defaults()
+	data, err := readText(path)
+	if _, isPathError := errors.AsType[*fs.PathError](err); isPathError {
+		return s, errors.Join(errcode.Usagef("cannot read the settings (%v). Check the path and its permissions.", err), err)
+	} else if err != nil {
+		return s, errcode.Usagef("cannot read the settings in %s: %v.", path, err)
+	}
+	if err := s.parse(path, data); err != nil {
+		return s, err
+	}
+	parsed.Store(path, s)
+	return s, nil
 }
 
-// piped keeps what came from a pipe, which would be empty, or hang, at a second reading.
-var piped sync.Map
-
-func readLimited(path string) ([]byte, error) {
-	if data, ok := piped.Load(path); ok {
-		return data.([]byte), nil
+// forget has a file parsed again. A pipe is kept: it would be empty, or hang, at a second reading.
+func forget(path string) {
+	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		parsed.Delete(path)
 	}
+}
+
+func readText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := textfile.ReadAll(file, fileLimit, "Give a settings file, in TOML")
-	if info, statErr := file.Stat(); cmp.Or(err, statErr) == nil && !info.Mode().IsRegular() {
-		piped.Store(path, data)
-	}
-	return data, err
+	return textfile.ReadAll(file, fileLimit, "Give a settings file, in TOML")
 }

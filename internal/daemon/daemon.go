@@ -188,7 +188,7 @@ func (d *daemon) onView(view sensor.View) {
 }
 
 func (d *daemon) reload() {
-	settings, err := config.Load(d.flags)
+	settings, err := config.Reload(d.flags)
 	if err != nil {
 		d.log.Error("keeping the old settings", zap.Error(err))
 		return

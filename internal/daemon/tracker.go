@@ -94,7 +94,7 @@ func (t *tracker) followLog(ctx context.Context) {
 		t.mutex.Lock()
 		from := t.state.Cursor
 		t.mutex.Unlock()
-		backlog, err := kernlog.Look(from)
+		backlog, err := kernlog.ReadOnce(from)
 		if t.onLog(backlog, err); err == nil {
 			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next look says why it ended
 		}

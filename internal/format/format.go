@@ -22,7 +22,8 @@ func Ranges(numbers []int) string {
 		if last > first {
 			part += fmt.Sprint("-", numbers[last])
 		}
-		parts, first = append(parts, part), last+1
+		parts = append(parts, part)
+		first = last + 1
 	}
 	return strings.Join(parts, ",")
 }

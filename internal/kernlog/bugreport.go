@@ -85,12 +85,14 @@ func joinQuotes(quotes []quote) (events []api.Event, sources []string) {
 	}
 	// A file's boots cannot be told apart, since the script leaves out the kernel's first line.
 	if present.faults() == 0 && file.faults() > 0 && (earlier == nil || !isWhole) {
-		if earlier = []quote{file}; !isWhole {
+		earlier = []quote{file}
+		if !isWhole {
 			return file.events, []string{file.source}
 		}
 	}
 	for _, q := range earlier {
-		events, sources = append(append(events, q.events...), api.Event{Kind: api.EventBoot, Count: 1}), append(sources, q.source)
+		events = append(append(events, q.events...), api.Event{Kind: api.EventBoot, Count: 1})
+		sources = append(sources, q.source)
 	}
 	if present.source != "" {
 		sources = append(sources, present.source)

@@ -44,7 +44,8 @@ func isRecovery(e *api.Event) bool {
 
 func (f *folder) add(e *api.Event) {
 	if recovering := isRecovery(e); recovering != f.recovering {
-		f.stretch, f.recovering = f.stretch+1, recovering
+		f.stretch = f.stretch + 1
+		f.recovering = recovering
 	}
 	f.added++
 	key := foldKey{
@@ -54,7 +55,9 @@ func (f *folder) add(e *api.Event) {
 	known := f.events[key]
 	isCoarse := known == nil && len(f.events) >= detailedEvents
 	if isCoarse {
-		key.process, key.pid, key.stretch = "", 0, -1
+		key.process = ""
+		key.pid = 0
+		key.stretch = -1
 		known = f.events[key]
 	}
 	if known == nil {
@@ -64,13 +67,16 @@ func (f *folder) add(e *api.Event) {
 		f.events[key] = &folded{*e, f.added, f.stretch}
 		return
 	}
-	known.Count, known.LastSeen = known.Count+e.Count, e.LastSeen
+	known.Count = known.Count + e.Count
+	known.LastSeen = e.LastSeen
 	if known.PID != e.PID || known.Process != e.Process {
-		known.PID, known.Process = api.Optional[int]{}, api.Optional[string]{}
+		known.PID = api.Optional[int]{}
+		known.Process = api.Optional[string]{}
 	}
 	if known.stretch != f.stretch {
 		// A fault that came back must not look as if the recovery followed it.
-		known.order, known.stretch = f.added, f.stretch
+		known.order = f.added
+		known.stretch = f.stretch
 	}
 }
 

@@ -46,9 +46,9 @@ type follower struct {
 	parser          *parser
 }
 
-// Look reads what the log holds after from. An error says why it cannot be
+// ReadOnce reads what the log holds after from. An error says why it cannot be
 // watched; the batch then still holds the EventBoot of a new boot.
-func Look(from Cursor) (Batch, error) {
+func ReadOnce(from Cursor) (Batch, error) {
 	f, err := open(from)
 	if err == nil {
 		defer func() { _ = f.file.Close() }()
@@ -58,7 +58,7 @@ func Look(from Cursor) (Batch, error) {
 }
 
 // Follow hands over the log after from, and then whatever is added, until ctx ends.
-// The first batch comes at once, even if it is empty or, as for [Look], there is an error.
+// The first batch comes at once, even if it is empty or, as for [ReadOnce], there is an error.
 func Follow(ctx context.Context, from Cursor, deliver func(Batch)) error {
 	f, err := open(from)
 	if err != nil {
@@ -93,7 +93,8 @@ func open(from Cursor) (*follower, error) {
 	f.parser = newParser(f.folder.add)
 	id, _ := os.ReadFile(host.Path("proc/sys/kernel/random/boot_id"))
 	if boot := string(bytes.TrimSpace(id)); boot != "" && boot != from.BootID {
-		if f.cursor = (Cursor{BootID: boot}); from.BootID != "" {
+		f.cursor = (Cursor{BootID: boot})
+		if from.BootID != "" {
 			f.parser.restart(eventAt(0), api.EventBoot)
 		}
 	}
@@ -109,7 +110,8 @@ func open(from Cursor) (*follower, error) {
 	case err != nil:
 		return f, fmt.Errorf("cannot open %s: %w. In a container, pass the host's in", path, err)
 	}
-	f.file, f.fd = os.NewFile(uintptr(fd), path), fd
+	f.file = os.NewFile(uintptr(fd), path)
+	f.fd = fd
 	f.read = func(p []byte) (int, error) { return unix.Read(fd, p) }
 	info, err := f.file.Stat()
 	// Some containers put /dev/null here, where polling would never wait.
@@ -172,10 +174,13 @@ func (f *follower) record(line string) {
 	}
 	if missed := r.sequence - f.cursor.Next; missed > 0 && f.isResumed {
 		gap := eventAt(r.uptime)
-		gap.Kind, gap.Count, gap.Message = api.EventLogGap, int(missed), "the kernel overwrote records before they were read"
+		gap.Kind = api.EventLogGap
+		gap.Count = int(missed)
+		gap.Message = "the kernel overwrote records before they were read"
 		f.folder.add(gap)
 	}
-	f.cursor.Next, f.isResumed = r.sequence+1, true
+	f.cursor.Next = r.sequence + 1
+	f.isResumed = true
 	if isDrivers {
 		f.parser.message(eventAt(r.uptime), unescape(text))
 	}

@@ -31,7 +31,7 @@ func TestLookResumes(t *testing.T) {
 	for from, want := range map[Cursor]string{
 		{}: named, {"b", 7}: named, {"b", 8}: "", {"a", 99}: "boot; " + named, {"b", 2}: "log_gap count=3; " + named,
 	} {
-		batch, err := Look(from)
+		batch, err := ReadOnce(from)
 		if got := describe(t, batch.Events); err != nil || got != want || batch.Cursor != (Cursor{"b", 8}) {
 			t.Errorf("from %v: %q to %v (%v), want %q", from, got, batch.Cursor, err, want)
 		}
@@ -40,14 +40,14 @@ func TestLookResumes(t *testing.T) {
 
 func TestAnXidGluedToAnotherLineCounts(t *testing.T) {
 	stage(t, "4,0,1,-;eth0: link mismatch"+lostLine+"\n4,1,1,-;tmpfs: Unknown parameter '"+head+"48, x'\n")
-	if batch, err := Look(Cursor{}); err != nil || describe(t, batch.Events) != "xid "+at+"xid=79" {
+	if batch, err := ReadOnce(Cursor{}); err != nil || describe(t, batch.Events) != "xid "+at+"xid=79" {
 		t.Errorf("%+v, %v", batch, err)
 	}
 }
 
 func TestUnreadableLogStillShowsTheReboot(t *testing.T) {
 	_ = os.Remove(stage(t, ""))
-	if batch, err := Look(Cursor{"a", 9}); err == nil || !strings.Contains(err.Error(), "dev/kmsg") || describe(t, batch.Events) != "boot" {
+	if batch, err := ReadOnce(Cursor{"a", 9}); err == nil || !strings.Contains(err.Error(), "dev/kmsg") || describe(t, batch.Events) != "boot" {
 		t.Errorf("%+v, %v", batch, err)
 	}
 }
@@ -72,7 +72,8 @@ func TestFollowJoinsWhatComesInParts(t *testing.T) {
 	defer cancel()
 	var got []string
 	err := Follow(ctx, Cursor{}, func(b Batch) {
-		if got = append(got, describe(t, b.Events)); len(got) > 1 {
+		got = append(got, describe(t, b.Events))
+		if len(got) > 1 {
 			cancel()
 		} else if err := os.WriteFile(path, []byte(before+lostLine[20:]+"\n"), 0o644); err != nil {
 			t.Error(err)

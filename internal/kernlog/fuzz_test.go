@@ -26,7 +26,7 @@ func FuzzRead(f *testing.F) {
 			if e.PCIPrefix.Valid && identity.PCIPrefix(e.PCIPrefix.Value) != e.PCIPrefix {
 				t.Errorf("address %q is not in its one form", e.PCIPrefix.Value)
 			}
-			if len(e.Message) > (patience+2)*maxMessageBytes || len(e.Host)+len(e.Stamp) > maxMessageBytes {
+			if len(e.Message) > (maxLinesBetween+2)*maxMessageBytes || len(e.Host)+len(e.Stamp) > maxMessageBytes {
 				t.Errorf("an event keeps too much: %+v", e)
 			}
 		}
@@ -81,7 +81,8 @@ func FuzzJournal(f *testing.F) {
 			compact, _ := json.Marshal(value)
 			indented, _ := json.MarshalIndent(value, "", "\t")
 			for j, text := range [][]byte{compact, indented} {
-				if got := describe(t, read(t, string(text)).Events); i+j == 0 {
+				got := describe(t, read(t, string(text)).Events)
+				if i+j == 0 {
 					want = got
 				} else if got != want {
 					t.Errorf("%s\n got %s\nwant %s", text, got, want)

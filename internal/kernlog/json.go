@@ -152,12 +152,14 @@ func (s *scan) entry(e entry) {
 		p.time = api.Some(time.UnixMicro(micros).UTC())
 		p.stamp = p.time.Value.Format(time.RFC3339)
 	}
-	if m := s.machine(p.host); e.Boot != "" && len(e.Boot) <= maxNameBytes {
+	m := s.hostLog(p.host)
+	if e.Boot != "" && len(e.Boot) <= maxNameBytes {
 		if m.boot != "" && m.boot != e.Boot {
 			s.checkOrder(m, p)
 			m.restart(s.event(p), api.EventBoot)
 		}
-		m.boot, s.lastBoot = e.Boot, []byte(e.Boot)
+		m.boot = e.Boot
+		s.lastBoot = []byte(e.Boot)
 	}
 	if start := indexOfMessage(text); start >= 0 {
 		s.message(p, copyOf(text[start:], maxMessageBytes), 1)

@@ -16,9 +16,9 @@ const (
 	switchTag = "SXid ("
 	// maxMessageBytes is twice what the kernel keeps of a record.
 	maxMessageBytes = 2048
-	// patience is how many of the driver's lines may come between the parts of a message.
-	patience = 8
-	xidLost  = 79
+	// maxLinesBetween is how many of the driver's lines may come between the parts of a message.
+	maxLinesBetween = 8
+	xidLost         = 79
 )
 
 // A parser reads the messages of one machine, in order. The driver spreads some
@@ -88,7 +88,7 @@ func (p *parser) message(e *api.Event, text string) {
 		}
 		if strings.HasPrefix(body, "API mismatch: ") {
 			p.flushMismatch()
-			p.mismatch = opening{*e, p.seen + patience}
+			p.mismatch = opening{*e, p.seen + maxLinesBetween}
 			p.versions()
 			return
 		}
@@ -118,7 +118,8 @@ func (p *parser) xid(e *api.Event, text string) {
 
 func (p *parser) sxid(e *api.Event, text string) {
 	name, rest, _ := strings.Cut(text, switchTag)
-	e.Message, e.Switch = text, numberAfter(name, "nvswitch")
+	e.Message = text
+	e.Switch = numberAfter(name, "nvswitch")
 	if isEvent, ok := parseSXid(e, rest); !ok {
 		p.unparsed++
 	} else if isEvent {
@@ -131,7 +132,8 @@ func (p *parser) line(e api.Event, line string) {
 	e.Message = driverTag + line
 	if rest, ok := strings.CutPrefix(line, "GPU "); ok {
 		word, rest := cutWord(strings.TrimPrefix(rest, "at "))
-		if e.PCIPrefix = identity.PCIPrefix(strings.TrimSuffix(word, ":")); e.PCIPrefix.Valid {
+		e.PCIPrefix = identity.PCIPrefix(strings.TrimSuffix(word, ":"))
+		if e.PCIPrefix.Valid {
 			line = rest
 		}
 	}
@@ -146,7 +148,8 @@ func (p *parser) line(e api.Event, line string) {
 	case strings.Contains(line, "RmInitAdapter: "):
 		p.initCause = e.Message + " "
 	case starts("The NVIDIA probe routine failed"):
-		e.Kind, e.Devices = api.EventProbeFailed, numberAfter(line, "for ").Value
+		e.Kind = api.EventProbeFailed
+		e.Devices = numberAfter(line, "for ").Value
 		p.emit(&e)
 	case starts("loading NVIDIA"):
 		p.restart(&e, api.EventDriverLoaded)
@@ -176,13 +179,16 @@ func (p *parser) learn(address string, change func(*card)) {
 
 func (p *parser) report(e *api.Event) {
 	c := p.cards[e.PCIPrefix.Value]
-	e.UUID, e.Serial = c.uuid, c.serial
+	e.UUID = c.uuid
+	e.Serial = c.serial
 	p.emit(e)
 }
 
 func (p *parser) lost(e *api.Event) {
 	if !p.cards[e.PCIPrefix.Value].lost {
-		e.Kind, e.Xid, e.Inferred = api.EventXid, api.Some(xidLost), true
+		e.Kind = api.EventXid
+		e.Xid = api.Some(xidLost)
+		e.Inferred = true
 		p.report(e)
 	}
 }
@@ -204,7 +210,7 @@ func (p *parser) introduction(e api.Event, line string) {
 		e.Kind = api.EventUnsupportedGPU
 		p.report(&e)
 	case len(e.Message) < maxMessageBytes:
-		p.introduced = opening{e, p.seen + patience}
+		p.introduced = opening{e, p.seen + maxLinesBetween}
 	}
 }
 
@@ -223,14 +229,17 @@ func (p *parser) failedInit(e api.Event, line string) {
 			p.flush()
 			clear(p.failedInits)
 		}
-		e.InitCode, e.Message, p.initCause = strings.Trim(code, "! ()"), p.initCause+e.Message, ""
+		e.InitCode = strings.Trim(code, "! ()")
+		e.Message = p.initCause + e.Message
+		p.initCause = ""
 		p.failedInits[address] = &e
 		return
 	}
 	if first != nil {
 		e = *first
 	}
-	if e.Minor = numberAfter(line, "minor number "); !e.Minor.Valid {
+	e.Minor = numberAfter(line, "minor number ")
+	if !e.Minor.Valid {
 		e.Minor = numberAfter(line, "rm_init_adapter(")
 	}
 	if e.Count > 0 {
@@ -245,7 +254,8 @@ func (p *parser) versions() {
 	if _, rest, ok := strings.Cut(text, "the client '"); ok {
 		if end := strings.LastIndex(rest, "' (pid "); end >= 0 {
 			text = rest[end:]
-			e.Process, e.PID = api.Some(rest[:end]), numberAfter(text, "(pid ")
+			e.Process = api.Some(rest[:end])
+			e.PID = numberAfter(text, "(pid ")
 		}
 	}
 	for _, version := range []*string{&e.ClientVersion, &e.ModuleVersion} {
@@ -258,8 +268,10 @@ func (p *parser) versions() {
 }
 
 func (p *parser) flushMismatch() {
-	if e := p.mismatch.event; p.mismatch.until > 0 {
-		e.Kind, p.mismatch = api.EventVersionMismatch, opening{}
+	e := p.mismatch.event
+	if p.mismatch.until > 0 {
+		e.Kind = api.EventVersionMismatch
+		p.mismatch = opening{}
 		p.emit(&e)
 	}
 }
@@ -280,7 +292,9 @@ func (p *parser) restart(e *api.Event, kind api.EventKind) {
 	p.flush()
 	clear(p.cards)
 	clear(p.failedInits)
-	p.introduced, p.initCause, p.lastNamed = opening{}, "", ""
+	p.introduced = opening{}
+	p.initCause = ""
+	p.lastNamed = ""
 	e.Kind = kind
 	p.emit(e)
 }

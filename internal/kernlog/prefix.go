@@ -35,12 +35,14 @@ func parsePrefix(text string) (p prefix) {
 	case host == "kernel:":
 		text = afterHost
 	case tag == "kernel:" && !isProgram(host):
-		p.host, text = strings.TrimSuffix(host, ":"), afterTag
+		p.host = strings.TrimSuffix(host, ":")
+		text = afterTag
 	case isSyslog && strings.HasSuffix(tag, ":") && !strings.HasSuffix(host, ":"):
 		p.foreign = true
 	case p.stamp == "" && strings.HasSuffix(host, ":") && strings.HasPrefix(tag, "[") && !isProgram(host):
 		// pdsh and clush put the host's name before each line of dmesg.
-		p.host, text = strings.TrimSuffix(host, ":"), afterHost
+		p.host = strings.TrimSuffix(host, ":")
+		text = afterHost
 	default:
 		// Behind a prefix of unknown form, the first tag still says who wrote the line.
 		for word := range strings.FieldsSeq(text) {
@@ -64,7 +66,8 @@ func (p *prefix) isForged(message string) bool {
 
 // detach keeps an event from holding on to all of a long line.
 func (p *prefix) detach() {
-	p.host, p.stamp = copyOf(p.host, maxNameBytes), copyOf(p.stamp, maxNameBytes)
+	p.host = copyOf(p.host, maxNameBytes)
+	p.stamp = copyOf(p.stamp, maxNameBytes)
 }
 
 func uptimeStamp(seconds float64) string {
@@ -104,7 +107,9 @@ func (p *prefix) cutStamp(text string) (rest string, isSyslog bool) {
 		stamp, rest, _ = strings.Cut(text[1:], "]")
 		rest = strings.TrimLeft(rest, " ")
 	case len(word) > 19 && word[4] == '-' && word[10] == 'T':
-		stamp, rest, isSyslog = word, afterWord, word[19] != ','
+		stamp = word
+		rest = afterWord
+		isSyslog = word[19] != ','
 		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
 			if t, err := time.Parse(layout, word); err == nil {
 				p.time = api.Some(t.UTC())
@@ -112,7 +117,9 @@ func (p *prefix) cutStamp(text string) (rest string, isSyslog bool) {
 			}
 		}
 	case len(word) == 17 && word[10] == '.' && consistsOf(word, digits+"."):
-		stamp, rest, isSyslog = word, afterWord, true
+		stamp = word
+		rest = afterWord
+		isSyslog = true
 		if micros, err := strconv.ParseInt(word[:10]+word[11:], 10, 64); err == nil {
 			p.time = api.Some(time.UnixMicro(micros).UTC())
 		}
@@ -123,7 +130,9 @@ func (p *prefix) cutStamp(text string) (rest string, isSyslog bool) {
 		if !consistsOf(day, digits+"-") || len(clock) < 8 || clock[2] != ':' || clock[5] != ':' {
 			return text, false
 		}
-		if rest, isSyslog = afterClock, true; len(day) > 2 {
+		rest = afterClock
+		isSyslog = true
+		if len(day) > 2 {
 			_, rest = cutWord(rest)
 		}
 		stamp = text[:len(text)-len(rest)]

@@ -47,8 +47,8 @@ type Log struct {
 // A scan is the reading of one saved log.
 type scan struct {
 	Log
-	folder   folder
-	machines map[string]*machine
+	folder folder
+	hosts  map[string]*hostLog
 	// heading is the start of the last line that was not indented, whose prefix holds for those that are.
 	heading []byte
 	// object is the JSON object that has begun and not ended.
@@ -65,7 +65,7 @@ type scan struct {
 	current api.Event
 }
 
-type machine struct {
+type hostLog struct {
 	*parser
 	boot    string
 	latest  time.Time
@@ -79,7 +79,7 @@ func Read(r io.Reader) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
-	s := &scan{machines: map[string]*machine{}, lastBoot: []byte{0}, openName: -1, longLine: -2}
+	s := &scan{hosts: map[string]*hostLog{}, lastBoot: []byte{0}, openName: -1, longLine: -2}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
 	lines.Split(splitLines)
@@ -121,11 +121,11 @@ func (s *scan) isTooVaried() bool {
 	const linesBetweenCounts = 1 << 14
 	cards := 0
 	if s.Lines%linesBetweenCounts == 0 {
-		for _, m := range s.machines {
+		for _, m := range s.hosts {
 			cards += len(m.cards) + len(m.failedInits)
 		}
 	}
-	return len(s.folder.events) > maxEvents || len(s.machines) > maxEvents || cards > maxKnownCards
+	return len(s.folder.events) > maxEvents || len(s.hosts) > maxEvents || cards > maxKnownCards
 }
 
 func (s *scan) tooVaried() error {
@@ -134,11 +134,11 @@ func (s *scan) tooVaried() error {
 
 // takeEvents ends a log, so that another can begin.
 func (s *scan) takeEvents() []api.Event {
-	for _, host := range slices.Sorted(maps.Keys(s.machines)) {
-		s.machines[host].flush()
-		s.Unparsed += s.machines[host].unparsed
+	for _, host := range slices.Sorted(maps.Keys(s.hosts)) {
+		s.hosts[host].flush()
+		s.Unparsed += s.hosts[host].unparsed
 	}
-	clear(s.machines)
+	clear(s.hosts)
 	return s.folder.take()
 }
 
@@ -165,7 +165,7 @@ func (s *scan) line(line []byte) {
 	case trimmed[len(trimmed)-1] == ':' && (line[0] != ' ' || s.quotes != nil): // a program's further lines are indented
 		s.quoteHeading(string(trimmed))
 	case line[0] == '-' && isBootSeparator(string(trimmed)) && s.openName != s.Lines-1:
-		for _, m := range s.machines {
+		for _, m := range s.hosts {
 			m.restart(s.event(prefix{}), api.EventBoot)
 		}
 	}
@@ -192,19 +192,22 @@ func (s *scan) textLine(line string) {
 	if consistsOf(before, " ") {
 		before = string(s.heading)
 	}
-	p, count := parsePrefix(before), 1
+	p := parsePrefix(before)
+	count := 1
 	const narrowestWrap = 50
 	if len(line) > maxMessageBytes {
 		p.detach()
 		text = copyOf(text, maxMessageBytes)
 	} else if len(line) >= narrowestWrap && p.stamp != "" && !p.foreign {
-		s.longLine, s.longStart = s.Lines, [2]byte{line[0], line[1]}
+		s.longLine = s.Lines
+		s.longStart = [2]byte{line[0], line[1]}
 	}
 	if p.escaped {
 		text = unescape(text)
 	}
 	if repeats := numberAfter(line[:start], "message repeated "); repeats.Value > 0 {
-		count, text = repeats.Value, strings.TrimSuffix(text, "]")
+		count = repeats.Value
+		text = strings.TrimSuffix(text, "]")
 	}
 	if _, name, ok := strings.Cut(text, ", name="); ok && !strings.Contains(name, ",") {
 		s.openName = s.Lines
@@ -219,7 +222,7 @@ func (s *scan) banner(line string) {
 	// A bug report quotes /proc/version, which is the same line with no prefix.
 	if p := parsePrefix(before); major.Valid && p.stamp != "" && p.rest == "" && !p.foreign {
 		p.detach()
-		m := s.machine(p.host)
+		m := s.hostLog(p.host)
 		s.checkOrder(m, p)
 		m.restart(s.event(p), api.EventBoot)
 	}
@@ -230,7 +233,8 @@ func (s *scan) message(p prefix, text string, count int) {
 		s.Foreign++
 		return
 	}
-	m, e := s.machine(p.host), s.event(p)
+	m := s.hostLog(p.host)
+	e := s.event(p)
 	s.checkOrder(m, p)
 	e.Count = count
 	m.message(e, text)
@@ -242,11 +246,11 @@ func (s *scan) event(p prefix) *api.Event {
 	return &s.current
 }
 
-func (s *scan) machine(host string) *machine {
-	m := s.machines[host]
+func (s *scan) hostLog(host string) *hostLog {
+	m := s.hosts[host]
 	if m == nil {
-		m = &machine{parser: newParser(s.folder.add)}
-		s.machines[host] = m
+		m = &hostLog{parser: newParser(s.folder.add)}
+		s.hosts[host] = m
 	}
 	return m
 }

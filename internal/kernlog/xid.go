@@ -25,8 +25,11 @@ func parseXid(e *api.Event, text string) bool {
 		return false
 	}
 	address, instance := cutWord(place)
-	e.Kind, e.Xid, e.PCIPrefix = api.EventXid, xid, identity.PCIPrefix(address)
-	e.GPUInstanceID, e.ComputeInstanceID = numberAfter(instance, "GPU-I:"), numberAfter(instance, "GPU-CI:")
+	e.Kind = api.EventXid
+	e.Xid = xid
+	e.PCIPrefix = identity.PCIPrefix(address)
+	e.GPUInstanceID = numberAfter(instance, "GPU-I:")
+	e.ComputeInstanceID = numberAfter(instance, "GPU-CI:")
 
 	if rest, ok := strings.CutPrefix(text, "pid="); ok {
 		if pid, _ := cutNumber(strings.TrimPrefix(rest, "'")); pid.Value > 0 {
@@ -36,7 +39,8 @@ func parseXid(e *api.Event, text string) bool {
 	}
 	if rest, ok := strings.CutPrefix(text, "name="); ok {
 		var name string
-		if name, text, ok = strings.Cut(rest, ", "); !ok {
+		name, text, ok = strings.Cut(rest, ", ")
+		if !ok {
 			name = strings.TrimSuffix(name, ",")
 		}
 		if name != "" && name != "<unknown>" {
@@ -78,7 +82,10 @@ func parseSXid(e *api.Event, text string) (isEvent, ok bool) {
 	if !sxid.Valid {
 		return false, false
 	}
-	e.Kind, e.SXid, e.PCIPrefix, e.Link = api.EventSXid, sxid, identity.PCIPrefix(place), numberAfter(text, "Link ")
+	e.Kind = api.EventSXid
+	e.SXid = sxid
+	e.PCIPrefix = identity.PCIPrefix(place)
+	e.Link = numberAfter(text, "Link ")
 	if word, _, _ := strings.Cut(text, ","); word == "Fatal" || word == "Non-fatal" {
 		e.Fatal = api.Some(word == "Fatal")
 	}

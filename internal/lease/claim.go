@@ -27,7 +27,7 @@ func Inherited() []string {
 	return strings.FieldsFunc(os.Getenv(Variable), func(r rune) bool { return r == ',' })
 }
 
-// Claim is one party's standing: nothing at first, then perhaps a place in the
+// Claim is one process's request: nothing at first, then perhaps a place in the
 // queue, and then a lease. It is not safe for concurrent use.
 type Claim struct {
 	// LockLimit bounds each wait for the directory's own lock, which gpud holds only for a moment.
@@ -43,26 +43,27 @@ func (d Dir) NewClaim(kind api.LeaseKind, command string, within []string) *Clai
 	return &Claim{LockLimit: 10 * time.Second, dir: d, record: record{Kind: kind, Command: command, Within: within}}
 }
 
-// View is what stands in a claim's way at one moment.
-type View struct {
+// State is what is in a claim's way at one moment.
+type State struct {
 	// Obstacles lists for each GPU its holders, and then those who wait ahead for it.
 	Obstacles map[api.UUID][]Entry
 	// Outer lists the GPUs of the innermost lease that the claim is within, if any.
 	Outer []api.UUID
 }
 
-// Look reads the directory.
-func (c *Claim) Look() (View, error) {
+// State reads the directory.
+func (c *Claim) State() (State, error) {
 	live, err := c.dir.read()
-	return c.viewOf(live), err
+	return c.stateOf(live), err
 }
 
-func (c *Claim) viewOf(live []Entry) View {
-	v := View{Obstacles: map[api.UUID][]Entry{}}
+func (c *Claim) stateOf(live []Entry) State {
+	state := State{Obstacles: map[api.UUID][]Entry{}}
 	outer := ""
 	for _, id := range c.Within {
 		if i := slices.IndexFunc(live, func(e Entry) bool { return e.ID == id }); i >= 0 {
-			outer, v.Outer = id, live[i].GPUs
+			outer = id
+			state.Outer = live[i].GPUs
 		}
 	}
 	for _, e := range live {
@@ -71,12 +72,12 @@ func (c *Claim) viewOf(live []Entry) View {
 		}
 		for _, gpu := range e.GPUs {
 			// Who waits outside the outer lease waits for us, so waiting for them would never end.
-			if !e.Waiting || !slices.Contains(v.Outer, gpu) || slices.Contains(e.Within, outer) {
-				v.Obstacles[gpu] = append(v.Obstacles[gpu], e)
+			if !e.Waiting || !slices.Contains(state.Outer, gpu) || slices.Contains(e.Within, outer) {
+				state.Obstacles[gpu] = append(state.Obstacles[gpu], e)
 			}
 		}
 	}
-	return v
+	return state
 }
 
 // isBehind passes over a waiter that is suspended, as by Ctrl-Z. It keeps its place.
@@ -93,10 +94,10 @@ func (c *Claim) Queue(gpus []api.UUID) error {
 }
 
 // Hold leases all of the GPUs, or none if anyone has come in their way since the
-// view. Obstacles that are in the view are the caller's to judge.
-func (c *Claim) Hold(gpus []api.UUID, seen View) (held bool, err error) {
+// state was seen. Obstacles that were seen are the caller's to judge.
+func (c *Claim) Hold(gpus []api.UUID, seen State) (held bool, err error) {
 	err = c.dir.change(c.LockLimit, func(dir *os.File, live []Entry) error {
-		now := c.viewOf(live)
+		now := c.stateOf(live)
 		for _, gpu := range gpus {
 			for _, e := range now.Obstacles[gpu] {
 				if !slices.ContainsFunc(seen.Obstacles[gpu], func(s Entry) bool { return s.ID == e.ID }) {
@@ -130,13 +131,17 @@ func (c *Claim) publish(dir *os.File, live []Entry, gpus []api.UUID, waiting boo
 	if c.file == nil || waiting != r.Waiting {
 		r.Since = time.Now().UTC().Truncate(time.Millisecond)
 	}
-	r.ID, r.GPUs, r.Waiting, r.Process = fmt.Sprintf("%016x", rand.Uint64()), slices.Clone(gpus), waiting, self()
+	r.ID = fmt.Sprintf("%016x", rand.Uint64())
+	r.GPUs = slices.Clone(gpus)
+	r.Waiting = waiting
+	r.Process = self()
 	file, err := r.write(dir)
 	if err != nil {
 		return err
 	}
 	c.Release()
-	c.record, c.file = r, file
+	c.record = r
+	c.file = file
 	return nil
 }
 
@@ -156,9 +161,9 @@ func (c *Claim) Chain() []string {
 	return append(slices.Clone(c.Within), c.ID)
 }
 
-// Bequeath lets the lease pass to the program that this process is about to become,
+// PassToExec lets the lease pass to the program that this process is about to become,
 // and to its descendants. It returns the value of [Variable] for that program.
-func (c *Claim) Bequeath() (string, error) {
+func (c *Claim) PassToExec() (string, error) {
 	// Shell scripts reuse the low descriptors. From 64 up, the kernel must first grow
 	// its table, which in a process with threads takes some 10 ms.
 	const lowestDescriptor = 40

@@ -30,7 +30,8 @@ func (d Dir) unusable(err error) error {
 
 // open refuses another user's link, which could steer root's files anywhere.
 func (d Dir) open() (*os.File, error) {
-	path, flags := filepath.Clean(string(d)), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW
+	path := filepath.Clean(string(d))
+	flags := os.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		if owner := ownerOf(info); owner != 0 && owner != os.Geteuid() {
 			return nil, errors.New("it is a link that another user made")

@@ -20,7 +20,7 @@ import (
 func hold(t testing.TB, d Dir, kind api.LeaseKind, gpus ...api.UUID) *Claim {
 	t.Helper()
 	c := d.NewClaim(kind, "test", nil)
-	if held, err := c.Hold(gpus, View{}); !held {
+	if held, err := c.Hold(gpus, State{}); !held {
 		t.Fatalf("%v were refused (%v)", gpus, err)
 	}
 	return c
@@ -60,14 +60,15 @@ func TestAScheduledTestGivesWay(t *testing.T) {
 	job := d.NewClaim(api.LeaseRun, "python", nil)
 	defer job.Release()
 	simtest.Check(t, job.Queue([]api.UUID{"a"}))
-	if <-ctx.Done(); !errors.Is(context.Cause(ctx), ErrWanted) || undisturbed.Err() != nil {
+	<-ctx.Done()
+	if !errors.Is(context.Cause(ctx), ErrWanted) || undisturbed.Err() != nil {
 		t.Fatalf("the tests ended with %v and %v", context.Cause(ctx), undisturbed.Err())
 	}
-	if held, _ := job.Hold([]api.UUID{"a"}, View{}); held {
+	if held, _ := job.Hold([]api.UUID{"a"}, State{}); held {
 		t.Fatal("the GPU was granted before the test had cleared it")
 	}
 	wanted.Release()
-	if held, err := job.Hold([]api.UUID{"a"}, View{}); !held {
+	if held, err := job.Hold([]api.UUID{"a"}, State{}); !held {
 		t.Fatalf("the GPU was refused (%v)", err)
 	}
 }
@@ -100,18 +101,18 @@ func TestRacingClaimsNeverShareAGPU(t *testing.T) {
 			c := d.NewClaim(api.LeaseRun, "test", nil)
 			defer c.Release()
 			for {
-				held, err := c.Hold(gpus, View{})
+				held, err := c.Hold(gpus, State{})
 				if held {
 					break
 				}
 				err = errors.Join(err, c.Queue(gpus), ctx.Err())
-				view, lookErr := c.Look()
-				if err = errors.Join(err, lookErr); err != nil {
+				state, readErr := c.State()
+				if err = errors.Join(err, readErr); err != nil {
 					t.Error(err)
 					return
 				}
-				open := !slices.ContainsFunc(gpus, func(gpu api.UUID) bool { return len(view.Obstacles[gpu]) > 0 })
-				c.Await(ctx, view, gpus, func() bool { return open })
+				open := !slices.ContainsFunc(gpus, func(gpu api.UUID) bool { return len(state.Obstacles[gpu]) > 0 })
+				c.Await(ctx, state, gpus, func() bool { return open })
 			}
 			for _, gpu := range gpus {
 				if holders[gpu].Add(1) > 1 {
@@ -129,7 +130,7 @@ func TestRacingClaimsNeverShareAGPU(t *testing.T) {
 func BenchmarkLease(b *testing.B) {
 	d := Dir(b.TempDir())
 	for b.Loop() {
-		_, err := d.NewClaim(api.LeaseSelftest, "test", nil).Look()
+		_, err := d.NewClaim(api.LeaseSelftest, "test", nil).State()
 		simtest.Check(b, err)
 		hold(b, d, api.LeaseSelftest, "a", "b", "c", "d", "e", "f", "g", "h").Release()
 	}

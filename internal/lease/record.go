@@ -82,7 +82,8 @@ func (r record) write(dir *os.File) (*os.File, error) {
 	}
 	err = cmp.Or(file.Chmod(0o644), json.NewEncoder(file).Encode(r), unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
 	if err != nil {
-		_, _ = unix.Unlinkat(int(dir.Fd()), r.ID+suffix, 0), file.Close()
+		_ = unix.Unlinkat(int(dir.Fd()), r.ID+suffix, 0)
+		_ = file.Close()
 		return nil, err
 	}
 	return file, nil

@@ -17,13 +17,13 @@ const pollInterval = 15 * time.Millisecond
 
 // Await returns when the way to one of the GPUs may have cleared, when ctx ends, or
 // when sooner, which it calls often, says so.
-func (c *Claim) Await(ctx context.Context, v View, gpus []api.UUID, sooner func() bool) {
+func (c *Claim) Await(ctx context.Context, state State, gpus []api.UUID, sooner func() bool) {
 	// Watching only the next ahead keeps a long queue from waking all at once.
 	watched := map[string]func() bool{}
 	if dir, err := c.dir.open(); err == nil {
 		defer func() { _ = dir.Close() }()
 		for _, gpu := range gpus {
-			ahead := v.Obstacles[gpu]
+			ahead := state.Obstacles[gpu]
 			for i, e := range ahead {
 				if watched[e.ID] != nil || e.Waiting && i < len(ahead)-1 {
 					continue
@@ -75,7 +75,8 @@ var ErrWanted = errors.New("someone else wants the GPU")
 // one of the leased GPUs. The caller then clears the GPUs, and releases the lease.
 func (c *Claim) UntilWanted(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	dir, own := c.dir, c.record
+	dir := c.dir
+	own := c.record
 	go poll(ctx, func() bool {
 		live, _ := dir.read()
 		for _, e := range live {

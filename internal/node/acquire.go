@@ -128,7 +128,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 	sleep := shortestSleep
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
-		view, err := a.claim.Look()
+		view, err := a.claim.State()
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
@@ -175,7 +175,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 }
 
 // isSoon reports whether only self-tests are in the way, or waiters that are about to have their turn.
-func (a *acquisition) isSoon(view lease.View) bool {
+func (a *acquisition) isSoon(view lease.State) bool {
 	for _, card := range a.members {
 		if slices.ContainsFunc(view.Obstacles[card.UUID], lease.Entry.Brief) {
 			a.lastTest = time.Now()
@@ -200,7 +200,7 @@ func (a *acquisition) wanted(noFit *device.NoFitError) []api.UUID {
 }
 
 // await returns when a lease in the way ends, or a process on one of the cards, or the limit.
-func (a *acquisition) await(ctx context.Context, view lease.View, wanted []api.UUID, limit time.Duration) {
+func (a *acquisition) await(ctx context.Context, view lease.State, wanted []api.UUID, limit time.Duration) {
 	exists := func(pid int) bool { return pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 	var pids []int
 	for _, card := range a.members {

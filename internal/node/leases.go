@@ -80,7 +80,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 	r.claim.LockLimit = min(r.claim.LockLimit, limit/2)
 
 	for started, waited := time.Now(), false; ; {
-		view, err := r.claim.Look()
+		view, err := r.claim.State()
 		if err != nil || ctx.Err() != nil { // the children report an ended context
 			return targets, err
 		}
@@ -116,7 +116,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 }
 
 // partition returns the cards to lease, and records who has the others.
-func (r *run) partition(cards []sensor.Card, view lease.View, waited time.Duration) (free []sensor.Card, notes []string) {
+func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Duration) (free []sensor.Card, notes []string) {
 	r.leased, r.underTest = map[api.UUID]string{}, map[api.UUID]bool{}
 	for _, card := range cards {
 		obstacles := view.Obstacles[card.UUID]

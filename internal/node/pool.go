@@ -171,7 +171,7 @@ const (
 	afterProcesses            // no lease, but all that the driver showed at the last look
 )
 
-func (p *pool) choose(view lease.View, o assumption) ([]api.GPU, error) {
+func (p *pool) choose(view lease.State, o assumption) ([]api.GPU, error) {
 	candidates := make([]device.Candidate, len(p.members))
 	for i, card := range p.members {
 		candidates[i] = p.candidate(card, view, o)
@@ -179,12 +179,12 @@ func (p *pool) choose(view lease.View, o assumption) ([]api.GPU, error) {
 	return device.Choose(p.needs, candidates)
 }
 
-func (p *pool) wouldFit(view lease.View, o assumption) bool {
+func (p *pool) wouldFit(view lease.State, o assumption) bool {
 	_, err := p.choose(view, o)
 	return err == nil
 }
 
-func (p *pool) candidate(card sensor.Card, view lease.View, o assumption) device.Candidate {
+func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) device.Candidate {
 	c := device.Candidate{
 		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
 		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],

@@ -13,7 +13,7 @@ import (
 // for self-tests that are in the way. If there are too few, the error is a [*device.NoFitError].
 func Select(ctx context.Context, requirements Requirements) (api.Selection, error) {
 	claim := lease.DirFromEnv().NewClaim(api.LeaseRun, "", lease.Inherited())
-	view, unreadable := claim.Look()
+	view, unreadable := claim.State()
 	p, err := newPool(ctx, requirements)
 	if err != nil {
 		return api.Selection{}, err
@@ -30,7 +30,7 @@ func Select(ctx context.Context, requirements Requirements) (api.Selection, erro
 		}
 		since := time.Now()
 		claim.Await(waiting, view, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
-		view, _ = claim.Look()
+		view, _ = claim.State()
 		if err := p.refresh(ctx); err != nil {
 			return p.selection(nil), err
 		}

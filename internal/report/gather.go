@@ -144,7 +144,7 @@ func (g *gatherer) daemonsEvents() ([]api.Event, error) {
 }
 
 func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
-	log, err := kernlog.Look(kernlog.Cursor{})
+	log, err := kernlog.ReadOnce(kernlog.Cursor{})
 	if err != nil {
 		return nil, err
 	}

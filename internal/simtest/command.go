@@ -41,7 +41,8 @@ func (n *Node) Run(args ...string) Result {
 	var stdout, stderr strings.Builder
 	cmd := n.Command(args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		n.T.Fatal(err)
 	}
 	if strings.Contains(stdout.String()+stderr.String(), "goroutine ") {

@@ -46,7 +46,7 @@ func look(ctx context.Context, settings *config.Settings, withCUDA bool, see fun
 	var others sync.WaitGroup
 	others.Go(func() {
 		l = Surroundings()
-		log, logErr = kernlog.Look(kernlog.Cursor{})
+		log, logErr = kernlog.ReadOnce(kernlog.Cursor{})
 	})
 	if withCUDA {
 		others.Go(func() { fresh = sensor.CheckDriver(ctx, true) })

@@ -52,7 +52,8 @@ func TestBenchTimesOnlyWhatItVerified(t *testing.T) {
 	sound := simtest.RunJSON[bench.Report](n, 0, "bench", "--gpu", "0").GPUs[0]
 	checks := map[string]bool{}
 	for _, row := range sound.Rows {
-		if checks[row.Check] = true; row.Seconds <= 0 || row.BytesPerSecond <= 0 || row.PinFraction.Value > 1 {
+		checks[row.Check] = true
+		if row.Seconds <= 0 || row.BytesPerSecond <= 0 || row.PinFraction.Value > 1 {
 			t.Errorf("%+v", row)
 		}
 	}

@@ -98,7 +98,8 @@ func TestFaultsAreNamed(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 1", "gpu 0 "+c.fault), c.exit, "selftest", "--only", c.check, "--seed", "1")
 			got := checkOf(t, r.GPUs[0], c.check)
-			if simtest.Holds(t, got.Detail, c.says); got.Status != c.status {
+			simtest.Holds(t, got.Detail, c.says)
+			if got.Status != c.status {
 				t.Errorf("%+v", got)
 			}
 		})
@@ -176,7 +177,8 @@ func TestInjectedReportsSaySo(t *testing.T) {
 	t.Parallel()
 	n := simtest.NewNode(t, "gpus 2")
 	r := report(n, 1, "selftest", "--only", "peer", "--inject", "peer")
-	if wantReasons(t, r, api.ReasonWrongResult, api.ReasonWrongResult); !r.Injected {
+	wantReasons(t, r, api.ReasonWrongResult, api.ReasonWrongResult)
+	if !r.Injected {
 		t.Error("the report is not marked")
 	}
 	wantReasons(t, report(n, 3, cheap("--gpu", "0", "--inject", "kldiv:sm=9")...), api.ReasonNotInjected)

@@ -35,7 +35,8 @@ func TestChoosingGPUs(t *testing.T) {
 		t.Run(c.env+c.gpu, func(t *testing.T) {
 			t.Parallel()
 			n, args := simtest.NewNode(t, "node cuda_order=2,0,3,1"), cheap()
-			if n.Env = append(n.Env, strings.Fields(c.env)...); c.gpu != "" {
+			n.Env = append(n.Env, strings.Fields(c.env)...)
+			if c.gpu != "" {
 				args = cheap("--gpu", c.gpu)
 			}
 			if got := indices(report(n, 0, args...)); !slices.Equal(got, c.want) {

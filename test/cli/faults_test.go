@@ -81,7 +81,8 @@ func TestDriverFaultsBlameNoCard(t *testing.T) {
 			n := simtest.NewNode(t, "gpus 2", c.fault)
 			n.Write("host/proc/uptime", c.uptime)
 			r := report(n, c.exit, cheap()...)
-			if simtest.Holds(t, r.Detail, c.says); r.Reason != c.reason {
+			simtest.Holds(t, r.Detail, c.says)
+			if r.Reason != c.reason {
 				t.Errorf("the node's reason is %q", r.Reason)
 			}
 			for _, g := range r.GPUs {
@@ -222,7 +223,8 @@ func TestChildrenEndWithTheirParent(t *testing.T) {
 			}
 			simtest.Eventually(t, "both children hang", func() bool { return len(n.Calls("cuCtxSynchronize")) == 2 })
 			_ = cmd.Process.Signal(signal)
-			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exit {
+			_ = cmd.Wait()
+			if cmd.ProcessState.ExitCode() != exit {
 				t.Errorf("gpud ended with %v", cmd.ProcessState)
 			}
 			wantNoChildren(t, n)

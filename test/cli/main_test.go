@@ -62,7 +62,8 @@ func wantReasons(t *testing.T, r api.Report, want ...api.Reason) {
 	t.Helper()
 	var got []api.Reason
 	for _, g := range r.GPUs {
-		if got = append(got, g.Reason); (g.Reason == "") != (g.Verdict == api.Healthy) {
+		got = append(got, g.Reason)
+		if (g.Reason == "") != (g.Verdict == api.Healthy) {
 			t.Errorf("gpu %d is %s with reason %q", g.Index, g.Verdict, g.Reason)
 		}
 	}

@@ -108,7 +108,8 @@ func interleave(rng *rand.Rand, texts []string, longestRun int) string {
 		i := rng.IntN(len(queues))
 		run := min(len(queues[i]), 1+rng.IntN(longestRun))
 		b.WriteString(strings.Join(queues[i][:run], ""))
-		if queues[i] = queues[i][run:]; len(queues[i]) == 0 {
+		queues[i] = queues[i][run:]
+		if len(queues[i]) == 0 {
 			queues = slices.Delete(queues, i, i+1)
 		}
 	}
@@ -127,7 +128,8 @@ func TestPlantedFaultsAreFoundAndNoOthers(t *testing.T) {
 		for i := range fleet {
 			scaleWrites(&fleet[i].GPUs[0], 1-0.03*rng.Float64())
 			text := printed(fleet[i])
-			if plain = append(plain, text); i == cut {
+			plain = append(plain, text)
+			if i == cut {
 				text = text[:1+rng.IntN(len(text)-2)]
 			}
 			withLabels = append(withLabels, labelled(fmt.Sprintf("%2d: ", i), text))

@@ -55,7 +55,8 @@ func (o *openAPI) hold(t *testing.T, where string, s *schema, value any) {
 	case string:
 		kinds = []string{"string"}
 	case float64:
-		if kinds = []string{"number"}; v == math.Trunc(v) {
+		kinds = []string{"number"}
+		if v == math.Trunc(v) {
 			kinds = append(kinds, "integer")
 		}
 	case []any:
@@ -131,7 +132,8 @@ func TestEveryFieldIsDocumentedAndPrints(t *testing.T) {
 	var names []string
 	for _, line := range strings.Split(strings.TrimSpace(n.Run("query", "--list-fields").Stdout), "\n")[1:] {
 		columns := strings.Fields(line)
-		if names = append(names, columns[0]); !strings.Contains(manual, "`"+columns[0]+"`") {
+		names = append(names, columns[0])
+		if !strings.Contains(manual, "`"+columns[0]+"`") {
 			t.Errorf("docs/query.md lacks %s", columns[0])
 		}
 	}

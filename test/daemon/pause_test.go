@@ -57,7 +57,8 @@ func TestPauseEndsACommandsTestWithoutADaemon(t *testing.T) {
 	n.AwaitCall("cuLaunchKernel gpu=1")
 	n.Expect(0, "Paused", "pause")
 	simtest.Equal(t, "holders", len(holders(n)), 0)
-	if _ = burn.Wait(); burn.ProcessState.ExitCode() != 3 || !strings.Contains(report.String(), `"reason": "paused"`) {
+	_ = burn.Wait()
+	if burn.ProcessState.ExitCode() != 3 || !strings.Contains(report.String(), `"reason": "paused"`) {
 		t.Errorf("the burn ended with %v:\n%s", burn.ProcessState, &report)
 	}
 	n.Expect(0, "Resumed", "resume")

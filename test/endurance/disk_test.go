@@ -33,7 +33,8 @@ func smallDisk(n *simtest.Node) disk {
 	holder.Dir = n.Dir
 	out, err := holder.StdoutPipe()
 	simtest.Check(n.T, err)
-	if n.Background(holder); !bufio.NewScanner(out).Scan() {
+	n.Background(holder)
+	if !bufio.NewScanner(out).Scan() {
 		n.T.Skip("needs the right to mount")
 	}
 	d := disk{n, holder.Process.Pid, fmt.Sprint("/proc/", holder.Process.Pid, "/cwd/disk")}

@@ -44,7 +44,8 @@ func TestKilledDaemonKeepsWhatItTold(t *testing.T) {
 			n.StopDaemon(syscall.SIGKILL)
 		}
 		n.Serve()
-		if checkKept(n, said, firstNew); t.Failed() {
+		checkKept(n, said, firstNew)
+		if t.Failed() {
 			t.Fatal("after kill ", kill+1)
 		}
 		reports, acks = reports+len(said.recorded), acks+len(said.cleared)

@@ -73,7 +73,8 @@ func commandCost(args ...string) func(*simtest.Node) cost {
 			if err != nil {
 				return c
 			}
-			if c.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()); pid == cmd.Process.Pid {
+			c.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+			if pid == cmd.Process.Pid {
 				simtest.Equal(n.T, "the exit status", status.ExitStatus(), 0)
 			}
 		}

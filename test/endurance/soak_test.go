@@ -62,7 +62,8 @@ func TestSoakStaysFlat(t *testing.T) {
 
 	t.Logf("%d polls, %d requests, and %d each of self-tests, crashes and pauses", s.polls.Load(), s.requests.Load(), s.upsets.Load())
 	for i, g := range append(slices.Clone(gauges), gauge{name: "driver calls a poll", slack: 2}) {
-		if t.Logf("%s: %d, then %d", g.name, early[i], late[i]); late[i] > early[i]+g.slack {
+		t.Logf("%s: %d, then %d", g.name, early[i], late[i])
+		if late[i] > early[i]+g.slack {
 			t.Errorf("%s grew", g.name)
 		}
 	}
@@ -78,7 +79,8 @@ func (s *soak) crowd() (stop func()) {
 		clients.Go(func() {
 			for ctx.Err() == nil {
 				stay, leave := context.WithTimeout(ctx, time.Second+time.Duration(i%2)*time.Hour)
-				if err := follower.FollowEvents(stay, time.Time{}, func(api.Event) error { return nil }); stay.Err() == nil {
+				err := follower.FollowEvents(stay, time.Time{}, func(api.Event) error { return nil })
+				if stay.Err() == nil {
 					s.T.Error(err)
 					cancel()
 				}
@@ -98,7 +100,8 @@ func (s *soak) crowd() (stop func()) {
 					s.T.Errorf("%s: %d %s", path, status, answer)
 					return
 				}
-				if s.requests.Add(1); i%2 == 0 {
+				s.requests.Add(1)
+				if i%2 == 0 {
 					reader.CloseIdleConnections()
 				}
 			}

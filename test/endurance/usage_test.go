@@ -85,7 +85,8 @@ func stageMetered(n *simtest.Node, scenario ...string) *meter {
 			if err != nil {
 				return
 			}
-			if counts.calls.Add(1); strings.HasPrefix(line, "nvmlDeviceGetCount") {
+			counts.calls.Add(1)
+			if strings.HasPrefix(line, "nvmlDeviceGetCount") {
 				counts.polls.Add(1)
 			}
 		}

@@ -260,7 +260,8 @@ func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
 		simtest.Holds(t, first, "unhealthy: 1 of 4 GPUs", "gpu 2", "Xid 48", "Drain the GPU and reset it.")
 		simtest.Holds(t, text, "reset-gpu", "gpud ack --gpu 2 --code xid_48", "No fault: gpu 1: Xid 31", "has held gpu 3")
 		simtest.Equal(t, "it knows that there was no self-test", strings.Contains(text, "never"), n.Daemon != nil)
-		if text += n.Expect(1, "xid_48", "status", "--json"); strings.ContainsAny(text, "\x1b\u009b") {
+		text += n.Expect(1, "xid_48", "status", "--json")
+		if strings.ContainsAny(text, "\x1b\u009b") {
 			t.Errorf("a control character got through: %q", text)
 		}
 		if line := n.Expect(1, "gpud unhealthy: gpu 2: reset-gpu: Xid 48", "status", "--format", "line"); len(line) > 80 {

@@ -85,7 +85,8 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 	n.Serve("--selftest-interval", "1s")
 	simtest.Eventually(n.T, "gpu 0 has been tested twice", func() bool { return len(n.Events(api.EventSelftest)) >= 2 })
 	tests := n.Events(api.EventSelftest)
-	if simtest.Holds(t, tests[0].Message, "healthy: quick test by the daemon"); tests[0].Message == tests[1].Message {
+	simtest.Holds(t, tests[0].Message, "healthy: quick test by the daemon")
+	if tests[0].Message == tests[1].Message {
 		t.Error("the seed was used twice:", tests[0].Message)
 	}
 	if slices.ContainsFunc(n.Calls("cuLaunchKernel"), func(call string) bool { return !strings.Contains(call, "gpu=0") }) {

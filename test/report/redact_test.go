@@ -75,7 +75,8 @@ func TestNoPartOfAProcessNameSurvives(t *testing.T) {
 			"not tested: in use by " + name + " (pid 7), and leased to " + name + " (pid 8, user Q). Wait.",
 			"gpu 0 is kept for the earlier request of " + name + " (user Q), but no process uses it",
 		}}
-		if redact.Report(d); strings.Contains(strings.Join(d.Notes, "\n"), "Q") {
+		redact.Report(d)
+		if strings.Contains(strings.Join(d.Notes, "\n"), "Q") {
 			t.Fatalf("%q", d.Notes)
 		}
 	})

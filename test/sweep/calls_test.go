@@ -47,7 +47,8 @@ var neverCalled = map[string]string{
 
 func (s setting) node(t *testing.T, faults []string, lacks ...string) *simtest.Node {
 	n := simtest.NewNode(t, slices.Concat([]string{"gpus 3", "gpu * memory=16M", "gpu 2 faulty_sms=1"}, s.scenario, faults)...)
-	if lacks = append(lacks, s.lacks...); lacks != nil {
+	lacks = append(lacks, s.lacks...)
+	if lacks != nil {
 		n.RemoveSymbols(lacks...)
 	}
 	return n

@@ -93,7 +93,8 @@ func plan(t *testing.T) (trials []trial) {
 			calls := tallyOf(n)
 			for _, function := range all {
 				var isCalled bool
-				if c.call, isCalled = calls.target(function); isCalled && !planned[function] {
+				c.call, isCalled = calls.target(function)
+				if isCalled && !planned[function] {
 					planned[function], reached[function] = true, true
 					trials = append(trials, c.inEachWay(calls.most[c.call])...)
 				}
@@ -121,7 +122,8 @@ func (c trial) inEachWay(times int) (trials []trial) {
 			continue
 		}
 		c.nth = 0
-		if trials = append(trials, c); times > 1 && c.fault != absent {
+		trials = append(trials, c)
+		if times > 1 && c.fault != absent {
 			c.nth = times
 			trials = append(trials, c)
 		}

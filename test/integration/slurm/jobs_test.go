@@ -127,7 +127,8 @@ func TestNumbersFindTheRightCard(t *testing.T) {
 					left = append(left, minor)
 				}
 			}
-			if c.SetScenario(cards(left...)...); test.detected != nil {
+			c.SetScenario(cards(left...)...)
+			if test.detected != nil {
 				c.detect(left...)
 			}
 			c.run(one)

@@ -30,7 +30,8 @@ func Find(name string) (string, error) {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}
-		if failure = runnable(path); failure == nil {
+		failure = runnable(path)
+		if failure == nil {
 			return path, nil
 		}
 	}

@@ -81,7 +81,8 @@ func describeFlag(f cli.Flag, choices []string) (described flag) {
 	if parts := strings.Split(documented.GetUsage(), "`"); len(parts) > 2 {
 		placeholder = parts[1]
 	}
-	described.byDefault, described.value = documented.GetDefaultText(), valueOf(placeholder, choices)
+	described.byDefault = documented.GetDefaultText()
+	described.value = valueOf(placeholder, choices)
 	if _, isList := f.(*cli.StringSliceFlag); isList && described.value.kind == oneChoice {
 		described.value.kind = choiceList
 	}

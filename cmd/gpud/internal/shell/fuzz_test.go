@@ -18,7 +18,8 @@ func FuzzRestore(f *testing.F) {
 		}
 		want := variables{}
 		state, rest, _ := strings.Cut(stack, ":")
-		if value, _ := hex.DecodeString(state); state != unset {
+		value, _ := hex.DecodeString(state)
+		if state != unset {
 			want[visible] = string(value)
 		}
 		if rest != "" {

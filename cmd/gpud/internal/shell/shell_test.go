@@ -47,7 +47,8 @@ func TestRestoreUndoesExportWhateverTheValues(t *testing.T) {
 		states := []variables{[]variables{{}, {visible: ""}, {visible: value()}}[round%3]}
 		for depth := range 1 + random.IntN(3) {
 			next := value()
-			if states = append(states, states[depth].eval(t, Export(states[depth].lookup, next))); states[depth+1][visible] != next {
+			states = append(states, states[depth].eval(t, Export(states[depth].lookup, next)))
+			if states[depth+1][visible] != next {
 				t.Fatalf("exported %q as %q", next, states[depth+1])
 			}
 		}

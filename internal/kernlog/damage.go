@@ -11,7 +11,7 @@ import (
 // These notice a log that was reordered or wrapped on its way here. Neither can be undone for sure.
 
 // checkOrder notes the first line that is older than its machine's last.
-func (s *scan) checkOrder(m *machine, p prefix) {
+func (s *scan) checkOrder(m *hostLog, p prefix) {
 	// A log without years seems to go back almost a whole one in January.
 	const slack, halfYear = 2 * time.Second, 183 * 24 * time.Hour
 	now, ok := p.wallClock()

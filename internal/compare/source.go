@@ -17,9 +17,9 @@ const (
 // opening is how gpud starts a report, less white space. A JSON string cannot hold it.
 var opening = []byte(`{"schema":`)
 
-// A speaker finds the reports among the lines that have one label, or none.
-type speaker struct {
-	*reading
+// A source finds the reports among the lines that have one label, or none.
+type source struct {
+	*fileReader
 	label string
 
 	// report is the object so far, without indentation. It is empty between objects.
@@ -41,7 +41,7 @@ type speaker struct {
 
 // line uses the layout to find where reports start and end, whatever damage lies between.
 // text is the line without its indentation.
-func (s *speaker) line(line, text []byte) {
+func (s *source) line(line, text []byte) {
 	atMargin := len(text) == len(line)
 	switch {
 	case len(text) == 0:
@@ -68,7 +68,7 @@ func (s *speaker) line(line, text []byte) {
 	}
 }
 
-func (s *speaker) betweenReports(text []byte, atMargin bool) {
+func (s *source) betweenReports(text []byte, atMargin bool) {
 	switch {
 	case text[0] == '{' && atMargin:
 		s.stray = false
@@ -80,9 +80,11 @@ func (s *speaker) betweenReports(text []byte, atMargin bool) {
 		for _, n := range s.suspects {
 			n.mixed = true
 		}
-		s.suspects, s.stray = nil, true
+		s.suspects = nil
+		s.stray = true
 		if text[0] == '}' && atMargin {
-			s.unfinished, s.stray = max(0, s.unfinished-1), false
+			s.unfinished = max(0, s.unfinished-1)
+			s.stray = false
 			s.text(text[1:])
 		}
 		return
@@ -93,7 +95,7 @@ func (s *speaker) betweenReports(text []byte, atMargin bool) {
 }
 
 // text takes any part of a line.
-func (s *speaker) text(text []byte) {
+func (s *source) text(text []byte) {
 	// The text is read in parts, each of which ends where a report opens.
 	for part := 0; len(text) > 0; {
 		if len(s.report) == 0 {
@@ -137,18 +139,19 @@ func nextOpening(text []byte) int {
 	return len(text)
 }
 
-func (s *speaker) passOver(text []byte) {
+func (s *source) passOver(text []byte) {
 	if s.message == "" {
 		s.message = string(text[:min(len(text), maxQuoteBytes)])
 	}
-	if s.fleet.otherLines++; s.fleet.otherLines == 1 {
+	s.fleet.otherLines++
+	if s.fleet.otherLines == 1 {
 		s.fleet.firstOther = s.message
 	}
 }
 
-func (s *speaker) finish() {
+func (s *source) finish() {
 	pruned := s.pruner.prune(s.report)
-	n, err := decode(pruned, s.source())
+	n, err := decode(pruned, s.place())
 	if err != nil {
 		s.reject(sentence(err.Error()))
 		return
@@ -160,21 +163,21 @@ func (s *speaker) finish() {
 	s.reset()
 }
 
-func (s *speaker) breakOff() {
+func (s *source) breakOff() {
 	s.unfinished++
 	s.reject(cutShort)
 }
 
-func (s *speaker) reject(why string) {
+func (s *source) reject(why string) {
 	var host string
 	if _, rest, found := bytes.Cut(s.report, []byte(`"host":`)); found {
 		_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&host) // the source names it otherwise
 	}
-	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{fmt.Sprintf("%.*s", maxLabelBytes, host), s.source()}, why})
+	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{fmt.Sprintf("%.*s", maxLabelBytes, host), s.place()}, why})
 	s.reset()
 }
 
-func (s *speaker) reset() {
+func (s *source) reset() {
 	s.openBytes -= len(s.report)
 	s.spare, s.report = s.report[:0], nil
 	s.splitter = textfile.JSONSplitter{}
@@ -182,20 +185,20 @@ func (s *speaker) reset() {
 	s.reported = true
 }
 
-func (s *speaker) source() string {
-	source := s.name
+func (s *source) place() string {
+	place := s.name
 	if s.firstLine > 0 {
-		source += fmt.Sprint(":", s.firstLine)
+		place += fmt.Sprint(":", s.firstLine)
 	}
 	if s.label != "" {
-		source += ", label " + s.label
+		place += ", label " + s.label
 	}
-	return source
+	return place
 }
 
 // end accounts for a node that gave no whole report. A label without a digit is
 // taken for a program's name, as in "srun: error".
-func (s *speaker) end() {
+func (s *source) end() {
 	switch {
 	case len(s.report) > 0:
 		s.reject(cutShort)
