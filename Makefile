@@ -22,10 +22,11 @@ run: build
 		bin/gpud selftest; \
 	fi
 
-# Go's test cache cannot see changes to the simulator. Tests of hangs mostly wait, so many run at once.
+# Go's test cache cannot see changes to the simulator. Many tests wait for a daemon, so more run at once than
+# there are cores, and the long packages go first. `make lint` runs go vet.
 test:
-	@$(MAKE) -s -j$$(nproc) sim
-	go test -count=1 -parallel 8 ./...
+	@$(MAKE) -s -j$$(nproc) sim build
+	GPUD_TEST_BUILT=1 go test -count=1 -vet=off -p $$(($$(nproc) + 1)) -parallel 6 ./test/sweep ./test/... ./...
 
 # Rewrites the tables that come from the code.
 docs:

@@ -45,6 +45,10 @@ func NewNode(t testing.TB, scenario ...string) *Node {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	n := &Node{T: t, Dir: dir, Env: Environment(dir), binary: Binary()}
+	// Tests fill every core already, and a second thread would mostly spin. Benchmarks and "make race" keep theirs.
+	if _, isTest := t.(*testing.T); isTest && os.Getenv("GORACE") == "" {
+		n.Env = append(n.Env, "GOMAXPROCS=1")
+	}
 	n.client = n.NewClient()
 	n.BaseScenario = []string{"node log=" + n.Path("calls")}
 	n.Write("gpud.toml", "")

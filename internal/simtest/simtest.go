@@ -41,9 +41,8 @@ func enter() error {
 	if err != nil {
 		return err
 	}
-	// Packages are tested side by side, and only one may build.
-	if out, err := exec.Command("flock", root, "make", "-s", "-C", root, "sim", "build").CombinedOutput(); err != nil {
-		return fmt.Errorf("make sim build: %w\n%s", err, out)
+	if err := build(root); err != nil {
+		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -56,6 +55,18 @@ func enter() error {
 		}
 	}
 	return syscall.Exec(self, os.Args, env)
+}
+
+// build does nothing under "make test", which has built once for all packages.
+func build(root string) error {
+	if os.Getenv("GPUD_TEST_BUILT") != "" {
+		return nil
+	}
+	// Packages are tested side by side, and only one may build.
+	if out, err := exec.Command("flock", root, "make", "-s", "-C", root, "sim", "build").CombinedOutput(); err != nil {
+		return fmt.Errorf("make sim build: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // Root returns the directory of go.mod.

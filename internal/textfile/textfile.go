@@ -44,7 +44,19 @@ func Decode(file io.Reader, wanted string) (io.Reader, error) {
 	if !isText(head) {
 		return nil, notText
 	}
-	return transform.NewReader(text, &cleaner{endless: notText}), nil
+	return filler{transform.NewReader(text, &cleaner{endless: notText})}, nil
+}
+
+// A filler fills each buffer. Given 4 KiB at a time, a scanner would search a long line again and again.
+type filler struct{ in io.Reader }
+
+func (f filler) Read(buffer []byte) (filled int, err error) {
+	for filled < len(buffer) && err == nil {
+		var n int
+		n, err = f.in.Read(buffer[filled:])
+		filled += n
+	}
+	return filled, err
 }
 
 // ReadAll decodes a whole file, and stops as soon as its text is over a limit of whole MiB.

@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -17,20 +21,53 @@ func countCalls(t *testing.T, call string, args ...string) int {
 	return len(n.Calls(call + " "))
 }
 
-// sabotage spoils each of a check's calls in turn, and returns how many there are.
+// sabotage spoils each of a check's calls, and returns how many there are. To save runs it
+// first spoils a group at once. Only if that fails one job for each call is the group done.
 func sabotage(t *testing.T, check, call, how string) int {
+	const groupSize = 16
 	count := countCalls(t, call, "--only", check)
 	t.Run(check, func(t *testing.T) {
 		t.Parallel()
 		n := simtest.NewNode(t)
-		for nth := 1; nth <= count; nth++ {
-			n.Write("scenario", fmt.Sprintf("%s\ncall %s nth=%d %s", smallCard, call, nth, how))
-			if r := n.Run("selftest", "--seed", "1", "--only", check); r.Exit != 1 {
-				t.Errorf("%s: call %d of %d went unnoticed:\n%s", call, nth, count, r.Stdout)
+		n.BaseScenario = []string{smallCard}
+		spoil := func(first, last int) simtest.Result {
+			var rules []string
+			for nth := first; nth <= last; nth++ {
+				rules = append(rules, fmt.Sprintf("call %s nth=%d %s", call, nth, how))
+			}
+			n.SetScenario(rules...)
+			return n.Run("selftest", "--seed", "1", "--only", check, "--json")
+		}
+		for first := 1; first <= count; first += groupSize {
+			last := min(count, first+groupSize-1)
+			if count > groupSize && jobsThatDidNotRun(t, spoil(first, last)) == last-first+1 {
+				continue
+			}
+			for nth := first; nth <= last; nth++ {
+				if r := spoil(nth, nth); r.Exit != 1 {
+					t.Errorf("%s: call %d of %d went unnoticed:\n%s", call, nth, count, r.Stdout)
+				}
 			}
 		}
 	})
 	return count
+}
+
+// A check names its first failed job, and then counts or lists the others.
+var failedJobs = regexp.MustCompile(`no sign of having run; also (?:(\d+) more|(.*))`)
+
+// jobsThatDidNotRun gives 0 unless the run failed for several such jobs.
+func jobsThatDidNotRun(t *testing.T, r simtest.Result) int {
+	var printed api.Report
+	simtest.Check(t, json.Unmarshal([]byte(r.Stdout), &printed))
+	others := failedJobs.FindStringSubmatch(printed.Detail)
+	if r.Exit != 1 || others == nil {
+		return 0
+	}
+	if count, err := strconv.Atoi(others[1]); err == nil {
+		return 1 + count
+	}
+	return 1 + len(strings.Split(others[2], ", "))
 }
 
 // sabotageEach spoils each call of a standard run in turn, and demands that no such
