@@ -46,7 +46,7 @@ Settings default_gpu(int index) {
 
 Settings default_call() {
   return {{"gpu", ""}, {"nth", ""}, {"return", ""}, {"delay_ms", ""}, {"hang", ""}, {"crash", ""}, {"exit", ""},
-          {"corrupt", ""}};
+          {"corrupt", ""}, {"wait", ""}};
 }
 
 void resize(Scenario& s, int64_t count) {
@@ -92,6 +92,20 @@ std::shared_ptr<const Scenario> read(const char* path) {
 bool matches(const std::string& pattern, const std::string& call) {
   if (pattern.back() != '*') return pattern == call;
   return call.compare(0, pattern.size() - 1, pattern, 0, pattern.size() - 1) == 0;
+}
+
+bool applies(const std::string& pattern, const Settings& rule, const char* call, int gpu, uint64_t ordinal) {
+  if (!matches(pattern, call) || (rule.has("gpu") && rule.number("gpu") != gpu)) return false;
+  return !rule.has("nth") || static_cast<uint64_t>(rule.number("nth")) == ordinal;
+}
+
+// Asks the scenario as it is now, so that a test can let the call go on by changing it.
+bool must_wait(const char* call, int gpu, uint64_t ordinal) {
+  const auto s = scenario();
+  for (const auto& [pattern, rule] : s->calls) {
+    if (rule.has("wait") && applies(pattern, rule, call, gpu, ordinal)) return true;
+  }
+  return false;
 }
 
 void log_call(const std::string& path, const char* call, int gpu, const std::string& detail) {
@@ -173,8 +187,8 @@ Staged stage(const char* call, int gpu, const std::string& detail) {
   Staged staged;
   staged.ordinal = count_call(call, gpu);
   for (const auto& [pattern, rule] : s->calls) {
-    if (!matches(pattern, call) || (rule.has("gpu") && rule.number("gpu") != gpu)) continue;
-    if (rule.has("nth") && static_cast<uint64_t>(rule.number("nth")) != staged.ordinal) continue;
+    if (!applies(pattern, rule, call, gpu, staged.ordinal)) continue;
+    while (rule.has("wait") && must_wait(call, gpu, staged.ordinal)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     std::this_thread::sleep_for(std::chrono::milliseconds(rule.number("delay_ms")));
     if (rule.has("hang") && s->node.has("log")) log_call(s->node.text("log"), "hang", gpu, call);
     while (rule.has("hang")) pause();

@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -49,11 +50,18 @@ func (n *Node) StopDaemon(signal syscall.Signal) {
 	n.Client().Close()
 }
 
+// callContext ends a call that a stuck daemon would never answer.
+func (n *Node) callContext() context.Context {
+	ctx, cancel := context.WithTimeout(n.T.Context(), time.Minute)
+	n.T.Cleanup(cancel)
+	return ctx
+}
+
 // AwaitState waits until the daemon is in a state.
 func (n *Node) AwaitState(state api.DaemonState) (d api.Daemon) {
 	n.T.Helper()
 	Eventually(n.T, "the daemon is "+string(state), func() bool {
-		d, _ = n.Client().Daemon(n.T.Context())
+		d, _ = n.Client().Daemon(n.callContext())
 		return d.State == state
 	})
 	return d
@@ -62,7 +70,7 @@ func (n *Node) AwaitState(state api.DaemonState) (d api.Daemon) {
 // Health returns the daemon's verdicts.
 func (n *Node) Health() api.Health {
 	n.T.Helper()
-	h, err := n.Client().Health(n.T.Context())
+	h, err := n.Client().Health(n.callContext())
 	Check(n.T, err)
 	return h
 }
@@ -78,7 +86,7 @@ func (n *Node) AwaitHealth(what string, condition func(api.Health) bool) (h api.
 	}()
 	Eventually(n.T, what, func() bool {
 		var err error
-		h, err = n.Client().Health(n.T.Context())
+		h, err = n.Client().Health(n.callContext())
 		isMet = err == nil && condition(h)
 		return isMet
 	})
@@ -110,7 +118,7 @@ func Findings(h api.Health) string {
 // Events returns the daemon's history: all of it, or the events of these kinds.
 func (n *Node) Events(kinds ...api.EventKind) []api.Event {
 	n.T.Helper()
-	all, err := n.Client().Events(n.T.Context(), time.Time{})
+	all, err := n.Client().Events(n.callContext(), time.Time{})
 	Check(n.T, err)
 	return slices.DeleteFunc(all.Events, func(e api.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Kind) })
 }
@@ -118,7 +126,7 @@ func (n *Node) Events(kinds ...api.EventKind) []api.Event {
 // Record gives the daemon the report of a test.
 func (n *Node) Record(report api.Report) {
 	n.T.Helper()
-	_, err := n.Client().Record(n.T.Context(), report)
+	_, err := n.Client().Record(n.callContext(), report)
 	Check(n.T, err)
 }
 
@@ -126,7 +134,7 @@ func (n *Node) Record(report api.Report) {
 func (n *Node) AwaitSample(gpu int, what string, condition func(api.Sample) bool) (found api.Sample) {
 	n.T.Helper()
 	Eventually(n.T, fmt.Sprint("gpu ", gpu, " ", what), func() bool {
-		samples, _ := n.Client().Samples(n.T.Context())
+		samples, _ := n.Client().Samples(n.callContext())
 		return slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool {
 			found = s
 			return s.Index == gpu && s.ParentUUID == "" && condition(s)

@@ -42,7 +42,7 @@ func TestNoDescriptorsIsUnknownAndForgetsNothing(t *testing.T) {
 		_, err := n.NewClient().Daemon(t.Context())
 		waiting <- err
 	}()
-	time.Sleep(100 * time.Millisecond) // for the daemon to fail to accept it
+	simtest.Eventually(t, "the daemon has failed to accept it", func() bool { return strings.Contains(n.Read("gpud.log"), "Accept error") })
 
 	feed()
 	simtest.Check(t, <-waiting)

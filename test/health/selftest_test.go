@@ -99,7 +99,7 @@ func TestScheduledTestsTouchOnlyFreeCards(t *testing.T) {
 
 func TestAScheduledTestThatGaveWayIsNotRecorded(t *testing.T) {
 	t.Parallel()
-	n := simtest.Booted(t, "gpus 1", small, "call cuLaunchKernel delay_ms=300")
+	n := simtest.Booted(t, "gpus 1", small, "call cuLaunchKernel hang")
 	n.Serve("--selftest-interval", "1h")
 	simtest.Eventually(n.T, "the test is under way", func() bool { return len(n.Calls("cuLaunchKernel")) > 0 })
 	n.Expect(0, "scheduled test", "status")

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -10,9 +11,15 @@ import (
 // The first card stalls and recovers while the second is still being read by another sensor.
 func TestOneLookWaitsForEverySlowCard(t *testing.T) {
 	t.Parallel()
-	n := simtest.NewNode(t, "gpus 2", "call nvmlDeviceGetSerial gpu=0 delay_ms=2300",
-		"call nvmlDeviceGetMaxPcie* gpu=1 delay_ms=1500", "call nvmlDeviceGetMaxClockInfo gpu=1 delay_ms=1000")
-	if h := simtest.RunJSON[api.Health](n, 0, "status"); len(h.GPUs) != 2 {
-		t.Errorf("%+v", h)
-	}
+	const first, second = "call nvmlDeviceGetSerial gpu=0 wait", "call nvmlDeviceGetSerial gpu=1 wait"
+	n := simtest.NewNode(t, "gpus 2", first, second)
+	status := n.Job("status", "--json")
+	n.AwaitCall("nvmlDeviceGetSerial gpu=1")
+	n.SetScenario("gpus 2", second)
+	n.AwaitCall("nvmlDeviceGetRemappedRows gpu=0")
+	n.SetScenario("gpus 2")
+	status.Exits(0)
+	var h api.Health
+	simtest.Check(t, json.Unmarshal([]byte(status.Stdout()), &h))
+	simtest.Equal(t, "GPUs", len(h.GPUs), 2)
 }

@@ -66,15 +66,11 @@ func TestOddVisibleDevices(t *testing.T) {
 
 func TestACardLostWhileLinksAreReadIsNotChosen(t *testing.T) {
 	t.Parallel()
-	n := newNode(t, 3, "call nvmlDeviceGetP2PStatus delay_ms=1500 return=15")
-	var chosen strings.Builder
-	cmd := n.Command("select", "--count", "2")
-	cmd.Stdout = &chosen
-	simtest.Check(t, cmd.Start())
-	simtest.Eventually(t, "the links are being read", func() bool { return n.Calls("nvmlDeviceGetP2PStatus") != nil })
+	n := newNode(t, 3, "call nvmlDeviceGetP2PStatus wait return=15")
+	choice := n.Job("select", "--count", "2")
+	n.AwaitCall("nvmlDeviceGetP2PStatus")
 	n.SetScenario("call nvmlDevice* gpu=0 return=15")
-	simtest.Check(t, cmd.Wait())
-	simtest.Holds(t, chosen.String(), uuids(1, 2))
+	choice.Prints(uuids(1, 2) + "\n")
 }
 
 func TestEachRefusalIsExplained(t *testing.T) {

@@ -22,10 +22,10 @@ const (
 )
 
 func TestInstallUpgradeRemoveAndPurgeWithoutSystemd(t *testing.T) {
-	eachFormat(t, func(t *testing.T, m *machine) {
+	eachFormat(t, func(t *testing.T, r *scratchRoot) {
 		zsh := "usr/share/zsh/site-functions/_gpud"
-		if m.format != "rpm" {
-			m.write("etc/debian_version", "12\n")
+		if r.format != "rpm" {
+			r.write("etc/debian_version", "12\n")
 			zsh = "usr/share/zsh/vendor-completions/_gpud"
 		}
 		files := []string{
@@ -33,92 +33,92 @@ func TestInstallUpgradeRemoveAndPurgeWithoutSystemd(t *testing.T) {
 			"usr/share/bash-completion/completions/gpud", "usr/share/fish/vendor_completions.d/gpud.fish",
 			"usr/share/doc/gpud", "usr/share/gpud",
 		}
-		m.install(older)
-		m.expect(true, append(files, settings, "usr/share/doc/gpud/README.md", "usr/share/doc/gpud/docs/install.md",
+		r.install(older)
+		r.expect(true, append(files, settings, "usr/share/doc/gpud/README.md", "usr/share/doc/gpud/docs/install.md",
 			"usr/share/gpud/systemd/metrics.conf", "usr/share/gpud/slurm/gpud-prolog")...)
-		m.expect(false, enabled, "usr/share/gpud/packages")
-		passesSelftest(t, m.path(binary), older)
-		run(t, "systemd-tmpfiles", append([]string{"--root=" + m.root}, strings.Fields(read(t, m.path("run/fake/tmpfiles")))...)...)
-		simtest.Equal(t, "the leases' directory", run(t, "stat", "-c", "%a %U", m.path("run/lock/gpud")), "1777 root\n")
+		r.expect(false, enabled, "usr/share/gpud/packages")
+		passesSelftest(t, r.path(binary), older)
+		run(t, "systemd-tmpfiles", append([]string{"--root=" + r.root}, strings.Fields(read(t, r.path("run/fake/tmpfiles")))...)...)
+		simtest.Equal(t, "the leases' directory", run(t, "stat", "-c", "%a %U", r.path("run/lock/gpud")), "1777 root\n")
 
-		m.write(settings, "expect_gpus = 8\n")
-		m.write(history, "kept")
-		m.write(history+".damaged-20260101T000000.000", "kept")
-		m.install(newer)
-		simtest.Holds(t, run(t, m.path(binary), "--version"), newer)
-		simtest.Equal(t, "the settings", read(t, m.path(settings)), "expect_gpus = 8\n")
-		simtest.Equal(t, "the files of deploy", run(t, "sh", "-c", `cd "$0" && stat -c '%n %a %U' . *`, m.path("usr/share/gpud/example")),
+		r.write(settings, "expect_gpus = 8\n")
+		r.write(history, "kept")
+		r.write(history+".damaged-20260101T000000.000", "kept")
+		r.install(newer)
+		simtest.Holds(t, run(t, r.path(binary), "--version"), newer)
+		simtest.Equal(t, "the settings", read(t, r.path(settings)), "expect_gpus = 8\n")
+		simtest.Equal(t, "the files of deploy", run(t, "sh", "-c", `cd "$0" && stat -c '%n %a %U' . *`, r.path("usr/share/gpud/example")),
 			". 755 root\nrules.yml 644 root\nscript 755 root\n")
-		m.install(older)
-		m.expect(false, "usr/share/gpud/example")
+		r.install(older)
+		r.expect(false, "usr/share/gpud/example")
 
-		m.start(service)
-		m.remove("--remove")
-		m.expect(false, append(files, enabled, "etc/systemd/system/sockets.target.wants/gpud.socket")...)
-		m.expect(true, history)
-		simtest.Equal(t, "systemd, which is not running, was told", m.told(), "")
-		if m.format == "rpm" {
-			m.expect(true, settings+".rpmsave")
+		r.start(service)
+		r.remove("--remove")
+		r.expect(false, append(files, enabled, "etc/systemd/system/sockets.target.wants/gpud.socket")...)
+		r.expect(true, history)
+		simtest.Equal(t, "systemd, which is not running, was told", r.told(), "")
+		if r.format == "rpm" {
+			r.expect(true, settings+".rpmsave")
 			return
 		}
-		m.expect(true, settings)
-		m.remove("--purge")
-		m.expect(false, "var/lib/gpud", settings)
+		r.expect(true, settings)
+		r.remove("--purge")
+		r.expect(false, "var/lib/gpud", settings)
 	})
 }
 
 func TestUpgradeRestartsARunningDaemonAndReloadsOnlyIfThatIsSafe(t *testing.T) {
-	eachFormat(t, func(t *testing.T, m *machine) {
-		m.boot()
-		simtest.Holds(t, m.install(older), "/dev/char has no link to /dev/nvidiactl", "enable --now --no-reload gpud")
-		m.install(newer)
-		simtest.Equal(t, "with no daemon, systemd was told", m.told(), "")
+	eachFormat(t, func(t *testing.T, r *scratchRoot) {
+		r.boot()
+		simtest.Holds(t, r.install(older), "/dev/char has no link to /dev/nvidiactl", "enable --now --no-reload gpud")
+		r.install(newer)
+		simtest.Equal(t, "with no daemon, systemd was told", r.told(), "")
 
-		m.start(service)
-		simtest.Holds(t, m.install(older), "can take the GPUs from running containers", "systemd is not reloaded")
-		simtest.Equal(t, "with no links, systemd was told", m.told(), "try-restart gpud.service")
+		r.start(service)
+		simtest.Holds(t, r.install(older), "can take the GPUs from running containers", "systemd is not reloaded")
+		simtest.Equal(t, "with no links, systemd was told", r.told(), "try-restart gpud.service")
 
-		m.linkDevices()
-		simtest.Equal(t, "it warns", strings.Contains(m.install(newer), "/dev/char"), false)
-		simtest.Equal(t, "with links, systemd was told", m.told(), "daemon-reload; try-restart gpud.service")
-		m.expect(true, enabled)
+		r.linkDevices()
+		simtest.Equal(t, "it warns", strings.Contains(r.install(newer), "/dev/char"), false)
+		simtest.Equal(t, "with links, systemd was told", r.told(), "daemon-reload; try-restart gpud.service")
+		r.expect(true, enabled)
 
-		m.remove("--remove")
-		simtest.Equal(t, "at removal, systemd was told", m.told(), "stop gpud.socket gpud.service")
+		r.remove("--remove")
+		simtest.Equal(t, "at removal, systemd was told", r.told(), "stop gpud.socket gpud.service")
 	})
 }
 
 func TestAManagerThatWouldReloadUnderContainersIsRefused(t *testing.T) {
-	eachFormat(t, func(t *testing.T, m *machine) {
-		m.boot()
-		m.write("run/fake/containers", "docker-0123.scope loaded active running\n")
-		if m.format != "rpm" {
-			m.install(older)
-			m.remove("--purge")
-			if m.format == "tarball" {
+	eachFormat(t, func(t *testing.T, r *scratchRoot) {
+		r.boot()
+		r.write("run/fake/containers", "docker-0123.scope loaded active running\n")
+		if r.format != "rpm" {
+			r.install(older)
+			r.remove("--purge")
+			if r.format == "tarball" {
 				return
 			}
-			m.write(reloads, "/usr/lib/systemd/system libc6/noawait\n")
+			r.write(reloads, "/usr/lib/systemd/system libc6/noawait\n")
 		}
-		m.refuses(m.installer(older), "Drain the node first")
-		m.expect(false, binary)
+		r.refuses(r.installer(older), "Drain the node first")
+		r.expect(false, binary)
 
-		allowed := m.installer(older)
+		allowed := r.installer(older)
 		allowed.Env = append(allowed.Env, "GPUD_ALLOW_RELOAD=1")
 		output(t, allowed)
-		m.refuses(m.remover("--remove"), "Drain the node first")
-		m.expect(true, binary)
+		r.refuses(r.remover("--remove"), "Drain the node first")
+		r.expect(true, binary)
 
-		m.linkDevices()
-		m.remove("--remove")
-		simtest.Equal(t, "systemd was reloaded", strings.Contains(m.told(), "reload"), false)
+		r.linkDevices()
+		r.remove("--remove")
+		simtest.Equal(t, "systemd was reloaded", strings.Contains(r.told(), "reload"), false)
 	})
 }
 
 const leptonBinary = "\x7fELF\x00path\tgithub.com/leptonai/gpud/cmd/gpud\n"
 
 func TestLeptonsGPUdIsLeftAlone(t *testing.T) {
-	eachFormat(t, func(t *testing.T, m *machine) {
+	eachFormat(t, func(t *testing.T, r *scratchRoot) {
 		const unit = "/etc/systemd/system/gpud.service"
 		theirs := map[string]string{
 			unit:                 "[Service]\nExecStart=/usr/local/bin/gpud run $FLAGS\n[Install]\nWantedBy=multi-user.target\n",
@@ -126,87 +126,87 @@ func TestLeptonsGPUdIsLeftAlone(t *testing.T) {
 			"var/lib/gpud/gpud.state": "state", "var/lib/gpud/packages/one/init.sh": "package", "var/log/gpud.log": "log",
 		}
 		for name, content := range theirs {
-			m.write(name, content)
+			r.write(name, content)
 		}
-		m.boot()
-		m.linkDevices()
-		m.start(unit)
+		r.boot()
+		r.linkDevices()
+		r.start(unit)
 
-		simtest.Holds(t, m.install(older), "leptonai/gpud is here too", "gpud-selftest")
-		simtest.Equal(t, "at install, systemd was told", m.told(), "")
+		simtest.Holds(t, r.install(older), "leptonai/gpud is here too", "gpud-selftest")
+		simtest.Equal(t, "at install, systemd was told", r.told(), "")
 
 		const ours = "/usr/share/gpud/systemd/gpud-selftest"
-		run(t, "systemctl", "--root="+m.root, "enable", ours+".socket")
-		m.start(ours + ".service")
-		simtest.Holds(t, read(t, m.path(ours+".service")), "\nRequires=gpud-selftest.socket\n", "\nEnvironment=GPUD_STATE_DIR=/var/lib/gpud-selftest\n")
-		m.write("var/lib/gpud-selftest/history.db", "")
-		m.install(newer)
-		simtest.Equal(t, "at an upgrade, systemd was told", m.told(), "daemon-reload; try-restart gpud-selftest.service")
+		run(t, "systemctl", "--root="+r.root, "enable", ours+".socket")
+		r.start(ours + ".service")
+		simtest.Holds(t, read(t, r.path(ours+".service")), "\nRequires=gpud-selftest.socket\n", "\nEnvironment=GPUD_STATE_DIR=/var/lib/gpud-selftest\n")
+		r.write("var/lib/gpud-selftest/history.db", "")
+		r.install(newer)
+		simtest.Equal(t, "at an upgrade, systemd was told", r.told(), "daemon-reload; try-restart gpud-selftest.service")
 
-		m.remove("--purge")
-		simtest.Equal(t, "at removal, systemd was told", m.told(), "stop gpud.socket; stop gpud-selftest.socket gpud-selftest.service")
-		simtest.Equal(t, "our links", run(t, "find", m.path("etc/systemd"), "-name", "gpud-selftest*"), "")
-		m.expect(m.format == "rpm", "var/lib/gpud-selftest")
-		m.expect(true, enabled)
+		r.remove("--purge")
+		simtest.Equal(t, "at removal, systemd was told", r.told(), "stop gpud.socket; stop gpud-selftest.socket gpud-selftest.service")
+		simtest.Equal(t, "our links", run(t, "find", r.path("etc/systemd"), "-name", "gpud-selftest*"), "")
+		r.expect(r.format == "rpm", "var/lib/gpud-selftest")
+		r.expect(true, enabled)
 		for name, content := range theirs {
-			simtest.Equal(t, name, read(t, m.path(name)), content)
+			simtest.Equal(t, name, read(t, r.path(name)), content)
 		}
 	})
 }
 
 func TestLeptonsDaemonIsLeftAloneThoughItsUnitFileIsGone(t *testing.T) {
-	m := newMachine(t, "deb")
-	m.boot()
-	m.write("run/fake/gpud.service", "ExecStart={ path=/usr/sbin/gpud ; argv[]=/usr/sbin/gpud run $FLAGS }\n")
-	m.install(older)
-	m.remove("--purge")
-	simtest.Equal(t, "systemd was told", m.told(), "stop gpud.socket")
+	r := newScratchRoot(t, "deb")
+	r.boot()
+	r.write("run/fake/gpud.service", "ExecStart={ path=/usr/sbin/gpud ; argv[]=/usr/sbin/gpud run $FLAGS }\n")
+	r.install(older)
+	r.remove("--purge")
+	simtest.Equal(t, "systemd was told", r.told(), "stop gpud.socket")
 }
 
 func TestLeptonsUnitStaysEnabledWithoutSystemd(t *testing.T) {
-	m := newMachine(t, "deb")
-	m.write("etc/systemd/system/gpud.service", "[Service]\nExecStart=/usr/sbin/gpud run\n[Install]\nWantedBy=multi-user.target\n")
-	m.start("/etc/systemd/system/gpud.service")
-	m.install(older)
-	m.remove("--purge")
-	m.expect(true, enabled)
+	r := newScratchRoot(t, "deb")
+	r.write("etc/systemd/system/gpud.service", "[Service]\nExecStart=/usr/sbin/gpud run\n[Install]\nWantedBy=multi-user.target\n")
+	r.start("/etc/systemd/system/gpud.service")
+	r.install(older)
+	r.remove("--purge")
+	r.expect(true, enabled)
 }
 
 func TestLeptonsBinaryIsNotOverwritten(t *testing.T) {
-	eachFormat(t, func(t *testing.T, m *machine) {
-		m.write(binary, leptonBinary)
-		m.refuses(m.installer(older), "would be overwritten")
-		simtest.Equal(t, binary, read(t, m.path(binary)), leptonBinary)
+	eachFormat(t, func(t *testing.T, r *scratchRoot) {
+		r.write(binary, leptonBinary)
+		r.refuses(r.installer(older), "would be overwritten")
+		simtest.Equal(t, binary, read(t, r.path(binary)), leptonBinary)
 	})
 }
 
 func TestTarballInstallsUnderDESTDIRButNotOverAPackage(t *testing.T) {
-	m := newMachine(t, "deb")
+	r := newScratchRoot(t, "deb")
 	installer := func(args ...string) *exec.Cmd {
-		return exec.CommandContext(t.Context(), "env", append([]string{"DESTDIR=" + m.root, unpack(t, newer, runtime.GOARCH, t.TempDir()) + "/install.sh"}, args...)...)
+		return exec.CommandContext(t.Context(), "env", append([]string{"DESTDIR=" + r.root, unpack(t, newer, runtime.GOARCH, t.TempDir()) + "/install.sh"}, args...)...)
 	}
-	m.refuses(installer("--remove"), "not installed")
-	m.refuses(installer("--prefix", "/opt"), "usage")
+	r.refuses(installer("--remove"), "not installed")
+	r.refuses(installer("--prefix", "/opt"), "usage")
 	output(t, installer())
-	m.expect(true, binary, settings, service)
+	r.expect(true, binary, settings, service)
 	output(t, installer("--purge"))
-	m.expect(false, binary, settings, service)
+	r.expect(false, binary, settings, service)
 
-	m.install(older)
-	m.refuses(installer(), "package manager")
+	r.install(older)
+	r.refuses(installer(), "package manager")
 }
 
 func TestTarballInstallsItsOwnFilesWhereverItLies(t *testing.T) {
-	m := newMachine(t, "tarball")
-	tree := strings.TrimPrefix(unpack(t, older, runtime.GOARCH, m.path("tmp")), m.root)
+	r := newScratchRoot(t, "tarball")
+	tree := strings.TrimPrefix(unpack(t, older, runtime.GOARCH, r.path("tmp")), r.root)
 	// As if unpacked into /usr/local, and on a noexec mount.
-	m.write(tree+"/bin/cat", "another's")
-	simtest.Check(t, os.Chmod(m.path(tree+"/bin/gpud"), 0o644))
-	output(t, m.command(tree+"/install.sh"))
-	simtest.Equal(t, "cat was overwritten", read(t, m.path("usr/bin/cat")) == "another's", false)
-	simtest.Equal(t, "the modes", run(t, "stat", "-c", "%a", m.path(binary), m.path(service)), "755\n644\n")
+	r.write(tree+"/bin/cat", "another's")
+	simtest.Check(t, os.Chmod(r.path(tree+"/bin/gpud"), 0o644))
+	output(t, r.command(tree+"/install.sh"))
+	simtest.Equal(t, "cat was overwritten", read(t, r.path("usr/bin/cat")) == "another's", false)
+	simtest.Equal(t, "the modes", run(t, "stat", "-c", "%a", r.path(binary), r.path(service)), "755\n644\n")
 
-	simtest.Check(t, os.Rename(m.path(tree+"/install.sh"), m.path("tmp/install.sh")))
-	m.refuses(m.command("/tmp/install.sh"), "Unpack the whole tarball")
-	m.expect(true, binary, service)
+	simtest.Check(t, os.Rename(r.path(tree+"/install.sh"), r.path("tmp/install.sh")))
+	r.refuses(r.command("/tmp/install.sh"), "Unpack the whole tarball")
+	r.expect(true, binary, service)
 }
