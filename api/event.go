@@ -76,6 +76,9 @@ type Event struct {
 	Code string `json:"code,omitempty"`
 	// Verdict is the new one, or that of a self-test.
 	Verdict Verdict `json:"verdict,omitempty"`
+	// User ran the test, or acknowledged the finding with this Note.
+	User string `json:"user,omitempty"`
+	Note string `json:"note,omitempty"`
 }
 
 // Explanation is what "gpud explain" prints for a log.

@@ -63,16 +63,32 @@ type Diagnosis struct {
 	ClearsOn []Remedy `json:"clears_on"`
 }
 
-// Finding is a fault of one card, or of the node.
+// ComponentKind says what a [Component] is. Kinds are added over time.
+type ComponentKind string
+
+// ComponentNVSwitch is named by its PCI address.
+const ComponentNVSwitch ComponentKind = "nvswitch"
+
+// Component is a part of the node that is not a GPU.
+type Component struct {
+	Kind ComponentKind `json:"kind"`
+	Name string        `json:"name"`
+}
+
+// Finding is a fault of one card, of the node, or of a component of the node.
 type Finding struct {
 	Diagnosis
 	Card
+	// Component is zero unless the finding is about one.
+	Component Component `json:"component,omitzero"`
 	// Count is how often it was seen.
 	Count     int                 `json:"count"`
 	FirstSeen Optional[time.Time] `json:"first_seen"`
 	LastSeen  Optional[time.Time] `json:"last_seen"`
 	// Evidence holds the first few log lines or readings. Escape it before showing it.
 	Evidence []string `json:"evidence"`
+	// Checks names those that found the GPU slow, and have not passed since.
+	Checks []string `json:"checks,omitempty"`
 	// Related lists the codes of lesser findings that belong to the same incident.
 	Related []string `json:"related,omitempty"`
 	// Recurrences counts the times that it was cleared and came back.

@@ -1,21 +1,32 @@
 package api
 
+import "time"
+
 // EventLogGap is Count records that the kernel overwrote before gpud read them.
 const EventLogGap EventKind = "log_gap"
 
 // Health is what "gpud status" prints.
 type Health struct {
+	// Schema, Version, Host, Time and Node are missing from what older releases give.
+	Schema  int       `json:"schema,omitempty"`
+	Version string    `json:"gpud_version,omitempty"`
+	Host    string    `json:"host,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	// Outcome is the worst of Node, Findings and GPUs.
 	Outcome
-	// Watched is set if a daemon gave this, and not one look, which knows nothing of the past.
+	// Node is the node's own outcome: that of its driver and its components, which holds
+	// whichever GPUs are chosen. A missing card counts in it only against --expect-gpus.
+	Node Outcome `json:"node,omitzero"`
+	// Watched is set if a daemon gave this, and not a local check, which knows nothing of the past.
 	Watched bool `json:"watched"`
-	// Findings are those of the node, and of no one GPU.
+	// Findings are those of the node, of its components, and of cards that the driver does not list.
 	Findings []Finding   `json:"findings"`
 	GPUs     []GPUHealth `json:"gpus"`
 	// NotWatched says what gpud cannot see, and why.
 	NotWatched []string `json:"not_watched"`
 	// Leases lists who holds GPUs, and then who waits for them.
 	Leases []Lease `json:"leases"`
-	// Notes are about gpud itself, such as a history that cannot be written.
+	// Notes are about gpud itself, such as a history that cannot be written, or about what --gpu left out.
 	Notes []string `json:"notes,omitempty"`
 }
 

@@ -7,7 +7,7 @@ const (
 	EventFindingRaised  EventKind = "finding_raised"
 	EventFindingCleared EventKind = "finding_cleared"
 	EventVerdictChanged EventKind = "verdict_changed"
-	// EventSelftest is a self-test or a burn that came to a verdict on one GPU.
+	// EventSelftest is a self-test, a burn or a bench that came to a verdict on one GPU.
 	EventSelftest EventKind = "selftest"
 )
 

@@ -31,21 +31,40 @@ type Outcome struct {
 	Detail  string  `json:"detail,omitempty"`
 }
 
-// Report is the result of a self-test or a burn.
+// RunKind says what ran on the GPUs.
+type RunKind string
+
+// The kinds of run.
+const (
+	RunSelftest RunKind = "selftest"
+	RunBurn     RunKind = "burn"
+	RunBench    RunKind = "bench"
+)
+
+// Report is the result of a self-test, a burn or a bench.
 type Report struct {
 	Schema  int       `json:"schema"`
 	Version string    `json:"gpud_version"`
 	Host    string    `json:"host"`
 	Time    time.Time `json:"time"`
+	// Kind and Node are missing from the reports of older releases.
+	Kind RunKind `json:"kind,omitempty"`
+	// Outcome is the worst of Node, Findings and GPUs.
 	Outcome
-	// Level is empty for a burn.
+	// Node is the node's own outcome, as in [Health].
+	Node Outcome `json:"node,omitzero"`
+	// Level is empty but for a self-test.
 	Level Level  `json:"level,omitempty"`
 	Seed  uint64 `json:"seed"`
 	// Injected marks a rehearsal, whose faults say nothing of the hardware.
 	Injected        bool        `json:"injected"`
 	DurationSeconds float64     `json:"duration_seconds"`
 	GPUs            []GPUReport `json:"gpus"`
-	Notes           []string    `json:"notes,omitempty"`
+	// Findings are those that stood against the node, and no GPU of this report.
+	Findings []Finding `json:"findings,omitempty"`
+	// Recorded is set if a daemon has taken the result into its history.
+	Recorded bool     `json:"recorded,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
 // GPUReport is one card's, or one MIG instance's, part of a [Report].

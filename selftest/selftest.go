@@ -9,9 +9,10 @@ package selftest
 
 import (
 	"context"
+	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -46,6 +47,6 @@ func Run(ctx context.Context, gpu api.UUID, options Options) (api.Report, error)
 	}
 	report := plan.NewReport()
 	report.GPUs = append(report.GPUs, checks.Run(ctx, gpu, plan, checks.Options{Shared: options.Shared, Progress: options.Progress}))
-	suite.Finish(&report)
+	health.JudgeRun(&report, time.Now())
 	return report, nil
 }

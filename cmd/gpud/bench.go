@@ -49,10 +49,14 @@ func runBench(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
+	source, err := sourceOf(c)
+	if err != nil {
+		return err
+	}
 
 	rows := map[api.UUID][]bench.Row{}
-	verdicts, err := node.Bench(ctx, node.Options{
-		GPUs: listOf(c, "gpu"), Plan: checks.Plan{Seed: seed, Only: only},
+	verdicts, err := node.Run(ctx, node.Options{
+		Kind: api.RunBench, Source: source, GPUs: listOf(c, "gpu"), Plan: checks.Plan{Seed: seed, Only: only},
 		Progress: func(gpu api.Identity, m worker.Message) { rows[gpu.UUID] = append(rows[gpu.UUID], *m.Row) },
 	})
 	if err != nil {
@@ -60,7 +64,7 @@ func runBench(c *cli.Context) error {
 	}
 	report := bench.NewReport(verdicts, rows)
 	if c.Bool("json") {
-		err = render.JSON(os.Stdout, report)
+		err = render.PrintableJSON(os.Stdout, report) // a finding's evidence may hold a process's name
 	} else {
 		err = render.Bench(os.Stdout, report)
 	}

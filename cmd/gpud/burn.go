@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -41,27 +42,27 @@ func runBurn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := burnAndHandOver(c.Context, listOf(c, "gpu"), seed, duration)
+	source, err := sourceOf(c)
+	if err != nil {
+		return err
+	}
+	report, err := burn(c.Context, source, listOf(c, "gpu"), seed, duration)
 	if err != nil {
 		return err
 	}
 	return printReport(c, report)
 }
 
-// burnAndHandOver shows its progress on standard error.
-func burnAndHandOver(ctx context.Context, gpus []string, seed uint64, duration time.Duration) (api.Report, error) {
+// burn shows its progress on standard error.
+func burn(ctx context.Context, source status.Source, gpus []string, seed uint64, duration time.Duration) (api.Report, error) {
 	// The extra minute is for starting the driver.
 	ctx, cancel := context.WithTimeout(ctx, duration+time.Minute)
 	defer cancel()
 
 	progress := render.NewBurnProgress(os.Stderr, duration)
-	report, err := node.Burn(ctx, node.Options{
-		GPUs: gpus, Plan: checks.Plan{Seed: seed},
+	defer progress.Clear()
+	return node.Run(ctx, node.Options{
+		Kind: api.RunBurn, Source: source, GPUs: gpus, Plan: checks.Plan{Seed: seed}, Duration: duration,
 		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
-	}, duration)
-	progress.Clear()
-	if err == nil {
-		handOver(ctx, report)
-	}
-	return report, err
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -92,15 +93,15 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 	if c.Bool("json") {
 		_ = render.JSONLine(os.Stdout, map[string]any{"error": api.Problem{Code: cmp.Or(errcode.Of(err), api.ReasonFailed), Message: err.Error()}}) // standard error has it too
 	}
-	return exitCode(exitStatus(err, nil))
+	return printError(err, plainText)
 }
 
 func eventFilter(ctx context.Context, daemon *client.Client, names []string) (func(api.Event) bool, error) {
-	h, err := status.FromDaemon(ctx, daemon) // also finds out, within a limit, whether the daemon answers
+	h, err := status.Remote(daemon).Health(ctx) // also finds out, within a limit, whether the daemon answers
 	if err != nil || len(names) == 0 {
 		return func(api.Event) bool { return true }, err
 	}
-	chosen, err := status.Choose(h, names)
+	chosen, err := health.Choose(h, names)
 	return func(e api.Event) bool { return chosen.Has(e.Card) }, err
 }
 

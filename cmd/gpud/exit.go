@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 )
 
@@ -41,12 +40,26 @@ func exitCodeOf(verdict api.Verdict, strict bool) exitCode {
 	}
 }
 
-// exitStatus reports an error that left a command with nothing else to report. The
-// arguments say in what form, since they may not have been parsed.
-func exitStatus(err error, args []string) int {
-	if s, ok := errors.AsType[exitCode](err); ok || err == nil {
-		return int(s)
+// exitStatus reports an error that left a command with nothing else to report.
+func exitStatus(err error, form outputForm) int {
+	code, isReported := errors.AsType[exitCode](err)
+	if err != nil && !isReported {
+		code = printError(err, form)
 	}
+	if form == shellCode && code != exitHealthy {
+		fmt.Println("false") // an eval of nothing would succeed
+	}
+	return int(code)
+}
+
+// errorJSON is an error as --json prints it.
+type errorJSON struct {
+	*api.Problem
+	// UnknownGPU is the name given to --gpu that no GPU answers to.
+	UnknownGPU string `json:"unknown_gpu,omitempty"`
+}
+
+func printError(err error, form outputForm) exitCode {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if _, isHelp := errors.AsType[cli.ExitCoder](err); isHelp {
 		problem = &api.Problem{Code: api.ReasonUsage, Message: strings.Replace(err.Error(), "No help topic for", "there is no help for", 1) + ". See 'gpud --help'."}
@@ -55,17 +68,21 @@ func exitStatus(err error, args []string) int {
 	}
 
 	outcome := errcode.Outcome(problem)
-	if joined := strings.Join(args, "="); strings.Contains(joined, "-format=nagios") {
+	switch form {
+	case nagiosLine:
 		line, code := render.Nagios(api.Report{Outcome: outcome})
 		fmt.Println(line)
-		return code
+		return exitCode(code)
+	case jsonObject:
+		printed := errorJSON{Problem: problem}
+		if unknown, ok := errors.AsType[*identity.UnknownGPUError](err); ok {
+			printed.UnknownGPU = unknown.Name
+		}
+		_ = render.JSON(os.Stdout, map[string]any{"error": printed}) // standard error has it too
 	}
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSuffix(arg, "=true") == "--json" || arg == "-json" }) {
-		_ = render.JSON(os.Stdout, map[string]any{"error": problem}) // standard error has it too
-	}
-	fmt.Fprintln(os.Stderr, "gpud:", format.Printable(problem.Message))
+	printNotes(problem.Message)
 	if problem.Code == api.ReasonUsage {
-		return int(exitUsage)
+		return exitUsage
 	}
-	return int(exitCodeOf(outcome.Verdict, false))
+	return exitCodeOf(outcome.Verdict, false)
 }

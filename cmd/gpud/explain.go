@@ -126,7 +126,7 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 		findings = health.AfterEvent(findings, event, overrides)
 	}
 	e := api.Explanation{
-		Verdict: health.Verdict(findings), Findings: health.Incidents(findings),
+		Verdict: health.OutcomeOf(findings...).Verdict, Findings: health.Incidents(findings),
 		Events: slices.DeleteFunc(log.Events, func(e api.Event) bool { return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded }),
 		Lines:  log.Lines, UnparsedLines: log.Unparsed, ForeignLines: log.Foreign,
 	}

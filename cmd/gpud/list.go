@@ -1,19 +1,17 @@
 package main
 
 import (
-	"context"
 	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/sensor"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
 )
 
 func listCommand() *cli.Command {
@@ -32,11 +30,12 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	list, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (api.List, error) { return daemon.GPUs(ctx) }, sensor.List)
+	readings, err := status.List(ctx, newClient(ctx))
+	warnIfDaemonStuck(readings.Origin, readings.DaemonErr)
 	if err != nil {
 		return err
 	}
-	sensor.ExcuseIfAllHung(list.GPUs)
+	list := readings.List
 	if list.GPUs, err = identity.Named(list.GPUs, listOf(c, "gpu")); err != nil {
 		return err
 	}
@@ -44,7 +43,7 @@ func runList(c *cli.Context) error {
 	worst := api.Outcome{Verdict: api.Healthy}
 	for _, g := range list.GPUs {
 		if g.Problem != nil {
-			worst = suite.Worst(worst, errcode.Outcome(g.Problem))
+			worst = health.Worst(worst, errcode.Outcome(g.Problem))
 		}
 	}
 	if c.Bool("json") {

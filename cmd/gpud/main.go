@@ -21,16 +21,18 @@ import (
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == worker.Command {
-		os.Exit(exitStatus(worker.Main(), nil))
+		os.Exit(exitStatus(worker.Main(), plainText))
 	}
 	timeLimits, err := limits.Parse(os.Getenv(limits.Variable))
 	if err != nil {
-		os.Exit(exitStatus(errcode.Usagef("%v.", err), os.Args))
+		os.Exit(exitStatus(errcode.Usagef("%v.", err), plainText))
 	}
 	// The first signal ends the work in good order. A second one ends the process.
 	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	os.Exit(exitStatus(newApp().RunContext(ctx, os.Args), os.Args))
+	app := newApp()
+	err = app.RunContext(ctx, os.Args)
+	os.Exit(exitStatus(err, outputFormOf(app, os.Args[1:])))
 }
 
 func newApp() *cli.App {

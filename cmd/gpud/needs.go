@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -10,12 +9,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/device"
-	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/sensor"
-	"github.com/gpud/gpud/internal/status"
 )
 
 const featureNames = "float16, bf16, tf32, fp8, tensor-cores, cooperative-launch, ecc"
@@ -32,13 +28,10 @@ func needFlags() []cli.Flag {
 }
 
 func requirementsOf(c *cli.Context) (node.Requirements, error) {
-	requirements := node.Requirements{GPUs: listOf(c, "gpu")}
-	settings, err := config.LoadIfPermitted(nil)
+	source, err := sourceOf(c)
+	requirements := node.Requirements{GPUs: listOf(c, "gpu"), Source: source}
 	if err != nil {
 		return requirements, err
-	}
-	requirements.Vet = func(ctx context.Context, seen func() sensor.View) node.Objector {
-		return status.Ask(ctx, &settings, seen).Objection
 	}
 	count, err := numberOf(c, "count", 16)
 	if err != nil || count.Valid && count.Value == 0 {

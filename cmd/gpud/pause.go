@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -39,7 +38,7 @@ func runPause(c *cli.Context) error {
 	asking, cancel := context.WithTimeout(c.Context, pause.Limit+status.AnswerLimit)
 	defer cancel()
 	state, err := newClient(c.Context).Pause(asking, duration)
-	if isUnanswered(err) {
+	if status.OriginAfter(err) != status.FromDaemon {
 		var holders pause.Holders
 		if holders, err = pause.Begin(c.Context, duration); err == nil {
 			state, err = holders.Wait(c.Context)
@@ -53,11 +52,6 @@ func runPause(c *cli.Context) error {
 		until = state.Until.Local().Format(time.DateTime)
 	}
 	return printPause(c, state, "Paused until "+until+". No gpud process holds a GPU.")
-}
-
-// isUnanswered reports whether no daemon runs, or the one that does is stuck.
-func isUnanswered(err error) bool {
-	return err != nil && (errcode.Of(err) == "" || errcode.Of(err) == api.ReasonNoDaemon)
 }
 
 func printPause(c *cli.Context, state api.Pause, text string) (err error) {

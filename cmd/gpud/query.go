@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -10,14 +9,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/render/query"
-	"github.com/gpud/gpud/internal/sensor"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/status"
 )
 
 const defaultFields = "index,name,memory.used,memory.total,utilization.gpu,temperature.gpu,power.draw"
@@ -38,12 +36,6 @@ func queryCommand() *cli.Command {
 		},
 		Action: runQuery,
 	}
-}
-
-// A reading is what a query has to choose from.
-type reading struct {
-	gpus    []api.GPU
-	samples api.Samples
 }
 
 func runQuery(c *cli.Context) error {
@@ -71,25 +63,16 @@ func runQuery(c *cli.Context) error {
 	}
 	defer cancel()
 
-	read, err := askOrLook(ctx, func(ctx context.Context, daemon *client.Client) (r reading, _ error) {
-		list, err := daemon.GPUs(ctx)
-		if r.gpus = list.GPUs; err == nil && q.IsLive() {
-			r.samples, err = daemon.Samples(ctx)
-		}
-		return r, err
-	}, func(ctx context.Context) (reading, error) {
-		view, err := sensor.Sample(ctx)
-		return reading{view.GPUs, api.Samples{GPUs: view.Samples}}, err
-	})
+	read, err := status.Values(ctx, newClient(ctx), q.IsLive())
+	warnIfDaemonStuck(read.Origin, read.DaemonErr)
 	if err != nil {
 		return err
 	}
-	sensor.ExcuseIfAllHung(read.gpus)
-	chosen, err := identity.Named(read.gpus, listOf(c, "gpu"))
+	chosen, err := identity.Named(read.GPUs, listOf(c, "gpu"))
 	if err != nil {
 		return err
 	}
-	rows := query.Rows(read.gpus, chosen, read.samples.GPUs)
+	rows := query.Rows(read.GPUs, chosen, read.Samples.GPUs)
 	if c.Bool("json") {
 		var objects []map[string]any
 		if objects, err = q.Objects(rows); err == nil {
@@ -98,7 +81,7 @@ func runQuery(c *cli.Context) error {
 	} else {
 		_, err = os.Stdout.WriteString(q.CSV(rows, format))
 	}
-	return afterPrinting(warnOfRows(rows, read.samples.PollIntervalSeconds), err)
+	return afterPrinting(warnOfRows(rows, read.Samples.PollIntervalSeconds), err)
 }
 
 // warnOfRows says what CSV has no room for, and returns the exit status.
@@ -108,7 +91,7 @@ func warnOfRows(rows []query.Row, pollSeconds float64) exitCode {
 	for _, r := range rows {
 		if problem := r.GPU.Problem; problem != nil {
 			fmt.Fprintf(os.Stderr, "gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
-			worst = suite.Worst(worst, errcode.Outcome(problem))
+			worst = health.Worst(worst, errcode.Outcome(problem))
 		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
 			fmt.Fprintf(os.Stderr, "gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
 		}

@@ -13,12 +13,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -36,7 +36,7 @@ func reportCommand() *cli.Command {
 			&cli.StringFlag{Name: "duration", Usage: "with --test, burn for `DURATION`", DefaultText: "1m"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `PATH`: a new file, a directory, or - for standard output", DefaultText: "the current directory"},
 			switchFlag("redact", "remove serial numbers, and the names of hosts, users and processes"),
-			gpuFlag(), seedFlag(), expectFlag(), timeoutFlag("1m for each look at the GPUs, and 5m for the self-test"), socketFlag(),
+			gpuFlag(), seedFlag(), expectFlag(), timeoutFlag("1m for each reading of the GPUs, and 5m for the self-test"), socketFlag(),
 			switchFlag("json", "print the report as one JSON object, too"),
 			switchFlag("strict", "exit 1 if degraded"),
 		},
@@ -115,9 +115,9 @@ func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
 
 func gatherReport(c *cli.Context) (*report.Data, error) {
 	expected, expectedErr := numberOf(c, "expect-gpus", 16)
-	lookLimit, limitErr := durationOf(c, "timeout", time.Minute)
-	settings, settingsErr := config.LoadIfPermitted(nil)
-	tests, testsErr := acceptanceTests(c)
+	readLimit, limitErr := durationOf(c, "timeout", time.Minute)
+	source, settingsErr := sourceOf(c)
+	tests, testsErr := acceptanceTests(c, source)
 	if err := cmp.Or(expectedErr, limitErr, settingsErr, testsErr); err != nil {
 		return nil, err
 	}
@@ -125,12 +125,12 @@ func gatherReport(c *cli.Context) (*report.Data, error) {
 		fmt.Fprintln(os.Stderr, "1/3 status")
 	}
 	return report.Gather(c.Context, report.Options{
-		Settings: &settings, GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), LookLimit: min(lookLimit, time.Minute), Tests: tests,
+		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, time.Minute), Tests: tests,
 	})
 }
 
 // acceptanceTests returns nil without --test.
-func acceptanceTests(c *cli.Context) (*report.Tests, error) {
+func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error) {
 	seed, seedErr := seedOf(c)
 	length, lengthErr := durationOf(c, "duration", time.Minute)
 	limit, limitErr := durationOf(c, "timeout", node.SelftestTimeout(api.Deep))
@@ -144,13 +144,11 @@ func acceptanceTests(c *cli.Context) (*report.Tests, error) {
 			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
 			ctx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
-			tested, err := node.Selftest(ctx, node.Options{GPUs: gpus, Plan: plan, Progress: showChecks()})
-			handOver(ctx, tested)
-			return tested, err
+			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Progress: showChecks()})
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
-			return burnAndHandOver(ctx, gpus, seed, length)
+			return burn(ctx, source, gpus, seed, length)
 		},
 	}, nil
 }

@@ -23,7 +23,7 @@ func runResume(c *cli.Context) error {
 	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
 	err := newClient(c.Context).Resume(asking)
-	if isUnanswered(err) {
+	if status.OriginAfter(err) != status.FromDaemon {
 		err = pause.End(c.Context)
 	}
 	if err != nil {

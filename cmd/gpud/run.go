@@ -100,7 +100,8 @@ func requestOf(c *cli.Context) (request node.Request, err error) {
 		return request, errcode.Usagef("run needs a command, as in 'gpud run -- python train.py'.")
 	}
 	// Every user can read a lease, and arguments may hold secrets.
-	request.Command, request.Selftest = filepath.Base(c.Args().First()), c.Bool("selftest")
+	request.Command = filepath.Base(c.Args().First())
+	request.Selftest = c.Bool("selftest")
 	request.Queued = func(why error) {
 		what := "for a self-test"
 		if request.Wait > 0 {
@@ -109,7 +110,6 @@ func requestOf(c *cli.Context) (request node.Request, err error) {
 		fmt.Fprintf(os.Stderr, "gpud: waiting %s: %v\n", what, why)
 	}
 	request.Tested = func(report api.Report) {
-		handOver(c.Context, report)
 		for _, g := range report.GPUs {
 			if g.Verdict != api.Healthy {
 				printNotes(fmt.Sprintf("self-test: %s is %s: %s", format.Label(g.Identity), g.Verdict, g.Detail))

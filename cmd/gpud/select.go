@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -31,22 +30,8 @@ func selectCommand() *cli.Command {
 			timeoutFlag("1m"),
 			socketFlag(), jsonFlag(),
 		),
-		OnUsageError: func(c *cli.Context, err error, sub bool) error { return failEval(badFlag(c, err, sub)) },
-		Before:       func(c *cli.Context) error { return failEval(prepare(c)) },
-		Action:       func(c *cli.Context) error { return failEval(runSelect(c)) },
+		Action: runSelect,
 	}
-}
-
-// failEval prints a command that fails, since an eval of nothing succeeds. The flags may not have been parsed.
-func failEval(err error) error {
-	has := func(flag string) bool {
-		return slices.Contains(os.Args, "--"+flag) || slices.Contains(os.Args, "-"+flag)
-	}
-	if err != nil && (has("export") || has("restore")) {
-		fmt.Println("false")
-		return exitCode(exitStatus(err, nil))
-	}
-	return err
 }
 
 func runSelect(c *cli.Context) error {

@@ -59,7 +59,13 @@ func runSelftest(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	report, err := selftestWithStanding(ctx, node.Options{GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value)})
+	source, err := sourceOf(c)
+	if err != nil {
+		return err
+	}
+	report, err := node.Run(ctx, node.Options{
+		Kind: api.RunSelftest, Source: source, GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value),
+	})
 	if err != nil {
 		return err
 	}

@@ -2,16 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/config"
-	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -42,21 +37,14 @@ func newClient(ctx context.Context) *client.Client {
 	return client.New(pause.Socket(ctx))
 }
 
-// askOrLook asks the daemon, and looks at the devices if it has no answer to give.
-func askOrLook[T any](ctx context.Context, ask func(context.Context, *client.Client) (T, error), look func(context.Context) (T, error)) (T, error) {
-	asking, cancel := context.WithTimeout(ctx, status.AnswerLimit)
-	defer cancel()
-	daemon := newClient(ctx)
-	defer daemon.Close()
-	value, err := ask(asking, daemon)
-	switch code := errcode.Of(err); {
-	case err == nil:
-		return value, nil
-	case code == api.ReasonNoDaemon, code == api.ReasonStarting:
-	case code == "", code == api.ReasonOverLimit:
-		fmt.Fprintln(os.Stderr, "gpud: reading the devices without the daemon:", format.Printable(err.Error()))
-	default:
-		return value, err
+// sourceOf returns where a command gets the node's status. With an error in the settings, it still reaches the daemon.
+func sourceOf(c *cli.Context) (status.Source, error) {
+	settings, err := config.LoadIfPermitted(nil)
+	return status.Source{Daemon: status.Remote(newClient(c.Context)), Settings: &settings, Warn: func(message string) { printNotes(message) }}, err
+}
+
+func warnIfDaemonStuck(origin status.Origin, err error) {
+	if origin == status.LocalDaemonStuck {
+		printNotes("reading the devices without the daemon: " + err.Error())
 	}
-	return look(ctx)
 }

@@ -9,7 +9,7 @@ import (
 	"io"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/health"
 )
 
 // holdsAcceptances knows the JSON of "gpud report", whose self-test would look like a report that breaks into another.
@@ -43,7 +43,7 @@ func (r *fileReader) acceptances(in io.Reader) error {
 			r.fleet.Skip(source, sentence(err.Error()))
 			continue
 		}
-		n.outcome = suite.Worst(n.outcome, saved.Outcome)
+		n.outcome = health.Worst(n.outcome, saved.Outcome)
 		if saved.Redacted {
 			n.Origin = Origin{source, source} // or all would be one node
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/health"
 )
 
 // Fleet gathers reports, and keeps of each only what is compared. Its zero value is ready for use.
@@ -102,16 +102,16 @@ func (r *Result) note(format string, args ...any) {
 func (r *Result) judge() {
 	worst := api.Outcome{Verdict: api.Healthy}
 	for _, f := range slices.Concat(r.Failures, r.DifferentBits, r.SlowOutliers) {
-		worst = suite.Worst(worst, f.Outcome)
+		worst = health.Worst(worst, f.Outcome)
 	}
 	for _, d := range r.Differences {
-		worst = suite.Worst(worst, api.Outcome{Verdict: d.Verdict, Reason: d.Reason})
+		worst = health.Worst(worst, api.Outcome{Verdict: d.Verdict, Reason: d.Reason})
 	}
 	if len(r.Unreadable) > 0 {
-		worst = suite.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: reasonUnreadable})
+		worst = health.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: reasonUnreadable})
 	}
 	if r.NodeCount == 0 {
-		worst = suite.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested})
+		worst = health.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested})
 	}
 	r.Verdict, r.Reason = worst.Verdict, worst.Reason
 	if !slices.Contains([]api.Verdict{api.Healthy, api.Degraded, api.Unhealthy}, r.Verdict) {

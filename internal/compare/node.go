@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -117,17 +117,18 @@ func (n *node) finding(g *gpu, o api.Outcome) Finding {
 
 // failures names a fault of the node's own once, and not again for each GPU that met it.
 func (n *node) failures() (found []Finding) {
-	explained := n.outcome.Verdict == api.Healthy
+	var outcomes []health.GPUOutcome
 	for i := range n.gpus {
 		g := &n.gpus[i]
+		outcomes = append(outcomes, health.GPUOutcome{Identity: g.Identity, Outcome: g.outcome})
 		if g.outcome.Verdict == api.Healthy || errcode.IsNodeWide(g.outcome.Reason) && g.outcome.Reason == n.outcome.Reason {
 			continue
 		}
 		found = append(found, n.finding(g, g.outcome))
-		explained = explained || g.outcome.Verdict == n.outcome.Verdict && strings.HasSuffix(n.outcome.Detail, g.outcome.Detail)
 	}
-	if !explained {
-		found = append(found, Finding{Origin: n.Origin, Outcome: n.outcome})
+	// Whatever the GPUs do not account for is the node's, whichever release wrote the report.
+	if own := health.RestoreNode(n.outcome, api.Outcome{}, nil, outcomes); own.Verdict != api.Healthy {
+		found = append(found, Finding{Origin: n.Origin, Outcome: own})
 	}
 	return found
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,17 +17,21 @@ func newEvent(kind api.EventKind, card api.Card, when time.Time, message string)
 	return api.Event{Kind: kind, Card: card, Count: 1, FirstSeen: api.Some(when), LastSeen: api.Some(when), Message: message}
 }
 
-func selftestEvent(report api.Report, g api.GPUReport, by string) api.Event {
-	test := "burn"
-	if report.Level != "" {
+// byTheDaemon stands in the place of a user's name for a scheduled test.
+const byTheDaemon = "the daemon"
+
+func selftestEvent(report api.Report, g api.GPUReport, user string) api.Event {
+	test := string(report.Kind)
+	if report.Kind == api.RunSelftest {
 		test = string(report.Level) + " test"
 	}
-	message := fmt.Sprintf("%s: %s by %s, seed %d", g.Verdict, test, by, report.Seed)
+	message := fmt.Sprintf("%s: %s by %s, seed %d", g.Verdict, test, cmp.Or(user, byTheDaemon), report.Seed)
 	if g.Detail != "" {
 		message += ": " + g.Detail
 	}
 	e := newEvent(api.EventSelftest, identity.CardOf(g.Identity), time.Now(), message)
 	e.Verdict = g.Verdict
+	e.User = user
 	return e
 }
 
@@ -36,10 +41,11 @@ func findingEvents(before, after []api.Finding, now time.Time) (events []api.Eve
 		if f.Severity == api.SeverityInfo && strings.Contains(f.Code, "xid_") {
 			continue // the Xid's own event says as much
 		}
-		add := func(kind api.EventKind, message string) {
+		add := func(kind api.EventKind, message string) *api.Event {
 			e := newEvent(kind, f.Card, now, message)
 			e.Code = f.Code
 			events = append(events, e)
+			return &events[len(events)-1]
 		}
 		isNew := i >= len(before)
 		if isNew || before[i].Severity != f.Severity || before[i].Action != f.Action {
@@ -53,7 +59,8 @@ func findingEvents(before, after []api.Finding, now time.Time) (events []api.Eve
 			if how.Note != "" {
 				message += ": " + how.Note
 			}
-			add(api.EventFindingCleared, message)
+			e := add(api.EventFindingCleared, message)
+			e.User, e.Note = how.User, how.Note
 		}
 	}
 	return events
@@ -76,7 +83,8 @@ func compareVerdicts(before map[api.UUID]api.Verdict, h api.Health) (after map[a
 			compare(g.UUID, g.Outcome)
 		}
 	}
-	if compare("", h.Outcome); changes == nil {
+	compare("", h.Outcome)
+	if changes == nil {
 		return before, nil
 	}
 	after = map[api.UUID]api.Verdict{}
@@ -94,7 +102,8 @@ func verdictEvents(changes []api.VerdictChange, h api.Health, now time.Time) (ev
 			card, o = identity.CardOf(h.GPUs[i].Identity), h.GPUs[i].Outcome
 		}
 		e := newEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
-		if e.Verdict = c.To; o.Reason != "" {
+		e.Verdict = c.To
+		if o.Reason != "" {
 			e.Message += " (" + string(o.Reason) + ")"
 		}
 		events = append(events, e)

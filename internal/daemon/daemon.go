@@ -49,6 +49,8 @@ type daemon struct {
 	changes chan api.VerdictChanges
 	// driverChecks asks for the driver to be checked now.
 	driverChecks chan struct{}
+	// awaitedDriverChecks does too, and takes a channel to close when the result is known.
+	awaitedDriverChecks chan chan struct{}
 
 	// ctx ends when the daemon is told to stop.
 	ctx context.Context
@@ -87,7 +89,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	d := &daemon{
 		flags: flags, limits: limits.Of(ctx), ctx: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
 		schedule: schedule{cards: map[api.UUID]*cardTimes{}, retests: map[api.UUID]checks.Plan{}},
-		changes:  make(chan api.VerdictChanges, hookRoom), driverChecks: make(chan struct{}, 1),
+		changes:  make(chan api.VerdictChanges, hookRoom), driverChecks: make(chan struct{}, 1), awaitedDriverChecks: make(chan chan struct{}),
 	}
 	d.log = newLogger(os.Stderr, d.logLevel)
 	d.settings.Store(&settings)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -26,7 +27,7 @@ func (d *daemon) settledHealth() api.Health {
 
 func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {
 	h := d.settledHealth()
-	status.AddLeases(&h)
+	status.Complete(&h)
 	writeJSON(w, http.StatusOK, encode(h))
 	return nil
 }
@@ -43,7 +44,7 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 		return errcode.Usagef("the note has %d bytes. Keep it to %d.", len(request.Note), noteLimit)
 	}
 	h := d.settledHealth()
-	cards, err := status.Choose(h, request.GPUs)
+	cards, err := health.Choose(h, request.GPUs)
 	if err != nil && problemOf(err).Code != api.ReasonUsage {
 		return refusal{http.StatusServiceUnavailable, problemOf(err)}
 	} else if err != nil {
@@ -51,10 +52,7 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	// An incident is shown under one code, and is cleared as a whole.
-	incidents := slices.Clone(h.Findings)
-	for _, g := range h.GPUs {
-		incidents = append(incidents, g.Findings...)
-	}
+	incidents := health.AllFindings(h)
 	answer, err := d.tracker.acknowledge(func(f *api.Finding) bool {
 		hasCode := len(request.Codes) == 0 || slices.Contains(request.Codes, f.Code) || slices.ContainsFunc(incidents, func(i api.Finding) bool {
 			return slices.Contains(request.Codes, i.Code) && slices.Contains(i.Related, f.Code) && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)

@@ -57,7 +57,7 @@ func (d *daemon) runHooks(ctx context.Context) {
 func (d *daemon) runHook(ctx context.Context, command []string, changes api.VerdictChanges) {
 	ctx, cancel := context.WithTimeout(ctx, hookLimit)
 	defer cancel()
-	status.AddLeases(&changes.Health)
+	status.Complete(&changes.Health)
 	var output firstBytes
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encode(changes)), &output, &output

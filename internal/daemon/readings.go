@@ -43,7 +43,7 @@ func (s *readings) update(view sensor.View) {
 func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duration) health.Snapshot {
 	if time.Since(s.hostRead) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
-		if now := status.Surroundings(); now.BootID != "" || s.hostState.BootID == "" {
+		if now := status.HostSnapshot(); now.BootID != "" || s.hostState.BootID == "" {
 			s.hostState, s.hostRead = now, time.Now()
 		}
 	}

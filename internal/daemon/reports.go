@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -9,24 +11,48 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 const reportsPath = "/v1/reports"
 
-// onReport hears of each self-test, whoever ran it. It reports whether any of it was recorded.
-func (d *daemon) onReport(report api.Report, by string) bool {
+// source is where the daemon's own runs get their status, and record their results. user is empty for a scheduled one.
+func (d *daemon) source(user string) status.Source {
+	return status.Source{Daemon: inProcess{d, user}, Settings: d.settings.Load()}
+}
+
+// inProcess is the daemon as a [status.Daemon].
+type inProcess struct {
+	daemon *daemon
+	user   string
+}
+
+func (p inProcess) Health(context.Context) (api.Health, error) {
+	return p.daemon.tracker.latest(), nil
+}
+
+func (p inProcess) Record(ctx context.Context, report api.Report) (api.Receipt, error) {
+	return p.daemon.record(ctx, report, p.user), nil
+}
+
+// record takes the report of each run, whoever made it.
+func (d *daemon) record(ctx context.Context, report api.Report, user string) api.Receipt {
 	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
-		zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed), zap.Bool("injected", report.Injected), zap.String("by", by))
-	if errcode.IsNodeWide(report.Reason) {
+		zap.String("kind", string(report.Kind)), zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed),
+		zap.Bool("injected", report.Injected), zap.String("by", cmp.Or(user, byTheDaemon)))
+	report.GPUs = d.relevantParts(report)
+	report.Findings = nil
+	if len(report.GPUs) > 0 {
+		d.tracker.addReport(report, user)
+	}
+	isConfirmed := d.confirmDriver(ctx, report)
+	if errcode.IsNodeWide(report.Node.Reason) && !isDriverFault(report.Node.Reason) {
 		wake(d.driverChecks)
 	}
-	if report.GPUs = d.relevantParts(report); len(report.GPUs) == 0 {
-		return false
-	}
-	d.tracker.addReport(report, by)
-	return true
+	return api.Receipt{Recorded: len(report.GPUs) > 0 || isConfirmed}
 }
 
 // relevantParts returns the parts of a report that say something of this node's cards, each under its card's identity.
@@ -37,9 +63,12 @@ func (d *daemon) relevantParts(report api.Report) (parts []api.GPUReport) {
 	// A daemon that has yet to see a card cannot tell whose the report is, and must not lose a failure.
 	known := d.tracker.latest().GPUs
 	for _, g := range report.GPUs {
-		g.UUID, g.ParentUUID, g.Burn, g.Findings = identity.CardOf(g.Identity).UUID, "", nil, nil
+		g.UUID = identity.CardOf(g.Identity).UUID
+		g.ParentUUID = ""
+		g.Burn = nil
+		g.Findings = nil
 		isOurs := len(known) == 0 || slices.ContainsFunc(known, func(k api.GPUHealth) bool { return k.UUID == g.UUID })
-		if g.UUID != "" && isOurs && !wasDeferred(g.Reason) {
+		if g.UUID != "" && isOurs && !errcode.IsDeferred(g.Reason) {
 			parts = append(parts, g)
 		}
 	}
@@ -49,7 +78,7 @@ func (d *daemon) relevantParts(report api.Report) (parts []api.GPUReport) {
 func (d *daemon) postReport(w http.ResponseWriter, r *http.Request) error {
 	report, err := readReport(w, r)
 	if err == nil {
-		writeJSON(w, http.StatusOK, encode(api.Receipt{Recorded: d.onReport(report, peerOf(r).name())}))
+		writeJSON(w, http.StatusOK, encode(d.record(r.Context(), report, peerOf(r).name())))
 	}
 	return err
 }
@@ -63,6 +92,7 @@ func readReport(w http.ResponseWriter, r *http.Request) (report api.Report, err 
 	if json.Unmarshal(data, &report) != nil || report.Schema != 1 || report.Verdict == "" || report.Time.IsZero() {
 		return report, errcode.Usagef("the body is no report. Send what 'gpud selftest --json' prints.")
 	}
+	health.RestoreRun(&report)
 	return report, nil
 }
 
@@ -70,7 +100,11 @@ func readReport(w http.ResponseWriter, r *http.Request) (report api.Report, err 
 // repeat what failed. It returns what to add to the refusal.
 func (d *daemon) retestFailures(w http.ResponseWriter, r *http.Request) string {
 	report, err := readReport(w, r)
-	if err != nil || d.settings.Load().SelftestInterval.Duration == 0 {
+	if err != nil {
+		return ""
+	}
+	d.confirmDriver(r.Context(), report)
+	if d.settings.Load().SelftestInterval.Duration == 0 {
 		return ""
 	}
 	var next string

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/sensor"
@@ -74,7 +75,8 @@ func (d *daemon) runSchedule(ctx context.Context) {
 		for _, uuid := range d.freeCards() {
 			t := d.schedule.cards[uuid]
 			if plan, ok := d.schedule.retestOf(uuid); ok && time.Since(t.retested) >= retestEvery {
-				if d.runScheduledTest(ctx, plan, uuid); t.refused.IsZero() {
+				d.runScheduledTest(ctx, plan, uuid)
+				if t.refused.IsZero() {
 					t.retested = time.Now()
 					d.schedule.dropRetest(uuid)
 				}
@@ -124,13 +126,13 @@ func (d *daemon) freeCards() (free []api.UUID) {
 
 // runScheduledTest stays out of the queue of tests. Its lease gives way to any that comes.
 func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards ...api.UUID) {
-	options := node.Options{Plan: plan, Scheduled: true}
+	options := node.Options{Kind: api.RunSelftest, Source: d.source(""), Plan: plan, Scheduled: true}
 	for _, uuid := range cards {
 		options.GPUs = append(options.GPUs, string(uuid))
 	}
 	testing, cancel := context.WithTimeout(ctx, node.SelftestTimeout(plan.Level))
 	defer cancel()
-	report, err := node.Selftest(testing, options)
+	report, err := node.Run(testing, options)
 	if err != nil && len(cards) > 1 {
 		// One card that CUDA_VISIBLE_DEVICES hides must not keep the others untested.
 		for _, uuid := range cards {
@@ -145,20 +147,15 @@ func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards .
 	now := time.Now()
 	for _, uuid := range cards {
 		t := d.schedule.cards[uuid]
-		t.ended, t.refused = now, time.Time{}
-		isRefusal := func(g api.GPUReport) bool { return identity.CardOf(g.Identity).UUID == uuid && wasDeferred(g.Reason) }
-		if report.Reason == api.ReasonStarting || report.Reason == api.ReasonPaused || slices.ContainsFunc(report.GPUs, isRefusal) {
+		t.ended = now
+		t.refused = time.Time{}
+		isRefusal := func(g api.GPUReport) bool {
+			return identity.CardOf(g.Identity).UUID == uuid && errcode.IsDeferred(g.Reason)
+		}
+		if report.Node.Reason == api.ReasonStarting || report.Node.Reason == api.ReasonPaused || slices.ContainsFunc(report.GPUs, isRefusal) {
 			t.busy, t.refused = now, now
 		} else {
 			t.tested = now
 		}
 	}
-	if slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return !wasDeferred(g.Reason) }) {
-		d.onReport(report, "the daemon")
-	}
-}
-
-// wasDeferred reports whether a test gave way or never began, and so says nothing of the card.
-func wasDeferred(reason api.Reason) bool {
-	return reason == api.ReasonBusy || reason == api.ReasonInterrupted || reason == api.ReasonPaused
 }

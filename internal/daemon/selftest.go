@@ -10,7 +10,6 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -37,6 +36,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	options.Source = d.source(peerOf(r).name())
 	options.ForOrdinaryUser = peerOf(r).uid != 0
 	if problem := pause.Problem(r.Context()); problem != nil {
 		return refusal{http.StatusServiceUnavailable, problem}
@@ -53,7 +53,7 @@ func (d *daemon) postSelftest(w http.ResponseWriter, r *http.Request) error {
 	lines := make(chan api.SelftestProgress, progressRoom)
 	go func() {
 		defer close(lines)
-		if report, err := d.selftest(ctx, options, timeout, peerOf(r).name(), func(p api.SelftestProgress) { lines <- p }); err != nil {
+		if report, err := d.selftest(ctx, options, timeout, func(p api.SelftestProgress) { lines <- p }); err != nil {
 			lines <- api.SelftestProgress{Error: problemOf(err)}
 		} else {
 			lines <- api.SelftestProgress{Report: &report}
@@ -79,7 +79,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 	if r.ExpectGPUs < 0 {
 		return options, 0, errcode.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
 	}
-	options = node.Options{GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
+	options = node.Options{Kind: api.RunSelftest, GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
 	if options.Plan, err = checks.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
 		return options, 0, err
 	}
@@ -93,7 +93,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 }
 
 // selftest waits for its turn, and then tests for at most timeout.
-func (d *daemon) selftest(ctx context.Context, options node.Options, timeout time.Duration, by string, progress func(api.SelftestProgress)) (api.Report, error) {
+func (d *daemon) selftest(ctx context.Context, options node.Options, timeout time.Duration, progress func(api.SelftestProgress)) (api.Report, error) {
 	select {
 	case d.tests.turn <- struct{}{}:
 	default:
@@ -113,11 +113,5 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 			progress(api.SelftestProgress{GPU: &gpu, Check: m.Check})
 		}
 	}
-	report, err := node.Selftest(ctx, options)
-	if err == nil {
-		before := status.Known{d.tracker.latest()}
-		d.onReport(report, by)
-		before.CountIn(&report)
-	}
-	return report, err
+	return node.Run(ctx, options)
 }

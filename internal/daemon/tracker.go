@@ -47,7 +47,8 @@ func newTracker(d *daemon) *tracker {
 		daemon: d, store: history.Open(d.settings.Load().StateDir.Path),
 		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
 	}
-	t.state, t.ledger = t.store.State(), restoreLedger(t.store)
+	t.state = t.store.State()
+	t.ledger = restoreLedger(t.store)
 	t.readings.update(sensor.View{Problem: errStarting})
 	first := t.toPublish()
 	if was, is := t.state.Cursor.BootID, first.snapshot.BootID; was != "" && is != "" && was != is {
@@ -95,7 +96,8 @@ func (t *tracker) followLog(ctx context.Context) {
 		from := t.state.Cursor
 		t.mutex.Unlock()
 		backlog, err := kernlog.ReadOnce(from)
-		if t.onLog(backlog, err); err == nil {
+		t.onLog(backlog, err)
+		if err == nil {
 			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next look says why it ended
 		}
 		select {
@@ -126,7 +128,9 @@ func (t *tracker) onLog(batch kernlog.Batch, err error) {
 	if !t.caughtUp {
 		t.state.UnpairedXids = t.state.UnpairedXids.Resumed(batch.Events, time.Now())
 	}
-	t.state.Cursor, t.logErr, t.caughtUp = batch.Cursor, err, true
+	t.state.Cursor = batch.Cursor
+	t.logErr = err
+	t.caughtUp = true
 	c := t.applyEvents(batch.Events, false)
 	c.mustSave = c.mustSave || before.Cursor.BootID != batch.Cursor.BootID
 	t.commit(before, c)
@@ -172,7 +176,8 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 			c.mustSave = c.mustSave || !fromNVML && !t.floods.isHolding() // or a restart would read the line again
 			continue
 		}
-		if counted = append(counted, event); !t.floods.hold(event, now) {
+		counted = append(counted, event)
+		if !t.floods.hold(event, now) {
 			c.events = append(c.events, event)
 		}
 	}
@@ -180,23 +185,25 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 	return c
 }
 
-func (t *tracker) addReport(report api.Report, by string) {
+func (t *tracker) addReport(report api.Report, user string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	now := time.Now().UTC()
 	if report.Time.After(now) {
 		report.Time = now
 	}
-	before, c := t.state, change{reports: []api.Report{report}}
-	t.state.Findings, t.state.Tested = health.AfterReport(slices.Clone(before.Findings), report), map[api.UUID]time.Time{}
+	before := t.state
+	c := change{reports: []api.Report{report}}
+	t.state.Findings = health.AfterReport(slices.Clone(before.Findings), report)
+	t.state.Tested = map[api.UUID]time.Time{}
 	maps.Copy(t.state.Tested, before.Tested)
 	t.ledger = t.ledger.WithReport(report, now)
 	for _, g := range report.GPUs {
 		isLatest := report.Time.After(before.Tested[g.UUID]) || before.Tested[g.UUID].After(now)
-		if report.Level != "" && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
+		if report.Kind == api.RunSelftest && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
 			t.state.Tested[g.UUID] = report.Time
 		}
-		c.events = append(c.events, selftestEvent(report, g, by))
+		c.events = append(c.events, selftestEvent(report, g, user))
 	}
 	t.commit(before, c)
 }
@@ -204,8 +211,11 @@ func (t *tracker) addReport(report api.Report, by string) {
 func (t *tracker) setDriverProblem(problem *api.Problem) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.readings.driverChecked, t.readings.driverProblem = true, problem
-	wake(t.inbox.arrived)
+	t.readings.driverChecked = true
+	t.readings.driverProblem = problem
+	if t.caughtUp {
+		t.commit(t.state, change{})
+	}
 }
 
 // acknowledge returns those of the chosen findings that it cleared, and those that stand all the same.

@@ -28,9 +28,9 @@ func IsHang(reason api.Reason) bool {
 	return reason == api.ReasonGPUHung || reason == api.ReasonDriverHung
 }
 
-// DriverHung is what a card's hang becomes once all the node's cards have hung.
-func DriverHung(hang string) *api.Problem {
-	return &api.Problem{Code: api.ReasonDriverHung, Message: "no GPU answers, so the driver may be at fault: " + hang}
+// IsDeferred reports whether a test gave way or never began, and so says nothing of the card.
+func IsDeferred(reason api.Reason) bool {
+	return reason == api.ReasonBusy || reason == api.ReasonInterrupted || reason == api.ReasonPaused
 }
 
 // Outcome gives the verdict that a problem calls for.

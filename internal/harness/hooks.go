@@ -17,11 +17,13 @@ type Hooks struct {
 	// TakeBus waits until no other test is timing copies to the host. If it gives
 	// up waiting, alone is false.
 	TakeBus func() (release func(), alone bool)
+	// Xids gets those that NVML reported during the test. If it is nil, nothing listens for them.
+	Xids func([]api.Event)
 }
 
 type hooksKey struct{}
 
-// WithHooks returns a context that carries hooks, none of them nil.
+// WithHooks returns a context that carries hooks. Only Xids may be nil.
 func WithHooks(ctx context.Context, hooks Hooks) context.Context {
 	return context.WithValue(ctx, hooksKey{}, hooks)
 }
@@ -31,5 +33,5 @@ func HooksOf(ctx context.Context) Hooks {
 	if hooks, ok := ctx.Value(hooksKey{}).(Hooks); ok {
 		return hooks
 	}
-	return Hooks{func(string, bool) {}, func(api.Check) {}, func() (func(), bool) { return func() {}, true }}
+	return Hooks{Step: func(string, bool) {}, Failing: func(api.Check) {}, TakeBus: func() (func(), bool) { return func() {}, true }}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/identity"
 )
@@ -81,16 +80,18 @@ func (s *Snapshot) identifyUnnamed(cards []card) {
 	}
 }
 
-// excuse takes the blame off cards whose trouble is this process's, or the driver's.
+// excuse takes the blame off cards whose problem is this process's, or the driver's.
 func (s *Snapshot) excuse(cards []card) {
-	allHung := !slices.ContainsFunc(cards, func(c card) bool { return !hasCode(c.Problem, api.ReasonGPUHung, api.ReasonDriverHung) })
-	for i := range cards {
-		switch c := &cards[i]; {
-		case s.LockedOut && hasCode(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU):
-			c.Problem = &lockedOut
-		case allHung:
-			c.Problem = errcode.DriverHung(c.Problem.Message)
+	problems := make([]*api.Problem, len(cards))
+	for i, c := range cards {
+		problems[i] = c.Problem
+		if s.LockedOut && hasCode(c.Problem, api.ReasonGPULost, api.ReasonDriverError, api.ReasonNoGPU) {
+			problems[i] = &lockedOut
 		}
+	}
+	ExcuseIfAllHung(problems)
+	for i := range cards {
+		cards[i].Problem = problems[i]
 	}
 }
 
@@ -100,13 +101,15 @@ var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may n
 // unclaimedSlots lists the GPUs on the bus that the driver should have, and that are none of the cards.
 // It lists none if a card that answers is not on the bus, for then the two cannot be compared.
 func (s *Snapshot) unclaimedSlots(cards []card) (slots []host.PCIDevice) {
-	onBus, claimed := map[api.Optional[string]]bool{}, map[api.Optional[string]]bool{}
+	onBus := map[api.Optional[string]]bool{}
+	claimed := map[api.Optional[string]]bool{}
 	for _, d := range s.PCIDevices {
 		onBus[identity.PCIPrefix(d.Address)] = true
 	}
 	for i := range cards {
 		slot := cards[i].ref().PCIPrefix
-		if claimed[slot] = slot.Valid; cards[i].Problem == nil && !onBus[slot] {
+		claimed[slot] = slot.Valid
+		if cards[i].Problem == nil && !onBus[slot] {
 			return nil
 		}
 	}

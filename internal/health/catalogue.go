@@ -33,6 +33,7 @@ const (
 	codeBriefSlowdown     = "brief_slowdown"
 	codeReplays           = "pcie_replay_rate"
 	codeNVLinkDown        = "nvlink_down"
+	codeFabricDegraded    = "fabric_degraded"
 	codeUnownedMemory     = "unowned_memory"
 	codeSlow              = string(api.ReasonSlow)
 	codeClientMismatch    = "client_mismatch"
@@ -86,6 +87,7 @@ var catalogue = [...]rule{
 	{codeBriefSlowdown, byRecovery | byReboot, debounce{toClear: sustained}, entry{info, hardware, watch, "", "the hardware lowered the clocks", ""}},
 	{codeReplays, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "the PCIe link resends packets at a high rate", "Check the card's seating, and any riser."}},
 	{codeNVLinkDown, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, hardware, resetGPU, inspect, "an NVLink is down", "The cause may be at the link's far end."}},
+	{codeFabricDegraded, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "the GPU is outside the NVSwitch fabric that the others have joined", "Its NVLinks may be down. See Fabric Manager's log."}},
 	{codeNoMIGInstances, byRecovery | byReboot, debounce{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
 	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, debounce{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
 	{string(api.EventInitFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
@@ -100,22 +102,31 @@ var catalogue = [...]rule{
 	{codeClientMismatch, byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},
 }
 
+// Codes lists those of all findings but Xids and SXids.
+func Codes() []string {
+	codes := make([]string, len(catalogue))
+	for i, r := range catalogue {
+		codes[i] = r.code
+	}
+	return codes
+}
+
 // ruleOf takes only the codes above.
 func ruleOf(code string) rule {
-	return catalogue[slices.IndexFunc(catalogue[:], func(k rule) bool { return k.code == code })]
+	return catalogue[slices.IndexFunc(catalogue[:], func(r rule) bool { return r.code == code })]
 }
 
 // after is the diagnosis of a fault that has come back so many times.
-func (k rule) after(recurrences int) api.Diagnosis {
-	d := k.escalated(recurrences).diagnosis(k.code)
+func (r rule) after(recurrences int) api.Diagnosis {
+	d := r.escalated(recurrences).diagnosis(r.code)
 	d.ClearsOn = nil
 	for bit, remedy := range []api.Remedy{api.RemedyRecovery, api.RemedyReset, api.RemedyReboot, api.RemedyAck} {
-		if k.clearsOn&(1<<bit) != 0 {
+		if r.clearsOn&(1<<bit) != 0 {
 			d.ClearsOn = append(d.ClearsOn, remedy)
 		}
 	}
-	if k.code == codeFabricNotReady {
-		d.Advice = "Drain the node. " + k.hint // no GPU needs inspecting
+	if r.code == codeFabricNotReady {
+		d.Advice = "Drain the node. " + r.hint // no GPU needs inspecting
 	}
 	return d
 }

@@ -34,7 +34,7 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 	case api.EventXid:
 		return codeOfXid(event.Xid.Value), diagnoseXid(event, count, overrides)
 	case api.EventSXid:
-		return fmt.Sprint("sxid_", event.SXid.Value), diagnoseSXid(event)
+		return fmt.Sprint(sxidPrefix, event.SXid.Value), diagnoseSXid(event)
 	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU:
 		return string(event.Kind), ruleOf(string(event.Kind)).entry
 	case api.EventVersionMismatch:
@@ -44,6 +44,12 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 		return codeClientMismatch, e
 	}
 	return "", e
+}
+
+const sxidPrefix = "sxid_"
+
+func nvSwitchAt(card api.Card) api.Component {
+	return api.Component{Kind: api.ComponentNVSwitch, Name: card.PCIPrefix.Value}
 }
 
 func codeOfXid(xid int) string {
@@ -77,7 +83,8 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 		} else if severity == info && stronger(e.action, restartJob) {
 			e.action = watch
 		}
-		e.severity, e.hint = severity, "The configuration sets this severity."
+		e.severity = severity
+		e.hint = "The configuration sets this severity."
 	}
 	e.summary = fmt.Sprintf("Xid %d: %s", xid, e.summary)
 	return e

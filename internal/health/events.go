@@ -34,7 +34,11 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		return findings
 	}
 	findings, f := findOrAdd(findings, code, event.Card, event.FirstSeen)
-	f.Count, f.LastSeen = f.Count+event.Count, event.LastSeen
+	f.Count += event.Count
+	f.LastSeen = event.LastSeen
+	if event.Kind == api.EventSXid {
+		f.Component = nvSwitchAt(event.Card)
+	}
 	_, e := diagnose(event, f.Count, overrides)
 	if d := e.escalated(f.Recurrences).diagnosis(code); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
 		f.Diagnosis = d

@@ -51,7 +51,7 @@ func afterAll(overrides Overrides, events ...api.Event) (findings []api.Finding)
 
 // describe gives the verdict, and the incidents that stand.
 func describe(findings []api.Finding) string {
-	parts := []string{string(Verdict(findings))}
+	parts := []string{string(OutcomeOf(findings...).Verdict)}
 	for _, f := range Incidents(findings) {
 		if f.Cleared == nil {
 			parts = append(parts, strings.Join(append([]string{f.Code}, f.Related...), "+")+" "+string(f.Action))

@@ -95,27 +95,3 @@ func compareWeight(a, b api.Diagnosis) int {
 	}
 	return 0
 }
-
-// Verdict is the worst that the standing findings call for.
-func Verdict(findings []api.Finding) api.Verdict {
-	verdict := api.Healthy
-	for _, f := range findings {
-		if f.Cleared == nil && f.Severity == critical {
-			return api.Unhealthy
-		} else if f.Cleared == nil && f.Severity == warning {
-			verdict = api.Degraded
-		}
-	}
-	return verdict
-}
-
-// OutcomeOf is the [Verdict], with the first finding that calls for it as its reason.
-func OutcomeOf(findings ...api.Finding) api.Outcome {
-	o := api.Outcome{Verdict: api.Healthy}
-	for i, f := range findings {
-		if verdict := Verdict(findings[i : i+1]); verdict.WorseThan(o.Verdict) {
-			o = api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice}
-		}
-	}
-	return o
-}

@@ -59,7 +59,8 @@ func (e *evaluator) usualLinks(c card) int {
 	if links, known := e.usual[c.Name]; known {
 		return links
 	}
-	peers, having := 0, map[int]int{}
+	peers := 0
+	having := map[int]int{}
 	for _, peer := range e.cards {
 		if peer.Name == c.Name && e.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
 			peers++
@@ -80,15 +81,36 @@ func (e *evaluator) isSettling() bool {
 	return e.justBooted() || timeBetween(e.Time, e.state.Restarted) < host.StartupGrace
 }
 
+// outsideFabric is NVML's "not supported". A card that has no fabric gives it, and so may one that has dropped out.
+const outsideFabric = 3
+
+// checkFabric tells those two apart by whether a card of the same model has joined.
+func (e *evaluator) checkFabric(c card) {
+	if !c.sample.FabricStatus.Valid {
+		return
+	}
+	isOutside := c.sample.FabricStatus.Value == outsideFabric && !c.MIG.Value // MIG mode turns the links off
+	holds := isOutside && slices.ContainsFunc(e.cards, func(peer card) bool {
+		return peer.Name == c.Name && e.isFresh(peer) && peer.sample.FabricStatus == api.Some(0)
+	})
+	e.observe(c.reading("fabric_status", codeFabricDegraded, holds, "fabric_status is 3, and 0 on a card of the same model"))
+}
+
+// HasNoFabric reports whether a card has a fabric state, and yet the rules hold that it has no fabric to join.
+func HasNoFabric(sample api.Sample, findings []api.Finding) bool {
+	return sample.FabricStatus == api.Some(outsideFabric) && !slices.ContainsFunc(findings, func(f api.Finding) bool {
+		return f.Code == codeFabricDegraded || slices.Contains(f.Related, codeFabricDegraded)
+	})
+}
+
 // fabric says which card still waits for the fabric, and for which it has failed.
 func (s *Snapshot) fabric(cards []card) (waiting, failed string) {
-	const unsupported = 3 // NVML's code, from a card that is in no fabric
 	for _, c := range cards {
 		switch state, status := c.sample.FabricState, c.sample.FabricStatus.Value; {
 		case !s.isFresh(c) || !state.Valid:
 		case state != api.Some("completed"):
 			waiting = fmt.Sprintf("gpu %d: fabric_state is %s", c.Index, state.Value)
-		case status != 0 && status != unsupported:
+		case status != 0 && status != outsideFabric:
 			failed = fmt.Sprintf("gpu %d: fabric_status is %d", c.Index, status)
 		}
 	}

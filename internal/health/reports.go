@@ -3,55 +3,74 @@ package health
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// AfterReport adds the faults that a self-test proved. A pass clears only slowness,
-// since a card that computes wrongly may do so only at times.
+// AfterReport adds the faults that a run proved. A pass clears only slowness, since a
+// card that computes wrongly may do so only at times.
 func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	if report.Injected {
 		return findings
 	}
+	// Passes come first, so that one MIG instance's does not undo what another found.
 	for _, g := range report.GPUs {
-		card, now := identity.CardOf(g.Identity), api.Some(report.Time)
-		if card.UUID == "" && !card.PCIPrefix.Valid {
-			continue
-		}
-		add := func(code, evidence string) {
-			var f *api.Finding
-			findings, f = findOrAdd(findings, code, card, now)
-			k := ruleOf(code)
-			if code == codeHung {
-				k.clearsOn &^= byRecovery // NVML may answer while kernels hang
-			}
-			f.Diagnosis, f.Count, f.LastSeen = k.after(f.Recurrences), f.Count+1, now
-			addEvidence(f, evidence)
-		}
-		clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: now}, func(f *api.Finding) bool {
-			return f.Code == codeSlow && identity.SameCard(f.Card, card) && isUpToSpeed(g, f.Evidence)
-		})
-		for _, check := range g.Checks {
-			if code := string(check.Reason); code == codeWrongResult || code == codeUncorrectableECC || code == codeSlow {
-				add(code, fmt.Sprintf("%s, seed %d: %s", check.Name, report.Seed, check.Detail))
-			}
-		}
-		if g.Reason == api.ReasonGPUHung {
-			add(codeHung, "self-test: "+g.Detail)
+		if report.Kind != api.RunBench && g.SpeedsJudged { // a bench has no limits to be slow against
+			dropPassedChecks(findings, g)
 		}
 	}
+	for _, g := range report.GPUs {
+		if identity.IsNamed(identity.CardOf(g.Identity)) {
+			findings = addFaults(findings, report, g)
+		}
+	}
+	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
+		return f.Code == codeSlow && len(f.Checks) == 0
+	})
 	return findings
 }
 
-// isUpToSpeed reports whether every check that the evidence names has now passed.
-func isUpToSpeed(g api.GPUReport, evidence []string) bool {
-	return g.SpeedsJudged && g.Reason != api.ReasonSlow && !slices.ContainsFunc(evidence, func(line string) bool {
-		name, _, _ := strings.Cut(line, ",")
-		return !slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Name == name && c.Status == api.Pass })
-	})
+func dropPassedChecks(findings []api.Finding, g api.GPUReport) {
+	hasPassed := func(name string) bool {
+		return slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Name == name && c.Status == api.Pass })
+	}
+	for i := range findings {
+		if f := &findings[i]; f.Code == codeSlow && f.Cleared == nil && isOn(*f, g.Identity) {
+			f.Checks = slices.DeleteFunc(slices.Clone(f.Checks), hasPassed)
+		}
+	}
+}
+
+func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api.Finding {
+	add := func(code string) (f *api.Finding) {
+		findings, f = findOrAdd(findings, code, identity.CardOf(g.Identity), api.Some(report.Time))
+		r := ruleOf(code)
+		if code == codeHung {
+			r.clearsOn &^= byRecovery // NVML may answer while kernels hang
+		}
+		f.Diagnosis = r.after(f.Recurrences)
+		f.Count++
+		f.LastSeen = api.Some(report.Time)
+		return f
+	}
+	for _, check := range g.Checks {
+		code := string(check.Reason)
+		if code != codeWrongResult && code != codeUncorrectableECC && code != codeSlow {
+			continue
+		}
+		f := add(code)
+		if code == codeSlow && !slices.Contains(f.Checks, check.Name) {
+			f.Checks = append(slices.Clip(f.Checks), check.Name)
+			f.Evidence = f.Evidence[:min(len(f.Evidence), maxEvidence-1)] // each slow check gets a line
+		}
+		addEvidence(f, fmt.Sprintf("%s, seed %d: %s", check.Name, report.Seed, check.Detail))
+	}
+	if g.Reason == api.ReasonGPUHung {
+		addEvidence(add(codeHung), "self-test: "+g.Detail)
+	}
+	return findings
 }
 
 // Acknowledge clears, in place, the standing findings that are chosen.

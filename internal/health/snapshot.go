@@ -82,6 +82,7 @@ func (e *evaluator) checkCard(c card) {
 	e.checkCounters(c, &m)
 	e.checkClocks(c)
 	e.checkNVLinks(c, &m)
+	e.checkFabric(c)
 	e.state.Cards[c.UUID] = m
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/identity"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // Status gives the verdicts, from the findings that [AfterSnapshot] returned for this snapshot. It
@@ -24,7 +24,7 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 	for _, c := range cards {
 		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
 		rest = slices.DeleteFunc(rest, func(f api.Finding) bool {
-			isOurs := c.isNamed() && identity.IsCard(c.ref(), f.Card)
+			isOurs := isOn(f, c.Identity)
 			if isOurs {
 				g.Findings = append(g.Findings, f)
 			}
@@ -37,7 +37,7 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 				FirstSeen: stamp(snapshot.Time), LastSeen: stamp(snapshot.Time), Evidence: []string{c.Problem.Message},
 			})
 		}
-		g.Outcome = suite.Worst(OutcomeOf(g.Findings...), snapshot.cardProblem(c))
+		g.Outcome = Worst(OutcomeOf(g.Findings...), unknownIf(snapshot.cardProblem(c)))
 		if when, ok := tested[c.UUID]; ok {
 			g.SelftestAgeSeconds = api.Some(max(0, snapshot.Time.Sub(when).Round(time.Millisecond).Seconds()))
 		}
@@ -45,16 +45,100 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 	}
 	h.Findings = append(h.Findings, slices.DeleteFunc(rest, snapshot.leftWithItsCard)...)
 
-	h.Outcome = OutcomeOf(h.Findings...)
-	if h.Verdict != api.Healthy && h.Findings[0].PCIPrefix.Valid {
-		h.Detail = h.Findings[0].PCIPrefix.Value + ": " + h.Detail
-	}
-	h.Outcome = suite.Worst(h.Outcome, snapshot.nodeProblem(cards))
-	for _, g := range h.GPUs {
-		g.Detail = fmt.Sprintf("gpu %d: %s", g.Index, g.Detail)
-		h.Outcome = suite.Worst(h.Outcome, g.Outcome)
-	}
+	h.Node = Worst(nodeOutcomeOf(h.Findings), unknownIf(snapshot.nodeProblem(cards)))
+	rollUpStatus(&h)
 	return h
+}
+
+func rollUpStatus(h *api.Health) {
+	h.Outcome = RollUp(h.Node, h.Findings, statusOutcomes(h))
+}
+
+func statusOutcomes(h *api.Health) []GPUOutcome {
+	outcomes := make([]GPUOutcome, len(h.GPUs))
+	for i, g := range h.GPUs {
+		outcomes[i] = GPUOutcome{g.Identity, g.Outcome}
+	}
+	return outcomes
+}
+
+// AddProblem counts a problem of the whole node in.
+func AddProblem(h *api.Health, problem *api.Problem) {
+	h.Node = Worst(h.Node, errcode.Outcome(problem))
+	rollUpStatus(h)
+}
+
+// AddFindings counts in those of the standing findings that a status lacks.
+func AddFindings(h *api.Health, findings []api.Finding) {
+	known := AllFindings(*h)
+	h.GPUs = slices.Clone(h.GPUs)
+	for _, f := range Incidents(findings) {
+		covers := func(k api.Finding) bool {
+			return identity.SameFinding(k, f) || identity.SameCard(k.Card, f.Card) && slices.Contains(k.Related, f.Code)
+		}
+		if f.Cleared != nil || slices.ContainsFunc(known, covers) {
+			continue
+		}
+		i := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return isOn(f, g.Identity) })
+		if i < 0 {
+			h.Findings = append(slices.Clip(h.Findings), f)
+			continue
+		}
+		g := &h.GPUs[i]
+		g.Findings = append(slices.Clip(g.Findings), f)
+		g.Outcome = Worst(g.Outcome, OutcomeOf(f))
+	}
+	h.Node = Worst(h.Node, nodeOutcomeOf(h.Findings))
+	rollUpStatus(h)
+}
+
+// Expect applies --expect-gpus. Unlike the setting, it counts whichever GPUs are chosen afterwards.
+func Expect(h *api.Health, cards int, now time.Time, uptime time.Duration) {
+	snapshot := Snapshot{Time: now, GPUs: gpusOf(*h), ExpectGPUs: cards, Uptime: uptime}
+	if len(h.GPUs) == 0 {
+		snapshot.Problem = &api.Problem{Code: cmp.Or(h.Node.Reason, api.ReasonNoGPU)}
+	}
+	findings, _ := AfterSnapshot(nil, State{}, snapshot)
+	isTooFew := func(f api.Finding) bool { return f.Code == codeTooFew }
+	i := slices.IndexFunc(findings, isTooFew)
+	if i < 0 {
+		return
+	}
+	if !slices.ContainsFunc(h.Findings, isTooFew) {
+		h.Findings = slices.Insert(h.Findings, 0, findings[i])
+	}
+	h.Node = OutcomeOf(findings[i])
+	rollUpStatus(h)
+}
+
+// AllFindings lists the node's findings, and then those of each GPU that has a name to keep them under.
+func AllFindings(h api.Health) []api.Finding {
+	all := slices.Clone(h.Findings)
+	for _, g := range h.GPUs {
+		for _, f := range g.Findings {
+			if identity.IsNamed(f.Card) {
+				all = append(all, f)
+			}
+		}
+	}
+	return all
+}
+
+// findingsOn includes those of a card that the status does not list just now.
+func findingsOn(h api.Health, id api.Identity) []api.Finding {
+	return slices.DeleteFunc(AllFindings(h), func(f api.Finding) bool { return !isOn(f, id) })
+}
+
+func isOn(f api.Finding, id api.Identity) bool {
+	return f.Component.Kind == "" && identity.IsOn(f.Card, id)
+}
+
+func gpusOf(h api.Health) []api.GPU {
+	gpus := make([]api.GPU, len(h.GPUs))
+	for i, g := range h.GPUs {
+		gpus[i].Identity = g.Identity
+	}
+	return gpus
 }
 
 // leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
@@ -63,47 +147,48 @@ func (s *Snapshot) leftWithItsCard(f api.Finding) bool {
 		!slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
 }
 
-func doubt(p *api.Problem) api.Outcome {
+func unknownIf(p *api.Problem) api.Outcome {
 	if p == nil {
 		return api.Outcome{Verdict: api.Healthy}
 	}
 	return api.Outcome{Verdict: api.Unknown, Reason: p.Code, Detail: p.Message}
 }
 
-// cardProblem is unknown for a card that has no fresh readings.
-func (s *Snapshot) cardProblem(c card) api.Outcome {
+// cardProblem says why a card has no fresh readings.
+func (s *Snapshot) cardProblem(c card) *api.Problem {
 	switch {
 	case s.Problem != nil:
 		return s.nodeProblem(nil)
 	case c.Problem != nil || s.isFresh(c):
-		return doubt(c.Problem)
+		return c.Problem
 	case c.sample.Time.IsZero() || c.UUID == "":
-		return doubt(&api.Problem{Code: api.ReasonDriverError, Message: "the GPU could not be read. Look for NVRM lines in 'dmesg'."})
+		return &api.Problem{Code: api.ReasonDriverError, Message: "the GPU could not be read. Look for NVRM lines in 'dmesg'."}
 	}
 	age := s.Time.Sub(c.sample.Time).Round(time.Second)
-	return doubt(&api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf("the GPU last answered %v ago. See 'dmesg'.", age)})
+	return &api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf("the GPU last answered %v ago. See 'dmesg'.", age)}
 }
 
 // startFailures would stop a job too. A CUDA library that is absent here may be present in the job's container.
 var startFailures = []api.Reason{api.ReasonDriverHung, api.ReasonTimeout, api.ReasonCrashed, api.ReasonDriverError}
 
-func (s *Snapshot) nodeProblem(cards []card) api.Outcome {
+// nodeProblem says why the node cannot be called healthy, though no finding may stand.
+func (s *Snapshot) nodeProblem(cards []card) *api.Problem {
 	waiting, _ := s.fabric(cards)
 	switch {
 	case s.LockedOut && hasCode(cmp.Or(s.Problem, s.DriverProblem), api.ReasonDriverError, api.ReasonDenied, api.ReasonNoGPU, api.ReasonNoDriver, api.ReasonGPULost):
-		return doubt(&lockedOut)
+		return &lockedOut
 	case s.Problem != nil:
-		return doubt(s.Problem)
+		return s.Problem
 	case len(cards) == 0:
-		return doubt(&api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one."})
+		return &api.Problem{Code: api.ReasonNoGPU, Message: "the driver finds no GPU. See whether 'lspci -d 10de:' shows one."}
 	case hasCode(s.DriverProblem, api.ReasonStarting):
-		return doubt(s.DriverProblem)
+		return s.DriverProblem
 	case hasCode(s.DriverProblem, startFailures...):
-		return doubt(&api.Problem{Code: s.DriverProblem.Code, Message: "a new process cannot use the driver: " + s.DriverProblem.Message})
+		return &api.Problem{Code: s.DriverProblem.Code, Message: "a new process cannot use the driver: " + s.DriverProblem.Message}
 	case waiting != "" || hasCode(s.DriverProblem, api.ReasonFabricNotReady):
-		return doubt(&api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."})
+		return &api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."}
 	}
-	return doubt(nil)
+	return nil
 }
 
 // notWatched names the readings that the rules lack, and the cards that lack them.

@@ -45,3 +45,8 @@ func SameDevice(a, b api.Identity) bool {
 	}
 	return a.Index == b.Index && a.ParentUUID == b.ParentUUID
 }
+
+// SameFinding reports whether two findings are of one fault, and have one subject.
+func SameFinding(a, b api.Finding) bool {
+	return a.Code == b.Code && a.Component == b.Component && SameCard(a.Card, b.Card)
+}

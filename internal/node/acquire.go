@@ -64,7 +64,8 @@ func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
 	if a.pool != nil {
 		p.failed = a.failed
 	}
-	for a.pool = p; ; {
+	a.pool = p
+	for {
 		gpus, err := a.take(ctx)
 		passed := true
 		if err == nil && a.Selftest {
@@ -165,7 +166,8 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 		// A job's processes may outlive its lease by a moment, so the first sleeps are short.
 		limit := longestSleep
 		if leasesAllow {
-			limit, sleep = sleep, min(2*sleep, longestSleep)
+			limit = sleep
+			sleep = min(2*sleep, longestSleep)
 		} else {
 			sleep = shortestSleep
 		}
@@ -222,24 +224,27 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	if err != nil {
 		return false, err
 	}
-	options := Options{Plan: plan, within: a.claim.Chain()}
+	options := Options{Kind: api.RunSelftest, Source: a.Source, Plan: plan, within: a.claim.Chain()}
 	for _, g := range gpus {
 		options.GPUs = append(options.GPUs, string(g.UUID))
 	}
 	testing, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	report, err := Selftest(testing, options)
+	report, err := Run(testing, options)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return false, err
 	}
-	if report.Reason == api.ReasonPaused {
-		return false, &api.Problem{Code: report.Reason, Message: "the self-test was cut short: " + report.Detail}
+	if report.Reason == api.ReasonPaused || report.Node.Reason == api.ReasonPaused {
+		return false, &api.Problem{Code: api.ReasonPaused, Message: "the self-test was cut short: " + report.Detail}
 	}
 	if a.Tested != nil {
 		a.Tested(report)
 	}
-	if len(report.GPUs) == 0 || errcode.IsNodeWide(report.Reason) {
+	if len(report.GPUs) == 0 || errcode.IsNodeWide(report.Node.Reason) {
 		return false, &api.Problem{Code: report.Reason, Message: "the self-test could not run: " + report.Detail}
+	}
+	if report.Node.Verdict == api.Unhealthy {
+		return false, &api.Problem{Code: report.Node.Reason, Message: "the node is unhealthy: " + report.Node.Detail}
 	}
 
 	passed = true
@@ -249,7 +254,8 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 			o = report.GPUs[i].Outcome
 		}
 		if o.Verdict.WorseThan(api.Degraded) {
-			a.failed[g.UUID], passed = &api.Problem{Code: o.Reason, Message: fmt.Sprintf("its self-test says %s: %s", o.Verdict, o.Detail)}, false
+			a.failed[g.UUID] = &api.Problem{Code: o.Reason, Message: fmt.Sprintf("its self-test says %s: %s", o.Verdict, o.Detail)}
+			passed = false
 		}
 	}
 	if passed {

@@ -17,15 +17,6 @@ func uuidsOf(cards []sensor.Card) []api.UUID {
 	return uuids
 }
 
-// unfit says why a card must not be given to a job. All that the choice of GPUs knows
-// of their health comes through here.
-func (p *pool) unfit(card sensor.Card) *api.Problem {
-	if card.Problem != nil {
-		return card.Problem
-	}
-	return p.objections[card.UUID]
-}
-
 // describe says who holds a GPU, or waits for it.
 func describe(e lease.Entry) string {
 	l := e.Lease()

@@ -10,7 +10,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
-	"github.com/gpud/gpud/internal/worker"
 )
 
 const (
@@ -24,8 +23,8 @@ const (
 
 // A leaseState is the lease of a self-test, a burn or a bench.
 type leaseState struct {
-	claim *lease.Claim
-	kind  api.LeaseKind
+	claim     *lease.Claim
+	leaseKind api.LeaseKind
 	// overrules is set for root's self-test, which a prolog runs: no user may keep it from an idle GPU.
 	overrules bool
 	// leased says who has the GPUs that are not ours, and underTest which of them is a self-test.
@@ -34,19 +33,22 @@ type leaseState struct {
 	stopWatch context.CancelFunc
 }
 
+var leaseKinds = map[api.RunKind]api.LeaseKind{api.RunSelftest: api.LeaseSelftest, api.RunBurn: api.LeaseBurn, api.RunBench: api.LeaseBench}
+
 // lease takes the targets that it can, all at once, so that two runs never hold what
 // each other waits for. It returns the context to work in, and the targets as they are now.
-func (r *run) lease(ctx context.Context, role worker.Role, targets []sensor.Card) (context.Context, []sensor.Card) {
-	r.kind = map[worker.Role]api.LeaseKind{worker.Selftest: api.LeaseSelftest, worker.Burn: api.LeaseBurn, worker.Bench: api.LeaseBench}[role]
-	command := "gpud " + string(role)
+func (r *run) lease(ctx context.Context, targets []sensor.Card) (context.Context, []sensor.Card) {
+	r.leaseKind = leaseKinds[r.Kind]
+	command := "gpud " + string(r.Kind)
 	if r.Scheduled {
-		r.kind, command = api.LeaseScheduledTest, "gpud's scheduled test"
+		r.leaseKind = api.LeaseScheduledTest
+		command = "gpud's scheduled test"
 	}
 	if r.within == nil {
 		r.within = lease.Inherited()
 	}
-	r.overrules = r.kind == api.LeaseSelftest && os.Geteuid() == 0 && !r.ForOrdinaryUser
-	r.claim = lease.DirFromEnv().NewClaim(r.kind, command, r.within)
+	r.overrules = r.leaseKind == api.LeaseSelftest && os.Geteuid() == 0 && !r.ForOrdinaryUser
+	r.claim = lease.DirFromEnv().NewClaim(r.leaseKind, command, r.within)
 
 	targets, err := r.waitForLease(ctx, targets)
 	if err != nil {
@@ -69,7 +71,7 @@ func (t *leaseState) release() {
 func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor.Card, error) {
 	// Half of the time is kept for the other GPUs, should one never come free.
 	limit := testLimit
-	if r.kind == api.LeaseBurn {
+	if r.leaseKind == api.LeaseBurn {
 		limit = time.Minute / 2 // it has a minute beyond its duration
 	}
 	if deadline, ok := ctx.Deadline(); ok {
@@ -79,13 +81,16 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 	defer cancel()
 	r.claim.LockLimit = min(r.claim.LockLimit, limit/2)
 
-	for started, waited := time.Now(), false; ; {
+	started := time.Now()
+	waited := false
+	for {
 		view, err := r.claim.State()
 		if err != nil || ctx.Err() != nil { // the children report an ended context
 			return targets, err
 		}
 		usable := sensor.Filter(targets, func(c sensor.Card) bool { return sensor.Unusable(c) == nil })
-		elapsed, last := time.Since(started), r.Scheduled || waiting.Err() != nil
+		elapsed := time.Since(started)
+		last := r.Scheduled || waiting.Err() != nil
 		if last {
 			elapsed = testLimit // every grace is over
 		}
@@ -109,7 +114,8 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 		}
 		since := time.Now()
 		r.claim.Await(waiting, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
-		if waited = true; r.overrules && time.Since(started) > contextGrace {
+		waited = true
+		if r.overrules && time.Since(started) > contextGrace {
 			targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 		}
 	}
@@ -117,7 +123,8 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 
 // partition returns the cards to lease, and records who has the others.
 func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Duration) (free []sensor.Card, notes []string) {
-	r.leased, r.underTest = map[api.UUID]string{}, map[api.UUID]bool{}
+	r.leased = map[api.UUID]string{}
+	r.underTest = map[api.UUID]bool{}
 	for _, card := range cards {
 		obstacles := view.Obstacles[card.UUID]
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
@@ -130,7 +137,7 @@ func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Durat
 				continue // it is not next in any case
 			case e.Waiting && e.Brief() && (!mayOverrule || waited < contextGrace), e.Waiting && waited < turnGrace:
 				r.underTest[card.UUID] = true
-			case e.Waiting && r.kind == api.LeaseSelftest:
+			case e.Waiting && r.leaseKind == api.LeaseSelftest:
 				continue // it waits for more GPUs, and a test will soon be over
 			case mayOverrule && (!e.Brief() || waited >= contextGrace):
 				notes = append(notes, fmt.Sprintf("gpu %d is %s, but no process uses it, so root tests it.", card.Index, describe(e)))

@@ -18,7 +18,8 @@ import (
 // checkPeers copies between the whole cards that are free and have shown no fault so far.
 func (r *run) checkPeers(ctx context.Context) {
 	var gpus []api.Identity
-	members, timed := []*api.GPUReport{}, map[int]bool{}
+	var members []*api.GPUReport
+	timed := map[int]bool{}
 	for i := range r.report.GPUs {
 		g := &r.report.GPUs[i]
 		switch {
@@ -28,7 +29,9 @@ func (r *run) checkPeers(ctx context.Context) {
 			addPeerCheck(g, suite.Skipped("MIG instances have no peers"))
 		case r.isShared(g.UUID):
 		default:
-			gpus, members, timed[g.Index] = append(gpus, g.Identity), append(members, g), g.SpeedsJudged
+			gpus = append(gpus, g.Identity)
+			members = append(members, g)
+			timed[g.Index] = g.SpeedsJudged
 		}
 	}
 	if len(members) == 1 {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -10,9 +11,11 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -21,13 +24,9 @@ type Requirements struct {
 	device.Needs
 	// GPUs holds the names given to --gpu. Without a Count, all of them are wanted.
 	GPUs []string
-	// Vet, if set, looks up the findings that stand. It runs beside each look at the cards,
-	// and may wait for what that look sees.
-	Vet func(ctx context.Context, seen func() sensor.View) Objector
+	// Source gives the findings that stand, and records any self-test.
+	Source status.Source
 }
-
-// An Objector says why a card must not be given to a job, or returns nil.
-type Objector func(api.Identity) *api.Problem
 
 // A pool is the GPUs that the caller has, and that the requirements are met from.
 type pool struct {
@@ -40,36 +39,29 @@ type pool struct {
 	devices []nvml.CUDADevice
 	// failed holds the cards that did not pass the self-test that was asked for.
 	failed map[api.UUID]*api.Problem
-	// objections holds the cards that vet has found unhealthy.
+	// objections says why the findings keep a card from a job.
 	objections map[api.UUID]*api.Problem
-	vet        func(context.Context, func() sensor.View) Objector
+	source     status.Source
 }
 
-// beginVetting returns a function that waits for the findings, and notes those against the members.
-func (p *pool) beginVetting(ctx context.Context) (finish func()) {
-	if p.vet == nil {
-		return func() {}
-	}
-	found, seen := make(chan Objector, 1), make(chan sensor.View, 1)
-	go func() {
-		ctx, cancel := sensor.HalfOf(ctx)
-		defer cancel()
-		found <- p.vet(ctx, func() sensor.View { return <-seen })
-	}()
-	return func() {
-		seen <- sensor.ViewOf(p.members)
-		object := <-found
-		for _, card := range p.members {
-			if problem := object(card.Identity); problem != nil {
-				p.objections[card.UUID] = problem
-			}
+// readStatus ends a query with the latest readings of all the cards, since the node's findings may rest on any of them.
+func (p *pool) readStatus(ctx context.Context, query *status.Query) {
+	cards := slices.Clone(p.Cards)
+	for _, member := range p.members {
+		if i := slices.IndexFunc(cards, func(c sensor.Card) bool { return identity.SameDevice(c.Identity, member.Identity) }); i >= 0 {
+			cards[i] = member
 		}
+	}
+	h := query.With(ctx, sensor.ViewOf(cards)).Health
+	p.objections = map[api.UUID]*api.Problem{}
+	for _, card := range p.members {
+		p.objections[card.UUID] = health.Objection(h, card.Identity)
 	}
 }
 
 func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
-	p := &pool{needs: requirements.Needs, vet: requirements.Vet, failed: map[api.UUID]*api.Problem{}, objections: map[api.UUID]*api.Problem{}}
-	defer p.beginVetting(ctx)()
+	p := &pool{needs: requirements.Needs, source: requirements.Source, failed: map[api.UUID]*api.Problem{}}
+	query := p.source.Begin(ctx)
 	read, problem := sensor.Read(ctx)
 	if problem != nil {
 		return nil, problem
@@ -84,7 +76,8 @@ func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	order := s.callersOrder(requirements.GPUs)
 	slices.SortStableFunc(members, func(a, b sensor.Card) int { return slices.Index(order, a.Index) - slices.Index(order, b.Index) })
 
-	p.survey, p.members = s, members
+	p.survey = s
+	p.members = members
 	if p.needs.Count == 0 && len(requirements.GPUs) > 0 {
 		p.needs.Count = len(members)
 	}
@@ -101,6 +94,7 @@ func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 			p.Notes = append(p.Notes, "CUDA could not be asked about every GPU: "+failure.Message)
 		}
 	}
+	p.readStatus(ctx, query)
 	return p, nil
 }
 
@@ -189,9 +183,7 @@ func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) devic
 		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
 		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],
 	}
-	if c.Problem = p.unfit(card); c.Problem == nil {
-		c.Problem = p.failed[card.UUID]
-	}
+	c.Problem = cmp.Or(card.Problem, p.objections[card.UUID], p.failed[card.UUID])
 	if c.Problem == nil && view.Outer != nil && !slices.Contains(view.Outer, card.UUID) {
 		c.Problem = &api.Problem{Code: api.ReasonDenied, Message: "it is not among the GPUs of the enclosing 'gpud run'"}
 	}
@@ -205,7 +197,8 @@ func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) devic
 	idle := o == afterProcesses
 	for _, e := range view.Obstacles[card.UUID] {
 		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
-			if c.Busy = "leased"; o == asIs {
+			c.Busy = "leased"
+			if o == asIs {
 				c.Busy = describe(e)
 			}
 			return c
@@ -213,20 +206,23 @@ func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) devic
 		idle = true // the process that the driver showed may have been a test's
 	}
 	if idle {
-		c.FreeBytes.Value, c.UsedBytes.Value = c.FreeBytes.Value+c.UsedBytes.Value, 0
+		c.FreeBytes.Value += c.UsedBytes.Value
+		c.UsedBytes.Value = 0
 	} else {
 		c.Busy = p.Occupant(card)
 	}
 	return c
 }
 
-// refresh takes a new look at the members.
+// refresh reads the members, and the findings, again.
 func (p *pool) refresh(ctx context.Context) error {
-	defer p.beginVetting(ctx)()
-	var problem *api.Problem
-	if p.members, problem = sensor.Refresh(ctx, p.Cards, p.members); problem != nil {
+	query := p.source.Begin(ctx)
+	members, problem := sensor.Refresh(ctx, p.Cards, p.members)
+	if problem != nil {
 		return problem
 	}
+	p.members = members
+	p.readStatus(ctx, query)
 	return nil
 }
 
@@ -234,7 +230,8 @@ func (p *pool) selection(gpus []api.GPU) api.Selection {
 	s := api.Selection{Notes: p.Notes}
 	var uuids []string
 	for _, g := range gpus {
-		s.GPUs, uuids = append(s.GPUs, g.Identity), append(uuids, string(g.UUID))
+		s.GPUs = append(s.GPUs, g.Identity)
+		uuids = append(uuids, string(g.UUID))
 	}
 	s.VisibleDevices = strings.Join(uuids, ",")
 	return s

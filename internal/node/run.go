@@ -9,15 +9,19 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -25,9 +29,14 @@ import (
 
 // Options is what every command that runs on GPUs takes.
 type Options struct {
+	Kind api.RunKind
+	// Source gives the findings that stand, and records the result.
+	Source status.Source
 	// GPUs holds the names given to --gpu.
 	GPUs []string
 	Plan checks.Plan
+	// Duration is the length of a burn.
+	Duration time.Duration
 	// Share lets a self-test run its quick level on a busy GPU.
 	Share bool
 	// ExpectGPUs is the fewest cards that the node should have.
@@ -37,8 +46,6 @@ type Options struct {
 	Scheduled bool
 	// ForOrdinaryUser keeps a test that root runs for someone else from overruling leases.
 	ForOrdinaryUser bool
-	// Seen, if set, gets the readings of all the cards, before anything runs on one.
-	Seen func(sensor.View)
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
 
@@ -53,28 +60,50 @@ type run struct {
 	leaseState
 	report api.Report
 	bus    *os.File
-	mutex  sync.Mutex
+	// readProblem is why there is no survey.
+	readProblem *api.Problem
+
+	// mutex guards xids, and the calls of Progress.
+	mutex sync.Mutex
+	xids  []api.Event
 }
 
-// runOnAll returns an error only for wrong usage. All else is in the report, which is yet to be finished.
-func runOnAll(ctx context.Context, options Options, request worker.Request) (*run, error) {
+// Run works on the chosen GPUs at once. If ctx ends sooner, it reports on what ran. It
+// returns an error only for wrong usage: all else is in the report.
+func Run(ctx context.Context, options Options) (api.Report, error) {
 	r := &run{Options: options, report: options.Plan.NewReport()}
+	r.report.Kind = options.Kind
+	query := options.Source.BeginRun(ctx)
 	targets, err := r.choose(ctx)
-	if err != nil {
-		problem := nvml.Explain(err)
-		if problem.Code == api.ReasonUsage {
-			return nil, err
-		}
-		r.report.Outcome = suite.Worst(r.report.Outcome, errcode.Outcome(problem))
-		return r, nil
+	switch {
+	case errcode.Of(err) == api.ReasonUsage:
+		return api.Report{}, err
+	case err != nil:
+		r.report.Node = health.Worst(r.report.Node, errcode.Outcome(nvml.Explain(err)))
+		return r.end(ctx, query), nil
 	}
 
-	ctx, targets = r.lease(ctx, request.Role, targets)
+	r.runOnAll(ctx, targets)
+	return r.end(ctx, query), nil
+}
+
+// SelftestTimeout is how long a self-test may take unless its caller says otherwise.
+func SelftestTimeout(level api.Level) time.Duration {
+	if level == api.Deep {
+		return 5 * time.Minute
+	}
+	return time.Minute
+}
+
+var roles = map[api.RunKind]worker.Role{api.RunSelftest: worker.Selftest, api.RunBurn: worker.Burn, api.RunBench: worker.Bench}
+
+func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
+	ctx, targets = r.lease(ctx, targets)
 	if fd, err := unix.MemfdCreate("bus", unix.MFD_CLOEXEC); err == nil {
 		r.bus = os.NewFile(uintptr(fd), "bus")
 		defer func() { _ = r.bus.Close() }()
 	}
-	request.Plan = options.Plan
+	request := worker.Request{Role: roles[r.Kind], Plan: r.Plan, Duration: r.Duration}
 	r.report.GPUs = make([]api.GPUReport, len(targets))
 	var children sync.WaitGroup
 	for _, places := range byMemory(targets) {
@@ -85,9 +114,14 @@ func runOnAll(ctx context.Context, options Options, request worker.Request) (*ru
 		})
 	}
 	children.Wait()
-	r.blameDriverIfAllHung()
+	r.excuseIfAllHung()
 	r.report.Notes = r.Notes
-	return r, nil
+	if r.Kind == api.RunSelftest {
+		if r.Plan.Has(checks.Peer) {
+			r.checkPeers(ctx)
+		}
+		compare.SiblingDigests(r.report.GPUs)
+	}
 }
 
 // byMemory groups the cards that must take turns: MIG compute instances share the
@@ -105,15 +139,12 @@ func byMemory(cards []sensor.Card) map[[2]int][]int {
 }
 
 func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
-	var problem *api.Problem
-	if r.Survey, problem = sensor.Read(ctx); problem != nil {
+	r.Survey, r.readProblem = sensor.Read(ctx)
+	if problem := r.readProblem; problem != nil {
 		if problem.Code == api.ReasonNoGPU || problem.Code == api.ReasonNoDriver {
 			r.expect(0, " "+strings.ToUpper(problem.Message[:1])+problem.Message[1:])
 		}
 		return nil, problem
-	}
-	if r.Seen != nil {
-		r.Seen(sensor.ViewOf(r.Cards))
 	}
 	r.expect(r.Physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
 	return r.targets(r.GPUs)
@@ -121,7 +152,7 @@ func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
 
 func (r *run) expect(found int, next string) {
 	if found < r.ExpectGPUs {
-		r.report.Outcome = errcode.Outcome(&api.Problem{
+		r.report.Node = errcode.Outcome(&api.Problem{
 			Code: api.ReasonMissingGPUs, Message: fmt.Sprintf("found %s of the %d expected.%s", format.Count(found, "GPU"), r.ExpectGPUs, next),
 		})
 	}
@@ -135,7 +166,8 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 		problem = r.admit(card, &request)
 	}
 	if problem != nil {
-		report.Outcome, report.NotCovered = errcode.Outcome(problem), []string{"everything"}
+		report.Outcome = errcode.Outcome(problem)
+		report.NotCovered = []string{"everything"}
 		return report
 	}
 
@@ -146,13 +178,18 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 			switch {
 			case m.Report != nil:
 				m.Report.Identity, m.Report.Unavailable = report.Identity, report.Unavailable
-				report, failing = *m.Report, nil
+				report = *m.Report
+				failing = nil
+				return
+			case m.Xids != nil:
+				r.addXids(m.Xids)
 				return
 			case m.Failing != nil:
 				failing = m.Failing
 				return
 			case m.Check != nil:
-				report.Checks, failing = append(report.Checks, *m.Check), nil
+				report.Checks = append(report.Checks, *m.Check)
+				failing = nil
 			}
 			r.progress(card.Identity, m)
 		},
@@ -176,6 +213,12 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 	return report
 }
 
+func (r *run) addXids(xids []api.Event) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.xids = append(r.xids, xids...)
+}
+
 func (r *run) progress(gpu api.Identity, m worker.Message) {
 	if r.Progress != nil {
 		r.mutex.Lock()
@@ -196,32 +239,13 @@ func (r *run) admit(card sensor.Card, request *worker.Request) *api.Problem {
 	case card.ComputeMode.Value == api.ComputeExclusiveProcess:
 		occupant += ", in exclusive mode"
 	case r.Share:
-		var ok bool
-		if request.Plan, ok = request.Plan.AtQuickLevel(); ok {
+		if quick, ok := request.Plan.AtQuickLevel(); ok {
+			request.Plan = quick
 			request.Shared = true
 			return nil
 		}
-	case request.Role == worker.Selftest && !r.Share:
-		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait, or use --share to run the quick level beside it."}
+	case r.Kind == api.RunSelftest:
+		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait, or use 'gpud selftest --share' to run the quick level beside it."}
 	}
 	return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait until it is free."}
-}
-
-// blameDriverIfAllHung keeps a hung driver from being taken for as many bad cards.
-func (r *run) blameDriverIfAllHung() {
-	hung := map[int]bool{}
-	for _, g := range r.report.GPUs {
-		if !errcode.IsHang(g.Reason) {
-			return
-		}
-		hung[g.Index] = true
-	}
-	if len(hung) < r.Physical() {
-		return
-	}
-	for i := range r.report.GPUs {
-		if g := &r.report.GPUs[i]; g.Reason == api.ReasonGPUHung {
-			g.Outcome = errcode.Outcome(errcode.DriverHung(g.Detail))
-		}
-	}
 }

@@ -32,9 +32,13 @@ func Bench(w io.Writer, r bench.Report) error {
 		}
 		p.line("")
 	}
+	p.standing(r.Report)
+	for _, note := range r.Notes {
+		p.paragraph("Note: ", note)
+	}
 	if r.Verdict == api.Healthy {
 		p.line("Median of warm calls, by the GPU's clock. Every kernel's result was verified.")
-	} else if !strings.HasPrefix(r.Detail, "gpu ") {
+	} else if isNodes(r.Report) {
 		p.paragraph(paint(p, r.Verdict, string(r.Verdict))+": ", r.Detail)
 	}
 	return p.flush()

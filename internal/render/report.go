@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -26,11 +27,11 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 		p.line("")
 	}
 	for _, g := range r.GPUs {
-		if all := verbose || len(r.GPUs) == 1 || r.Level == ""; all || g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
+		if all := verbose || len(r.GPUs) == 1 || r.Kind == api.RunBurn; all || g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
 			p.gpuDetails(g, r, all, verbose)
 		}
 	}
-	p.standing(r.GPUs)
+	p.standing(r)
 	p.notCovered(r.GPUs, verbose)
 	for _, note := range r.Notes {
 		p.paragraph("Note: ", note)
@@ -56,7 +57,7 @@ func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
 	p.paragraph("", identify(g.Identity))
 	explained := errcode.IsNodeWide(g.Reason)
 	for _, c := range g.Checks {
-		explained = explained || strings.HasSuffix(g.Detail, c.Detail)
+		explained = explained || c.Reason != "" && c.Reason == g.Reason
 		if !all && (c.Status == api.Pass || c.Status == api.Skip) {
 			continue
 		}
@@ -71,8 +72,8 @@ func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
 		p.paragraph("  ", g.Detail)
 	}
 	if g.Reason == api.ReasonWrongResult && !r.Injected {
-		replay := "burn"
-		if r.Level != "" {
+		replay := string(r.Kind)
+		if r.Kind == api.RunSelftest {
 			replay = fmt.Sprintf("selftest --level %s", r.Level)
 		}
 		p.paragraph("  ", fmt.Sprintf("Keep jobs off this GPU. To replay: gpud %s --seed %d", replay, r.Seed))
@@ -144,17 +145,21 @@ func (p *page) conclusion(r api.Report) {
 		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
 	}
 	verdict := paint(p, r.Verdict, string(r.Verdict)) + ": "
-	isOwn := r.Detail != "" && !strings.HasPrefix(r.Detail, "gpu ")
-	if isOwn {
+	if isNodes(r) {
 		p.paragraph(verdict, r.Detail)
 		return
 	}
 	p.paragraph(verdict, fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed))
 }
 
+// isNodes reports whether a verdict other than healthy is the node's, and does not only repeat a GPU's.
+func isNodes(r api.Report) bool {
+	return r.Verdict != api.Healthy && r.Verdict == health.RollUp(r.Node, r.Findings, nil).Verdict
+}
+
 func kind(r api.Report) string {
-	if r.Level == "" {
-		return "burn"
+	if r.Kind != api.RunSelftest {
+		return string(r.Kind)
 	}
 	if slices.ContainsFunc(r.GPUs, func(g api.GPUReport) bool { return g.Level != "" && g.Level != r.Level }) {
 		return string(r.Level) + " level (quick where shared)"

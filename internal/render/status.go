@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/identity"
 )
 
 // Status shows a node's health. It opens with what to do, and leaves the reasons for later.
@@ -36,7 +37,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {
 				tested = span(age.Value) + " ago"
-			} else if h.Watched { // one look cannot know
+			} else if h.Watched { // a local check cannot know
 				tested = "never"
 			}
 			rows = append(rows, []string{
@@ -119,7 +120,9 @@ func placedFindings(h api.Health) (all []placed) {
 }
 
 func (p *page) placedFinding(f placed) {
-	if f.PCIPrefix.Valid || f.UUID != "" {
+	if f.Component.Kind != "" {
+		f.place += fmt.Sprintf(", %s %s", f.Component.Kind, f.Component.Name)
+	} else if identity.IsNamed(f.Card) {
 		f.place += ", " + cardName(f.Card)
 	}
 	p.paragraph("", f.place)
@@ -143,9 +146,14 @@ func (p *page) placedFinding(f placed) {
 	p.line("")
 }
 
-// standing shows what was known of the cards apart from a self-test.
-func (p *page) standing(gpus []api.GPUReport) {
-	for _, g := range gpus {
+// standing shows what was known of the node and its cards apart from a run.
+func (p *page) standing(r api.Report) {
+	for _, f := range r.Findings {
+		if f.Severity != api.SeverityInfo {
+			p.placedFinding(placed{Finding: f, place: "Standing finding on the node"})
+		}
+	}
+	for _, g := range r.GPUs {
 		for _, f := range g.Findings {
 			if f.Severity != api.SeverityInfo {
 				p.placedFinding(placed{f, "Standing finding on " + format.Label(g.Identity), api.Some(g.Index)})

@@ -8,7 +8,6 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 // A Card joins what each part of a report says of one GPU or MIG instance. Any part may be nil.
@@ -38,22 +37,27 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 	join := func(id api.Identity, o api.Outcome, unavailable map[string]api.Absence) *Card {
 		i := slices.IndexFunc(cards, func(c Card) bool { return identity.SameDevice(c.Identity, id) })
 		if i < 0 {
-			i, cards = len(cards), append(cards, Card{GPU: api.GPU{Identity: id, Unavailable: unavailable}})
+			i = len(cards)
+			cards = append(cards, Card{GPU: api.GPU{Identity: id, Unavailable: unavailable}})
 		} else if cards[i].UUID == "" {
 			cards[i].Identity = id
 		}
-		cards[i].Outcome = suite.Worst(cards[i].Outcome, o)
+		cards[i].Outcome = health.Worst(cards[i].Outcome, o)
 		return &cards[i]
 	}
 	var loose []Finding
 	if h := d.Status; h != nil {
-		loose = with(nil, h.Findings, false)
+		loose = addFindings(nil, h.Findings, false)
 		for i, g := range h.GPUs {
 			c := join(g.Identity, g.Outcome, nil)
-			c.Status, c.Findings = &h.GPUs[i], with(c.Findings, g.Findings, false)
+			c.Status = &h.GPUs[i]
+			c.Findings = addFindings(c.Findings, g.Findings, false)
 		}
 	}
 	for _, r := range d.Tests() {
+		if d.Status == nil {
+			loose = addFindings(loose, r.Findings, false)
+		}
 		for i, g := range r.GPUs {
 			c := join(g.Identity, g.Outcome, g.Unavailable)
 			if r == d.Selftest {
@@ -62,14 +66,14 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 				c.Burn = &r.GPUs[i]
 			}
 			if c.Status == nil && (c.ParentUUID == "" || d.Status == nil) {
-				c.Findings = with(c.Findings, g.Findings, false)
+				c.Findings = addFindings(c.Findings, g.Findings, false)
 			}
-			c.Findings = withProved(c.Findings, r, g)
+			c.Findings = addProved(c.Findings, r, g)
 		}
 	}
-	for _, f := range with(loose, d.NewFindings, true) {
+	for _, f := range addFindings(loose, d.NewFindings, true) {
 		if i := slices.IndexFunc(cards, func(c Card) bool { return c.ParentUUID == "" && c.Has(f.Card) }); i >= 0 {
-			cards[i].Findings = with(cards[i].Findings, []api.Finding{f.Finding}, f.IsNew)
+			cards[i].Findings = addFindings(cards[i].Findings, []api.Finding{f.Finding}, f.IsNew)
 		} else {
 			others = append(others, f)
 		}
@@ -78,7 +82,7 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 	for i := range cards {
 		c := &cards[i]
 		for _, f := range c.Findings {
-			c.Outcome = suite.Worst(c.Outcome, health.OutcomeOf(f.Finding))
+			c.Outcome = health.Worst(c.Outcome, health.OutcomeOf(f.Finding))
 		}
 		// A status lists whole cards, and speaks for their instances.
 		if parent := slices.IndexFunc(cards, func(p Card) bool { return p.UUID == c.ParentUUID }); c.Verdict == "" && c.ParentUUID != "" && parent >= 0 {
@@ -95,14 +99,10 @@ func (c *Card) Has(card api.Card) bool {
 	return identity.IsOn(card, c.Identity)
 }
 
-func isRepeat(a, b api.Finding) bool {
-	return a.Code == b.Code && (a.UUID != "" && a.UUID == b.UUID || a.PCIPrefix == b.PCIPrefix && (a.UUID == "" || b.UUID == ""))
-}
-
-// with adds findings. One that is there already gives way to the later account of it.
-func with(findings []Finding, more []api.Finding, areNew bool) []Finding {
+// addFindings replaces one that is there already with the later account of it.
+func addFindings(findings []Finding, more []api.Finding, areNew bool) []Finding {
 	for _, f := range more {
-		if i := slices.IndexFunc(findings, func(x Finding) bool { return isRepeat(x.Finding, f) }); i >= 0 {
+		if i := slices.IndexFunc(findings, func(x Finding) bool { return identity.SameFinding(x.Finding, f) }); i >= 0 {
 			findings[i] = Finding{f, areNew || findings[i].IsNew}
 		} else {
 			findings = append(findings, Finding{f, areNew})
@@ -111,8 +111,8 @@ func with(findings []Finding, more []api.Finding, areNew bool) []Finding {
 	return findings
 }
 
-// withProved adds the findings that a daemon would make of a test, so that each fault has its advice without one.
-func withProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
+// addProved adds the findings that a daemon would make of a test, so that each fault has its advice without one.
+func addProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
 	alone := *r
 	alone.GPUs = []api.GPUReport{g}
 	for _, f := range health.AfterReport(nil, alone) {

@@ -11,25 +11,25 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
-	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/version"
-	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 const mostEvents = 10_000
 
 // Options says which node is expected, and how much of it to describe.
 type Options struct {
-	Settings *config.Settings
+	Source status.Source
+	// Client is of the source's daemon.
+	Client *client.Client
 	// GPUs holds the names given to --gpu.
 	GPUs       []string
 	ExpectGPUs int
-	// LookLimit is the time for one look at the devices.
-	LookLimit time.Duration
+	// ReadLimit is the time for one reading of the devices.
+	ReadLimit time.Duration
 	// Tests is nil if nothing is to run on a GPU.
 	Tests *Tests
 }
@@ -37,10 +37,8 @@ type Options struct {
 type gatherer struct {
 	Options
 	*Data
-	// daemon is nil unless one has answered.
-	daemon *client.Client
-	// unheard is set if there is a daemon, but what it holds against the cards is not known.
-	unheard *api.Problem
+	// origin is that of the first status.
+	origin status.Origin
 	// cards is all that the driver listed, whatever --gpu says.
 	cards []api.GPU
 }
@@ -49,65 +47,49 @@ type gatherer struct {
 func Gather(ctx context.Context, options Options) (*Data, error) {
 	g := &gatherer{Options: options, Data: blank()}
 	g.Host, _ = os.Hostname()
-	g.Version, g.Time = version.String(), time.Now().UTC().Truncate(time.Millisecond)
+	g.Version = version.String()
+	g.Time = time.Now().UTC().Truncate(time.Millisecond)
 
 	// A self-test would wait all its time for a driver that does not start.
 	driver := make(chan *api.Problem, 1)
 	if g.Options.Tests != nil {
-		starting, cancel := context.WithTimeout(ctx, g.LookLimit)
+		starting, cancel := context.WithTimeout(ctx, g.ReadLimit)
 		defer cancel()
 		go func() { driver <- sensor.CheckDriver(starting, true) }()
 	}
-	daemon := client.New(pause.Socket(ctx))
-	defer daemon.Close()
-	if !g.ask(ctx, daemon) {
-		g.look(ctx)
-	}
-	status.Expect(g.Status, g.ExpectGPUs)
-	g.Inventory = append(g.Inventory, g.cards...)
+	g.readStatus(ctx)
 	if g.Options.Tests != nil {
 		if err := g.test(ctx, <-driver); err != nil {
 			return nil, err
 		}
 	}
-	g.Unfinished = cmp.Or(g.Unfinished, g.unheard)
+	if g.origin == status.LocalDaemonStuck {
+		g.Unfinished = cmp.Or(g.Unfinished, status.ErrDaemonStuck)
+	}
 	g.readEvents()
 	g.judge()
 	return g.Data, g.Narrow(g.GPUs)
 }
 
-// ask reports whether the daemon has answered.
-func (g *gatherer) ask(ctx context.Context, daemon *client.Client) bool {
-	ctx, cancel := context.WithTimeout(ctx, status.AnswerLimit)
+// readStatus takes the status and the inventory side by side, so that a hang is waited for once.
+func (g *gatherer) readStatus(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, g.ReadLimit)
 	defer cancel()
-	h, err := status.FromDaemon(ctx, daemon)
-	if g.unheard = status.Unheard(err); g.unheard != nil {
-		g.Notes = append(g.Notes, "The devices were read without the daemon: "+err.Error())
-	}
-	if err != nil {
-		return false
-	}
-	g.daemon, g.Status = daemon, &h
-	g.takeList(daemon.GPUs(ctx))
-	return true
-}
+	var st status.Status
+	var beside sync.WaitGroup
+	beside.Go(func() { st = g.Source.Get(ctx) })
+	list, err := status.List(ctx, g.Client)
+	beside.Wait()
 
-// look takes the status and the inventory side by side, so that a hang is waited for once.
-func (g *gatherer) look(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, g.LookLimit)
-	defer cancel()
-	var h api.Health
-	var looking sync.WaitGroup
-	looking.Go(func() { h = status.Look(ctx, g.Settings) })
-	list, err := sensor.List(ctx)
-	looking.Wait()
-	g.Status = &h
-	g.takeList(list, err)
-}
-
-func (g *gatherer) takeList(list api.List, err error) {
-	g.cards, g.Notes = list.GPUs, append(g.Notes, list.Notes...)
-	if err != nil && len(g.Status.GPUs) > 0 { // otherwise the status says why
+	status.Expect(&st.Health, g.ExpectGPUs)
+	g.Status, g.origin = &st.Health, st.Origin
+	if st.Origin == status.LocalDaemonStuck {
+		g.Notes = append(g.Notes, "The devices were read without the daemon: "+st.DaemonErr.Error())
+	}
+	g.cards = list.GPUs
+	g.Inventory = append(g.Inventory, list.GPUs...)
+	g.Notes = append(g.Notes, list.Notes...)
+	if err != nil && len(st.GPUs) > 0 { // otherwise the status says why
 		g.Notes = append(g.Notes, "The GPUs' attributes could not be read: "+err.Error())
 	}
 }
@@ -115,7 +97,8 @@ func (g *gatherer) takeList(list api.List, err error) {
 // readEvents goes ahead even after an interrupt.
 func (g *gatherer) readEvents() {
 	events, err := g.daemonsEvents()
-	if g.EventsFrom = FromDaemon; err != nil {
+	g.EventsFrom = FromDaemon
+	if err != nil {
 		g.EventsFrom = FromKernelLog
 		if events, err = g.loggedEvents(); err != nil {
 			g.EventsFrom = ""
@@ -125,18 +108,19 @@ func (g *gatherer) readEvents() {
 		}
 	}
 	if len(events) > mostEvents {
-		events, g.NotCovered = events[len(events)-mostEvents:], append(g.NotCovered, "all but the last 10,000 events")
+		events = events[len(events)-mostEvents:]
+		g.NotCovered = append(g.NotCovered, "all but the last 10,000 events")
 	}
 	g.Events = append(g.Events, events...)
 }
 
 func (g *gatherer) daemonsEvents() ([]api.Event, error) {
-	if g.daemon == nil {
+	if g.origin != status.FromDaemon {
 		return nil, errors.New("there is no daemon")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), status.AnswerLimit)
 	defer cancel()
-	all, err := g.daemon.Events(ctx, time.Time{})
+	all, err := g.Client.Events(ctx, time.Time{})
 	if err != nil {
 		g.NotCovered = append(g.NotCovered, "the daemon's events: "+err.Error())
 	}
@@ -148,12 +132,12 @@ func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	around := status.Surroundings()
+	snapshot := status.HostSnapshot()
 	for _, c := range g.Status.GPUs {
-		around.Inventory = append(around.Inventory, c.Identity)
+		snapshot.Inventory = append(snapshot.Inventory, c.Identity)
 	}
 	for _, event := range log.Events {
-		if event, isOurs := health.Attribute(event, around); isOurs && event.Kind != api.EventBoot {
+		if event, isOurs := health.Attribute(event, snapshot); isOurs && event.Kind != api.EventBoot {
 			events = append(events, event)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -51,7 +52,7 @@ func Read(in io.Reader) (*Data, error) {
 	if err := d.checkSize(); err != nil {
 		return nil, err
 	}
-	d.judge()
+	d.restore()
 	return d, nil
 }
 
@@ -120,7 +121,6 @@ func decode(object []byte) (*Data, error) {
 		Schema     *int            `json:"schema"`
 		Kind       string          `json:"kind"`
 		Verdict    api.Verdict     `json:"verdict"`
-		Level      api.Level       `json:"level"`
 		Error      *api.Problem    `json:"error"`
 		Seed       json.RawMessage `json:"seed"`
 		NotWatched json.RawMessage `json:"not_watched"`
@@ -146,13 +146,22 @@ func decode(object []byte) (*Data, error) {
 	case head.Schema != nil && head.Seed != nil:
 		var r api.Report
 		err := unmarshal(object, &r)
-		if d.Version, d.Host, d.Time, d.Selftest = r.Version, r.Host, r.Time, &r; head.Level == "" {
-			d.Selftest, d.Burn = nil, &r
+		health.RestoreRun(&r)
+		d.Version, d.Host, d.Time = r.Version, r.Host, r.Time
+		switch r.Kind {
+		case api.RunSelftest:
+			d.Selftest = &r
+		case api.RunBurn:
+			d.Burn = &r
+		default:
+			return nil, errNoReport
 		}
 		return d, err
 	case head.NotWatched != nil:
 		d.Status = new(api.Health)
-		return d, unmarshal(object, d.Status)
+		err := unmarshal(object, d.Status)
+		d.Version, d.Host, d.Time = d.Status.Version, d.Status.Host, d.Status.Time
+		return d, err
 	}
 	return nil, errNoReport
 }

@@ -4,14 +4,11 @@ package report
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 const (
@@ -19,21 +16,27 @@ const (
 	kind   = "report"
 )
 
-// A Data is a stored format, which every later release must open. Keys may be
+// Data is a stored format, which every later release must open. Keys may be
 // added. Any other change needs a new schema, and a reader for the old one.
 type Data struct {
 	Schema int `json:"schema"`
 	// Kind tells it from the other commands' JSON.
 	Kind string `json:"kind"`
-	// Version, Host and Time are missing from one that was made of a saved status.
+	// Version, Host and Time are missing from one that was made of an older release's saved status.
 	Version string    `json:"gpud_version,omitempty"`
 	Host    string    `json:"host,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	api.Outcome
-	// Unfinished says why the tests that were asked for could not all be run, or the daemon be heard. A node does not pass without them.
+	// Node is the node's own outcome, from all the parts.
+	Node api.Outcome `json:"-"`
+	// unaccounted is a saved verdict that is worse than its file's parts explain.
+	unaccounted api.Outcome
+	// Unfinished says why the tests that were asked for could not all be run, or that the daemon did not answer. A node does not pass without them.
 	Unfinished *api.Problem `json:"unfinished,omitempty"`
 	Injected   bool         `json:"injected"`
 	Redacted   bool         `json:"redacted"`
+	// Narrowed is set if the node has GPUs that --gpu left out.
+	Narrowed bool `json:"narrowed,omitempty"`
 
 	Inventory []api.GPU   `json:"inventory"`
 	Status    *api.Health `json:"status"`
@@ -69,37 +72,38 @@ func (d *Data) Tests() []*api.Report {
 	return slices.DeleteFunc([]*api.Report{d.Selftest, d.Burn}, func(r *api.Report) bool { return r == nil })
 }
 
-// judge lowers the verdict to the worst of its parts.
+// judge gives the verdict, from those of the parts.
 func (d *Data) judge() {
+	d.Node = d.unaccounted
 	if d.Status != nil {
-		d.Outcome = suite.Worst(d.Outcome, d.Status.Outcome)
+		d.Node = health.Worst(d.Node, d.Status.Node)
 	}
 	for _, r := range d.Tests() {
-		d.Outcome, d.Injected = suite.Worst(d.Outcome, r.Outcome), d.Injected || r.Injected
+		d.Node = health.Worst(d.Node, r.Node)
+		d.Injected = d.Injected || r.Injected
 	}
-	cards, findings := d.Cards()
-	for _, f := range findings {
-		d.Outcome = suite.Worst(d.Outcome, health.OutcomeOf(f.Finding))
+	cards, others := d.Cards()
+	var findings []api.Finding
+	for _, f := range others {
+		findings = append(findings, f.Finding)
 	}
+	var outcomes []health.GPUOutcome
 	for _, c := range cards {
-		d.Outcome = suite.Worst(d.Outcome, labelled(c.Identity, c.Outcome))
+		outcomes = append(outcomes, health.GPUOutcome{Identity: c.Identity, Outcome: c.Outcome})
 	}
+	d.Outcome = health.RollUp(d.Node, findings, outcomes)
+
+	// These give the reason only if nothing else does, since what does is most often their cause.
 	if d.Unfinished != nil {
-		d.Outcome = suite.Worst(d.Outcome, errcode.Outcome(d.Unfinished))
+		d.lowerTo(errcode.Outcome(d.Unfinished))
 	}
 	if len(cards) == 0 {
-		d.Outcome = suite.Worst(d.Outcome, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoGPU, Detail: "the report holds no GPU."})
+		d.lowerTo(api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoGPU, Detail: "the report holds no GPU."})
 	}
 }
 
-func labelled(id api.Identity, o api.Outcome) api.Outcome {
-	if o.Detail != "" {
-		o.Detail = format.Label(id) + ": " + o.Detail
+func (d *Data) lowerTo(o api.Outcome) {
+	if o.Verdict.WorseThan(d.Verdict) {
+		d.Node, d.Outcome = o, o
 	}
-	return o
-}
-
-// IsOfACard tells a node's outcome that only repeats a GPU's from one of its own.
-func IsOfACard(o api.Outcome) bool {
-	return strings.HasPrefix(o.Detail, "gpu ")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
@@ -26,8 +27,10 @@ type Tests struct {
 func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	g.BurnSeconds = g.Options.Tests.BurnLength.Seconds()
 	before := *g.Status
-	if isStuck := driver != nil && isHang(driver.Code); isStuck || before.Reason == api.ReasonDriverHung || ctx.Err() != nil {
-		if g.skip(ctx, "the self-test and the burn", "the driver does not answer"); isStuck {
+	isStuck := driver != nil && isHang(driver.Code)
+	if isStuck || before.Reason == api.ReasonDriverHung || ctx.Err() != nil {
+		g.skip(ctx, "the self-test and the burn", "the driver does not answer")
+		if isStuck {
 			g.Unfinished = driver
 		}
 		return nil
@@ -67,12 +70,7 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 		g.Unfinished = new(errInterrupted)
 	}
 
-	status.Known{before}.CountIn(g.Selftest)
-	for _, f := range allFindings(g.lookAgain(ctx, !isNVMLStuck && ctx.Err() == nil)) {
-		if !slices.ContainsFunc(allFindings(before), func(old api.Finding) bool { return isRepeat(old, f) && old.Count >= f.Count }) {
-			g.NewFindings = append(g.NewFindings, f)
-		}
-	}
+	g.addNewFindings(before, g.statusAfter(ctx, !isNVMLStuck && ctx.Err() == nil))
 	return nil
 }
 
@@ -82,53 +80,70 @@ var errInterrupted = api.Problem{Code: api.ReasonInterrupted, Message: "the test
 func (g *gatherer) skip(ctx context.Context, what, why string) {
 	problem := api.Problem{Code: api.ReasonNothingTested, Message: what + " did not run: " + why + "."}
 	if ctx.Err() != nil {
-		why, problem = "the run was interrupted", errInterrupted
+		why = "the run was interrupted"
+		problem = errInterrupted
 	}
-	g.NotCovered, g.Unfinished = append(g.NotCovered, what+": "+why), &problem
+	g.NotCovered = append(g.NotCovered, what+": "+why)
+	g.Unfinished = &problem
 }
 
 func isHang(reason api.Reason) bool {
 	return errcode.IsHang(reason) || reason == api.ReasonTimeout
 }
 
-// lookAgain returns the node's health after the tests. It never starts CUDA.
-func (g *gatherer) lookAgain(ctx context.Context, mayReadNVML bool) api.Health {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.LookLimit)
+// statusAfter returns the node's health after the tests.
+func (g *gatherer) statusAfter(ctx context.Context, mayReadNVML bool) api.Health {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.ReadLimit)
 	defer cancel()
-	if h, ok := g.askAgain(ctx, mayReadNVML); ok {
-		status.Expect(&h, g.ExpectGPUs)
-		g.Status = &h // the tests may have cleared a finding, too
-		return h
+	if g.origin == status.FromDaemon && mayReadNVML {
+		g.awaitSamples(ctx)
 	}
-	if !mayReadNVML {
+	query := g.Source.Begin(ctx)
+	switch {
+	case !query.NeedsReadings():
+		after := query.With(ctx, sensor.View{}).Health
+		status.Expect(&after, g.ExpectGPUs)
+		g.Status = &after // the tests may have cleared a finding, too
+		return after
+	case !mayReadNVML:
 		g.NotCovered = append(g.NotCovered, "the driver's readings after the tests")
-		known := status.Ask(ctx, g.Settings, g.unreadView)
-		return known[len(known)-1]
+		return query.With(ctx, g.unreadView()).Health
 	}
-	known := status.Ask(ctx, g.Settings, status.OwnSample(ctx))
-	after := known[len(known)-1]
-	if chosen, err := status.Narrow(after, g.GPUs); err == nil && chosen.Verdict == api.Unknown && g.Unfinished == nil {
+	after := query.With(ctx, status.Sample(ctx)).Health
+	chosen := after
+	if err := health.Narrow(&chosen, g.GPUs); err == nil && chosen.Verdict == api.Unknown && g.Unfinished == nil {
 		g.Unfinished = &api.Problem{Code: chosen.Reason, Message: "after the tests, " + chosen.Detail}
 	}
 	return after
 }
 
-// askAgain may first give the daemon a moment to sample the cards as the tests have left them.
-func (g *gatherer) askAgain(ctx context.Context, mayWait bool) (api.Health, bool) {
-	const patience = 3 * time.Second
-	if g.daemon == nil {
-		return api.Health{}, false
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience+status.AnswerLimit)
-	defer cancel()
-	for ended := time.Now(); mayWait && time.Since(ended) < patience; time.Sleep(50 * time.Millisecond) {
-		samples, err := g.daemon.Samples(ctx)
-		if err != nil || !slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool { return s.Problem == nil && s.Time.Before(ended) }) {
-			break
+// addNewFindings keeps those that were not there before the tests, or have come again.
+func (g *gatherer) addNewFindings(before, after api.Health) {
+	known := health.AllFindings(before)
+	findings := health.AllFindings(after)
+	for _, r := range g.Data.Tests() {
+		for _, tested := range r.GPUs {
+			findings = append(findings, tested.Findings...) // with no daemon, only the run has NVML's Xids
 		}
 	}
-	h, err := g.daemon.Health(ctx)
-	return h, err == nil
+	for _, f := range findings {
+		if !slices.ContainsFunc(known, func(k api.Finding) bool { return identity.SameFinding(k, f) && k.Count >= f.Count }) {
+			g.NewFindings = append(g.NewFindings, f)
+			known = append(known, f)
+		}
+	}
+}
+
+// awaitSamples gives the daemon a moment to sample the cards as the tests have left them.
+func (g *gatherer) awaitSamples(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, status.AnswerLimit)
+	defer cancel()
+	for ended := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		samples, err := g.Client.Samples(ctx)
+		if err != nil || !slices.ContainsFunc(samples.GPUs, func(s api.Sample) bool { return s.Problem == nil && s.Time.Before(ended) }) {
+			return
+		}
+	}
 }
 
 // unreadView names the cards, so that the kernel log's lines find them, and calls no driver.
@@ -138,15 +153,4 @@ func (g *gatherer) unreadView() sensor.View {
 		view.Samples = append(view.Samples, nvml.Unsampled(c.Identity, nil))
 	}
 	return view
-}
-
-func allFindings(h api.Health) []api.Finding {
-	all := slices.Clone(h.Findings)
-	for _, g := range h.GPUs {
-		all = append(all, g.Findings...)
-	}
-	// One with no card's name on it could not be told from the node's.
-	return slices.DeleteFunc(all, func(f api.Finding) bool {
-		return f.UUID == "" && !f.PCIPrefix.Valid && !slices.ContainsFunc(h.Findings, func(x api.Finding) bool { return x.Code == f.Code })
-	})
 }

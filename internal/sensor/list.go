@@ -2,11 +2,9 @@ package sensor
 
 import (
 	"context"
-	"slices"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
-	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -39,15 +37,5 @@ func addCUDA(list *api.List, devices []nvml.CUDADevice, failure *worker.Failure)
 		} else {
 			nvml.AddCUDA(g, devices, api.Failed)
 		}
-	}
-}
-
-// ExcuseIfAllHung keeps a hung driver from being taken for as many bad cards. It takes all of a node's.
-func ExcuseIfAllHung(gpus []api.GPU) {
-	if slices.ContainsFunc(gpus, func(g api.GPU) bool { return g.Problem == nil || !errcode.IsHang(g.Problem.Code) }) {
-		return
-	}
-	for i := range gpus {
-		gpus[i].Problem = errcode.DriverHung(gpus[i].Problem.Message)
 	}
 }

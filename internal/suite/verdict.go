@@ -8,16 +8,6 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 )
 
-// Worst returns the first of the worst outcomes.
-func Worst(first api.Outcome, rest ...api.Outcome) api.Outcome {
-	for _, o := range rest {
-		if first.Verdict == "" || o.Verdict != "" && o.Verdict.WorseThan(first.Verdict) {
-			first = o
-		}
-	}
-	return first
-}
-
 // Passed returns a check that has passed.
 func Passed(format string, args ...any) api.Check {
 	return api.Check{Status: api.Pass, Detail: fmt.Sprintf(format, args...), BadSMs: []int{}}

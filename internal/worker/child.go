@@ -41,6 +41,7 @@ func Main() error {
 		Step:    func(name string, patient bool) { c.send(Message{Step: &Step{Name: name, Patient: patient}}) },
 		Failing: func(check api.Check) { c.send(Message{Failing: &check}) },
 		TakeBus: func() (func(), bool) { return takeBus(ctx) },
+		Xids:    func(xids []api.Event) { c.send(Message{Xids: xids}) },
 	})
 	var end End
 	if err := c.serve(ctx, request); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/compare"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -98,7 +99,7 @@ func TestWhatStandsOut(t *testing.T) {
 			f[1].Time = f[1].Time.Add(-time.Hour)
 			suite.Flag(check(&f[1].GPUs[1], "sm"), api.ReasonWrongResult, "SM 3")
 			scaleWrites(&f[1].GPUs[0], 0.5)
-			suite.Finish(&f[1])
+			health.JudgeRun(&f[1], time.Now())
 		}, exit: 1, failures: "node00/1", note: "a newer one"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/simtest"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -60,8 +61,8 @@ func TestOtherNames(t *testing.T) {
 		add("field", field.Names...)
 	}
 	add("variable", matches(`"(GPUD_\w+)"`, read(t, root(t), "internal/config/config.go"))...)
-	// Other tests hold this table to the catalogue, and this description to the daemon.
-	add("finding", matches("(?m)^\\| `(\\w+)` \\| .* \\| (?:info|warning|critical) \\|", read(t, root(t), "docs/health.md"))...)
+	add("finding", health.Codes()...)
+	// Another test holds this description to the daemon.
 	var described struct{ Paths map[string]map[string]any }
 	simtest.Check(t, json.Unmarshal([]byte(read(t, root(t), "api/openapi.json")), &described))
 	for path, methods := range described.Paths {

@@ -12,10 +12,14 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -42,7 +46,13 @@ func scheduledTest() error {
 	if err != nil {
 		return err
 	}
-	report, err := node.Selftest(context.Background(), node.Options{Plan: plan, Scheduled: true})
+	settings, err := config.Load(nil)
+	if err != nil {
+		return err
+	}
+	source := status.Source{Daemon: status.Remote(client.New(settings.Socket.Path)), Settings: &settings}
+	ctx := pause.WithSocket(context.Background(), settings.Socket.Path)
+	report, err := node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, Plan: plan, Scheduled: true})
 	return errors.Join(err, json.NewEncoder(os.Stdout).Encode(report))
 }
 

@@ -43,7 +43,7 @@ func TestDaemonGivesEventsAndTheLastTest(t *testing.T) {
 
 	simtest.Check(t, daemon.Process.Signal(syscall.SIGSTOP))
 	defer func() { simtest.Check(t, daemon.Process.Signal(syscall.SIGCONT)) }()
-	simtest.Holds(t, words(pageOf(n, 3)), "may hold findings that one look cannot see", "read without the daemon", "this boot's kernel log")
+	simtest.Holds(t, words(pageOf(n, 3)), "may hold findings that a local check cannot see", "read without the daemon", "this boot's kernel log")
 }
 
 func TestNoDriverStillGivesAPage(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/gpud/gpud/internal/health"
 )
 
 // format is the file's version. Adding a JSON field does not change it.
@@ -32,6 +34,7 @@ func (s *Store) load(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
+	health.RestoreFindings(s.state.Findings)
 	// A release that knows no seal leaves that of an earlier transaction.
 	if want := s.seal(tx, state); bytes.HasPrefix(meta.Get([]byte("seal")), want[:8]) && !bytes.Equal(meta.Get([]byte("seal")), want) {
 		return errors.New("its checksum is wrong")

@@ -83,7 +83,7 @@ func (s State) gpuAt(i int) gpuState {
 func (s State) healthOfUnlisted(id api.Identity) api.GPUHealth {
 	g := api.GPUHealth{Identity: id, Outcome: api.Outcome{Verdict: api.Unknown, Reason: s.Health.Reason}}
 	g.Findings = slices.DeleteFunc(slices.Clone(s.Health.Findings), func(f api.Finding) bool { return f.UUID != id.UUID })
-	if health.Verdict(g.Findings) == api.Unhealthy {
+	if health.OutcomeOf(g.Findings...).Verdict == api.Unhealthy {
 		g.Outcome = api.Outcome{Verdict: api.Unhealthy, Reason: api.Reason(g.Findings[0].Code)}
 	} else if s.Health.Verdict != api.Unknown {
 		g.Reason = api.ReasonNoGPU // the node's reason is another card's

@@ -1,8 +1,6 @@
 package metrics
 
-import (
-	"github.com/gpud/gpud/api"
-)
+import "github.com/gpud/gpud/api"
 
 // findingLimit bounds the series of one card, and of the node. The worst findings come first.
 const findingLimit = 32

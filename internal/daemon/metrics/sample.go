@@ -6,12 +6,14 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/health"
 )
 
 func (p *page) addSample(c card) {
 	readings := nvml.Readings()
 	for i := range readings {
-		if readings[i].Metric != "" {
+		isAbsent := readings[i].Key == "fabric_state" && health.HasNoFabric(c.sample, c.Findings)
+		if readings[i].Metric != "" && !isAbsent {
 			p.addReading(&readings[i], &c.sample, c.labels)
 		}
 	}

@@ -39,6 +39,9 @@ func (d dated[T]) update(value T, when, now time.Time, isWorse bool) dated[T] {
 
 // withTests counts each of the report's parts weight times.
 func (l Ledger) withTests(report api.Report, now time.Time, weight int) Ledger {
+	if report.Kind == api.RunBench {
+		return l // its checks have a self-test's names, and prove far less
+	}
 	l.tests = copyOf(l.tests)
 	for _, g := range report.GPUs {
 		if g.UUID == "" || !hasRoom(l.tests, g.UUID, cardLimit) {

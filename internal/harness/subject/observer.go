@@ -21,9 +21,11 @@ type observer struct {
 	graphics, virtual bool
 	memoryShare       string
 	eccBefore         api.Optional[uint64]
+	// xids is nil unless NVML has agreed to report them.
+	xids *nvml.XidListener
 }
 
-func newObserver(uuid api.UUID) *observer {
+func newObserver(uuid api.UUID, wantsXids bool) *observer {
 	o := &observer{gpu: nvml.Unreadable(nvml.WholeNode, nil), memoryShare: "its own memory"}
 	var err error
 	if o.session, err = nvml.Open(nil); err == nil {
@@ -40,10 +42,26 @@ func newObserver(uuid api.UUID) *observer {
 		o.virtual, _ = o.card.Virtual()
 		count, err := o.card.UncorrectedECC()
 		o.eccBefore = api.Optional[uint64]{Value: count, Valid: err == nil}
+		if listener := nvml.NewXidListener(o.session); wantsXids && listener.Add(o.card, o.gpu.Identity) == nil {
+			o.xids = listener
+		}
 	}
 	o.gpu.UUID = uuid
 	delete(o.gpu.Unavailable, "uuid")
 	return o
+}
+
+// takeXids returns the first of those that have come. Unlike the kernel log, they need no privilege.
+func (o *observer) takeXids() (xids []api.Event) {
+	const most = 256
+	for o.xids != nil && len(xids) < most {
+		xid, _ := o.xids.Next(0) // finish finds out whether the card is lost
+		if xid == nil {
+			break
+		}
+		xids = append(xids, *xid)
+	}
+	return xids
 }
 
 // finish adds a check if uncorrectable errors appeared, or can no longer be counted.

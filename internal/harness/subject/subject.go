@@ -38,7 +38,7 @@ func (s *Subject) HasItsOwnSpeed() bool {
 func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport) error) api.GPUReport {
 	hooks := harness.HooksOf(ctx)
 	hooks.Step("starting CUDA", true)
-	observe := sync.OnceValue(func() *observer { return newObserver(uuid) })
+	observe := sync.OnceValue(func() *observer { return newObserver(uuid, hooks.Xids != nil) })
 	go observe()
 
 	report := suite.NewGPUReport(api.GPU{})
@@ -62,6 +62,9 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 	o := observe()
 	defer o.close()
 	hooks.Step("reading the ECC counts", false)
+	if xids := o.takeXids(); xids != nil {
+		hooks.Xids(xids)
+	}
 	report.Identity, report.Unavailable = o.gpu.Identity, suite.NewGPUReport(o.gpu).Unavailable
 	if err = cmp.Or(o.finish(&report), err); err != nil {
 		report.Outcome = errcode.Outcome(nvml.Explain(err))

@@ -98,7 +98,7 @@ func steps(d *report.Data, cards []report.Card, findings []finding) (all []step)
 		}
 		add(place, cmp.Or(what, string(o.Reason), string(o.Verdict)), advice)
 	}
-	isNodes := d.Verdict != api.Healthy && !report.IsOfACard(d.Outcome) && !said[d.Reason]
+	isNodes := d.Verdict != api.Healthy && d.Node.Verdict == d.Verdict && !said[d.Reason]
 	if isNodes {
 		addOutcome("node", d.Outcome)
 	}

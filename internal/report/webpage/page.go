@@ -27,7 +27,7 @@ var (
 )
 
 var parsed = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence, "advice": advice}).Parse(layout))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence}).Parse(layout))
 })
 
 // A page is what the template shows. All its text is plain, and is escaped there.
@@ -174,11 +174,6 @@ func sentence(text string) string {
 		return text
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-// advice says whose flag a self-test's message means, since the page's own command has no such flag.
-func advice(text string) string {
-	return sentence(strings.Replace(text, "use --share", "use 'gpud selftest --share'", 1))
 }
 
 const outOfRange = "out of range"

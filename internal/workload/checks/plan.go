@@ -145,7 +145,7 @@ func OmissionsOf(g api.GPUReport) []string {
 func (p Plan) NewReport() api.Report {
 	host, _ := os.Hostname()
 	return api.Report{
-		Schema: 1, Version: version.String(), Host: host, Time: time.Now(),
+		Schema: 1, Version: version.String(), Host: host, Time: time.Now(), Kind: api.RunSelftest,
 		Level: p.Level, Seed: p.Seed, Injected: p.InjectInto != "", GPUs: []api.GPUReport{},
 	}
 }

@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/compare"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status"
+)
+
+// end is the end of every run: it judges the results, records them, and counts in the findings that stand.
+func (r *run) end(ctx context.Context, query *status.Query) api.Report {
+	view := r.lastView(ctx)
+	r.release()
+	compare.SiblingSpeeds(r.report.GPUs)
+	health.JudgeRun(&r.report, time.Now())
+
+	// The daemon may clear a finding for this report, so it is asked afterwards.
+	r.report.Recorded = r.Source.Record(ctx, r.report)
+	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	query.AfterRun(ctx, view, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted)
+	return r.report
+}
+
+// lastView returns the readings from before the run. After a burn those are old, and it takes new ones.
+func (r *run) lastView(ctx context.Context) sensor.View {
+	if r.readProblem != nil {
+		return sensor.View{Problem: r.readProblem}
+	}
+	cards := r.Cards
+	mayBeStuck := slices.ContainsFunc(r.report.GPUs, func(g api.GPUReport) bool { return errcode.IsHang(g.Reason) })
+	if r.Kind == api.RunBurn && !mayBeStuck && ctx.Err() == nil {
+		cards, _ = sensor.Refresh(ctx, cards, cards) // if the driver has failed, the earlier readings stay
+	}
+	return sensor.ViewOf(cards)
+}
+
+// excuseIfAllHung goes by the run's outcome for each GPU that it had, and by the first reading for the others.
+func (r *run) excuseIfAllHung() {
+	var problems []*api.Problem
+	for _, g := range r.report.GPUs {
+		problems = append(problems, &api.Problem{Code: g.Reason, Message: g.Detail})
+	}
+	for _, card := range r.Cards {
+		if !slices.ContainsFunc(r.report.GPUs, func(g api.GPUReport) bool { return g.Index == card.Index }) {
+			problems = append(problems, card.Problem)
+		}
+	}
+	health.ExcuseIfAllHung(problems)
+	for i := range r.report.GPUs {
+		if g := &r.report.GPUs[i]; g.Reason != problems[i].Code {
+			g.Outcome = errcode.Outcome(problems[i])
+		}
+	}
+}

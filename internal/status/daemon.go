@@ -1,0 +1,76 @@
+package status
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
+)
+
+const (
+	// AnswerLimit is how long the daemon is waited for. It answers from memory, so one that takes this long is stopped or stuck.
+	AnswerLimit = 3 * time.Second
+	// RecordLimit allows for the daemon's write to disk, and its check of the driver.
+	RecordLimit = 5 * time.Second
+)
+
+// Daemon is what a [Source] needs of the daemon. A command reaches it by [Remote], and the daemon passes itself.
+type Daemon interface {
+	Health(context.Context) (api.Health, error)
+	Record(context.Context, api.Report) (api.Receipt, error)
+}
+
+// Remote returns the daemon behind a client.
+func Remote(c *client.Client) Daemon {
+	return remote{c}
+}
+
+type remote struct{ *client.Client }
+
+// Health gives a daemon that has just started, as by this very call under systemd, a moment to read the GPUs.
+func (r remote) Health(ctx context.Context) (api.Health, error) {
+	h, err := r.Client.Health(ctx)
+	if err == nil && len(h.GPUs) == 0 {
+		r.awaitStart(ctx)
+		h, err = r.Client.Health(ctx)
+	}
+	if err == nil {
+		health.RestoreStatus(&h) // the daemon may be of an older release
+	}
+	return h, err
+}
+
+func (r remote) awaitStart(ctx context.Context) {
+	const limit = 1500 * time.Millisecond
+	for started := time.Now(); time.Since(started) < limit; time.Sleep(10 * time.Millisecond) {
+		if d, err := r.Daemon(ctx); err != nil || d.State != api.DaemonStarting {
+			return
+		}
+	}
+}
+
+// Record hands a run's report to the daemon, if there is one, and reports whether it was
+// taken. It goes ahead even after an interrupt.
+func (s Source) Record(ctx context.Context, report api.Report) bool {
+	ran := slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return !errcode.IsDeferred(g.Reason) })
+	if report.Injected || !ran && !errcode.IsNodeWide(report.Node.Reason) {
+		return false
+	}
+	report.GPUs = slices.Clone(report.GPUs)
+	for i := range report.GPUs {
+		report.GPUs[i].Burn = nil // the daemon keeps none, and it could pass the limit on a request
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), RecordLimit)
+	defer cancel()
+	receipt, err := s.Daemon.Record(ctx, report)
+	// Any user's test is sent, so a refusal is news only if a fault goes unrecorded.
+	isRoutine := OriginAfter(err) == Local || errcode.Of(err) == api.ReasonDenied && report.Verdict != api.Unhealthy
+	if err != nil && !isRoutine && s.Warn != nil {
+		s.Warn("the daemon did not record this test: " + err.Error())
+	}
+	return receipt.Recorded
+}

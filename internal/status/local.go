@@ -1,0 +1,110 @@
+package status
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/kernlog"
+	"github.com/gpud/gpud/internal/sensor"
+)
+
+// hostState is what a local check reads from /proc, /sys and the kernel log.
+type hostState struct {
+	snapshot health.Snapshot
+	log      kernlog.Batch
+	logErr   error
+}
+
+func readHost() hostState {
+	h := hostState{snapshot: HostSnapshot()}
+	h.log, h.logErr = kernlog.ReadOnce(kernlog.Cursor{})
+	return h
+}
+
+// A localCheck is all that a status can be made of without the daemon.
+type localCheck struct {
+	settings *config.Settings
+	host     hostState
+	view     sensor.View
+	// xids are those that NVML has reported.
+	xids []api.Event
+	// driverChecked is set if a new process has tried to start CUDA.
+	driverChecked bool
+	driverProblem *api.Problem
+}
+
+func (c localCheck) health() api.Health {
+	snapshot := c.snapshot()
+	findings, _ := health.AfterSnapshot(c.eventFindings(), health.State{}, snapshot)
+	h := health.Status(findings, snapshot, nil)
+	if c.host.logErr != nil {
+		h.NotWatched = append(h.NotWatched, UnwatchedLog(c.host.logErr))
+	}
+	return h
+}
+
+func (c localCheck) snapshot() health.Snapshot {
+	s := WithView(c.host.snapshot, c.view, c.settings)
+	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
+	s.DriverChecked, s.DriverProblem = c.driverChecked, c.driverProblem
+	return s
+}
+
+// eventFindings counts an Xid once, though both the log and NVML have reported it.
+func (c localCheck) eventFindings() (findings []api.Finding) {
+	snapshot := c.snapshot()
+	overrides := c.settings.Overrides()
+	var unpaired health.UnpairedXids
+	for _, event := range c.host.log.Events {
+		event, isOurs := health.Attribute(event, snapshot)
+		if !isOurs {
+			continue
+		}
+		if len(c.xids) > 0 {
+			unpaired, event = unpaired.FromLog(event, snapshot.Time)
+		}
+		findings = health.AfterEvent(findings, event, overrides)
+	}
+	for _, event := range c.xids {
+		unpaired, event = unpaired.FromNVML(event, snapshot.Time, c.host.logErr == nil)
+		if event.Count > 0 {
+			findings = health.AfterEvent(findings, event, overrides)
+		}
+	}
+	return findings
+}
+
+// Sample reads the cards, for a caller that is not reading them anyway.
+func Sample(ctx context.Context) sensor.View {
+	view, err := sensor.Sample(ctx)
+	if err != nil {
+		view.Problem = nvml.Explain(err)
+	}
+	return view
+}
+
+// HostSnapshot reads the part of a snapshot that comes from /sys and /proc.
+func HostSnapshot() health.Snapshot {
+	return health.Snapshot{PCIDevices: host.PCIDevices(), Confined: host.Confined(), LockedOut: host.LockedOut(), Uptime: host.Uptime(), BootID: host.BootID()}
+}
+
+// WithView completes a [HostSnapshot], as of now.
+func WithView(s health.Snapshot, view sensor.View, settings *config.Settings) health.Snapshot {
+	s.Time = time.Now().UTC()
+	s.GPUs, s.Samples = view.GPUs, view.Samples
+	s.Problem = view.Problem
+	s.PollInterval = settings.PollInterval.Duration
+	s.ExpectGPUs = settings.ExpectGPUs.Number
+	s.ExpectNVLinks = settings.ExpectNVLinks.Number
+	return s
+}
+
+// UnwatchedLog is the line for a kernel log that cannot be read.
+func UnwatchedLog(err error) string {
+	return "the kernel log: " + err.Error()
+}

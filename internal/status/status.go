@@ -1,0 +1,126 @@
+// Package status finds out how a node is: from the daemon or, where there is none or it
+// is stuck, from a local check of NVML, the PCI bus and the kernel log.
+package status
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/version"
+)
+
+// Origin says where an answer came from.
+type Origin int
+
+// The origins.
+const (
+	FromDaemon Origin = iota
+	Local
+	// LocalDaemonStuck is a local check beside a daemon that did not answer, and may know more.
+	LocalDaemonStuck
+)
+
+// OriginAfter says where the answer must come from, given what a request to the daemon
+// returned. A refusal is the daemon's answer, unless it says only that the daemon is overloaded.
+func OriginAfter(err error) Origin {
+	switch code := errcode.Of(err); {
+	case code == api.ReasonNoDaemon:
+		return Local
+	case err != nil && (code == "" || code == api.ReasonOverLimit):
+		return LocalDaemonStuck
+	}
+	return FromDaemon
+}
+
+// ErrDaemonStuck is why a status of the origin [LocalDaemonStuck] is unknown at best.
+var ErrDaemonStuck = &api.Problem{
+	Code: api.ReasonTimeout, Message: "the daemon did not answer, and may hold findings that a local check cannot see. Ask again, or restart it.",
+}
+
+// Status is a node's health, with where it came from.
+type Status struct {
+	api.Health
+	Origin Origin
+	// DaemonErr is what asking the daemon returned.
+	DaemonErr error
+}
+
+// A Source is where every command gets its status, and where it records its results.
+type Source struct {
+	Daemon   Daemon
+	Settings *config.Settings
+	// Warn, if set, is told of a result that the daemon did not record.
+	Warn func(message string)
+}
+
+// Get returns the daemon's status, or else makes a full local check, which starts CUDA too.
+func (s Source) Get(ctx context.Context) Status {
+	st := s.ask(ctx)
+	if st.Origin == FromDaemon {
+		return st
+	}
+	check := localCheck{settings: s.Settings, driverChecked: true}
+	var beside sync.WaitGroup
+	beside.Go(func() { check.host = readHost() })
+	beside.Go(func() { check.driverProblem = sensor.CheckDriver(ctx, true) })
+	check.view = Sample(ctx)
+	beside.Wait()
+
+	st.useLocal(check)
+	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
+	Complete(&st.Health)
+	return st
+}
+
+// ask leaves Health empty unless the origin is the daemon.
+func (s Source) ask(ctx context.Context) Status {
+	ctx, cancel := context.WithTimeout(ctx, AnswerLimit)
+	defer cancel()
+	h, err := s.Daemon.Health(ctx)
+	switch {
+	case err == nil:
+		return Status{Health: h, Origin: FromDaemon}
+	case OriginAfter(err) == Local:
+		return Status{Origin: Local, DaemonErr: err}
+	}
+	return Status{Origin: LocalDaemonStuck, DaemonErr: err}
+}
+
+// useLocal replaces the health with a local check's, and keeps whatever findings the daemon gave.
+func (st *Status) useLocal(check localCheck) {
+	daemons := health.AllFindings(st.Health)
+	st.Health = check.health()
+	health.AddFindings(&st.Health, daemons)
+	if st.Origin == LocalDaemonStuck {
+		health.AddProblem(&st.Health, ErrDaemonStuck)
+	} else {
+		st.Origin = Local
+	}
+}
+
+// Complete adds what a status that is to be shown has besides verdicts: its heading, and who holds the GPUs now.
+func Complete(h *api.Health) {
+	h.Schema = 1
+	h.Version = version.String()
+	h.Host, _ = os.Hostname()
+	h.Time = time.Now().UTC().Truncate(time.Millisecond)
+	leases, err := lease.DirFromEnv().List()
+	h.Leases = append([]api.Lease{}, leases...)
+	if err != nil {
+		h.NotWatched = append(h.NotWatched, "leases: "+err.Error())
+	}
+}
+
+// Expect applies --expect-gpus.
+func Expect(h *api.Health, cards int) {
+	health.Expect(h, cards, time.Now(), host.Uptime())
+}
