@@ -13,14 +13,14 @@ uuids='' kept_list=''
 test_job() {
 	[[ ${SLURM_JOB_GPUS:-} ]] || exit 0
 	load_settings
-	local setting=${1^^}_LEVEL patience=30 gres
+	local setting=${1^^}_LEVEL limit=30 gres
 	kept_list=$RUN_DIR/devices-$SLURMD_NODENAME
 	[[ ${!setting} != off ]] || exit 0
 	[[ $SLURM_JOB_GPUS =~ ^(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*$ ]] || conclude manual error "SLURM_JOB_GPUS is not a list of numbers: $SLURM_JOB_GPUS"
 
 	# With AutoDetect this starts NVML, which may be slow or hang. Once the list is kept, it is not worth a long wait.
-	[[ ! -f $kept_list ]] || patience=5
-	gres=$(timeout -s KILL "$patience" slurmd -G -N "$SLURMD_NODENAME" 2>&1)
+	[[ ! -f $kept_list ]] || limit=5
+	gres=$(timeout -s KILL "$limit" slurmd -G -N "$SLURMD_NODENAME" 2>&1)
 	leave_shared_gpus "$gres"
 	read_cards
 	[[ ${CUDA_VISIBLE_DEVICES:-0} =~ (^|,)[0-9] ]] && number_devices "$gres"
@@ -28,7 +28,7 @@ test_job() {
 
 	judge selftest --level "${!setting}" --gpu "$uuids"
 	# The daemon's list can be a sample old.
-	[[ $verdict == error && $detail =~ ([A-Z]{3}-[0-9a-f-]+).\ names\ no\ GPU ]] && verdict=unhealthy detail="${BASH_REMATCH[1]} is gone"
+	[[ ${json[.error.unknown_gpu]:-} ]] && verdict=unhealthy detail="${json[.error.unknown_gpu]} is gone"
 	[[ $verdict == healthy ]] || printf '%s\n' "$report" >"$RUN_DIR/last-report.json"
 	conclude "$(mark_for_test)" "$verdict" "$detail"
 }
@@ -47,13 +47,13 @@ leave_shared_gpus() {
 # Fills uuid_of_minor with the cards that answer.
 read_cards() {
 	local rows minor uuid
-	rows=$(env -u CUDA_VISIBLE_DEVICES "$GPUD" query --timeout "$look_limit" --fields minor_number,uuid --format csv,noheader 2>/dev/null)
+	rows=$(env -u CUDA_VISIBLE_DEVICES "$GPUD" query --timeout "$read_limit" --fields minor_number,uuid --format csv,noheader 2>/dev/null)
 	while IFS=', ' read -r minor uuid; do
 		[[ $minor =~ ^[0-9]+$ && $uuid == GPU-* ]] && uuid_of_minor[$minor]=$uuid
 	done <<<"$rows"
 	((${#uuid_of_minor[@]} == 0)) || return 0
 	# The job has a GPU, so there should be one. If there is none, status says whether that is known or only unknown.
-	read_status --timeout "$look_limit" --expect-gpus 1
+	read_status --timeout "$read_limit" --expect-gpus 1
 	case $verdict in
 	healthy | degraded) conclude manual error "the driver gives no GPU's minor number, or $GPUD is too old for these hooks" ;;
 	*) conclude manual "$verdict" "$detail" ;;
@@ -136,12 +136,27 @@ resolve() {
 	done
 }
 
-# A look cannot see a failed test. Only a daemon that has recorded it can say later that it was cleared.
+# A local check cannot see a failed test. Only a daemon that has recorded it can say later that it was cleared.
 # It runs in a subshell, which keeps the test's own verdict.
 mark_for_test() {
-	local witness=''
-	if [[ $verdict == unhealthy && $report != *'the daemon did not record'* ]]; then
-		read_status --gpu "$uuids" --timeout 2s # the daemon answers at once, and a look is of no use
+	local witness='' i
+	local -a cards=()
+	if [[ $verdict == unhealthy && ${json[.recorded]:-} == true ]]; then
+		for ((i = 0; ; i++)); do
+			[[ ${json[.gpus.$i.verdict]:-} ]] || break
+			cards+=("${json[.gpus.$i.parent_uuid]:-${json[.gpus.$i.uuid]:-}}")
+		done
+		read_status --timeout 2s # the daemon answers at once, and a local check is of no use
 	fi
-	if [[ $witness == daemon && $verdict == unhealthy ]]; then echo daemon; else echo manual; fi
+	if [[ $witness == daemon ]] && is_unhealthy ${cards[@]+"${cards[@]}"}; then echo daemon; else echo manual; fi
+}
+
+# is_unhealthy UUID... asks of the status that was read last whether the node, or one of these cards, is unhealthy.
+is_unhealthy() {
+	local uuid
+	[[ ${json[.node.verdict]:-} == unhealthy ]] && return
+	for uuid in "$@"; do
+		json_find .gpus verdict unhealthy uuid "$uuid" >/dev/null && return
+	done
+	return 1
 }

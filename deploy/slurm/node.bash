@@ -1,6 +1,6 @@
 #!/bin/bash
 # What all three hooks share: their settings, gpud's verdicts, and the node's drain.
-# shellcheck disable=SC2034 # the hooks use what is set here
+# shellcheck disable=SC2034,SC2154 # the hooks use what is set here, and json.bash sets json
 set -u
 
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
@@ -10,8 +10,8 @@ PROLOG_LEVEL=quick
 EPILOG_LEVEL=standard
 RUN_DIR=/run/gpud-slurm
 
-# A look spends half of its time on the cards, and that must outlast the 20 s after which one counts as hung.
-readonly look_limit=45s
+# A local check spends half of its time on the cards, and that must outlast the 20 s after which one counts as hung.
+readonly read_limit=45s
 
 # A drain's reason ends with a mark that says what may lift it. Each needs more than the one before.
 declare -rA strength=([status]=1 [daemon]=2 [manual]=3)
@@ -72,42 +72,35 @@ conclude() {
 	exit 0
 }
 
-# judge COMMAND... runs gpud, and sets report, verdict and detail.
+# judge COMMAND... runs gpud, and sets report, json, verdict and detail.
 judge() {
-	report=$(env -u CUDA_VISIBLE_DEVICES "$GPUD" "$@" --json 2>&1)
-	local status=$?
-	verdict=$(json_text '  ' verdict) detail=$(json_text '  ' detail)
+	local messages=$RUN_DIR/messages.$BASHPID status
+	{ : >"$messages"; } 2>/dev/null || messages=/dev/null
+	report=$(env -u CUDA_VISIBLE_DEVICES "$GPUD" "$@" --json 2>"$messages")
+	status=$?
+	read_json "$report"
+	verdict=${json[.verdict]:-} detail=${json[.detail]:-}
 	if [[ -z $verdict ]]; then
-		verdict=unknown detail=$(json_text '    ' message)
+		verdict=unknown detail=${json[.error.message]:-}
 		[[ $detail && $status == 3 ]] || verdict=error
-		detail=${detail:-"$GPUD $1 exited $status: $report"}
-	else
+		detail=${detail:-"$GPUD $1 exited $status: $report$(<"$messages")"}
+	elif [[ $verdict != "${json[.node.verdict]:-}" ]]; then
 		name_card
 	fi
+	[[ $messages == /dev/null ]] || rm -f -- "$messages"
 }
 
-# Adds the start of its UUID to a detail about a card. An index moves when a card vanishes, so both are from one report.
+# Names the card that the verdict rests on, with the start of its UUID. An index moves when a card vanishes, so both are from one report.
 name_card() {
-	local uuid pci code
-	if [[ $detail =~ ^gpu\ ([0-9]+):\ (.*) ]]; then
-		uuid=$(json_beside "\"index\": ${BASH_REMATCH[1]}" uuid)
-		detail="gpu ${BASH_REMATCH[1]}${uuid:+ ${uuid:0:12}}: ${BASH_REMATCH[2]}"
-	else
+	local at uuid pci
+	if at=$(json_find .findings code "${json[.reason]:-}"); then
 		# A card that the driver does not list is known only to a finding of the node.
-		code="\"code\": \"$(json_text '  ' reason)\""
-		uuid=$(json_beside "$code" uuid) pci=$(json_beside "$code" pci_prefix)
-		[[ -z $uuid$pci ]] || detail="gpu${pci:+ at $pci}${uuid:+ ${uuid:0:12}}: $detail"
+		uuid=${json[$at.uuid]:-} pci=${json[$at.pci_prefix]:-}
+		[[ -z $uuid$pci ]] || detail="gpu${pci:+ at $pci}${uuid:+ ${uuid:0:12}}: ${json[$at.summary]}. ${json[$at.advice]}"
+	elif at=$(json_find .gpus verdict "$verdict"); then
+		uuid=${json[$at.uuid]:-}
+		detail="gpu ${json[$at.index]}${uuid:+ ${uuid:0:12}}: ${json[$at.detail]:-}"
 	fi
-}
-
-# json_beside PAIR KEY prints a string of the first GPU or finding that has this pair before it.
-json_beside() {
-	report=$(sed -n "/^      $1,/,/^    }/p" <<<"$report") json_text '      ' "$2"
-}
-
-# json_text INDENT KEY prints a string of the report, which gpud writes with one key a line.
-json_text() {
-	sed -n "/^$1\"$2\": \"\(.*\)\",\{0,1\}\$/{s//\1/;s/\\\\\"/'/g;p;q}" <<<"$report"
 }
 
 # read_status FLAG... also sets witness, the strongest mark that this verdict can lift.
@@ -115,13 +108,14 @@ read_status() {
 	judge status "$@"
 	witness=daemon
 	# Without the daemon, or with notes on its history, a fault may have been forgotten and not cleared.
-	if [[ $report != *$'\n  "watched": true'* ]] || has_notes; then
+	if [[ ${json[.watched]:-} != true ]] || has_notes; then
 		witness=status
 	fi
 }
 
+# The notes of a status are all about the history, unless it was given --gpu.
 has_notes() {
-	[[ $report == *$'\n  "notes": ['* ]]
+	[[ ${json[.notes.0]:-} ]]
 }
 
 ask_slurm() {
