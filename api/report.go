@@ -62,6 +62,8 @@ type Report struct {
 	GPUs            []GPUReport `json:"gpus"`
 	// Findings are those that stood against the node, and no GPU of this report.
 	Findings []Finding `json:"findings,omitempty"`
+	// Leases are those of others that were in the run's way.
+	Leases []Lease `json:"leases,omitempty"`
 	// Recorded is set if a daemon has taken the result into its history.
 	Recorded bool     `json:"recorded,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
@@ -76,6 +78,8 @@ type GPUReport struct {
 	Checks []Check `json:"checks"`
 	// Findings are those that stood against the card apart from this test. They count in its verdict.
 	Findings []Finding `json:"findings,omitempty"`
+	// Processes are those that kept the GPU from being tested.
+	Processes []Process `json:"processes,omitempty"`
 	// SMs lists the ids of the SMs that were seen at work.
 	SMs []int `json:"sms"`
 	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.

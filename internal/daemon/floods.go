@@ -49,7 +49,8 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 	if !known {
 		s.began = now
 	}
-	if f.streaks[key] = (streak{s.began, now, s.length + 1}); s.length < listedRepeats {
+	f.streaks[key] = streak{s.began, now, s.length + 1}
+	if s.length < listedRepeats {
 		return false
 	}
 	if f.held == nil {
@@ -61,7 +62,9 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 		return true
 	}
 	held := &f.held[i]
-	if held.Count, held.LastSeen = held.Count+e.Count, e.LastSeen; held.PID != e.PID || held.Process != e.Process {
+	held.Count += e.Count
+	held.LastSeen = e.LastSeen
+	if held.PID != e.PID || held.Process != e.Process {
 		held.PID, held.Process = api.Optional[int]{}, api.Optional[string]{}
 	}
 	return true

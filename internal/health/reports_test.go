@@ -47,3 +47,25 @@ func TestHungKernelStandsWhileNVMLAnswers(t *testing.T) {
 	m.findings = AfterReport(m.findings, api.Report{Time: m.Time, GPUs: []api.GPUReport{g}})
 	m.poll(2 * sustained).expect("unhealthy, 0 gpu_hung reset-gpu").reset(0).poll(1).expect("healthy")
 }
+
+func TestSlownessStandsUntilEveryCheckHasPassed(t *testing.T) {
+	m := newMachine(t, 1).poll(1)
+	run := func(kind api.RunKind, check api.Check) *machine {
+		g := api.GPUReport{Identity: m.GPUs[0].Identity, SpeedsJudged: true, Checks: []api.Check{check}}
+		m.findings = AfterReport(m.findings, api.Report{Kind: kind, Time: m.Time, Seed: uint64(m.Time.Unix()), GPUs: []api.GPUReport{g}})
+		return m.poll(1)
+	}
+	const slow = "degraded, 0 slow watch"
+	for range maxEvidence {
+		run(api.RunSelftest, api.Check{Name: "pcie", Status: api.Warn, Reason: api.ReasonSlow})
+	}
+	run(api.RunSelftest, api.Check{Name: "memory", Status: api.Warn, Reason: api.ReasonSlow})
+
+	// An older release kept the checks only in the evidence.
+	m.findings[0].Checks = nil
+	RestoreFindings(m.findings)
+
+	run(api.RunSelftest, api.Check{Name: "pcie", Status: api.Pass}).expect(slow)
+	run(api.RunBench, api.Check{Name: "memory", Status: api.Pass}).expect(slow)
+	run(api.RunSelftest, api.Check{Name: "memory", Status: api.Pass}).expect("healthy")
+}

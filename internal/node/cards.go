@@ -5,7 +5,6 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 )
 
@@ -18,8 +17,7 @@ func uuidsOf(cards []sensor.Card) []api.UUID {
 }
 
 // describe says who holds a GPU, or waits for it.
-func describe(e lease.Entry) string {
-	l := e.Lease()
+func describe(l api.Lease) string {
 	who := "user " + l.User
 	if l.PID.Valid {
 		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)

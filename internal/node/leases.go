@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ type leaseState struct {
 	// leased says who has the GPUs that are not ours, and underTest which of them is a self-test.
 	leased    map[api.UUID]string
 	underTest map[api.UUID]bool
+	// obstacles holds the leases that the run's messages name.
+	obstacles []api.Lease
 	stopWatch context.CancelFunc
 }
 
@@ -125,6 +128,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Duration) (free []sensor.Card, notes []string) {
 	r.leased = map[api.UUID]string{}
 	r.underTest = map[api.UUID]bool{}
+	r.obstacles = nil
 	for _, card := range cards {
 		obstacles := view.Obstacles[card.UUID]
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
@@ -140,13 +144,13 @@ func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Durat
 			case e.Waiting && r.leaseKind == api.LeaseSelftest:
 				continue // it waits for more GPUs, and a test will soon be over
 			case mayOverrule && (!e.Brief() || waited >= contextGrace):
-				notes = append(notes, fmt.Sprintf("gpu %d is %s, but no process uses it, so root tests it.", card.Index, describe(e)))
+				notes = append(notes, fmt.Sprintf("gpu %d is %s, but no process uses it, so root tests it.", card.Index, r.describeObstacle(e)))
 				continue
 			case e.Brief():
 				r.underTest[card.UUID] = true
 			}
 			if r.leased[card.UUID] == "" {
-				r.leased[card.UUID] = describe(e)
+				r.leased[card.UUID] = r.describeObstacle(e)
 			}
 		}
 		if r.leased[card.UUID] == "" || r.Share && !r.underTest[card.UUID] && !r.Scheduled {
@@ -154,6 +158,14 @@ func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Durat
 		}
 	}
 	return free, notes
+}
+
+func (t *leaseState) describeObstacle(e lease.Entry) string {
+	l := e.Lease()
+	if !slices.ContainsFunc(t.obstacles, func(known api.Lease) bool { return reflect.DeepEqual(known, l) }) {
+		t.obstacles = append(t.obstacles, l)
+	}
+	return describe(l)
 }
 
 // confirmTargets looks again if the first look may be out of date: what it took for a job may

@@ -199,7 +199,7 @@ func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) devic
 		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
 			c.Busy = "leased"
 			if o == asIs {
-				c.Busy = describe(e)
+				c.Busy = describe(e.Lease())
 			}
 			return c
 		}

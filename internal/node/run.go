@@ -116,6 +116,7 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 	children.Wait()
 	r.excuseIfAllHung()
 	r.report.Notes = r.Notes
+	r.report.Leases = r.obstacles
 	if r.Kind == api.RunSelftest {
 		if r.Plan.Has(checks.Peer) {
 			r.checkPeers(ctx)
@@ -164,6 +165,9 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 	problem := sensor.Unusable(card)
 	if problem == nil {
 		problem = r.admit(card, &request)
+		if problem != nil {
+			report.Processes = sensor.ComputeProcesses(card.Sample)
+		}
 	}
 	if problem != nil {
 		report.Outcome = errcode.Outcome(problem)

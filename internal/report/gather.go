@@ -124,6 +124,7 @@ func (g *gatherer) daemonsEvents() ([]api.Event, error) {
 	if err != nil {
 		g.NotCovered = append(g.NotCovered, "the daemon's events: "+err.Error())
 	}
+	restoreEvents(all.Events)
 	return all.Events, err
 }
 

@@ -29,6 +29,8 @@ type Data struct {
 	api.Outcome
 	// Node is the node's own outcome, from all the parts.
 	Node api.Outcome `json:"-"`
+	// OldNames holds those of users and processes that an older release wrote only into its messages.
+	OldNames []string `json:"-"`
 	// unaccounted is a saved verdict that is worse than its file's parts explain.
 	unaccounted api.Outcome
 	// Unfinished says why the tests that were asked for could not all be run, or that the daemon did not answer. A node does not pass without them.

@@ -62,7 +62,7 @@ func TestJSON(t *testing.T) {
 	}
 
 	n.Serve()
-	n.Printk(simtest.Xid(0, 13), simtest.Xid(3, 48), simtest.Xid(9, 79))
+	n.Printk(simtest.Xid(0, 13), simtest.Xid(3, 48), simtest.Xid(9, 79), "nvidia-nvswitch0: SXid (PCI:0000:c5:00.0): 11012, Non-fatal, Link 3 corrected")
 	simtest.Eventually(t, "the Xids are in", func() bool { return strings.Contains(n.Run("status").Stdout, "Xid 48") })
 	n.Write("log.txt", simtest.Xid(3, 48)+"\n")
 	n.Write("a.json", run(1, "selftest", "--only", "kldiv,sm,tensor,model,pcie,memory", "--seed", "1"))

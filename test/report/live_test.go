@@ -92,7 +92,8 @@ func TestAFaultDuringTheTestsCounts(t *testing.T) {
 	n.SetScenario("gpus 1", small, "gpu 0 remapped_rows=0,1,0,1")
 	simtest.Equal(t, "exit", exit(), 1)
 	d := saved(t, n, "page.json")
-	simtest.Equal(t, "the burn itself", d.Burn.Verdict, api.Healthy)
+	simtest.Equal(t, "the burn itself", d.Burn.GPUs[0].Checks[0].Status, api.Pass)
+	simtest.Equal(t, "the burn, with the findings counted in", d.Burn.Reason, "row_remap_failed")
 	simtest.Equal(t, "reason", d.Reason, "row_remap_failed")
 	simtest.Holds(t, words(n.Read("page.html")), "could not be remapped during the tests")
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/user"
@@ -70,14 +72,37 @@ func TestNoPartOfAProcessNameSurvives(t *testing.T) {
 	parts := rapid.SampledFrom([]string{"Q", "Q", ", ", ",", " ", "'", ")", " (pid 1)", "\n", "name=", "user "})
 	rapid.Check(t, func(t *rapid.T) {
 		name := fmt.Sprintf("%.15s", strings.Join(rapid.SliceOfN(parts, 1, 8).Draw(t, "name"), ""))
-		d := &report.Data{Notes: []string{
-			xidBy(0, name), "the client '" + name + "' (pid 9) has the version 1",
-			"not tested: in use by " + name + " (pid 7), and leased to " + name + " (pid 8, user Q). Wait.",
-			"gpu 0 is kept for the earlier request of " + name + " (user Q), but no process uses it",
-		}}
+		busy := api.Outcome{Verdict: api.Unknown, Reason: api.ReasonBusy, Detail: "not tested: in use by " + name + " (pid 7), and leased to " + name + " (pid 8, user Q). Wait."}
+		test := api.Report{
+			Schema: 1, Level: api.Quick, Outcome: api.Outcome{Verdict: api.Unknown}, GPUs: []api.GPUReport{{Outcome: busy}},
+			Notes: []string{
+				xidBy(0, name), "the client '" + name + "' (pid 9) has the version 1",
+				"gpu 0 is kept for the earlier request of " + name + " (user Q), but no process uses it",
+			},
+		}
+		// An older release has the names in its messages alone.
+		if rapid.Bool().Draw(t, "has fields") {
+			test.Leases = []api.Lease{{User: "Q", Command: name}}
+			test.GPUs[0].Processes = []api.Process{{Name: name}}
+		}
+		saved, _ := json.Marshal(test)
+		d, err := report.Read(bytes.NewReader(saved))
+		if err != nil {
+			t.Fatal(err)
+		}
 		redact.Report(d)
-		if strings.Contains(strings.Join(d.Notes, "\n"), "Q") {
-			t.Fatalf("%q", d.Notes)
+		if redacted, _ := json.Marshal(d); bytes.Contains(redacted, []byte("Q")) {
+			t.Fatalf("%s", redacted)
 		}
 	})
+}
+
+func TestRedactFindsNamesInAnOlderReleasesEvents(t *testing.T) {
+	d, err := report.Read(strings.NewReader(`{"schema": 1, "kind": "report", "verdict": "healthy", "status": {"verdict": "healthy"}, "events": [
+		{"kind": "selftest", "message": "healthy: quick test by root, seed 1"},
+		{"kind": "finding_cleared", "message": "it is slow: cleared by ack of al: ask Yq"}]}`))
+	simtest.Check(t, err)
+	redact.Report(d)
+	simtest.Equal(t, "a test", d.Events[0].Message, "healthy: quick test by [redacted], seed 1")
+	simtest.Equal(t, "an acknowledgement", d.Events[1].Message, "it is slow: cleared by ack of [redacted]: [redacted]")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -36,7 +37,16 @@ func TestOtherCommandsJSON(t *testing.T) {
 	lacks(t, rehearsal, "Drain")
 	n.Printk(simtest.Xid(0, 48))
 	n.Write("status.json", n.Expect(1, "", "status", "--json"))
-	simtest.Holds(t, words(pageOf(n, 1, "status.json")), simtest.Xid(0, 48), "gives no time")
+	lacks(t, words(pageOf(n, 1, "status.json")), "gives no time")
+	var older map[string]any
+	simtest.Check(t, json.Unmarshal([]byte(n.Read("status.json")), &older))
+	for _, key := range []string{"schema", "gpud_version", "host", "time", "node"} {
+		delete(older, key)
+	}
+	text, err := json.Marshal(older)
+	simtest.Check(t, err)
+	n.Write("older.json", string(text))
+	simtest.Holds(t, words(pageOf(n, 1, "older.json")), simtest.Xid(0, 48), "gives no time")
 	n.Write("list.json", n.Expect(0, "", "list", "--json"))
 	n.Expect(2, "holds no report", "report", "list.json")
 }

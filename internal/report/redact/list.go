@@ -43,7 +43,8 @@ func (l *list) put(text string, isName bool) {
 		return
 	}
 	if l.isName == nil {
-		l.isName, l.lengths = map[string]bool{Mark: false}, map[string][]int{Mark[:2]: {len(Mark)}}
+		l.isName = map[string]bool{Mark: false}
+		l.lengths = map[string][]int{Mark[:2]: {len(Mark)}}
 	}
 	text = lower(text)
 	l.isName[text] = isName
@@ -68,11 +69,8 @@ func (l *list) sweep(text string) string {
 
 // match returns the longest entry at a place in the text, or else the one byte there.
 func (l *list) match(text string, start int) (length int, isName bool) {
-	isInWord := func(i int) bool {
-		return i > 0 && i < len(text) && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i])
-	}
 	for _, n := range slices.Backward(l.lengths[text[start:min(start+2, len(text))]]) {
-		if end := start + n; end <= len(text) && (n >= distinctiveBytes || !isInWord(start) && !isInWord(end)) {
+		if end := start + n; end <= len(text) && (n >= distinctiveBytes || !isInWord(text, start) && !isInWord(text, end)) {
 			if isName, found := l.isName[text[start:end]]; found {
 				return n, isName
 			}
@@ -81,8 +79,13 @@ func (l *list) match(text string, start int) (length int, isName bool) {
 	return 1, false
 }
 
+// isInWord reports whether there is a letter or a digit on both sides of a place in the text.
+func isInWord(text string, i int) bool {
+	return i > 0 && i < len(text) && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i])
+}
+
 func isAlphanumeric(c byte) bool {
-	return 'a' <= c && c <= 'z' || '0' <= c && c <= '9'
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
 
 // lower changes only ASCII, so that every byte stays in its place.

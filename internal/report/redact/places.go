@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// A place is where a message holds names: in each group of the pattern.
+// A place is where the driver's text, or a path, holds names: in each group of the pattern.
 type place struct {
 	// hint is in every match, and is far quicker to look for.
 	hint    string
@@ -21,10 +21,6 @@ var places = sync.OnceValue(func() (all []place) {
 		// An Xid. The kernel keeps 15 bytes of a name, and they may hold a comma.
 		{"name=", `\bname=(\[redacted\]|.{0,15}|.*?)(?:, |$)`},
 		{"the client '", `the client '(.*)' \(pid `},
-		{"in use by ", `in use by (.*) \(pid \d+\)`},
-		{"user ", `(?:leased to|kept for the earlier request of) (.*) \((?:pid \d+, )?user ([^)]*)\)`},
-		{", seed ", `(?:test|burn) by (?:the daemon|(.*?)), seed \d`},
-		{"by ack", `cleared by ack(?: of (.*?))?(?:: (.*))?$`},
 		{"erial", `[Ss]erial [Nn]umber(?::| is) ([^\s.]+)`},
 		{"/", `/(?:home|users|Users)/([^/\s]+)`},
 	} {
@@ -33,9 +29,7 @@ var places = sync.OnceValue(func() (all []place) {
 	return all
 })
 
-var betweenProcesses = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` \(pid \d+\), `) })
-
-// byPlace removes the names that their place in a message gives away, and tells of each.
+// byPlace removes the names that their place in a text gives away, and hands each to learn.
 func byPlace(text string, learn func(string)) string {
 	// All patterns see the whole text, since what one removes may be another's landmark.
 	var spans [][]int
@@ -46,19 +40,25 @@ func byPlace(text string, learn func(string)) string {
 			}
 		}
 	}
-	slices.SortFunc(spans, slices.Compare)
+	for _, span := range spans {
+		if name := text[span[0]:span[1]]; name != "" {
+			first, _, _ := strings.Cut(name, ", ")
+			learn(name)
+			learn(first)
+		}
+	}
+	return blankOut(text, spans)
+}
 
+// blankOut puts one mark in the place of each span, or of each run of spans that overlap.
+func blankOut(text string, spans [][]int) string {
+	slices.SortFunc(spans, slices.Compare)
 	var out strings.Builder
 	done := 0
 	for _, span := range spans {
 		start, end := span[0], span[1]
 		if start == end {
 			continue
-		}
-		for _, name := range betweenProcesses().Split(text[start:end], -1) {
-			first, _, _ := strings.Cut(name, ", ")
-			learn(name)
-			learn(first)
 		}
 		if start >= done {
 			out.WriteString(text[done:start] + Mark)

@@ -12,11 +12,11 @@ import (
 // Mark stands where something was removed.
 const Mark = "[redacted]"
 
-// Report empties the fields that hold a name, and the places in messages where gpud or the
-// driver puts one. It then looks for all those names, and any others given, in the rest of the text.
+// Report empties the fields that hold a name, and the places where the driver's
+// text has one. It then looks for all those names, and any others given, in the rest of the text.
 func Report(d *report.Data, others ...string) {
 	var names list
-	for _, name := range others {
+	for _, name := range append(fromOwnMessages(d), others...) {
 		names.add(name)
 	}
 	all := reflect.ValueOf(d)
@@ -28,9 +28,11 @@ func Report(d *report.Data, others ...string) {
 		case field == "Note":
 			return Mark // an acknowledgement's, which may say anything
 		case slices.Contains(nameFields, field):
-			if names.add(text); field == "Host" {
+			names.add(text)
+			if field == "Host" {
 				short, domain, _ := strings.Cut(text, ".")
-				if names.add(short); strings.Contains(domain, ".") {
+				names.add(short)
+				if strings.Contains(domain, ".") {
 					names.add(domain)
 				}
 			}

@@ -14,8 +14,22 @@ import (
 
 type finding struct {
 	report.Finding
-	Place string
+	Place place
 	Facts []fact
+}
+
+// A place is what a finding or a step is about. index is set for a whole GPU.
+type place struct {
+	name  string
+	index api.Optional[int]
+}
+
+func placeOfGPU(id api.Identity) place {
+	return place{name: format.Label(id), index: api.Optional[int]{Value: id.Index, Valid: id.ParentUUID == ""}}
+}
+
+func (p place) String() string {
+	return p.name
 }
 
 // A fact is a value under its label or, if IsGap, the reason that there is none.
@@ -27,11 +41,11 @@ type fact struct {
 // findings puts the most severe first, and among those the strongest action.
 func findings(cards []report.Card, others []report.Finding) (all []finding) {
 	for _, f := range others {
-		all = append(all, describe(f, placeOf(f.Card, nil)))
+		all = append(all, describe(f, place{name: cmp.Or(strings.TrimSpace(string(f.Component.Kind)+" "+f.Component.Name), placeOf(f.Card, nil))}))
 	}
 	for _, c := range cards {
 		for _, f := range c.Findings {
-			all = append(all, describe(f, format.Label(c.Identity)))
+			all = append(all, describe(f, placeOfGPU(c.Identity)))
 		}
 	}
 	severities := []api.Severity{api.SeverityWarning, api.SeverityCritical}
@@ -42,7 +56,7 @@ func findings(cards []report.Card, others []report.Finding) (all []finding) {
 	return all
 }
 
-func describe(f report.Finding, place string) finding {
+func describe(f report.Finding, where place) finding {
 	var remedies []string
 	for _, remedy := range f.ClearsOn {
 		remedies = append(remedies, string(remedy))
@@ -60,12 +74,12 @@ func describe(f report.Finding, place string) finding {
 	}
 	facts = append(facts, fact{Label: "Along with", Value: strings.Join(f.Related, ", "), IsCode: true},
 		fact{Label: "Serial", Value: f.Serial, IsCode: true}, fact{Label: "UUID", Value: string(f.UUID), IsCode: true})
-	return finding{f, place, slices.DeleteFunc(facts, func(x fact) bool { return x.Value == "" })}
+	return finding{f, where, slices.DeleteFunc(facts, func(x fact) bool { return x.Value == "" })}
 }
 
 // A step is one thing to do, in all the places that call for it.
 type step struct {
-	Places       []string
+	Places       []place
 	What, Advice string
 }
 
@@ -76,12 +90,14 @@ func (s step) Where() string {
 
 func steps(d *report.Data, cards []report.Card, findings []finding) (all []step) {
 	at := map[[2]string]int{}
-	add := func(place, what, advice string) {
+	add := func(where place, what, advice string) {
 		i, known := at[[2]string{what, advice}]
 		if !known {
-			i, at[[2]string{what, advice}], all = len(all), len(all), append(all, step{What: what, Advice: advice})
+			i = len(all)
+			at[[2]string{what, advice}] = i
+			all = append(all, step{What: what, Advice: advice})
 		}
-		all[i].Places = append(all[i].Places, place)
+		all[i].Places = append(all[i].Places, where)
 	}
 	said := map[api.Reason]bool{"": true}
 	for _, f := range findings {
@@ -91,39 +107,39 @@ func steps(d *report.Data, cards []report.Card, findings []finding) (all []step)
 		}
 	}
 	// What no finding explains, such as a busy GPU, has its next step in its own words.
-	addOutcome := func(place string, o api.Outcome) {
+	addOutcome := func(where place, o api.Outcome) {
 		what, advice, found := strings.Cut(o.Detail, ". ")
 		if found {
 			what += "."
 		}
-		add(place, cmp.Or(what, string(o.Reason), string(o.Verdict)), advice)
+		add(where, cmp.Or(what, string(o.Reason), string(o.Verdict)), advice)
 	}
 	isNodes := d.Verdict != api.Healthy && d.Node.Verdict == d.Verdict && !said[d.Reason]
 	if isNodes {
-		addOutcome("node", d.Outcome)
+		addOutcome(place{name: "node"}, d.Outcome)
 	}
 	for _, c := range cards {
 		isSaid := slices.ContainsFunc(c.Findings, func(f report.Finding) bool { return f.Code == string(c.Reason) })
 		if c.Reason != "" && !isSaid && (!isNodes || c.Reason != d.Reason) && (!errcode.IsNodeWide(c.Reason) || !said[c.Reason]) {
-			addOutcome(format.Label(c.Identity), c.Outcome)
+			addOutcome(placeOfGPU(c.Identity), c.Outcome)
 		}
 	}
 	return all
 }
 
 // listPlaces writes "gpu 0", "gpu 1" and "gpu 2" as "gpu 0-2".
-func listPlaces(places []string) string {
+func listPlaces(places []place) string {
 	var indices []int
 	var others []string
-	for _, place := range places {
-		var index int
-		if _, err := fmt.Sscanf(place+"\n", "gpu %d\n", &index); err == nil {
-			indices = append(indices, index)
+	for _, p := range places {
+		if p.index.Valid {
+			indices = append(indices, p.index.Value)
 		} else {
-			others = append(others, place)
+			others = append(others, p.name)
 		}
 	}
-	if slices.Sort(indices); len(indices) > 0 {
+	slices.Sort(indices)
+	if len(indices) > 0 {
 		others = append(others, "gpu "+format.Ranges(slices.Compact(indices)))
 	}
 	return strings.Join(slices.Compact(others), ", ")

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/report"
 )
 
@@ -41,20 +40,22 @@ func gaps(d *report.Data, cards []report.Card) []gap {
 // untested says each thing once, with the GPUs that it holds for unless that is all that were tested.
 func untested(cards []report.Card, part func(report.Card) *api.GPUReport) (lines []string) {
 	const everything = "everything"
-	places, tested := map[string][]string{}, 0
+	places := map[string][]place{}
+	tested := 0
 	for _, c := range cards {
 		if c.UUID != "" && slices.ContainsFunc(cards, func(x report.Card) bool { return x.ParentUUID == c.UUID }) {
 			continue // its instances are tested in its place
 		}
 		left := []string{everything}
 		if g := part(c); g != nil && len(g.Checks) > 0 {
-			left, tested = g.NotCovered, tested+1
+			left = g.NotCovered
+			tested++
 		}
 		for _, what := range left {
 			if places[what] == nil {
 				lines = append(lines, what)
 			}
-			places[what] = append(places[what], format.Label(c.Identity))
+			places[what] = append(places[what], placeOfGPU(c.Identity))
 		}
 	}
 	for i, what := range lines {
