@@ -77,9 +77,10 @@ type NoFitError struct {
 
 // Error gives a line of summary, and then a line for each refusal.
 func (e *NoFitError) Error() string {
-	text := fmt.Sprintf("%s needed, but %d of the %d in view can be had", format.Count(e.Needed, "GPU"), e.Fitting, e.Fitting+len(e.Refusals))
+	count := e.Fitting + len(e.Refusals)
+	text := fmt.Sprintf("need %s, but %d of %d can be used", format.Count(e.Needed, "GPU"), e.Fitting, count)
 	if len(e.Refusals) == 0 {
-		text = fmt.Sprintf("%s needed, but only %d in view", format.Count(e.Needed, "GPU"), e.Fitting)
+		text = fmt.Sprintf("need %s, but found %d", format.Count(e.Needed, "GPU"), count)
 	}
 	for _, r := range e.Refusals {
 		text += fmt.Sprintf("\n  gpu %d: %s", r.GPU.Index, format.Printable(r.Why))
@@ -108,7 +109,7 @@ func Choose(needs Needs, candidates []Candidate) ([]api.GPU, error) {
 		lasting := why != ""
 		if !lasting {
 			why = needs.whyNotNow(c)
-			possible = possible + 1
+			possible++
 		}
 		if why == "" {
 			fitting = append(fitting, c)

@@ -136,7 +136,7 @@ func ExampleChoose() {
 	})
 	fmt.Println(err)
 	// Output:
-	// 1 GPU needed, but 0 of the 2 in view can be had
+	// need 1 GPU, but 0 of 2 can be used
 	//   gpu 0: lacks bf16
 	//   gpu 1: in use by pid 7
 }

@@ -60,7 +60,7 @@ func differences(t trait, byValue map[string][]*node) (found []Difference) {
 	voters := 0
 	for value, nodes := range byValue {
 		votes[value] = len(nodes)
-		voters = voters + len(nodes)
+		voters += len(nodes)
 	}
 	usual, most := mostCommon(votes)
 	for value, nodes := range byValue {

@@ -72,8 +72,8 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 // add counts what the node's JSON took, which bounds what it takes here.
 func (f *Fleet) add(n *node, jsonBytes int) {
 	f.nodes = append(f.nodes, n)
-	f.devices = f.devices + len(n.gpus)
-	f.keptBytes = f.keptBytes + jsonBytes
+	f.devices += len(n.gpus)
+	f.keptBytes += jsonBytes
 }
 
 func (f *Fleet) reportCount() int {

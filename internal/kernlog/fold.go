@@ -44,7 +44,7 @@ func isRecovery(e *api.Event) bool {
 
 func (f *folder) add(e *api.Event) {
 	if recovering := isRecovery(e); recovering != f.recovering {
-		f.stretch = f.stretch + 1
+		f.stretch++
 		f.recovering = recovering
 	}
 	f.added++
@@ -67,7 +67,7 @@ func (f *folder) add(e *api.Event) {
 		f.events[key] = &folded{*e, f.added, f.stretch}
 		return
 	}
-	known.Count = known.Count + e.Count
+	known.Count += e.Count
 	known.LastSeen = e.LastSeen
 	if known.PID != e.PID || known.Process != e.Process {
 		known.PID = api.Optional[int]{}

@@ -100,8 +100,8 @@ func TestConnectionsAreLimited(t *testing.T) {
 func TestStreamsAreLimitedAndASlowReaderStallsNobody(t *testing.T) {
 	t.Parallel()
 	n := serving(t, "gpus 1", "call cuLaunchKernel hang")
-	deaf := connect(n)
-	go func() { _, _ = io.WriteString(deaf, strings.Repeat(request("GET", "/v1/samples", ""), 1000)) }()
+	slowReader := connect(n)
+	go func() { _, _ = io.WriteString(slowReader, strings.Repeat(request("GET", "/v1/samples", ""), 1000)) }()
 	for range 64 {
 		simtest.Equal(t, "stream", begin(n, connect(n), request("POST", "/v1/selftest", "")).StatusCode, http.StatusOK)
 	}

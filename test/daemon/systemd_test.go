@@ -67,17 +67,17 @@ func TestActivationReadinessAndWatchdogWithTheDriverHung(t *testing.T) {
 	n.AwaitState(api.DaemonStarting)
 
 	simtest.Check(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
-	hear := func() string {
+	receive := func() string {
 		message := make([]byte, 256)
 		size, _, err := systemd.ReadFrom(message)
 		simtest.Check(t, err)
 		return string(message[:size])
 	}
 	for _, want := range []string{"READY=1", "WATCHDOG=1", "WATCHDOG=1", "WATCHDOG=1"} {
-		simtest.Equal(t, "notification", hear(), want)
+		simtest.Equal(t, "notification", receive(), want)
 	}
 	n.StopDaemon(syscall.SIGTERM)
-	for message := hear(); message != "STOPPING=1"; message = hear() {
+	for message := receive(); message != "STOPPING=1"; message = receive() {
 		simtest.Equal(t, "notification", message, "WATCHDOG=1")
 	}
 	if _, err := os.Stat(n.Socket()); err != nil {

@@ -55,8 +55,8 @@ func (d disk) fill() (empty func()) {
 	return func() { simtest.Check(d.T, os.Remove(d.dir+"/filler")) }
 }
 
-// rideOut demands that health goes on and admits the trouble, and that nothing is lost once that is mended.
-func rideOut(n *simtest.Node, trouble string, mend func()) {
+// checkRecovery demands that health goes on and admits the trouble, and that nothing is lost once that is fixed.
+func checkRecovery(n *simtest.Node, trouble string, fix func()) {
 	n.T.Helper()
 	for i := range 100 { // more than the file has room for
 		n.Printk(simtest.Xid(0, firstXid+i))
@@ -66,7 +66,7 @@ func rideOut(n *simtest.Node, trouble string, mend func()) {
 	n.Record(reportOf(n, api.Unhealthy))
 	awaitNote(n, trouble)
 	n.Expect(1, "in memory only", "status")
-	mend()
+	fix()
 	awaitNote(n, "")
 	survivesAKill(n)
 }
@@ -86,7 +86,7 @@ func TestDiskFillsUp(t *testing.T) {
 	t.Parallel()
 	d := smallDisk(newNode(t, "gpus 1"))
 	d.Serve()
-	rideOut(d.Node, "no space left", d.fill())
+	checkRecovery(d.Node, "no space left", d.fill())
 }
 
 func TestDiskIsFullFromTheStart(t *testing.T) {
@@ -94,7 +94,7 @@ func TestDiskIsFullFromTheStart(t *testing.T) {
 	d := smallDisk(newNode(t, "gpus 1"))
 	empty := d.fill()
 	d.Serve()
-	rideOut(d.Node, "no space left", empty)
+	checkRecovery(d.Node, "no space left", empty)
 }
 
 func TestReadOnlyDiskStillGivesItsFindings(t *testing.T) {
@@ -106,7 +106,7 @@ func TestReadOnlyDiskStillGivesItsFindings(t *testing.T) {
 	d.remount("ro")
 	d.Serve()
 	simtest.Equal(t, "the findings", fmt.Sprint(standing(d.Health())), "[wrong_result]")
-	rideOut(d.Node, "read-only file system", func() { d.remount("rw") })
+	checkRecovery(d.Node, "read-only file system", func() { d.remount("rw") })
 }
 
 func TestHistoryLostUnderTheDaemonIsWrittenAgain(t *testing.T) {

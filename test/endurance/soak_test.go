@@ -43,7 +43,7 @@ var gauges = []gauge{
 type soak struct {
 	*simtest.Node
 	*meter
-	requests, upsets atomic.Int64
+	requests, disruptions atomic.Int64
 }
 
 func TestSoakStaysFlat(t *testing.T) {
@@ -54,13 +54,13 @@ func TestSoakStaysFlat(t *testing.T) {
 	s.Serve()
 	defer s.crowd()()
 
-	s.upsetUntil(20)
+	s.disruptUntil(20)
 	early := s.measureUntil(30)
-	s.upsetUntil(60)
+	s.disruptUntil(60)
 	s.measureUntil(90) // one sensor lives through these two, so that a leak of its own can show
 	late := s.measureUntil(100)
 
-	t.Logf("%d polls, %d requests, and %d each of self-tests, crashes and pauses", s.polls.Load(), s.requests.Load(), s.upsets.Load())
+	t.Logf("%d polls, %d requests, and %d each of self-tests, crashes and pauses", s.polls.Load(), s.requests.Load(), s.disruptions.Load())
 	for i, g := range append(slices.Clone(gauges), gauge{name: "driver calls a poll", slack: 2}) {
 		t.Logf("%s: %d, then %d", g.name, early[i], late[i])
 		if late[i] > early[i]+g.slack {
@@ -122,8 +122,8 @@ func (s *soak) letPoll(count int64) {
 	simtest.Eventually(s.T, "the polls go on", func() bool { return s.polls.Load() >= goal })
 }
 
-func (s *soak) upsetUntil(percent int64) {
-	for ctx := s.T.Context(); s.isBefore(percent); s.upsets.Add(1) {
+func (s *soak) disruptUntil(percent int64) {
+	for ctx := s.T.Context(); s.isBefore(percent); s.disruptions.Add(1) {
 		report, err := s.Client().Selftest(ctx, api.SelftestRequest{Only: []string{"reduce"}}, nil)
 		simtest.Check(s.T, err)
 		simtest.Equal(s.T, "the self-test", report.Verdict, api.Healthy)

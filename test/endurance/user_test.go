@@ -112,17 +112,17 @@ func TestUserReadsAllAndChangesNothing(t *testing.T) {
 	simtest.Equal(t, "the reason after their resume", n.Health().Reason, api.ReasonPaused)
 }
 
-// nuisances are what a careless client does with a connection.
-var nuisances = []string{"", "GET /healthz HT", lateBody, get("/v1/events?follow=true"), get("/v1/events"), strings.Repeat(get("/metrics"), 100)}
+// badRequests are what a careless client does with a connection.
+var badRequests = []string{"", "GET /healthz HT", lateBody, get("/v1/events?follow=true"), get("/v1/events"), strings.Repeat(get("/metrics"), 100)}
 
-func pester(n *simtest.Node, uid, connections int) {
+func sendBadRequests(n *simtest.Node, uid, connections int) {
 	for i := range connections {
-		send(n, uid, nuisances[i%len(nuisances)])
+		send(n, uid, badRequests[i%len(badRequests)])
 	}
 }
 
-// isHeard has an Xid go all the way to another user.
-func isHeard(n *simtest.Node, reader *http.Client) {
+// awaitXid has an Xid go all the way to another user.
+func awaitXid(n *simtest.Node, reader *http.Client) {
 	xid := firstXid + n.Sequence
 	n.Printk(simtest.Xid(0, xid))
 	simtest.Eventually(n.T, "another user sees the Xid", func() bool {
@@ -136,8 +136,8 @@ func TestUserStallsNobodyAndCostsLittleMemory(t *testing.T) {
 	n := servingOthers(t)
 	fillHistory(n)
 	before := residentKiB(n.Daemon.Process.Pid)
-	pester(n, user, 512)
-	isHeard(n, clientOf(n, user+1))
+	sendBadRequests(n, user, 512)
+	awaitXid(n, clientOf(n, user+1))
 	n.Expect(0, "", "ack", "--all")
 	if grown := residentKiB(n.Daemon.Process.Pid) - before; grown > 64<<10 {
 		t.Errorf("the daemon grew by %d MiB", grown>>10)
@@ -153,11 +153,11 @@ func BenchmarkPestered(b *testing.B) {
 		name        string
 		connections int
 	}{{"alone", 0}, {"pestered", 512}} {
-		pester(n, user, c.connections)
+		sendBadRequests(n, user, c.connections)
 		var worst time.Duration
 		for range 20 * b.N {
 			started := time.Now()
-			isHeard(n, reader)
+			awaitXid(n, reader)
 			worst = max(worst, time.Since(started))
 		}
 		b.ReportMetric(worst.Seconds()*1e3, "ms-"+c.name)

@@ -63,12 +63,12 @@ func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
 	n.Expect(0, "Cleared", "ack", "--all")
 	n.StopDaemon(syscall.SIGTERM)
 	simtest.Check(t, os.Remove(n.Path("host/dev/kmsg")))
-	const deaf = "call nvmlDeviceRegisterEvents gpu=1 return=3"
-	n.SetScenario("gpus 2", deaf)
+	const noXidEvents = "call nvmlDeviceRegisterEvents gpu=1 return=3"
+	n.SetScenario("gpus 2", noXidEvents)
 	n.Serve()
 	n.AwaitPolls(1)
 	simtest.Holds(t, n.Expect(0, "healthy", "status"), "Not watched: the kernel log", "Not watched: Xids on gpu 1")
-	n.SetScenario("gpus 2", deaf, "gpu 0 xids=999")
+	n.SetScenario("gpus 2", noXidEvents, "gpu 0 xids=999")
 	n.AwaitFindings(api.Degraded, "0:xid_999")
 }
 
@@ -189,25 +189,25 @@ func TestEventsCanBeFollowedAndCut(t *testing.T) {
 func TestACommandHearsOfEachChangeOnce(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, "gpus 2")
-	n.Configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, n.Path("heard; once")))
+	n.Configure(fmt.Sprintf(`on_verdict_change = ["/bin/sh", "-c", 'cat >> "$0"', %q]`, n.Path("hook; once")))
 	n.Serve()
 	uuid := n.Health().GPUs[1].UUID
-	heard := func() []string { return slices.Collect(strings.Lines(n.Read("heard; once"))) }
+	hookInput := func() []string { return slices.Collect(strings.Lines(n.Read("hook; once"))) }
 	n.Printk(strings.Replace(simtest.Xid(1, 48), "trainer", "$(touch x)", 1))
-	simtest.Eventually(n.T, "the command has run", func() bool { return len(heard()) == 1 })
+	simtest.Eventually(n.T, "the command has run", func() bool { return len(hookInput()) == 1 })
 	n.StopDaemon(syscall.SIGKILL)
 	n.Serve()
 	n.Expect(0, "Cleared", "ack", "--code", "xid_48")
-	simtest.Eventually(n.T, "it has run again", func() bool { return len(heard()) >= 2 && strings.HasSuffix(heard()[1], "\n") })
+	simtest.Eventually(n.T, "it has run again", func() bool { return len(hookInput()) >= 2 && strings.HasSuffix(hookInput()[1], "\n") })
 
 	verdicts := []api.Verdict{api.Healthy, api.Unhealthy, api.Healthy}
-	for i, line := range heard() {
+	for i, line := range hookInput() {
 		var got api.VerdictChanges
 		simtest.Check(t, json.Unmarshal([]byte(line), &got))
 		simtest.Equal(t, "changes", fmt.Sprint(got.Changes), fmt.Sprint([]api.VerdictChange{{UUID: uuid, From: verdicts[i], To: verdicts[i+1]}, {From: verdicts[i], To: verdicts[i+1]}}))
 		simtest.Equal(t, "verdict", got.Health.Verdict, verdicts[i+1])
 	}
-	simtest.Holds(t, heard()[0], "$(touch x)")
+	simtest.Holds(t, hookInput()[0], "$(touch x)")
 	if _, err := os.Stat(n.Path("x")); err == nil {
 		t.Error("a process's name was run")
 	}
