@@ -85,7 +85,7 @@ type GPUReport struct {
 	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.
 	SpeedsJudged bool     `json:"speeds_judged"`
 	NotCovered   []string `json:"not_covered"`
-	// Burn holds the course of a burn, thinned to a few hundred points.
+	// Burn holds the samples of a burn, thinned to a few hundred points.
 	Burn []BurnSample `json:"burn,omitempty"`
 	// Unavailable gives the reason for each null, by its JSON key.
 	Unavailable map[string]Absence `json:"unavailable"`

@@ -34,7 +34,9 @@ func (d *decodedGPUs) decode(data []byte) (api.GPU, error) {
 		d.byText[string(text)] = gpu
 	}
 	// The caller may change what it gets.
-	gpu.Unavailable, gpu.MIGInstance, gpu.Problem = maps.Clone(gpu.Unavailable), clone(gpu.MIGInstance), clone(gpu.Problem)
+	gpu.Unavailable = maps.Clone(gpu.Unavailable)
+	gpu.MIGInstance = clone(gpu.MIGInstance)
+	gpu.Problem = clone(gpu.Problem)
 	return gpu, nil
 }
 

@@ -40,7 +40,8 @@ func destinationOf(c *cli.Context) (destination, error) {
 	case path == "-" && to.printsJSON:
 		return to, errcode.Usagef("--json and --output - each take standard output. Give only one.")
 	case path == "-":
-		if to.printsPage = true; !to.savesJSON {
+		to.printsPage = true
+		if !to.savesJSON {
 			return to, nil
 		}
 	case err == nil && info.IsDir(), strings.HasSuffix(path, "/"):
@@ -50,10 +51,12 @@ func destinationOf(c *cli.Context) (destination, error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return to, errcode.Usagef("cannot write %q: %v. Choose another place with --output.", path, errors.Unwrap(err))
 	default:
-		to.dir, to.suffix = filepath.Dir(path), filepath.Ext(path)
+		to.dir = filepath.Dir(path)
+		to.suffix = filepath.Ext(path)
 		to.name = strings.TrimSuffix(filepath.Base(path), to.suffix)
 		if to.name == "" {
-			to.name, to.suffix = to.suffix, ""
+			to.name = to.suffix
+			to.suffix = ""
 		}
 		if beside := filepath.Join(to.dir, to.name+".json"); to.savesJSON && outfile.Exists(beside) {
 			path = beside

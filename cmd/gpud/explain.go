@@ -108,7 +108,8 @@ func readLog(path string) (kernlog.Log, error) {
 }
 
 func unreadableLog(path string, err error) error {
-	name, cause := strconv.Quote(path), err.Error()
+	name := strconv.Quote(path)
+	cause := err.Error()
 	if path == "-" {
 		name = "standard input"
 	}

@@ -36,7 +36,8 @@ func runList(c *cli.Context) error {
 		return err
 	}
 	list := readings.List
-	if list.GPUs, err = identity.Named(list.GPUs, listOf(c, "gpu")); err != nil {
+	list.GPUs, err = identity.Named(list.GPUs, listOf(c, "gpu"))
+	if err != nil {
 		return err
 	}
 

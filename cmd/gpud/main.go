@@ -100,7 +100,8 @@ func badFlag(c *cli.Context, err error, _ bool) error {
 
 func prepare(c *cli.Context) error {
 	if c.Command.ArgsUsage == "" && c.Args().Present() {
-		stray, guess := c.Args().First(), ""
+		stray := c.Args().First()
+		guess := ""
 		if flag := flagFor(c.Command, stray); flag != "" {
 			guess = fmt.Sprintf(" Did you mean --%s %s?", flag, stray)
 		}

@@ -39,10 +39,12 @@ func requirementsOf(c *cli.Context) (node.Requirements, error) {
 	}
 	requirements.Count = int(count.Value)
 	var ok bool
-	if requirements.MinFreeBytes, ok = format.ParseBytes(c.String("min-free")); !ok && c.IsSet("min-free") {
+	requirements.MinFreeBytes, ok = format.ParseBytes(c.String("min-free"))
+	if !ok && c.IsSet("min-free") {
 		return requirements, errcode.Usagef("cannot use --min-free %q. Give a size with its unit, such as 40G, 40GiB or 512M.", c.String("min-free"))
 	}
-	if requirements.MinSMArch, ok = format.ParseSMArch(c.String("min-capability")); !ok && c.IsSet("min-capability") {
+	requirements.MinSMArch, ok = format.ParseSMArch(c.String("min-capability"))
+	if !ok && c.IsSet("min-capability") {
 		return requirements, errcode.Usagef("cannot use --min-capability %q. Give a compute capability, such as 8.0 or sm_80.", c.String("min-capability"))
 	}
 	for _, given := range listOf(c, "require") {

@@ -40,7 +40,8 @@ func runPause(c *cli.Context) error {
 	state, err := newClient(c.Context).Pause(asking, duration)
 	if status.OriginAfter(err) != status.FromDaemon {
 		var holders pause.Holders
-		if holders, err = pause.Begin(c.Context, duration); err == nil {
+		holders, err = pause.Begin(c.Context, duration)
+		if err == nil {
 			state, err = holders.Wait(c.Context)
 		}
 	}

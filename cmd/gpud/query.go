@@ -75,7 +75,8 @@ func runQuery(c *cli.Context) error {
 	rows := query.Rows(read.GPUs, chosen, read.Samples.GPUs)
 	if c.Bool("json") {
 		var objects []map[string]any
-		if objects, err = q.Objects(rows); err == nil {
+		objects, err = q.Objects(rows)
+		if err == nil {
 			err = render.JSON(os.Stdout, map[string]any{"gpus": objects})
 		}
 	} else {

@@ -98,7 +98,8 @@ func savedReportOf(c *cli.Context) (string, error) {
 func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
 	file := os.Stdin
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return nil, errcode.Usagef("cannot use %q: %v. Give a saved JSON, or --output to name the page.", path, errors.Unwrap(err))
 		}
 		defer func() { _ = file.Close() }()
@@ -153,7 +154,7 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 	}, nil
 }
 
-// showChecks prints each check as the first GPU ends it, and each result that is amiss.
+// showChecks prints each check as the first GPU ends it, and each result that is not a pass.
 func showChecks() func(api.Identity, worker.Message) {
 	shown := map[string]bool{}
 	return func(gpu api.Identity, m worker.Message) {

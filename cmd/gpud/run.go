@@ -82,7 +82,8 @@ func runRun(c *cli.Context) error {
 	defer claim.Release()
 
 	chain, err := claim.PassToExec()
-	if err = cmp.Or(err, os.Setenv(lease.Variable, chain), os.Setenv("CUDA_VISIBLE_DEVICES", selection.VisibleDevices)); err != nil {
+	err = cmp.Or(err, os.Setenv(lease.Variable, chain), os.Setenv("CUDA_VISIBLE_DEVICES", selection.VisibleDevices))
+	if err != nil {
 		return notStarted(err)
 	}
 	worker.Reap()
@@ -90,10 +91,12 @@ func runRun(c *cli.Context) error {
 }
 
 func requestOf(c *cli.Context) (request node.Request, err error) {
-	if request.Requirements, err = requirementsOf(c); err != nil {
+	request.Requirements, err = requirementsOf(c)
+	if err != nil {
 		return request, err
 	}
-	if request.Wait, err = durationOf(c, "wait", 0); err != nil {
+	request.Wait, err = durationOf(c, "wait", 0)
+	if err != nil {
 		return request, err
 	}
 	if !c.Args().Present() {

@@ -21,7 +21,8 @@ type cache struct {
 func (c *cache) next(view sensor.View) *cache {
 	next := &cache{View: view, list: c.list, gpus: c.gpus}
 	if view.Revision != c.Revision {
-		next.list, next.gpus = encode(view.List), nil
+		next.list = encode(view.List)
+		next.gpus = nil
 		for _, g := range view.GPUs {
 			next.gpus = append(next.gpus, encode(g))
 		}
@@ -50,7 +51,8 @@ func (c *cache) state() api.DaemonState {
 
 // ageOf returns the age in seconds of the oldest of the samples.
 func ageOf(samples []api.Sample) float64 {
-	now, oldest := time.Now(), time.Duration(0)
+	now := time.Now()
+	oldest := time.Duration(0)
 	for i := range samples {
 		oldest = max(oldest, now.Sub(samples[i].Time))
 	}
@@ -66,7 +68,8 @@ func appendWithAge(buffer, object []byte, age float64) []byte {
 func (c *cache) agedSamples() []api.Sample {
 	samples := slices.Clone(c.Samples)
 	for i := range samples {
-		samples[i].AgeSeconds, samples[i].Time = ageOf(samples[i:i+1]), samples[i].Time.UTC()
+		samples[i].AgeSeconds = ageOf(samples[i : i+1])
+		samples[i].Time = samples[i].Time.UTC()
 	}
 	return samples
 }

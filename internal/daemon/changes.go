@@ -97,9 +97,11 @@ func compareVerdicts(before map[api.UUID]api.Verdict, h api.Health) (after map[a
 
 func verdictEvents(changes []api.VerdictChange, h api.Health, now time.Time) (events []api.Event) {
 	for _, c := range changes {
-		card, o := api.Card{}, h.Outcome
+		card := api.Card{}
+		o := h.Outcome
 		if i := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return g.UUID == c.UUID }); i >= 0 && c.UUID != "" {
-			card, o = identity.CardOf(h.GPUs[i].Identity), h.GPUs[i].Outcome
+			card = identity.CardOf(h.GPUs[i].Identity)
+			o = h.GPUs[i].Outcome
 		}
 		e := newEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
 		e.Verdict = c.To

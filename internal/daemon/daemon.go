@@ -45,7 +45,7 @@ type daemon struct {
 	tests    testQueue
 	tracker  *tracker
 	schedule schedule
-	// changes holds those that on_verdict_change has yet to hear of.
+	// changes holds those that on_verdict_change has yet to be given.
 	changes chan api.VerdictChanges
 	// driverChecks asks for the driver to be checked now.
 	driverChecks chan struct{}
@@ -79,7 +79,8 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	defer release()
 	var metricsPort *port
 	if address := settings.MetricsAddress.Address; address != "" {
-		if metricsPort, err = openPort(address); err != nil {
+		metricsPort, err = openPort(address)
+		if err != nil {
 			return err
 		}
 	}
@@ -148,7 +149,8 @@ func (d *daemon) reconcile() {
 	d.watchMutex.Lock()
 	defer d.watchMutex.Unlock()
 	d.lastTick.Store(new(time.Now()))
-	paused, interval := pause.Problem(d.ctx), d.settings.Load().PollInterval.Duration
+	paused := pause.Problem(d.ctx)
+	interval := d.settings.Load().PollInterval.Duration
 	if d.stopWatching != nil && (paused != nil || interval != d.interval) {
 		d.stopWatching()
 		d.stopWatching = nil
@@ -172,7 +174,8 @@ func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { sensor.Watch(ctx, interval, d.onView, d.tracker.onXids) })
-	d.interval, d.stopWatching = interval, func() {
+	d.interval = interval
+	d.stopWatching = func() {
 		cancel()
 		watching.Wait() // no child can hold this up: one that will not die is abandoned
 		unnumbered := *d.cache.Load()
@@ -181,7 +184,7 @@ func (d *daemon) startWatching(interval time.Duration) {
 	}
 }
 
-// onView hears of each sample and each change of state, one at a time. It must not block.
+// onView takes each sample and each change of state, one at a time. It must not block.
 func (d *daemon) onView(view sensor.View) {
 	before := d.cache.Load()
 	d.cache.Store(before.next(view))

@@ -41,7 +41,8 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 		}
 		select {
 		case batch, more := <-later:
-			events, open = slices.Values(batch), more
+			events = slices.Values(batch)
+			open = more
 		case <-r.Context().Done():
 			open = false
 		}

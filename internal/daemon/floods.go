@@ -79,6 +79,7 @@ func (f *floods) isDue(now time.Time) bool {
 }
 
 func (f *floods) take() (events []api.Event) {
-	events, f.held = f.held, nil
+	events = f.held
+	f.held = nil
 	return events
 }

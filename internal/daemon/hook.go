@@ -60,10 +60,13 @@ func (d *daemon) runHook(ctx context.Context, command []string, changes api.Verd
 	status.Complete(&changes.Health)
 	var output firstBytes
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encode(changes)), &output, &output
+	cmd.Stdin = bytes.NewReader(encode(changes))
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	cmd.Env = append(cmd.Env, "GPUD_SOCKET="+pause.Socket(ctx)) // the command may call gpud
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); err != nil && (cmd.ProcessState == nil || !cmd.ProcessState.Success()) {
 		d.log.Error("on_verdict_change failed", zap.Error(err), zap.Bool("timed_out", ctx.Err() != nil), zap.String("output", format.Printable(string(output))))

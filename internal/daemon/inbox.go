@@ -32,7 +32,8 @@ func (b *inbox) put(view sensor.View) {
 func (b *inbox) take() (views []sensor.View) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	views, b.views = b.views, nil
+	views = b.views
+	b.views = nil
 	return views
 }
 
@@ -45,7 +46,8 @@ func (b *inbox) hold(xids []api.Event) {
 func (b *inbox) takeHeld() (xids []api.Event) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	xids, b.xids = b.xids, nil
+	xids = b.xids
+	b.xids = nil
 	return xids
 }
 

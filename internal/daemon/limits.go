@@ -91,7 +91,8 @@ func (g *limitedListener) enter(caller *peer) (leave func(), ok bool) {
 	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if caller.quota = g.byUser[caller.uid]; caller.quota == nil {
+	caller.quota = g.byUser[caller.uid]
+	if caller.quota == nil {
 		caller.quota = &userQuota{}
 	}
 	if caller.quota.connections >= g.mostEach || g.readers+readers > g.mostReaders {
@@ -104,7 +105,8 @@ func (g *limitedListener) enter(caller *peer) (leave func(), ok bool) {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
 		g.readers -= readers
-		if caller.quota.connections--; caller.quota.connections == 0 {
+		caller.quota.connections--
+		if caller.quota.connections == 0 {
 			delete(g.byUser, caller.uid)
 		}
 	}), true

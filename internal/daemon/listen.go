@@ -17,7 +17,8 @@ import (
 // listen takes the socket that systemd has passed, or else makes one at path.
 // Until release is called, no second daemon starts there.
 func listen(path string) (listener *net.UnixListener, release func(), err error) {
-	if listener, err = inherited(); err != nil {
+	listener, err = inherited()
+	if err != nil {
 		return nil, nil, err
 	}
 	if listener != nil {
@@ -25,7 +26,8 @@ func listen(path string) (listener *net.UnixListener, release func(), err error)
 	}
 	lock, err := claim(path)
 	if err == nil && listener == nil {
-		if listener, err = bind(path); err != nil {
+		listener, err = bind(path)
+		if err != nil {
 			_ = lock.Close()
 		}
 	}

@@ -31,7 +31,8 @@ func newLogger(out *os.File, level zap.AtomicLevel) *zap.Logger {
 		format.TimeKey = "" // the journal has its own
 		encoder = journalEncoder{zapcore.NewJSONEncoder(format)}
 	} else if render.IsTerminal(out) {
-		format.EncodeTime, format.ConsoleSeparator = zapcore.TimeEncoderOfLayout(time.TimeOnly), "  "
+		format.EncodeTime = zapcore.TimeEncoderOfLayout(time.TimeOnly)
+		format.ConsoleSeparator = "  "
 		encoder = zapcore.NewConsoleEncoder(format)
 	}
 	return zap.New(zapcore.NewSamplerWithOptions(zapcore.NewCore(encoder, zapcore.Lock(out), level), time.Minute, repeatsPerMinute, 0))

@@ -22,7 +22,10 @@ func (d *daemon) getMetrics(w http.ResponseWriter, _ *http.Request) error {
 
 // scrape takes no lock, so neither the driver nor the disk can hold it up.
 func (d *daemon) scrape() ([]byte, error) {
-	s, c, settings, now := d.settled(), d.cache.Load(), d.settings.Load(), time.Now()
+	s := d.settled()
+	c := d.cache.Load()
+	settings := d.settings.Load()
+	now := time.Now()
 	host, _ := os.Hostname()
 	return metrics.Text(metrics.State{
 		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,

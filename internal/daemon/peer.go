@@ -42,7 +42,8 @@ func identify(conn *net.UnixConn) (p peer, err error) {
 	}
 	controlErr := raw.Control(func(fd uintptr) {
 		var credentials *unix.Ucred
-		if credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if err == nil {
 			p = peer{uid: credentials.Uid, groups: append(supplementaryGroups(fd), credentials.Gid)}
 		}
 	})

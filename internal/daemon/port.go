@@ -115,7 +115,8 @@ func (p *port) Accept() (net.Conn, error) {
 func (p *port) enter(c *portConnection) (surplus *portConnection) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.open = append(p.open, c); len(p.open) <= portConnections {
+	p.open = append(p.open, c)
+	if len(p.open) <= portConnections {
 		return nil
 	}
 	held := map[netip.Addr]int{}

@@ -29,7 +29,8 @@ type statusData struct {
 
 func (t *tracker) toPublish() *statusData {
 	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.view.Problem)}
-	s.ledger, s.logReadable = t.ledger, t.logErr == nil
+	s.ledger = t.ledger
+	s.logReadable = t.logErr == nil
 	if t.logErr != nil {
 		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
 	}
@@ -51,7 +52,8 @@ func (s *statusData) health(now time.Time) api.Health {
 	snapshot := s.snapshot
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
-	h.Watched, h.NotWatched = true, append(h.NotWatched, s.notWatched...)
+	h.Watched = true
+	h.NotWatched = append(h.NotWatched, s.notWatched...)
 	if s.historyProblem != "" {
 		h.Notes = []string{s.historyProblem}
 	}

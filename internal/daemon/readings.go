@@ -28,7 +28,8 @@ type readings struct {
 
 func (s *readings) update(view sensor.View) {
 	was := s.view
-	if s.view = view; errcode.Of(was.Problem) != errcode.Of(view.Problem) {
+	s.view = view
+	if errcode.Of(was.Problem) != errcode.Of(view.Problem) {
 		s.since = time.Now()
 	}
 	if was.Revision != view.Revision || was.Problem != view.Problem {
@@ -36,7 +37,8 @@ func (s *readings) update(view sensor.View) {
 	}
 	// A watch begins with fresh processes for both NVML and CUDA.
 	if view.Problem == nil && (was.Problem != nil || was.CUDAProblem != view.CUDAProblem) {
-		s.driverChecked, s.driverProblem = true, view.CUDAProblem
+		s.driverChecked = true
+		s.driverProblem = view.CUDAProblem
 	}
 }
 
@@ -44,18 +46,23 @@ func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duratio
 	if time.Since(s.hostRead) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
 		if now := status.HostSnapshot(); now.BootID != "" || s.hostState.BootID == "" {
-			s.hostState, s.hostRead = now, time.Now()
+			s.hostState = now
+			s.hostRead = time.Now()
 		}
 	}
-	l := status.WithView(s.hostState, s.view, settings)
-	l.Time, l.DriverChecked, l.DriverProblem = time.Now(), s.driverChecked, s.driverProblem
-	if l.Uptime > 0 && !s.hostRead.IsZero() {
-		l.Uptime += time.Since(s.hostRead)
+	snapshot := status.WithView(s.hostState, s.view, settings)
+	snapshot.Time = time.Now()
+	snapshot.DriverChecked = s.driverChecked
+	snapshot.DriverProblem = s.driverProblem
+	if snapshot.Uptime > 0 && !s.hostRead.IsZero() {
+		snapshot.Uptime += time.Since(s.hostRead)
 	}
-	isRecent := func(x api.Sample) bool { return x.Problem != nil || l.Time.Sub(x.Time) < silenceLimit+l.PollInterval }
-	if time.Since(s.since) > silenceLimit && (l.Problem == errStarting || l.Problem == nil && !slices.ContainsFunc(l.Samples, isRecent)) {
-		l.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
+	isRecent := func(x api.Sample) bool {
+		return x.Problem != nil || snapshot.Time.Sub(x.Time) < silenceLimit+snapshot.PollInterval
+	}
+	if time.Since(s.since) > silenceLimit && (snapshot.Problem == errStarting || snapshot.Problem == nil && !slices.ContainsFunc(snapshot.Samples, isRecent)) {
+		snapshot.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
 			"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}
 	}
-	return l
+	return snapshot
 }

@@ -23,7 +23,7 @@ const (
 	retestEvery = time.Minute
 )
 
-// A schedule decides when the daemon tests a card unasked.
+// A schedule decides when the daemon tests a card by itself.
 type schedule struct {
 	// cards belongs to the goroutine of runSchedule.
 	cards map[api.UUID]*cardTimes
@@ -97,7 +97,8 @@ func (d *daemon) runSchedule(ctx context.Context) {
 
 // freeCards notes which cards are at work, and returns the others that are worth a test.
 func (d *daemon) freeCards() (free []api.UUID) {
-	c, h := d.cache.Load(), d.tracker.latest()
+	c := d.cache.Load()
+	h := d.tracker.latest()
 	for _, g := range c.GPUs {
 		if g.ParentUUID != "" || g.Problem != nil {
 			continue
@@ -153,7 +154,8 @@ func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards .
 			return identity.CardOf(g.Identity).UUID == uuid && errcode.IsDeferred(g.Reason)
 		}
 		if report.Node.Reason == api.ReasonStarting || report.Node.Reason == api.ReasonPaused || slices.ContainsFunc(report.GPUs, isRefusal) {
-			t.busy, t.refused = now, now
+			t.busy = now
+			t.refused = now
 		} else {
 			t.tested = now
 		}

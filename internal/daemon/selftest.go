@@ -80,11 +80,13 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 		return options, 0, errcode.Usagef("cannot use %d for expect_gpus. Give a whole number from 0.", r.ExpectGPUs)
 	}
 	options = node.Options{Kind: api.RunSelftest, GPUs: r.GPUs, Share: r.Share, ExpectGPUs: r.ExpectGPUs}
-	if options.Plan, err = checks.NewPlan(r.Level, r.Only, r.Seed, r.Inject); err != nil {
+	options.Plan, err = checks.NewPlan(r.Level, r.Only, r.Seed, r.Inject)
+	if err != nil {
 		return options, 0, err
 	}
 	if known := d.cache.Load().GPUs; known != nil {
-		if _, err = identity.Named(known, r.GPUs); err != nil {
+		_, err = identity.Named(known, r.GPUs)
+		if err != nil {
 			return options, 0, err
 		}
 	}

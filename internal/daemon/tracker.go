@@ -22,7 +22,7 @@ import (
 )
 
 // A tracker puts all that the daemon learns through the rules, and remembers what
-// follows. Whatever is new is on disk before anyone hears of it.
+// follows. Whatever is new is on disk before anyone is told of it.
 type tracker struct {
 	daemon *daemon
 	store  *history.Store
@@ -98,7 +98,7 @@ func (t *tracker) followLog(ctx context.Context) {
 		backlog, err := kernlog.ReadOnce(from)
 		t.onLog(backlog, err)
 		if err == nil {
-			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next look says why it ended
+			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next read says why it ended
 		}
 		select {
 		case <-ctx.Done():
@@ -149,8 +149,10 @@ func (t *tracker) onXids(events []api.Event) {
 
 // applyEvents puts the driver's events through the rules.
 func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
-	settings, now := t.daemon.settings.Load(), time.Now()
-	snapshot, overrides := t.snapshot(), settings.Overrides()
+	settings := t.daemon.settings.Load()
+	now := time.Now()
+	snapshot := t.snapshot()
+	overrides := settings.Overrides()
 	if latest := t.daemon.cache.Load(); latest.GPUs != nil {
 		snapshot = status.WithView(snapshot, latest.View, settings)
 	}
@@ -226,7 +228,8 @@ func (t *tracker) acknowledge(isChosen func(*api.Finding) bool, user, note strin
 	if !t.caughtUp {
 		return answer, refusal{http.StatusServiceUnavailable, errStarting}
 	}
-	before, now := t.state, time.Now().UTC()
+	before := t.state
+	now := time.Now().UTC()
 	t.state.Findings = slices.Clone(before.Findings)
 	health.Acknowledge(t.state.Findings, isChosen, now, user, note)
 	t.commit(before, change{})
@@ -259,7 +262,8 @@ func (t *tracker) commit(before history.State, c change) {
 		}
 		c.mustSave = t.applyViews() || c.mustSave
 	}
-	next, now := t.toPublish(), time.Now()
+	next := t.toPublish()
+	now := time.Now()
 	h := next.health(now)
 	c.events = append(c.events, findingEvents(before.Findings, t.state.Findings, now)...)
 	var changes []api.VerdictChange
@@ -285,7 +289,8 @@ func (t *tracker) commit(before history.State, c change) {
 
 // applyViews reports whether the rules have changed the state.
 func (t *tracker) applyViews() bool {
-	before, views := t.state, t.inbox.take()
+	before := t.state
+	views := t.inbox.take()
 	for i := 0; i == 0 || i < len(views); i++ {
 		if i < len(views) {
 			t.readings.update(views[i])

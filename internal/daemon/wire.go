@@ -42,7 +42,8 @@ func problemOf(err error) *api.Problem {
 func writeError(w http.ResponseWriter, err error) {
 	r, ok := errors.AsType[refusal](err)
 	if !ok {
-		if r = (refusal{http.StatusInternalServerError, problemOf(err)}); r.Code == api.ReasonUsage {
+		r = (refusal{http.StatusInternalServerError, problemOf(err)})
+		if r.Code == api.ReasonUsage {
 			r.status = http.StatusBadRequest
 		}
 	}
@@ -96,10 +97,12 @@ func readRequest(w http.ResponseWriter, r *http.Request, request any) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return refuse(http.StatusRequestTimeout, api.ReasonOverLimit, "the request took over %v to arrive. Send it all at once.", limits.Of(r.Context()).Transfer)
 	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); err == nil && len(data) > 0 {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if err == nil && len(data) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.DisallowUnknownFields()
-		if err = decoder.Decode(request); err == nil && decoder.InputOffset() < int64(len(data)) {
+		err = decoder.Decode(request)
+		if err == nil && decoder.InputOffset() < int64(len(data)) {
 			err = errors.New("more follows the object")
 		}
 	}

@@ -44,7 +44,7 @@ func (s *Snapshot) cards() (cards []card) {
 		cards = append(cards, c)
 	}
 	s.identifyUnnamed(cards)
-	s.excuse(cards)
+	s.reassignProblems(cards)
 	return cards
 }
 
@@ -80,8 +80,8 @@ func (s *Snapshot) identifyUnnamed(cards []card) {
 	}
 }
 
-// excuse takes the blame off cards whose problem is this process's, or the driver's.
-func (s *Snapshot) excuse(cards []card) {
+// reassignProblems takes the blame off cards whose problem is this process's, or the driver's.
+func (s *Snapshot) reassignProblems(cards []card) {
 	problems := make([]*api.Problem, len(cards))
 	for i, c := range cards {
 		problems[i] = c.Problem

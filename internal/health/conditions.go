@@ -33,7 +33,8 @@ type condition struct {
 
 // observe raises a finding once its state has lasted, and clears it once that is over.
 func (e *evaluator) observe(o observation) {
-	k, key := ruleOf(o.code), o.code+" "+cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
+	r := ruleOf(o.code)
+	key := o.code + " " + cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
 	f := e.latest(o.code, o.card)
 	stands := f != nil && f.Cleared == nil
 	s, known := e.state.Conditions[key]
@@ -45,20 +46,22 @@ func (e *evaluator) observe(o observation) {
 		delete(e.state.Conditions, key)
 		return
 	case !o.holds:
-		if s.lasts(o, k.toClear) {
+		if s.lasts(o, r.toClear) {
 			e.end(o.code, o.card)
 			delete(e.state.Conditions, key)
 			return
 		}
 	case stands:
-		s.Streak, s.Evidence = timedValue{}, o.evidence
+		s.Streak = timedValue{}
+		s.Evidence = o.evidence
 		e.raise(o)
 	case f != nil && f.Cleared.Time.Value.After(o.time) && !f.Cleared.Time.Value.After(e.Time):
 		// The reading is from before the remedy.
 	case f != nil && f.Cleared.By == api.RemedyAck && known && s.Evidence == o.evidence && o.code != codeLost && o.code != codeHung:
 		// An operator has accepted this much. A card that cannot be read is never acceptable.
-	case s.lasts(o, k.toRaise):
-		s.Streak, s.Evidence = timedValue{}, o.evidence
+	case s.lasts(o, r.toRaise):
+		s.Streak = timedValue{}
+		s.Evidence = o.evidence
 		e.raise(o).FirstSeen = stamp(s.Began)
 	}
 	e.state.Conditions[key] = s
@@ -77,13 +80,15 @@ func (e *evaluator) raise(o observation) *api.Finding {
 	var f *api.Finding
 	e.findings, f = findOrAdd(e.findings, o.code, o.card, stamp(o.time))
 	if f.Count == 0 {
-		f.Count, f.LastSeen, f.Recurrences = 1, stamp(o.time), e.failedRepairs(o.code, o.card)
+		f.Count = 1
+		f.LastSeen = stamp(o.time)
+		f.Recurrences = e.failedRepairs(o.code, o.card)
 	} else if timeBetween(o.time, f.LastSeen.Value) >= time.Minute {
 		f.LastSeen = stamp(o.time)
 	}
-	k := ruleOf(o.code)
-	k.entry = cmp.Or(o.entry, k.entry)
-	if d := k.after(f.Recurrences); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
+	r := ruleOf(o.code)
+	r.entry = cmp.Or(o.entry, r.entry)
+	if d := r.after(f.Recurrences); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
 		f.Diagnosis = d
 	}
 	addEvidence(f, o.evidence)

@@ -29,7 +29,8 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 		}
 	}
 	if count := s.PCIeReplays; count.Valid {
-		o, limit := c.reading("pcie_replays", codeReplays, false, ""), c.maxReplaysPerMinute()
+		o := c.reading("pcie_replays", codeReplays, false, "")
+		limit := c.maxReplaysPerMinute()
 		if rise, _ := m.Replays.excess(timedValue{count.Value, o.time}, limit); rise > 0 {
 			m.ReplayBurst = timedValue{rise, o.time}
 		}
@@ -53,7 +54,8 @@ func (e *evaluator) checkUncorrected(c card, m *cardState) {
 		}
 		e.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
 	}
-	m.Uncorrected, m.Rose = api.Some(count), time.Time{}
+	m.Uncorrected = api.Some(count)
+	m.Rose = time.Time{}
 }
 
 // excess returns how far a counter has risen since the saved value, if that was too fast, and

@@ -68,13 +68,22 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 	case event.RecoveryAction.Valid:
 		e = recoveryEntry(event.RecoveryAction.Value)
 	case event.Fatal.Value:
-		e.severity, e.action, e.summary, e.hint = critical, resetGPU, e.summary+" (fatal)", "Check the link's far end too."
+		e.severity = critical
+		e.action = resetGPU
+		e.summary += " (fatal)"
+		e.hint = "Check the link's far end too."
 	case event.Fatal.Valid && e.severity != critical:
-		e.severity, e.action, e.summary, e.hint = info, none, e.summary+" (not fatal)", ""
+		e.severity = info
+		e.action = none
+		e.summary += " (not fatal)"
+		e.hint = ""
 	case event.ResetRequired && e.severity != critical:
-		e.action, e.hint = resetGPU, "Restart the job that it hit."
+		e.action = resetGPU
+		e.hint = "Restart the job that it hit."
 	case (xid == 61 || xid == 109) && count >= repeated:
-		e.severity, e.action, e.hint = warning, resetGPU, "It keeps coming."
+		e.severity = warning
+		e.action = resetGPU
+		e.hint = "It keeps coming."
 	}
 	if severity, ok := overrides[xid]; ok && severity != e.severity {
 		// An action that contradicts the severity would leave an operator guessing.
@@ -94,12 +103,21 @@ func diagnoseSXid(event api.Event) entry {
 	e, known := lookUp(sxids[:], event.SXid.Value)
 	switch {
 	case event.Fatal.Value && e.severity != critical:
-		e.severity, e.fault, e.action, e.summary = critical, hardware, resetGPU, e.summary+" (fatal)"
+		e.severity = critical
+		e.fault = hardware
+		e.action = resetGPU
+		e.summary += " (fatal)"
 		e.hint = "Reset all GPUs and switches together, or reboot. " + hintSwitch
 	case event.Fatal == api.Some(false) && e.severity == critical:
-		e.severity, e.action, e.summary, e.hint = warning, watch, "an NVSwitch had an error (not fatal)", ""
+		e.severity = warning
+		e.action = watch
+		e.summary = "an NVSwitch had an error (not fatal)"
+		e.hint = ""
 	case event.Fatal == api.Some(false) && (!known || e.severity == warning && e.action == watch):
-		e.severity, e.action, e.summary, e.hint = info, none, e.summary+" (not fatal)", ""
+		e.severity = info
+		e.action = none
+		e.summary += " (not fatal)"
+		e.hint = ""
 	}
 	e.summary = fmt.Sprintf("SXid %d: %s", event.SXid.Value, e.summary)
 	return e

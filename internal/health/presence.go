@@ -83,7 +83,8 @@ func (s *Snapshot) missing(cards []card) (missing []observation) {
 
 // departed lists the inventory's cards that are gone, with no other in their stead.
 func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
-	kept, listed := 0, make(map[api.UUID]bool, len(cards))
+	kept := 0
+	listed := make(map[api.UUID]bool, len(cards))
 	for i := range cards {
 		listed[cards[i].UUID] = true
 	}
@@ -92,7 +93,8 @@ func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 		if s.isSlotPassedThrough(slot.PCIPrefix) {
 			continue
 		}
-		if kept++; id.UUID != "" && listed[id.UUID] {
+		kept++
+		if id.UUID != "" && listed[id.UUID] {
 			continue
 		}
 		successor := find(cards, slot)

@@ -53,7 +53,8 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 	if s.EnergyJoules.Valid && (fell || timeBetween(s.Time, m.Energy.Time) >= time.Minute) {
 		m.Energy = timedValue{joules, s.Time}
 	}
-	m.Paused, m.Persistent = false, s.PersistenceMode.Value
+	m.Paused = false
+	m.Persistent = s.PersistenceMode.Value
 }
 
 // recordCounts remembers how far each finding had come, for the next snapshot to tell what is older than a reset.

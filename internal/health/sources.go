@@ -30,7 +30,9 @@ func Attribute(event api.Event, snapshot Snapshot) (_ api.Event, isOurs bool) {
 		return event, !snapshot.Confined
 	}
 	ref := c.ref()
-	event.UUID, event.PCIPrefix, event.Serial = cmp.Or(event.UUID, ref.UUID), cmp.Or(event.PCIPrefix, ref.PCIPrefix), cmp.Or(event.Serial, ref.Serial)
+	event.UUID = cmp.Or(event.UUID, ref.UUID)
+	event.PCIPrefix = cmp.Or(event.PCIPrefix, ref.PCIPrefix)
+	event.Serial = cmp.Or(event.Serial, ref.Serial)
 	return event, true
 }
 
@@ -94,10 +96,13 @@ func (e UnpairedXids) match(event api.Event, fromNVML bool, now time.Time) (Unpa
 	old := &e[i]
 	if old.FromNVML != fromNVML {
 		both := min(old.Count, event.Count)
-		old.Count, event.Count = old.Count-both, event.Count-both
+		old.Count -= both
+		event.Count -= both
 	}
 	if event.Count > 0 {
-		old.FromNVML, old.Count, old.Time = fromNVML, old.Count+event.Count, now
+		old.FromNVML = fromNVML
+		old.Count += event.Count
+		old.Time = now
 	}
 	return e, event
 }

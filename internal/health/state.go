@@ -48,7 +48,8 @@ func (m State) forBoot(id string) State {
 	if m.BootID != id && id != "" {
 		m = State{BootID: id}
 	}
-	m.Cards, m.Conditions = copyOf(m.Cards), copyOf(m.Conditions)
+	m.Cards = copyOf(m.Cards)
+	m.Conditions = copyOf(m.Conditions)
 	return m
 }
 

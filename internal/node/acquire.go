@@ -28,7 +28,7 @@ type Request struct {
 	Wait time.Duration
 	// Selftest has the chosen GPUs tested, and others chosen for those that do not pass.
 	Selftest bool
-	// Queued, if set, hears once that the request has to wait, and why.
+	// Queued, if set, is told once that the request has to wait, and why.
 	Queued func(error)
 	// Tested, if set, gets the report of each self-test.
 	Tested func(api.Report)
@@ -55,7 +55,7 @@ func Acquire(ctx context.Context, request Request) (api.Selection, *lease.Claim,
 	return selection, a.claim, nil
 }
 
-// attempt starts from a new look at the node, since after a pause its cards may be others.
+// attempt starts from a new reading of the node, since after a pause its cards may be others.
 func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
 	p, err := newPool(ctx, a.Requirements)
 	if err != nil {
@@ -116,7 +116,7 @@ type acquisition struct {
 	*pool
 	claim             *lease.Claim
 	started, deadline time.Time
-	// stale is set once anything may have changed since the last look at the cards.
+	// stale is set once anything may have changed since the last reading of the cards.
 	stale bool
 	// lastTest is when a self-test was last in the way.
 	lastTest time.Time
@@ -130,7 +130,8 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
 		view, err := a.claim.State()
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		err = cmp.Or(ctx.Err(), err)
+		if err != nil {
 			return nil, err
 		}
 		// There is no use in asking the driver while leases alone leave too few.
@@ -153,7 +154,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 		if !ok || noFit.Lasting || time.Now().After(a.deadline) {
 			return nil, err
 		}
-		// The first look came before the leases were read, so it earns a second.
+		// The first reading came before the leases were read, so it earns a second.
 		if a.Wait == 0 && !a.isSoon(view) && (!first || !leasesAllow) {
 			return nil, err
 		}
@@ -231,7 +232,8 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	testing, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	report, err := Run(testing, options)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	err = cmp.Or(err, ctx.Err())
+	if err != nil {
 		return false, err
 	}
 	if report.Reason == api.ReasonPaused || report.Node.Reason == api.ReasonPaused {

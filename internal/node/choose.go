@@ -32,7 +32,8 @@ func (s survey) targets(names []string) ([]sensor.Card, error) {
 		return slices.ContainsFunc(named, func(g api.GPU) bool { return identity.SameDevice(g.Identity, c.Identity) })
 	})
 	if value, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
-		if cards, err = s.narrow(cards, value, len(names) > 0); err != nil {
+		cards, err = s.narrow(cards, value, len(names) > 0)
+		if err != nil {
 			return nil, err
 		}
 	}

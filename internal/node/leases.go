@@ -18,7 +18,7 @@ const (
 	turnGrace = 2 * time.Second
 	// contextGrace is how long a self-test gets to show up as a process on its GPU.
 	contextGrace = 5 * time.Second
-	// testLimit is how long a self-test is waited for, unasked. A deep one may take this.
+	// testLimit is how long a self-test is waited for without --wait. A deep one may take this.
 	testLimit = 5 * time.Minute
 )
 
@@ -168,7 +168,7 @@ func (t *leaseState) describeObstacle(e lease.Entry) string {
 	return describe(l)
 }
 
-// confirmTargets looks again if the first look may be out of date: what it took for a job may
+// confirmTargets reads the cards again if the first reading may be out of date: what it took for a job may
 // have been another self-test's child. It gives back the cards that will not be used.
 func (r *run) confirmTargets(ctx context.Context, targets, held []sensor.Card, waited bool) []sensor.Card {
 	if waited || slices.ContainsFunc(held, func(c sensor.Card) bool { return r.survey.Occupant(c) != "" }) {
@@ -188,7 +188,8 @@ func (r *run) confirmTargets(ctx context.Context, targets, held []sensor.Card, w
 
 // occupant adds the holders of leases to the processes that the driver lists.
 func (r *run) occupant(card sensor.Card) string {
-	process, holder := r.survey.Occupant(card), r.leased[card.UUID]
+	process := r.survey.Occupant(card)
+	holder := r.leased[card.UUID]
 	if process != "" && holder != "" && !r.underTest[card.UUID] {
 		return process + ", and " + holder
 	} else if holder != "" {

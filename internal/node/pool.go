@@ -81,16 +81,18 @@ func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	if p.needs.Count == 0 && len(requirements.GPUs) > 0 {
 		p.needs.Count = len(members)
 	}
-	// A call about two cards does not say which of them is lost or hung. A new look does.
+	// A call about two cards does not say which of them is lost or hung. A new reading does.
 	if p.needs.Count > 1 && p.needs.Count < len(members) && !p.readLinks(ctx) {
-		if p.members, problem = sensor.Refresh(ctx, p.Cards, p.members); problem != nil {
+		p.members, problem = sensor.Refresh(ctx, p.Cards, p.members)
+		if problem != nil {
 			return nil, problem
 		}
 	}
 	// CUDA is asked by UUID, since it hides the whole cards if it sees a MIG instance.
 	if gpus := p.usable(); gpus != nil && slices.Contains(requirements.Features, device.FeatureCooperativeLaunch) {
 		var failure *worker.Failure
-		if p.devices, failure = sensor.CUDADevices(ctx, gpus...); failure != nil {
+		p.devices, failure = sensor.CUDADevices(ctx, gpus...)
+		if failure != nil {
 			p.Notes = append(p.Notes, "CUDA could not be asked about every GPU: "+failure.Message)
 		}
 	}
@@ -162,7 +164,7 @@ const (
 	asIs           assumption = iota
 	afterTests                // self-tests, with their processes
 	afterTurns                // those, and the waiters ahead
-	afterProcesses            // no lease, but all that the driver showed at the last look
+	afterProcesses            // no lease, but all that the driver showed at the last reading
 )
 
 func (p *pool) choose(view lease.State, o assumption) ([]api.GPU, error) {

@@ -181,7 +181,8 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 		Receive: func(m worker.Message) {
 			switch {
 			case m.Report != nil:
-				m.Report.Identity, m.Report.Unavailable = report.Identity, report.Unavailable
+				m.Report.Identity = report.Identity
+				m.Report.Unavailable = report.Unavailable
 				report = *m.Report
 				failing = nil
 				return

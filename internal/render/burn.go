@@ -37,7 +37,8 @@ func NewBurnProgress(w io.Writer, duration time.Duration) *BurnProgress {
 func (b *BurnProgress) Update(gpu api.Identity, sample api.BurnSample) {
 	i := slices.IndexFunc(b.gpus, func(g *burning) bool { return g.UUID == gpu.UUID })
 	if i < 0 {
-		i, b.gpus = len(b.gpus), append(b.gpus, &burning{Identity: gpu})
+		i = len(b.gpus)
+		b.gpus = append(b.gpus, &burning{Identity: gpu})
 	}
 	g := b.gpus[i]
 	g.BurnSample = sample

@@ -98,7 +98,8 @@ func (p fleetPage) spreads(all []compare.Spread) {
 
 // histogramBars rounds up, so that one GPU among thousands still shows.
 func histogramBars(counts []int) string {
-	heights, tallest := []rune("·▁▂▃▄▅▆▇█"), slices.Max(counts)
+	heights := []rune("·▁▂▃▄▅▆▇█")
+	tallest := slices.Max(counts)
 	bars := make([]rune, len(counts))
 	for i, count := range counts {
 		bars[i] = heights[(count*(len(heights)-1)+tallest-1)/tallest]

@@ -12,7 +12,8 @@ import (
 
 // Event writes one line: when, which card, what kind, and the message.
 func Event(w io.Writer, e api.Event) error {
-	when, kind := "-", string(e.Kind)
+	when := "-"
+	kind := string(e.Kind)
 	if e.FirstSeen.Valid {
 		when = e.FirstSeen.Value.Local().Format(time.DateTime)
 	}

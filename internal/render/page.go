@@ -32,7 +32,8 @@ type page struct {
 func newPage(w io.Writer) *page {
 	p := &page{w: w, renderer: lipgloss.NewRenderer(w)}
 	if file, ok := w.(*os.File); ok && IsTerminal(w) {
-		if p.width, _, _ = term.GetSize(int(file.Fd())); p.width < 40 {
+		p.width, _, _ = term.GetSize(int(file.Fd()))
+		if p.width < 40 {
 			p.width = 80
 		}
 	}
@@ -82,7 +83,8 @@ func (p *page) table(rows [][]string) {
 		for i, cell := range row {
 			line += pad(cell, widths[i]+2)
 		}
-		if line = strings.TrimRight(line, " "); number == 0 {
+		line = strings.TrimRight(line, " ")
+		if number == 0 {
 			line = p.faint(line)
 		}
 		p.line("%s", line)

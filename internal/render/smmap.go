@@ -14,7 +14,10 @@ func (p *page) smMap(g api.GPUReport) {
 		return
 	}
 	const perRow = 16
-	sound, wrong, slow, unseen := paint(p, api.Pass, "■"), paint(p, api.Fail, "X"), paint(p, api.Warn, "S"), p.faint("·")
+	sound := paint(p, api.Pass, "■")
+	wrong := paint(p, api.Fail, "X")
+	slow := paint(p, api.Warn, "S")
+	unseen := p.faint("·")
 	cells := slices.Repeat([]string{unseen}, slices.Max(g.SMs)+1)
 	mark := func(sms []int, cell string) {
 		for _, sm := range sms {

@@ -178,7 +178,9 @@ func describeLease(l api.Lease, gpus []api.GPUHealth) string {
 			indices = append(indices, g.Index)
 		}
 	}
-	who, verb, what := "user "+l.User, "has held", format.Count(len(l.GPUs), "GPU")
+	who := "user " + l.User
+	verb := "has held"
+	what := format.Count(len(l.GPUs), "GPU")
 	if l.PID.Valid {
 		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
 	}

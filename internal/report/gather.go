@@ -82,7 +82,8 @@ func (g *gatherer) readStatus(ctx context.Context) {
 	beside.Wait()
 
 	status.Expect(&st.Health, g.ExpectGPUs)
-	g.Status, g.origin = &st.Health, st.Origin
+	g.Status = &st.Health
+	g.origin = st.Origin
 	if st.Origin == status.LocalDaemonStuck {
 		g.Notes = append(g.Notes, "The devices were read without the daemon: "+st.DaemonErr.Error())
 	}
@@ -100,7 +101,8 @@ func (g *gatherer) readEvents() {
 	g.EventsFrom = FromDaemon
 	if err != nil {
 		g.EventsFrom = FromKernelLog
-		if events, err = g.loggedEvents(); err != nil {
+		events, err = g.loggedEvents()
+		if err != nil {
 			g.EventsFrom = ""
 			if why := status.UnwatchedLog(err); !slices.Contains(g.Status.NotWatched, why) {
 				g.NotCovered = append(g.NotCovered, why)

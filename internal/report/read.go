@@ -181,9 +181,12 @@ func unmarshal(object []byte, value any) error {
 }
 
 func (d *Data) checkSize() error {
-	gpus, checks, findings := len(d.Inventory), 0, len(d.NewFindings)
+	gpus := len(d.Inventory)
+	checks := 0
+	findings := len(d.NewFindings)
 	if h := d.Status; h != nil {
-		gpus, findings = max(gpus, len(h.GPUs)), findings+len(h.Findings)
+		gpus = max(gpus, len(h.GPUs))
+		findings += len(h.Findings)
 		for _, g := range h.GPUs {
 			findings += len(g.Findings)
 		}
@@ -191,7 +194,8 @@ func (d *Data) checkSize() error {
 	for _, r := range d.Tests() {
 		gpus = max(gpus, len(r.GPUs))
 		for _, g := range r.GPUs {
-			checks, findings = max(checks, len(g.Checks)), findings+len(g.Findings)
+			checks = max(checks, len(g.Checks))
+			findings += len(g.Findings)
 		}
 	}
 	for _, size := range []struct {

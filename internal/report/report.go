@@ -106,6 +106,7 @@ func (d *Data) judge() {
 
 func (d *Data) lowerTo(o api.Outcome) {
 	if o.Verdict.WorseThan(d.Verdict) {
-		d.Node, d.Outcome = o, o
+		d.Node = o
+		d.Outcome = o
 	}
 }

@@ -51,7 +51,8 @@ func (c localCheck) health() api.Health {
 func (c localCheck) snapshot() health.Snapshot {
 	s := WithView(c.host.snapshot, c.view, c.settings)
 	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
-	s.DriverChecked, s.DriverProblem = c.driverChecked, c.driverProblem
+	s.DriverChecked = c.driverChecked
+	s.DriverProblem = c.driverProblem
 	return s
 }
 

@@ -38,5 +38,7 @@ func Flag(c *api.Check, reason api.Reason, detail string) {
 	if status == api.Warn && c.Detail != "" {
 		detail += "; " + c.Detail
 	}
-	c.Status, c.Reason, c.Detail = status, reason, detail
+	c.Status = status
+	c.Reason = reason
+	c.Detail = detail
 }

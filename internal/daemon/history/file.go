@@ -50,7 +50,8 @@ func Open(dir string) *Store {
 }
 
 func (s *Store) read() (err error) {
-	if s.file, err = os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+	s.file, err = os.Stat(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -119,7 +120,9 @@ func (s *Store) save() {
 	case err != nil:
 		s.failure = fmt.Sprintf("cannot write %s: %v. The latest history is in memory only, and a restart would lose it. Check the disk, or name a directory of your own with --state-dir.", s.path, err)
 	default:
-		s.failure, s.events.saved, s.reports.saved = "", s.events.last, s.reports.last
+		s.failure = ""
+		s.events.saved = s.events.last
+		s.reports.saved = s.reports.last
 		s.noteFile()
 	}
 }
@@ -150,12 +153,14 @@ func (s *Store) drop(damage error) {
 	if db := s.db; db != nil {
 		go func() { _ = db.Close() }() // after a fault, bbolt may hold its lock for good
 	}
-	s.db, s.damage = nil, damage
+	s.db = nil
+	s.damage = damage
 }
 
 // rewrite puts a whole new file in place, in one step.
 func (s *Store) rewrite() error {
-	dir, draft := filepath.Dir(s.path), s.path+".new"
+	dir := filepath.Dir(s.path)
+	draft := s.path + ".new"
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -163,7 +168,8 @@ func (s *Store) rewrite() error {
 	db, err := bolt.Open(draft, 0o600, &bolt.Options{Timeout: lockLimit})
 	if err == nil {
 		s.events.saved, s.reports.saved = 0, 0
-		if err = db.Update(s.write); err == nil {
+		err = db.Update(s.write)
+		if err == nil {
 			err = s.replaceWith(draft)
 		}
 		if err != nil {
@@ -187,7 +193,8 @@ func (s *Store) replaceWith(draft string) error {
 		if err := os.Rename(s.path, aside); err != nil {
 			return err
 		}
-		s.setAside, s.damage = fmt.Sprintf("the history was damaged (%v), and is set aside as %s.", s.damage, aside), nil
+		s.setAside = fmt.Sprintf("the history was damaged (%v), and is set aside as %s.", s.damage, aside)
+		s.damage = nil
 	}
 	return os.Rename(draft, s.path)
 }
@@ -200,7 +207,9 @@ func (s *Store) Close() error {
 		s.save()
 	}
 	db := s.db
-	if s.db, s.isClosed = nil, true; db == nil {
+	s.db = nil
+	s.isClosed = true
+	if db == nil {
 		return nil
 	}
 	return db.Close()

@@ -86,7 +86,8 @@ func (s *Store) oldestKept(now time.Time) time.Time {
 
 // bounded drops the oldest cleared findings, and never one that stands.
 func bounded(findings []api.Finding, oldest time.Time) []api.Finding {
-	findings, size := slices.Clone(findings), 0
+	findings = slices.Clone(findings)
+	size := 0
 	slices.Reverse(findings)
 	findings = slices.DeleteFunc(findings, func(f api.Finding) bool {
 		if f.Cleared == nil {

@@ -37,10 +37,14 @@ func (j *journal) push(e entry) {
 	var value struct {
 		LastSeen *time.Time `json:"last_seen"`
 	}
-	if e.happened = e.Time; json.Unmarshal(e.Value, &value) == nil && value.LastSeen != nil && value.LastSeen.Before(e.Time) {
+	e.happened = e.Time
+	if json.Unmarshal(e.Value, &value) == nil && value.LastSeen != nil && value.LastSeen.Before(e.Time) {
 		e.happened = *value.LastSeen
 	}
-	j.entries, j.last, j.bytes, j.sum = append(j.entries, e), e.number, j.bytes+len(e.Value), j.sum+e.checksum()
+	j.entries = append(j.entries, e)
+	j.last = e.number
+	j.bytes += len(e.Value)
+	j.sum += e.checksum()
 }
 
 // add keeps the newest entry whatever its size.
@@ -52,7 +56,9 @@ func add[T any](j *journal, values []T, now, oldest time.Time) {
 	}
 	for len(j.entries) > 0 && (j.bytes > maxBytes && len(j.entries) > 1 || j.entries[0].Time.Before(oldest)) {
 		e := j.entries[0]
-		j.entries, j.bytes, j.sum = j.entries[1:], j.bytes-len(e.Value), j.sum-e.checksum()
+		j.entries = j.entries[1:]
+		j.bytes -= len(e.Value)
+		j.sum -= e.checksum()
 	}
 }
 

@@ -44,7 +44,8 @@ func Save(dir, name string, files ...File) (paths []string, _ error) {
 	stem := filepath.Join(dir, name)
 	for n := 2; len(paths) < len(files); {
 		rest := files[len(paths):]
-		path, err := stem+rest[0].Suffix, fs.ErrExist
+		path := stem + rest[0].Suffix
+		err := fs.ErrExist
 		if !slices.ContainsFunc(rest, func(f File) bool { return Exists(stem + f.Suffix) }) {
 			err = place(hidden[len(paths)], path)
 		}
@@ -52,7 +53,8 @@ func Save(dir, name string, files ...File) (paths []string, _ error) {
 		case err == nil:
 			paths = append(paths, path)
 		case errors.Is(err, fs.ErrExist):
-			stem, n = fmt.Sprint(filepath.Join(dir, name), "-", n), n+1
+			stem = fmt.Sprint(filepath.Join(dir, name), "-", n)
+			n++
 		default:
 			return paths, err
 		}
@@ -73,7 +75,8 @@ func writeHidden(dir string, content []byte) (string, error) {
 		return "", errors.Unwrap(err) // the hidden name would only puzzle
 	}
 	_, err = file.Write(content)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
+	err = cmp.Or(err, file.Sync(), file.Close())
+	if err != nil {
 		_ = os.Remove(path)
 		return "", errors.Unwrap(err)
 	}

@@ -18,7 +18,8 @@ func fromOwnMessages(d *report.Data) (names []string) {
 		e.Message = without(e.Message, e.User, e.Note)
 	}
 
-	names, d.OldNames = d.OldNames, nil
+	names = d.OldNames
+	d.OldNames = nil
 	for _, r := range d.Tests() {
 		for _, l := range r.Leases {
 			names = append(names, l.User, fmt.Sprintf("%.64s", l.Command))

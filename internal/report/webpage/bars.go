@@ -30,7 +30,8 @@ func memoryBars(r *api.GPUReport) []bar {
 }
 
 func linkBars(r *api.GPUReport) []bar {
-	c, link := find(r, "pcie"), "link"
+	c := find(r, "pcie")
+	link := "link"
 	if generation, width := c.Measurements["link_generation"], c.Measurements["link_width"]; min(generation, width) >= 1 && max(generation, width) <= 64 {
 		link = fmt.Sprintf("Gen%.0f x%.0f link", generation, width)
 	}
@@ -51,9 +52,11 @@ func barOf(label string, c api.Check, key, limitKey, limitName string) bar {
 	case !isRate(rate):
 		b.About = "The saved value is " + outOfRange + "."
 	case !isRate(limit) || rate > 10*limit:
-		b.Rate, b.About = format.Rate(rate), "Its limit is not known."
+		b.Rate = format.Rate(rate)
+		b.About = "Its limit is not known."
 	default:
-		b.Rate, b.Percent = format.Rate(rate), api.Some(int(math.Round(100*rate/limit)))
+		b.Rate = format.Rate(rate)
+		b.Percent = api.Some(int(math.Round(100 * rate / limit)))
 		b.About = fmt.Sprintf("%d%% of the %s, %s", b.Percent.Value, limitName, format.Rate(limit))
 	}
 	return b

@@ -73,7 +73,8 @@ func (b burn) draw(title string, s series, limit *series) chart {
 		c.Notes = append(c.Notes, fmt.Sprintf("Gaps in %d of %d samples: %s.", len(b.samples)-len(values), len(b.samples), gap))
 	}
 	low, high := slices.Min(values), slices.Max(values)
-	if c.Figure = fmt.Sprintf("%.0f–%.0f %s", low, high, s.unit); math.Round(low) == math.Round(high) {
+	c.Figure = fmt.Sprintf("%.0f–%.0f %s", low, high, s.unit)
+	if math.Round(low) == math.Round(high) {
 		c.Figure = fmt.Sprintf("%.0f %s", high, s.unit)
 	}
 	if limit != nil {
@@ -91,7 +92,8 @@ func (b burn) draw(title string, s series, limit *series) chart {
 	for level := 0.0; level <= top; level += step {
 		c.Levels = append(c.Levels, label{plotLeft - 6, y(level), fmt.Sprint(level)})
 	}
-	if c.Line = b.path(s, y); limit != nil {
+	c.Line = b.path(s, y)
+	if limit != nil {
 		c.Limit = b.path(*limit, y)
 	}
 	c.Times = b.times()
@@ -122,11 +124,13 @@ func (b burn) path(s series, y func(float64) float64) string {
 	var path strings.Builder
 	isDown := false
 	for i := range b.samples {
-		v, format := s.read(&b.samples[i]), "M%g %gh0"
+		v := s.read(&b.samples[i])
+		format := "M%g %gh0"
 		if isDown {
 			format = "L%g %g"
 		}
-		if isDown = s.isReal(v); isDown {
+		isDown = s.isReal(v)
+		if isDown {
 			fmt.Fprintf(&path, format, b.x(b.samples[i].ElapsedSeconds), y(v.Value))
 		}
 	}
@@ -151,24 +155,29 @@ func (b burn) times() (labels []label) {
 func (b burn) markSlowdowns(c *chart) {
 	var path strings.Builder
 	var reasons []string
-	from, wasHeld := 0.0, false
+	from := 0.0
+	wasHeld := false
 	for i, s := range b.samples {
 		isHeld := false
 		for _, reason := range nvml.Slowdowns() {
 			if slices.Contains(s.Throttling.Value, reason) {
-				isHeld, reasons = true, append(reasons, strings.ReplaceAll(reason, "_", " "))
+				isHeld = true
+				reasons = append(reasons, strings.ReplaceAll(reason, "_", " "))
 			}
 		}
 		if i > 0 && !wasHeld {
 			from = b.samples[i-1].ElapsedSeconds
 		}
-		if wasHeld = isHeld; isHeld {
+		wasHeld = isHeld
+		if isHeld {
 			fmt.Fprintf(&path, "M%g %gH%gV%gH%[1]gz", b.x(from), plotTop, b.x(s.ElapsedSeconds), plotBottom)
 			from = s.ElapsedSeconds
 		}
 	}
-	if slices.Sort(reasons); len(reasons) > 0 && c.Line != "" {
-		c.Held, c.Notes = path.String(), append(c.Notes, "Shaded: held back by "+strings.Join(slices.Compact(reasons), " and ")+".")
+	slices.Sort(reasons)
+	if len(reasons) > 0 && c.Line != "" {
+		c.Held = path.String()
+		c.Notes = append(c.Notes, "Shaded: held back by "+strings.Join(slices.Compact(reasons), " and ")+".")
 	}
 }
 

@@ -30,7 +30,8 @@ func (p *page) addEvents(cards []report.Card) {
 			shown = append(shown, event{cmp.Or(stampOf(e.FirstSeen), e.Stamp, "no time"), placeOf(e.Card, cards), kindOf(e), e.Message})
 		}
 	}
-	p.Recent, p.Earlier = shown[:min(len(shown), mostRecent)], shown[min(len(shown), mostRecent):]
+	p.Recent = shown[:min(len(shown), mostRecent)]
+	p.Earlier = shown[min(len(shown), mostRecent):]
 
 	switch source := map[report.Source]string{report.FromDaemon: "the daemon's history", report.FromKernelLog: "this boot's kernel log"}[p.EventsFrom]; {
 	case len(shown) > 0:

@@ -39,7 +39,8 @@ func (p *page) addGPUs(cards []report.Card) {
 			g.Facts = append(g.Facts, lastTest(c, p.Events))
 		}
 		g.addTests()
-		p.HasSpeeds, p.HasBurn = p.HasSpeeds || g.Memory+g.Link != "", p.HasBurn || g.Hottest != ""
+		p.HasSpeeds = p.HasSpeeds || g.Memory+g.Link != ""
+		p.HasBurn = p.HasBurn || g.Hottest != ""
 		p.GPUs = append(p.GPUs, g)
 	}
 	p.Details = slices.Clone(p.GPUs)
@@ -113,10 +114,14 @@ func (g *gpu) addTests() {
 			tally = append(tally, fmt.Sprint(n, " ", kind[1]))
 		}
 	}
-	g.Tally, g.Map = strings.Join(tally, ", "), mapOf(tested)
+	g.Tally = strings.Join(tally, ", ")
+	g.Map = mapOf(tested)
 	if r := g.Selftest; r != nil && len(r.Checks) > 0 {
-		memory, link := memoryBars(r), linkBars(r)
-		g.Bars, g.Memory, g.Link = slices.Concat(memory, link), leastShare(memory), leastShare(link)
+		memory := memoryBars(r)
+		link := linkBars(r)
+		g.Bars = slices.Concat(memory, link)
+		g.Memory = leastShare(memory)
+		g.Link = leastShare(link)
 	}
 	if r := g.Burn; r != nil && len(r.Burn) > 0 {
 		g.Charts = charts(r.Burn)

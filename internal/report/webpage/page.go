@@ -68,7 +68,8 @@ func Write(w io.Writer, d *report.Data) error {
 	}
 	// Control characters and changes of direction could make a name look like something else.
 	for line := range strings.Lines(text.String()) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			if _, err := io.WriteString(w, format.Printable(line)+"\n"); err != nil {
 				return err
 			}
@@ -130,13 +131,16 @@ type stage struct {
 func stages(d *report.Data) []stage {
 	all := []stage{{Name: "Status"}, {Name: "Self-test"}, {Name: "Burn"}}
 	if d.Status != nil {
-		all[0].Verdict, all[0].About = d.Status.Verdict, "Readings and the driver's errors"
+		all[0].Verdict = d.Status.Verdict
+		all[0].About = "Readings and the driver's errors"
 	}
 	if r := d.Selftest; r != nil {
-		all[1].Verdict, all[1].About = r.Verdict, fmt.Sprintf("%s level, %s, seed %d", r.Level, span(r.DurationSeconds), r.Seed)
+		all[1].Verdict = r.Verdict
+		all[1].About = fmt.Sprintf("%s level, %s, seed %d", r.Level, span(r.DurationSeconds), r.Seed)
 	}
 	if r := d.Burn; r != nil {
-		all[2].Verdict, all[2].About = r.Verdict, fmt.Sprintf("full load, %s, seed %d", span(burnSeconds(r)), r.Seed)
+		all[2].Verdict = r.Verdict
+		all[2].About = fmt.Sprintf("full load, %s, seed %d", span(burnSeconds(r)), r.Seed)
 	}
 	return all
 }

@@ -39,7 +39,8 @@ func mapOf(tests []*api.GPUReport) *smMap {
 		sound, slow, wrong    = 1, 2, 3
 		square                = "M%d %dh12v12h-12z"
 	)
-	state, beyond := map[int]int{}, map[int]bool{}
+	state := map[int]int{}
+	beyond := map[int]bool{}
 	mark := func(ids []int, as int) {
 		for _, id := range ids {
 			if id < 0 || id >= mostSMs {
@@ -75,7 +76,8 @@ func mapOf(tests []*api.GPUReport) *smMap {
 			m.Marks, named[s] = append(m.Marks, smMark{x, y, id, s == wrong}), append(named[s], id)
 		}
 	}
-	m.Unseen, m.Sound = paths[0].String(), paths[sound].String()
+	m.Unseen = paths[0].String()
+	m.Sound = paths[sound].String()
 	if named[wrong] != nil {
 		m.Wrong = format.SMs(named[wrong])
 	}
