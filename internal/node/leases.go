@@ -134,7 +134,7 @@ func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Durat
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
 		for _, e := range obstacles {
 			// Root's own burn or test is trusted to be what it says.
-			mayOverrule := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.survey.Occupant(card) == ""
+			mayOverrule := r.overrules && (e.UID != 0 || e.Kind == api.LeaseRun) && r.Occupant(card) == ""
 			switch {
 			case r.Scheduled:
 			case e.Waiting && !e.Brief() && jobHolds:
@@ -171,7 +171,7 @@ func (t *leaseState) describeObstacle(e lease.Entry) string {
 // confirmTargets reads the cards again if the first reading may be out of date: what it took for a job may
 // have been another self-test's child. It gives back the cards that will not be used.
 func (r *run) confirmTargets(ctx context.Context, targets, held []sensor.Card, waited bool) []sensor.Card {
-	if waited || slices.ContainsFunc(held, func(c sensor.Card) bool { return r.survey.Occupant(c) != "" }) {
+	if waited || slices.ContainsFunc(held, func(c sensor.Card) bool { return r.Occupant(c) != "" }) {
 		targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 	}
 	for _, card := range targets {
@@ -188,7 +188,7 @@ func (r *run) confirmTargets(ctx context.Context, targets, held []sensor.Card, w
 
 // occupant adds the holders of leases to the processes that the driver lists.
 func (r *run) occupant(card sensor.Card) string {
-	process := r.survey.Occupant(card)
+	process := r.Occupant(card)
 	holder := r.leased[card.UUID]
 	if process != "" && holder != "" && !r.underTest[card.UUID] {
 		return process + ", and " + holder
