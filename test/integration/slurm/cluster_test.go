@@ -129,7 +129,7 @@ func (c *cluster) installHooks() {
 func (c *cluster) configure(settings ...string) {
 	lines := []string{"GPUD=" + simtest.Binary(), "RUN_DIR=" + c.Path("run"), "PATH=" + c.Path("bin"), "EPILOG_LEVEL=quick"}
 	for _, entry := range c.Env {
-		if key, value, _ := strings.Cut(entry, "="); key != "PATH" {
+		if key, value, _ := strings.Cut(entry, "="); key == "SLURM_CONF" || key == "LD_LIBRARY_PATH" || strings.HasPrefix(key, "GPUD_") {
 			lines = append(lines, fmt.Sprintf("%s=%q", key, value))
 		}
 	}
