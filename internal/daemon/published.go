@@ -34,8 +34,8 @@ func (t *tracker) toPublish() *statusData {
 	if t.logErr != nil {
 		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
 	}
-	if deaf := t.readings.view.Deaf; deaf != nil && t.logErr != nil {
-		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(deaf)+": NVML does not report them either")
+	if silent := t.readings.view.NoXidEvents; silent != nil && t.logErr != nil {
+		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(silent)+": NVML does not report them either")
 	}
 	return s
 }

@@ -2,6 +2,7 @@ package sensor
 
 import (
 	"context"
+	"sync"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
@@ -10,32 +11,18 @@ import (
 
 // List describes the GPUs. If CUDA does not work, it still gives what NVML knows.
 func List(ctx context.Context) (api.List, error) {
-	s, problem := look(ctx, toList)
-	if problem != nil {
-		return api.List{}, problem
+	askCUDA := sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return CUDADevices(ctx) })
+	go func() { _, _ = askCUDA() }()
+	reading, cancel := HalfOf(ctx)
+	defer cancel()
+	view := readOnce(reading, worker.Run, worker.AttributesOnly, nil)
+	if view.Problem != nil {
+		return api.List{}, view.Problem
 	}
-	if len(s.Cards) == 0 {
+	if view.GPUs == nil {
 		return api.List{}, ErrNoGPU
 	}
-	devices, failure := s.CUDA()
-	list := api.List{GPUs: GPUsOf(s.Cards), Notes: s.Notes}
-	addCUDA(&list, devices, failure)
-	return list, nil
-}
-
-// addCUDA completes the list with what only CUDA knows, or with a note of why it cannot.
-func addCUDA(list *api.List, devices []nvml.CUDADevice, failure *worker.Failure) {
-	// CUDA shows no card that is in MIG mode, and of the instances only one.
-	otherwise := api.Unsupported
-	if failure != nil && failure.Code != api.ReasonNoGPU {
-		otherwise = api.Failed
-		list.Notes = append(list.Notes, "Some attributes are missing: "+failure.Message)
-	}
-	for i := range list.GPUs {
-		if g := &list.GPUs[i]; g.Problem == nil {
-			nvml.AddCUDA(g, devices, otherwise)
-		} else {
-			nvml.AddCUDA(g, devices, api.Failed)
-		}
-	}
+	devices, failure := askCUDA()
+	addCUDA(&view.List, devices, failure)
+	return view.List, nil
 }

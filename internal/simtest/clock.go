@@ -54,5 +54,5 @@ func stopsChild(pid int, call string) bool {
 	if !isChild || !strings.HasPrefix(call, "nvml") {
 		return isChild
 	}
-	return call != "nvmlEventSetWait_v2" && (role == "sensor\x00" || role == "monitor\x00" || role == "topology\x00")
+	return call != "nvmlEventSetWait_v2" && (role == "sensor\x00" || role == "topology\x00")
 }

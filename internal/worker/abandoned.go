@@ -32,7 +32,7 @@ const (
 
 func workOf(role Role) work {
 	switch role {
-	case Sensor, Monitor:
+	case Sensor:
 		return readingNVML
 	case Devices:
 		return listingCUDA
@@ -93,12 +93,12 @@ func (s stray) isDead() bool {
 	}
 }
 
-// keepClear refuses a request that would follow a stray, or steers a sensor round its card.
-func (l *strays) keepClear(ctx context.Context, r *Request) *api.Problem {
+// avoid refuses a request that would follow a stray, or has a sensor skip its card.
+func (l *strays) avoid(ctx context.Context, r *Request) *api.Problem {
 	wanted := indicesOf(*r)
 	for _, s := range l.living() {
-		apart := s.gpus != nil && wanted != nil && !slices.ContainsFunc(wanted, func(gpu int) bool { return slices.Contains(s.gpus, gpu) })
-		if apart || s.work != workOf(r.Role) {
+		isElsewhere := s.gpus != nil && wanted != nil && !slices.ContainsFunc(wanted, func(gpu int) bool { return slices.Contains(s.gpus, gpu) })
+		if isElsewhere || s.work != workOf(r.Role) {
 			continue
 		}
 		select {
@@ -113,10 +113,10 @@ func (l *strays) keepClear(ctx context.Context, r *Request) *api.Problem {
 			return s.problem(api.ReasonDriverHung, "the driver")
 		case wanted != nil:
 			return s.problem(api.ReasonGPUHung, "the GPU")
-		case r.Stuck == nil:
-			r.Stuck = map[int]*api.Problem{}
-			fallthrough
 		default:
+			if r.Stuck == nil {
+				r.Stuck = map[int]*api.Problem{}
+			}
 			r.Stuck[s.gpus[0]] = s.problem(api.ReasonGPUHung, "the GPU")
 		}
 	}

@@ -73,16 +73,14 @@ func (c *child) serve(ctx context.Context, r Request) error {
 	var report api.GPUReport
 	switch r.Role {
 	case Sensor:
-		return c.sense(r)
-	case Monitor:
-		return c.monitor(ctx, r)
+		return c.sense(ctx, r)
 	case Devices:
 		harness.HooksOf(ctx).Step("starting CUDA", true)
 		devices, err := nvml.CUDADevices()
 		c.send(Message{Devices: devices})
 		return err
 	case Topology:
-		return c.trace(r.GPUs)
+		return c.readTopology(r.GPUs)
 	case Peer:
 		return peer.Copy(ctx, r.GPUs, r.Plan, func(t peer.Transfer) { c.send(Message{Transfer: &t}) })
 	case Selftest:
@@ -109,7 +107,7 @@ func (c *child) serve(ctx context.Context, r Request) error {
 // the wait could look like a hang, since the holder may be hung itself.
 func takeBus(ctx context.Context) (release func(), alone bool) {
 	set := func(kind int16) error { return unix.FcntlFlock(busFD, unix.F_SETLK, &unix.Flock_t{Type: kind}) }
-	// The rests grow with the wait, or many waiters would cost the square of their number.
+	// The sleeps grow with the wait, or many waiters would cost the square of their number.
 	for started := time.Now(); time.Since(started) < 5*time.Second && ctx.Err() == nil; time.Sleep(time.Millisecond + time.Since(started)/50) {
 		if set(unix.F_WRLCK) == nil {
 			return func() { _ = set(unix.F_UNLCK) }, true // the lock also ends with the process

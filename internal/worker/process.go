@@ -46,7 +46,8 @@ func start(task Task) (*process, error) {
 	}
 	p := &process{cmd: cmd, pipe: pipe, abandoned: make(chan struct{}), exited: make(chan struct{})}
 	cmd.Stderr = &p.stderr
-	if p.input, err = cmd.StdinPipe(); err == nil {
+	p.input, err = cmd.StdinPipe()
+	if err == nil {
 		started := make(chan error)
 		go p.run(started)
 		err = <-started
@@ -70,7 +71,8 @@ func (p *process) run(started chan<- error) {
 	unreaped.Add(1)
 	defer unreaped.Add(-1)
 	err := p.cmd.Start()
-	if started <- err; err == nil {
+	started <- err
+	if err == nil {
 		_ = p.cmd.Wait()
 		p.status = p.cmd.ProcessState.String()
 		close(p.exited)
@@ -79,7 +81,8 @@ func (p *process) run(started chan<- error) {
 
 func (p *process) decode(messages chan<- Message) {
 	defer close(messages)
-	for decoder := json.NewDecoder(p.pipe); ; {
+	decoder := json.NewDecoder(p.pipe)
+	for {
 		var m Message
 		if decoder.Decode(&m) != nil {
 			return

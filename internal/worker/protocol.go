@@ -31,8 +31,7 @@ type Role string
 
 // The roles.
 const (
-	Sensor   Role = "sensor"   // reads every card through NVML
-	Monitor  Role = "monitor"  // a sensor that stays, and samples the cards at each interval
+	Sensor   Role = "sensor"   // reads the cards through NVML, once or at each interval
 	Devices  Role = "devices"  // lists what CUDA sees
 	Topology Role = "topology" // finds how the GPUs are connected
 	Selftest Role = "selftest" // these three work on one GPU
@@ -43,8 +42,18 @@ const (
 
 // onlyReads reports whether the role makes no context, and so may be killed at any moment.
 func (r Role) onlyReads() bool {
-	return r == Sensor || r == Monitor || r == Devices
+	return r == Sensor || r == Devices
 }
+
+// Detail is how much a sensor reads of each card.
+type Detail int
+
+// The levels of detail.
+const (
+	Full           Detail = iota
+	Brief                 // only what it takes to choose a card and to judge it
+	AttributesOnly        // no sample
+)
 
 // Request is a child's task. Each role reads only the fields that it needs.
 type Request struct {
@@ -54,16 +63,14 @@ type Request struct {
 	// Limits are the supervisor's. [Run] sets them.
 	Limits limits.Limits
 	// Index limits a sensor to one card.
-	Index api.Optional[int]
-	// Listing has a sensor read all the attributes, and no more. Otherwise it reads what choosing and judging take.
-	Listing bool
-	// Skip lists the cards that a monitor leaves to others.
+	Index  api.Optional[int]
+	Detail Detail
+	// Skip lists the cards that a sensor leaves to others.
 	Skip []int
 	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
-	Stuck    map[int]*api.Problem
+	Stuck map[int]*api.Problem
+	// Interval is the time between a sensor's samples. With none it reads each card once, and relays no Xids.
 	Interval time.Duration
-	// Once has a monitor end after one sample of each card. Otherwise it also relays NVML's Xids.
-	Once     bool
 	GPUs     []api.Identity
 	Plan     checks.Plan
 	Shared   bool
@@ -72,7 +79,7 @@ type Request struct {
 
 // isEndless reports whether the child runs until it is stopped.
 func (r Request) isEndless() bool {
-	return r.Role == Monitor && !r.Once
+	return r.Role == Sensor && r.Interval > 0
 }
 
 // Step is what a child is about to do.
@@ -86,31 +93,22 @@ type Step struct {
 	Sleep time.Duration `json:",omitempty"`
 }
 
-// Card is a sensor's reading of a GPU or a MIG instance.
-type Card struct {
-	api.GPU
-	Sample api.Sample
-}
-
 // Message has one of its fields set, but for More, which goes with Samples.
 type Message struct {
 	Step *Step `json:",omitempty"`
 
-	// From a sensor: the count, then for each card its identity, and then all of it
-	// followed by its MIG instances.
-	Count    *int     `json:",omitempty"`
-	Identity *api.GPU `json:",omitempty"`
-	Cards    []Card   `json:",omitempty"`
-
-	// A monitor sends GPUs in the place of Cards, once, and Samples at each interval. Both
-	// hold a card and its MIG instances. It ends without a problem if the node has changed.
-	GPUs    []api.GPU    `json:",omitempty"`
-	Samples []api.Sample `json:",omitempty"`
+	// From a sensor: the count, and then for each card its identity, its attributes and its samples.
+	// GPUs and Samples hold a card and its MIG instances. One that has an interval goes on with
+	// Samples, and ends without a problem if the node has changed.
+	Count    *int         `json:",omitempty"`
+	Identity *api.GPU     `json:",omitempty"`
+	GPUs     []api.GPU    `json:",omitempty"`
+	Samples  []api.Sample `json:",omitempty"`
 	// More says that another card's Samples are about to follow these.
 	More bool `json:",omitempty"`
-	// Xids may come from a monitor at any time. Deaf is the index of a card for which NVML refuses them.
-	Xids []api.Event `json:",omitempty"`
-	Deaf *int        `json:",omitempty"`
+	// Xids may come from a sensor at any time. NoXidEvents is the index of a card for which NVML refuses them.
+	Xids        []api.Event `json:",omitempty"`
+	NoXidEvents *int        `json:",omitempty"`
 
 	Devices  []nvml.CUDADevice `json:",omitempty"`
 	Check    *api.Check        `json:",omitempty"`

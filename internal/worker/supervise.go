@@ -50,7 +50,7 @@ func Run(ctx context.Context, task Task) *Failure {
 	if ctx.Err() != nil {
 		return &Failure{Problem: nvml.Explain(ctx.Err())}
 	}
-	if problem := abandoned.keepClear(ctx, &task.Request); problem != nil {
+	if problem := abandoned.avoid(ctx, &task.Request); problem != nil {
 		return &Failure{Problem: problem, Step: Step{Name: "starting"}}
 	}
 	task.Limits = limits.Of(ctx)
@@ -141,7 +141,7 @@ func (s *supervisor) hangLimit() time.Duration {
 	switch {
 	case !s.step.Patient:
 		return s.limits.Step
-	case s.task.isEndless(): // it has no deadline, so even its patient steps need a limit
+	case s.task.Role == Sensor: // it may have no deadline, so even its patient steps need a limit
 		return 2 * s.limits.Step
 	default:
 		return never

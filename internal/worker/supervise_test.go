@@ -56,7 +56,7 @@ func TestSupervisor(t *testing.T) {
 	var (
 		test     = Request{Role: Selftest}
 		once     = Request{Role: Sensor}
-		endless  = Request{Role: Monitor, Interval: time.Minute}
+		endless  = Request{Role: Sensor, Interval: time.Minute}
 		step     = Message{Step: &Step{Name: "kldiv"}}
 		patient  = Message{Step: &Step{Name: "cuInit", Patient: true}}
 		sleeping = Message{Step: &Step{Name: "the wait", Patient: true, Sleep: time.Minute}}
@@ -81,7 +81,7 @@ func TestSupervisor(t *testing.T) {
 		{name: "a silent step", request: test, child: script{second, step}, reason: api.ReasonGPUHung, says: "kldiv took over 20s", took: 21 * second, stalls: 1},
 		{name: "a limit that is passed in", request: test, child: script{step}, step: second, reason: api.ReasonGPUHung, says: "over 1s", took: second},
 		{name: "Xids are no progress", request: endless, child: script{step, 15 * second, xid}, reason: api.ReasonGPUHung, took: 20 * second, stalls: 1},
-		{name: "a patient step may be slow", request: once, child: script{patient, time.Minute, end}, took: time.Minute, stalls: 1},
+		{name: "a patient step may be slow", request: test, child: script{patient, time.Minute, end, dies{}}, took: time.Minute, stalls: 1},
 		{name: "a patient step at a late deadline", request: once, child: script{patient}, deadline: 22 * second, reason: api.ReasonDriverHung, says: "cuInit had not returned after 22s", took: 22 * second, stalls: 1},
 		{name: "a patient step at an early deadline", request: test, child: script{patient}, deadline: 10 * second, reason: api.ReasonTimeout, says: "during cuInit", took: 10*second + graceAtDeadline, stalls: 1},
 		{name: "a patient step with no deadline to come", request: endless, child: script{patient}, reason: api.ReasonDriverHung, took: 40 * second, stalls: 1},

@@ -5,8 +5,8 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
-// trace reports the path between each pair of GPUs.
-func (c *child) trace(gpus []api.Identity) error {
+// readTopology reports the path between each pair of GPUs.
+func (c *child) readTopology(gpus []api.Identity) error {
 	session, err := nvml.Open(func(gpu int, call string) {
 		c.send(Message{Step: &Step{Name: call, Patient: gpu == nvml.WholeNode}})
 	})
@@ -15,12 +15,14 @@ func (c *child) trace(gpus []api.Identity) error {
 	}
 	cards := make([]*nvml.Card, len(gpus))
 	for i, gpu := range gpus {
-		if cards[i], err = session.Card(gpu.Index); err != nil {
+		cards[i], err = session.Card(gpu.Index)
+		if err != nil {
 			return err
 		}
 		for j, other := range cards[:i] {
 			if path, err := cards[i].PathTo(other); err == nil {
-				path.From, path.To = gpu.UUID, gpus[j].UUID
+				path.From = gpu.UUID
+				path.To = gpus[j].UUID
 				c.send(Message{Path: &path})
 			} else if err := cards[i].Err(); err != nil {
 				return err

@@ -8,14 +8,15 @@ import (
 )
 
 // relayXids sends NVML's Xids for as long as the process lives. The repeats in a flood are counted, not sent.
-func (m *monitor) relayXids() {
+func (s *sensor) relayXids() {
 	const gatherFor = 10 * time.Millisecond
 	for {
 		var xids []api.Event
-		next, err := m.xids.Next(time.Minute)
-		for started := time.Now(); next != nil; next, err = m.xids.Next(0) {
+		next, err := s.xids.Next(time.Minute)
+		for started := time.Now(); next != nil; next, err = s.xids.Next(0) {
 			if i := slices.IndexFunc(xids, func(e api.Event) bool { return e.Card == next.Card && e.Xid == next.Xid }); i >= 0 {
-				xids[i].Count, xids[i].LastSeen = xids[i].Count+1, next.LastSeen
+				xids[i].Count++
+				xids[i].LastSeen = next.LastSeen
 			} else {
 				xids = append(xids, *next)
 			}
@@ -24,7 +25,7 @@ func (m *monitor) relayXids() {
 			}
 		}
 		if xids != nil {
-			m.send(Message{Xids: xids})
+			s.send(Message{Xids: xids})
 		}
 		if err != nil {
 			time.Sleep(time.Second) // a lost card fails every wait at once, and its samples say so

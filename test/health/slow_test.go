@@ -13,6 +13,7 @@ func TestOneLookWaitsForEverySlowCard(t *testing.T) {
 	t.Parallel()
 	const first, second = "call nvmlDeviceGetSerial gpu=0 wait", "call nvmlDeviceGetSerial gpu=1 wait"
 	n := simtest.NewNode(t, "gpus 2", first, second)
+	n.SetLimits("stall=200ms")
 	status := n.Job("status", "--json")
 	n.AwaitCall("nvmlDeviceGetSerial gpu=1")
 	n.SetScenario("gpus 2", second)

@@ -1,0 +1,65 @@
+package sensor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
+)
+
+// Sample takes one sample of every GPU, without the attributes that only CUDA has.
+func Sample(ctx context.Context) (View, error) {
+	view := readOnce(ctx, worker.Run, worker.Full, nil)
+	if view.Problem == nil && view.GPUs == nil {
+		view.Problem = ErrNoGPU
+	}
+	if view.Problem != nil {
+		return view, view.Problem
+	}
+	return view, nil
+}
+
+// readOnce reads every card, or else those with the given indices, each in a child of its own.
+// If the whole node cannot be read, the view has only its Problem.
+func readOnce(ctx context.Context, run runner, detail worker.Detail, only []int) View {
+	r := &reader{run: run, aggregator: &aggregator{}, detail: detail}
+	r.ctx, r.end = context.WithCancelCause(ctx)
+	defer r.end(nil)
+	if only == nil {
+		r.readShared()
+	} else {
+		r.setCount(slices.Max(only) + 1)
+		r.readEach(only)
+	}
+	r.children.Wait()
+
+	view := r.view()
+	if problem := cmp.Or(view.Problem, nodeWideProblem(view.GPUs)); problem != nil {
+		return View{Problem: problem}
+	}
+	return view
+}
+
+// nodeWideProblem finds what a card's reading met that is not that card's own, and may pass.
+func nodeWideProblem(gpus []api.GPU) *api.Problem {
+	for _, g := range gpus {
+		if p := g.Problem; p != nil && (p.Code == api.ReasonPaused || p.Code == api.ReasonNoDriver) {
+			return p
+		}
+	}
+	return nil
+}
+
+// HalfOf limits a reading to half of the time that ctx has left, so that a card that hangs
+// leaves the rest for the work on the others. It never gives more than two steps may take.
+func HalfOf(ctx context.Context) (context.Context, context.CancelFunc) {
+	most := 2 * limits.Of(ctx).Step
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithTimeout(ctx, min(most, time.Until(deadline)/2))
+	}
+	return context.WithTimeout(ctx, most)
+}
