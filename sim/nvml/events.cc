@@ -1,4 +1,4 @@
-// Xid events. A set hears of the entries that are added to a GPU's `xids` after it registered.
+// Xid events. A set receives the entries that are added to a GPU's `xids` after it registered.
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -8,7 +8,7 @@
 using namespace sim;
 
 struct nvmlEventSet_st {
-  std::map<int, size_t> heard;  // by GPU, how many of its entries are in the past
+  std::map<int, size_t> delivered;  // by GPU, how many of its entries are in the past
 };
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
@@ -18,7 +18,7 @@ nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t handle, unsigned long long types, nvmlEventSet_t set) {
   return on_card(__func__, handle, [&](const Card& card) {
     if (types != nvmlEventTypeXidCriticalError) return NVML_ERROR_NOT_SUPPORTED;
-    set.handle->heard[card.gpu] = card.settings.numbers("xids").size();
+    set.handle->delivered[card.gpu] = card.settings.numbers("xids").size();
     return NVML_SUCCESS;
   });
 }
@@ -31,14 +31,14 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsi
   }
   for (const auto deadline = steady_clock::now() + milliseconds(timeout_ms);; std::this_thread::sleep_for(10ms)) {
     const auto s = scenario();
-    for (auto& [gpu, heard] : set.handle->heard) {
+    for (auto& [gpu, delivered] : set.handle->delivered) {
       if (static_cast<size_t>(gpu) >= s->gpus.size()) return NVML_ERROR_GPU_IS_LOST;
       const std::vector<int64_t> xids = s->gpus[gpu].numbers("xids");
-      if (heard >= xids.size()) {
-        heard = xids.size();
+      if (delivered >= xids.size()) {
+        delivered = xids.size();
         continue;
       }
-      *data = {handle_of(gpu), nvmlEventTypeXidCriticalError, static_cast<unsigned long long>(xids[heard++]), ~0u, ~0u};
+      *data = {handle_of(gpu), nvmlEventTypeXidCriticalError, static_cast<unsigned long long>(xids[delivered++]), ~0u, ~0u};
       return NVML_SUCCESS;
     }
     if (steady_clock::now() >= deadline) return NVML_ERROR_TIMEOUT;

@@ -88,7 +88,8 @@ type tally struct {
 }
 
 func tallyOf(n *simtest.Node) tally {
-	all, byProcess := tally{most: map[call]int{}}, map[int]map[call]int{}
+	all := tally{most: map[call]int{}}
+	byProcess := map[int]map[call]int{}
 	for line := range strings.Lines(n.Read("calls")) {
 		var c call
 		var pid int

@@ -64,7 +64,8 @@ func (c command) watch(t *testing.T, n *simtest.Node, enough func(view) bool) {
 		t.Errorf("it took %v, and had %v", took, c.limit)
 	}
 	v := viewOf(t, []byte(r.Stdout))
-	v.exit, v.text = r.Exit, v.text+r.Stderr
+	v.exit = r.Exit
+	v.text += r.Stderr
 	if c.name == "query" { // its JSON holds only the fields asked for
 		for gpu := range v.gpus {
 			if strings.Contains(r.Stderr, fmt.Sprintf("gpu %d: ", gpu)) {
@@ -76,7 +77,8 @@ func (c command) watch(t *testing.T, n *simtest.Node, enough func(view) bool) {
 }
 
 func (c command) watchDaemon(t *testing.T, n *simtest.Node, enough func(view) bool) {
-	daemon, socket := n.Start(simtest.Binary(), append([]string{c.name}, c.args...)...), n.Client()
+	daemon := n.Start(simtest.Binary(), append([]string{c.name}, c.args...)...)
+	socket := n.Client()
 	simtest.Eventually(t, "the socket answers", func() bool {
 		_, err := socket.Daemon(t.Context())
 		return err == nil

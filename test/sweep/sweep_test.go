@@ -73,7 +73,8 @@ func TestSweep(t *testing.T) {
 
 // plan runs each command cleanly to learn its calls, and demands that they add up to the simulator's list.
 func plan(t *testing.T) (trials []trial) {
-	all, reached := functions(t), map[string]bool{}
+	all := functions(t)
+	reached := map[string]bool{}
 	var named []string
 	for _, function := range all {
 		named = append(named, "call "+function) // one that is not logged otherwise
@@ -81,10 +82,12 @@ func plan(t *testing.T) (trials []trial) {
 	for _, command := range commands {
 		planned := map[string]bool{}
 		for _, setting := range settings {
-			n, c := setting.node(t, named), trial{setting: setting, command: command}
+			n := setting.node(t, named)
+			c := trial{setting: setting, command: command}
 			started := time.Now()
 			command.watch(t, n, func(v view) bool {
-				c.clean, c.cleanTime = v, time.Since(started)
+				c.clean = v
+				c.cleanTime = time.Since(started)
 				return tallyOf(n).most[call{"nvmlDeviceGetCount_v2", noGPU}] > laterPoll
 			})
 			if v := c.clean.gpus; v[bystander] != api.Healthy || command.computes && v[miscomputing] == api.Healthy {
@@ -95,7 +98,8 @@ func plan(t *testing.T) (trials []trial) {
 				var isCalled bool
 				c.call, isCalled = calls.target(function)
 				if isCalled && !planned[function] {
-					planned[function], reached[function] = true, true
+					planned[function] = true
+					reached[function] = true
 					trials = append(trials, c.inEachWay(calls.most[c.call])...)
 				}
 			}
@@ -163,28 +167,29 @@ func (c trial) run(t *testing.T, endTurn func()) {
 	}
 	var last view
 	var unmet []string
-	looks := 0
+	polls := 0
 	c.watch(t, n, func(v view) bool {
 		calls := tallyOf(n)
 		struck := c.fault == absent || calls.most[c.call] >= max(c.nth, 1)
 		if struck {
-			looks++
+			polls++
 		}
-		last, unmet = v, c.unmet(v, struck)
+		last = v
+		unmet = c.unmet(v, struck)
 		alarms := c.falseAlarms(v)
 		for _, alarm := range alarms {
 			t.Error(alarm)
 		}
 		// A daemon gets a few polls to go wrong in, and has until its deadline to be right.
-		return alarms != nil || looks > 2*laterPoll && unmet == nil
+		return alarms != nil || polls > 2*laterPoll && unmet == nil
 	})
 	for _, complaint := range unmet {
 		t.Error(complaint)
 	}
-	if made := tallyOf(n).most[c.call]; looks == 0 && made > 0 && made < c.nth {
+	if made := tallyOf(n).most[c.call]; polls == 0 && made > 0 && made < c.nth {
 		c.nth = made // how often some calls are made depends on time
 		defer c.run(t, endTurn)
-	} else if looks == 0 {
+	} else if polls == 0 {
 		t.Error("the fault was never met")
 	}
 	if t.Failed() {

@@ -21,7 +21,8 @@ func TestMain(m *testing.M) {
 }
 
 func oneCard() State {
-	id, now := api.Identity{UUID: "GPU-a", PCI: api.Some("0000:3b:00.0")}, time.Unix(1000, 0)
+	id := api.Identity{UUID: "GPU-a", PCI: api.Some("0000:3b:00.0")}
+	now := time.Unix(1000, 0)
 	return State{
 		Time: now, PollInterval: 2 * time.Second, LogReadable: true,
 		Health: api.Health{GPUs: []api.GPUHealth{{Identity: id}}},
@@ -64,7 +65,8 @@ func TestNoXidCountIsMadeUp(t *testing.T) {
 }
 
 func TestXidsFromBeforeACardWasNamedAreItsOwn(t *testing.T) {
-	s, xid := oneCard(), api.Event{Kind: api.EventXid, Xid: api.Some(79), Count: 2, Card: api.Card{PCIPrefix: api.Some("0000:3b:00")}}
+	s := oneCard()
+	xid := api.Event{Kind: api.EventXid, Xid: api.Some(79), Count: 2, Card: api.Card{PCIPrefix: api.Some("0000:3b:00")}}
 	earlier := s.Ledger.WithEvents([]api.Event{xid})
 	xid.UUID = "GPU-a"
 	s.Ledger = earlier.WithEvents([]api.Event{xid})
@@ -108,7 +110,8 @@ func TestAnyTextAndAnyRepeatsCanBeScraped(t *testing.T) {
 			for _, code := range rapid.SliceOfN(text, 0, 100).Draw(t, "codes") {
 				g.Findings = append(g.Findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}})
 			}
-			s.Health.GPUs, s.Health.Findings = append(s.Health.GPUs, g), g.Findings
+			s.Health.GPUs = append(s.Health.GPUs, g)
+			s.Health.Findings = g.Findings
 		}
 		page, err := Text(s)
 		if err != nil {
