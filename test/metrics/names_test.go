@@ -32,9 +32,10 @@ func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("%s %s {%s}", name, strings.ToLower(family.Type.String()), strings.Join(slices.Sorted(maps.Keys(labels)), ",")))
 	}
 	simtest.Released(t, namesFile, lines)
+	t.Run("in the source and the manual", checkSourceAndManual) // after -release has written the list
 }
 
-func TestSourceAndManualHaveTheReleasedNames(t *testing.T) {
+func checkSourceAndManual(t *testing.T) {
 	files, err := filepath.Glob(repositoryPath(t, "internal/daemon/metrics/*.go"))
 	simtest.Check(t, err)
 	var source string
