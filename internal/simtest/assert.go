@@ -35,9 +35,12 @@ func Holds(t testing.TB, text string, parts ...string) {
 // Eventually waits for a condition, and ends the test after a minute without it.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for started := time.Now(); !holds(); {
+		waited := time.Since(started)
+		if waited > time.Minute {
 			t.Fatal("gave up waiting for this: " + what)
 		}
+		// A long wait asks less often, or it would take the CPU from what it waits for.
+		time.Sleep(min(5*time.Millisecond+waited/10, 50*time.Millisecond))
 	}
 }

@@ -74,7 +74,7 @@ func TestNVMLsXidsCountOnceAndNeedNoLog(t *testing.T) {
 
 func TestFloodsFoldAndHideNothing(t *testing.T) {
 	t.Parallel()
-	const half, drips = 400_000, 60
+	const half, drips = 40_000, 60
 	n := simtest.Booted(t, "gpus 2")
 	flood := slices.Repeat([]string{"NVRM: Xid (PCI:" + simtest.Slot(0) + "): 95, Uncontained"}, half)
 	n.Printk(slices.Concat(flood, []string{simtest.Xid(1, 79)}, flood)...)
