@@ -62,6 +62,7 @@ const lateBody = "POST /v1/reports HTTP/1.1\r\nHost: gpud\r\nContent-Length: 100
 
 func servingOthers(t testing.TB) *simtest.Node {
 	n := newNode(t, "gpus 1")
+	n.Env = append(n.Env, "GOMAXPROCS=") // how the daemon shares its threads among callers is under test
 	n.AdmitOthers()
 	n.Serve()
 	return n
