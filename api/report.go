@@ -119,6 +119,10 @@ type Part struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 	Detail string `json:"detail,omitempty"`
+	// VerifiedOperations counts the results that were compared. A matrix product counts its FLOP.
+	VerifiedOperations float64 `json:"verified_operations,omitempty"`
+	// GPUSeconds is how long every SM worked on this part.
+	GPUSeconds float64 `json:"gpu_seconds,omitempty"`
 }
 
 // BadWord is a 64-bit word that did not hold what was written to it.
@@ -132,7 +136,7 @@ type BadWord struct {
 // BurnSample is the state of a GPU at one moment of a burn.
 type BurnSample struct {
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	// TensorFLOPS is the verified float16 rate, with operands in registers.
+	// TensorFLOPS is the verified rate of the float16 phases, in which other units work too.
 	TensorFLOPS          Optional[float64] `json:"tensor_flops"`
 	MemoryBytesPerSecond float64           `json:"memory_bytes_per_second"`
 	TemperatureCelsius   Optional[int]     `json:"temperature_celsius"`

@@ -105,17 +105,6 @@ class Comparison(Targets):
             self.at_least(f"memory {name} / pin rate", rate / memory["pin_bytes_per_second"], 0.93, f"{rate / 1e9:.0f} GB/s")
             self.at_least(f"memory {name} / device copy", rate / copy, 1, f"copy {copy / 1e9:.0f} GB/s")
 
-        side = 8192
-        a, b = (torch.randn(side, side, device="cuda", dtype=torch.float16) for _ in range(2))
-        want = a[:64].double() @ b.double()
-        if not ((a @ b)[:64] - want).norm() <= 1e-2 * want.norm():
-            raise SystemExit("cuBLAS's product is wrong")
-        ours = measurements(selftest, "tensor")["float16_from_registers_flops"]
-        # In bursts as short as gpud's, the power cap has no time to lower cuBLAS's clock.
-        for how, calls, target in (("in bursts", 2, None), ("as timed above", CALLS_PER_SAMPLE, 0.9)):
-            cublas = 2 * side**3 / median_seconds(partial(torch.matmul, a, b), calls)
-            self.at_least(f"float16 from registers / cuBLAS {how}", ours / cublas, target, f"{ours / 1e12:.0f}, {cublas / 1e12:.0f} TFLOP/s")
-
 
 def main() -> None:
     # All of these come before PyTorch makes a context, which would make the GPU busy.

@@ -71,7 +71,8 @@ def profile(output: Path, options: list[str], *command: str | Path) -> bool:
 
 def read_launch(row: dict[str, str]) -> Launch:
     def number(text: str) -> int:
-        return round(float(text.replace(",", "")))
+        """Some come with their instances, as in "132 (0: 132)"."""
+        return round(float(text.partition(" (")[0].replace(",", "")))
 
     # As in "96 (IMAD.MOV.U32: 64; EXIT: 32)".
     total, _, instances = row[OPCODES].partition(" (")

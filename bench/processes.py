@@ -15,6 +15,7 @@ SPEEDS = [
     ("memory", "write_bytes_per_second"),
     ("memory", "verify_bytes_per_second"),
     ("tensor", "float16_from_registers_flops"),
+    ("tensor", "bfloat16_flops"),
     ("pcie", "to_gpu_bytes_per_second"),
     ("pcie", "to_host_bytes_per_second"),
 ]
@@ -27,8 +28,8 @@ def startup(targets: Targets) -> None:
     pairs = [(seconds(HERE / "bare"), seconds(*selftest, "--level", "quick")) for _ in range(15)]
     bare, quick = (statistics.median(column) for column in zip(*pairs))
     standard = statistics.median(seconds(*selftest) for _ in range(9))
-    targets.at_most("quick / bare process", quick / bare, 1.6, f"{quick:.3f} s, {bare:.3f} s")
-    targets.at_most("standard / bare process", standard / bare, 4, f"{standard:.3f} s")
+    targets.at_most("quick / bare process", quick / bare, 1.7, f"{quick:.3f} s, {bare:.3f} s")
+    targets.at_most("standard / bare process", standard / bare, 3.9, f"{standard:.3f} s")
 
 
 def deep(targets: Targets) -> None:
@@ -39,13 +40,13 @@ def deep(targets: Targets) -> None:
 
 
 def burn(targets: Targets) -> None:
-    report = gpud("burn", "--duration", "30s", "--strict")
+    report = gpud("burn", "--duration", "60s", "--strict")
     m = measurements(report, "burn")
     targets.at_least("burn, mean power / limit", m["mean_power_watts"] / m["power_limit_watts"], 0.95, report["gpus"][0]["checks"][0]["detail"])
 
 
 def soak(targets: Targets) -> None:
-    runs = 200
+    runs = 500
     reports = [gpud("selftest", "--strict") for _ in range(runs)]
     clean = {r["seed"] for r in reports if all(c["status"] in ("pass", "skip") for c in r["gpus"][0]["checks"])}
     targets.at_least("clean standard runs, each with its own seed", len(clean), runs)

@@ -24,7 +24,8 @@ var (
 	Uint8    = Type{name: "uint8", size: 1}
 	Int32    = Type{name: "int32", size: 4, signed: true}
 	Int64    = Type{name: "int64", size: 8, signed: true}
-	fp8      = Type{name: "fp8", size: 1, Format: floats.E4M3}
+	e4m3     = Type{name: "e4m3", size: 1, Format: floats.E4M3}
+	e5m2     = Type{name: "e5m2", size: 1, Format: floats.E5M2}
 	Float16  = Type{name: "float16", size: 2, Format: floats.Float16}
 	BFloat16 = Type{name: "bfloat16", size: 2, Format: floats.BFloat16}
 	Float32  = Type{name: "float32", size: 4, Format: floats.Float32}

@@ -1,35 +1,35 @@
 package kernels
 
-import "github.com/gpud/gpud/internal/driver/cuda"
+import "math/rand/v2"
 
-// What each thread does in one step of a burn.
-const burnPacks, burnProducts = 4, 8
-
-// MaxBurnSteps is the most that one launch can verify.
-const MaxBurnSteps = maxStreamSteps / burnProducts
-
-// Burn runs tensor and float work while it reads a pattern back, round and round.
-// The buffer must hold at least two tiles for each SM.
-func (s Stream) Burn(steps int, data cuda.Ptr, bytes int, pattern Pattern) Census {
-	return Census{
-		image: "burn", kernel: "burn", steps: steps, resultWords: 3 * censusThreads,
-		more: bytesOf(struct {
-			data    cuda.Ptr
-			packs   int
-			pattern Pattern
-		}{data, bytes / packBytes, pattern}),
-		Operands: s.operands.Data,
-		Answer: func(gpu GPU) Answer {
-			soundPacks := []digest{digest(steps * burnPacks)}
-			if gpu.Arch < 70 {
-				return eachThread(soundPacks)
-			}
-			return eachThread(soundPacks, s.exactDigests(steps*burnProducts))
-		},
-	}
+// BurnPhase is one launch of a burn's rotation.
+type BurnPhase struct {
+	Name   string
+	Kernel PerSM
+	// Mixed says that the scalar units work too, and that the kernel can read memory.
+	Mixed bool
 }
 
-// BurnWork counts the tensor operations and the bytes read in so many steps.
-func BurnWork(gpu GPU, steps int) (flop, bytes float64) {
-	return StreamFLOP(gpu, steps*burnProducts), float64(gpu.SMs * censusThreads * burnPacks * packBytes * steps)
+// BurnPhases goes through the types of the fastest path that the GPU has. Every draw for
+// one GPU has the same phases in the same order, and float16 comes first.
+func BurnPhases(rng *rand.Rand, gpu GPU) (phases []BurnPhase) {
+	scalar := DrawScalarOperands(rng)
+	draw := mmaParts
+	if missingHopper(gpu) == "" {
+		draw = hopperParts
+	}
+	for _, part := range draw(rng) {
+		switch kernel := part.Kernels[0]; {
+		case part.Missing(gpu) != "":
+		case part.Name == "float64": // most cards have too little of it to draw power
+		case part.Name == WGMMABFloat16, part.Name == TiledProduct: // as a training step runs them
+			phases = append(phases, BurnPhase{part.Name, kernel, false})
+		default:
+			phases = append(phases, BurnPhase{part.Name, kernel.Beside(scalar), true})
+		}
+	}
+	if phases == nil {
+		return []BurnPhase{{Mixed, scalar.mixed(rng), true}}
+	}
+	return phases
 }

@@ -20,12 +20,21 @@ type Launch struct {
 	threads       [3]int
 	sharedBytes   int
 	// args has the layout of the kernel's Args struct.
-	args []byte
+	args      []byte
+	constants *constants
 
 	Blocks      int
 	OutputBytes int
+	// ScratchBytes is the global memory that it works in, which nobody reads afterwards.
+	ScratchBytes int
 	// Writer returns the block that writes a byte of the output, or NoOneBlock.
 	Writer func(offset int) int
+}
+
+// constants is the content of an array in the image's constant memory.
+type constants struct {
+	name string
+	data []byte
 }
 
 // NoOneBlock is the Writer of a byte that any block, or all, may write.

@@ -11,7 +11,7 @@ import (
 )
 
 // Architectures lists what the images are compiled for.
-const Architectures = "sm_60 sm_70 sm_75 sm_80 sm_89 sm_90 sm_100 sm_120 compute_90"
+const Architectures = "sm_60 sm_70 sm_75 sm_80 sm_89 sm_90 sm_90a sm_100 sm_120 compute_90"
 
 //go:embed images/*.fatbin
 var images embed.FS
@@ -56,9 +56,16 @@ func (l *Library) Close() error {
 }
 
 // Load makes a launch ready, so that running it takes no more than the launch itself.
+// A launch with constants needs it.
 func (l *Library) Load(launch *Launch) error {
-	_, err := l.function(launch)
-	return err
+	if _, err := l.function(launch); err != nil || launch.constants == nil {
+		return err
+	}
+	array, err := l.modules[launch.image].Global(launch.constants.name)
+	if err != nil {
+		return err
+	}
+	return array.Upload(launch.constants.data)
 }
 
 // Run queues a launch.

@@ -18,7 +18,7 @@ struct ModelInput {
 // Sets every cell to f(cell). Like each stage below, it ends with a barrier.
 template <class F>
 __device__ inline void fill(float* matrix, F f) {
-  for (uint32_t i = threadIdx.x; i < kCells; i += kCensusThreads) matrix[i] = f(i);
+  for (uint32_t i = threadIdx.x; i < kCells; i += kSmThreads) matrix[i] = f(i);
   __syncthreads();
 }
 
@@ -38,7 +38,16 @@ __device__ inline void multiply(float* out, const T* a, const T* b) {
 __device__ inline void multiply(float* out, const half* a, const half* b) {
   const uint32_t row = warp() / 2 * HalfTile::kRows, column = warp() % 2 * HalfTile::kColumns;
   if (row < kSide) {
-    HalfTile::multiply(out + row * kSide + column, kSide, a + row * kSide, b + column * kSide, kSide, HalfTile::kDepth);
+    HalfTile::C sum;
+    HalfTile::clear(sum);
+    for (uint32_t k = 0; k < kSide; k += HalfTile::kDepth) {
+      HalfTile::A left;
+      HalfTile::B right;
+      HalfTile::load(left, a + row * kSide + k, kSide);
+      HalfTile::load(right, b + column * kSide + k, kSide);
+      HalfTile::accumulate(sum, left, right);
+    }
+    wmma::store_matrix_sync(out + row * kSide + column, sum, kSide, wmma::mem_row_major);
   }
   __syncthreads();
 }
@@ -52,7 +61,7 @@ __device__ inline void softmax_rows(float* matrix) {
   });
 }
 
-__device__ inline void model_step(Block block, const CensusArgs& args) {
+__device__ inline void model_step(Block block, const PerSmArgs& args) {
   const auto& in = *static_cast<const ModelInput*>(args.operands);
   float *queries = dynamic_shared<float>(), *keys = queries + kCells, *values = keys + kCells;
   float *attention = values + kCells, *mixed = attention + kCells, *hidden = mixed + kCells;
@@ -75,11 +84,11 @@ __device__ inline void model_step(Block block, const CensusArgs& args) {
 
   // The results are the predictions, then each token's loss.
   const Slab slab(block, args);
-  for (uint32_t i = threadIdx.x; i < kCells; i += kCensusThreads) slab.put(i, bit_cast<uint32_t>(predicted[i]));
+  for (uint32_t i = threadIdx.x; i < kCells; i += kSmThreads) slab.put(i, bit_cast<uint32_t>(predicted[i]));
   if (warp() == 0) slab.put(kCells + lane(), bit_cast<uint32_t, float>(losses[lane() * kSide] * M_LN2));
   slab.sign();
 }
 
-CENSUS_KERNEL(model, model_step)
+PER_SM_KERNEL(model, model_step)
 
 }  // namespace gpud

@@ -12,8 +12,9 @@ const (
 
 // Model draws the weights of a very small transformer, and runs its step in
 // float64. A slab holds the predictions, then each token's loss.
-func Model(rng *rand.Rand) Census {
-	c := Census{image: "model", kernel: "model", resultWords: modelCells + modelSide}
+func Model(rng *rand.Rand) PerSM {
+	c := PerSM{image: "model", kernel: "model", resultWords: modelCells + modelSide, Steps: 1}
+	c.stepOperations = always(7 * 2 * modelCells * modelSide) // of its seven products
 	input := func(t Type, values []float64) []float64 {
 		a := ArrayOf(t, modelCells, func(i int) float64 { return values[i] })
 		c.Operands = append(c.Operands, a.Data...)

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math/rand/v2"
+	"unsafe"
 
 	"github.com/gpud/gpud/internal/driver/cuda"
 )
@@ -32,22 +33,31 @@ func (p Pattern) Sum(bytes int) uint64 {
 	return n*p.Start + n/2*(n-1)*p.Step
 }
 
+func wordsOf(data []byte) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/8)
+}
+
 // Fill writes the pattern to host memory.
 func (p Pattern) Fill(data []byte) {
-	for word := p.Start; len(data) >= 8; word, data = word+p.Step, data[8:] {
-		order.PutUint64(data, word)
+	words := wordsOf(data)
+	for i := range words {
+		words[i] = p.Start + uint64(i)*p.Step
 	}
 }
 
 // Verify tallies host memory as the kernels do device memory. Addresses count from 0.
 func (p Pattern) Verify(data []byte) Tally {
-	var t Tally
-	for offset, want := 0, p.Start; offset+8 <= len(data); offset, want = offset+8, want+p.Step {
-		got := order.Uint64(data[offset:])
-		t.Sum += got
-		if got != want {
+	var sum, wrongBits uint64
+	words := wordsOf(data)
+	for i, got := range words {
+		sum += got
+		wrongBits |= got ^ (p.Start + uint64(i)*p.Step)
+	}
+	t := Tally{Sum: sum}
+	for i := 0; wrongBits != 0 && i < len(words); i++ {
+		if bits := words[i] ^ (p.Start + uint64(i)*p.Step); bits != 0 {
 			if t.BadWords < faultsKept {
-				t.Faults[t.BadWords] = Fault{cuda.Ptr(offset), got ^ want}
+				t.Faults[t.BadWords] = Fault{cuda.Ptr(8 * i), bits}
 			}
 			t.BadWords++
 		}

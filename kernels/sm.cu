@@ -1,7 +1,8 @@
-// One census for each unit of an SM. Every warp does the same work, lane by lane.
+// The range of each unit's instructions, on special values too. scalar.cu then runs
+// the commonest ones at full rate. Every warp does the same work, lane by lane.
 // Operations name their rounding, so the compiler fuses none, and sm.go can do the
 // same on the host.
-#include "census.cuh"
+#include "per_sm.cuh"
 
 namespace gpud {
 
@@ -9,7 +10,7 @@ struct Operands {
   uint64_t a, b, c;
 };
 
-__device__ inline Operands operands(const CensusArgs& args, uint32_t step) {
+__device__ inline Operands operands(const PerSmArgs& args, uint32_t step) {
   const uint64_t* words = static_cast<const uint64_t*>(args.operands) + 3 * (step * kWarp + lane());
   return {load(words), load(words + 1), load(words + 2)};
 }
@@ -19,9 +20,19 @@ __device__ inline T low(uint64_t word) {
   return bit_cast<T>(static_cast<uint32_t>(word));
 }
 
+// A warp's one result is the sum of its digests.
+__device__ inline void put_digests(const Slab& slab, const Digest& digest) {
+  const uint32_t sum = warp_sum(digest.value);
+  if (lane() == 0) slab.put(warp(), sum);
+}
+
 template <void (*unit)(Operands, Digest&)>
-__device__ inline void each_step(const CensusArgs& args, Digest& digest) {
+__device__ inline void each_step(Block block, const PerSmArgs& args) {
+  Digest digest;
   for (uint32_t step = 0; step < args.steps; step++) unit(operands(args, step), digest);
+  const Slab slab(block, args);
+  put_digests(slab, digest);
+  slab.sign();
 }
 
 __device__ inline void integer_unit(Operands x, Digest& digest) {
@@ -102,63 +113,29 @@ __device__ inline void shuffle_unit(Operands x, Digest& digest) {
   digest.add(__ballot_sync(kAllLanes, a & 1));
 }
 
-// Keeps 240 registers live in each of 256 threads: 94% of the register file. Each
-// step is reversible, so a bit that flips at any time is still wrong at the end.
-__device__ inline void fill_registers(const CensusArgs& args, Digest& digest) {
-  constexpr uint32_t kHeld = 240;
-  const uint32_t seed = operands(args, 0).a;
-  uint32_t held[kHeld];
-#pragma unroll
-  for (uint32_t i = 0; i < kHeld; i++) held[i] = seed * (2 * i + 1) + i;
-  __syncthreads();
-#pragma unroll 1
-  for (uint32_t step = 0; step < args.steps; step++) {
-#pragma unroll
-    for (uint32_t i = 0; i < kHeld; i++) held[i] = (held[i] * 0x9e3779b1) ^ (held[(i + 1) % kHeld] >> 7);
-  }
-#pragma unroll
-  for (const uint32_t word : held) digest.add(word);
-}
-
-// Every word holds a value of its own and then the complement, and is read by
-// another warp than wrote it.
-__device__ inline void fill_shared(const CensusArgs& args, Digest& digest) {
-  uint32_t* words = dynamic_shared<uint32_t>();
-  const uint32_t count = args.shared_bytes / sizeof(uint32_t), seed = load(static_cast<const uint32_t*>(args.operands));
-  for (uint32_t step = 0; step < args.steps; step++) {
-    const uint32_t flip = step % 2 ? ~0u : 0;
-    for (uint32_t i = threadIdx.x; i < count; i += kCensusThreads) words[i] = (seed + i * 0x9e3779b1) ^ flip;
-    __syncthreads();
-    for (uint32_t i = threadIdx.x; i < count; i += kCensusThreads) digest.add(words[count - 1 - i]);
-    __syncthreads();
-  }
-}
-
 // Times a loop that touches no memory, and so takes the same cycles on every sound SM.
-__device__ inline void keep_pace(Block block, const CensusArgs& args) {
+__device__ inline void keep_pace(Block block, const PerSmArgs& args) {
   Digest digest;
   digest.add(operands(args, 0).a);
   const Slab slab(block, args);
-  slab.put(threadIdx.x, digest.value);  // waits for the load
+  put_digests(slab, digest);  // waits for the load
   __syncthreads();
   const int64_t start = clock64();
   for (uint32_t step = 0; step < args.steps; step++) digest.add(step);
-  slab.put(threadIdx.x, digest.value);
+  put_digests(slab, digest);
   slab.sign(clock64() - start);
 }
 
-CENSUS_KERNEL(sm_integer, census<each_step<integer_unit>>)
-CENSUS_KERNEL(sm_float32, census<each_step<float32_unit>>)
-CENSUS_KERNEL(sm_float64, census<each_step<float64_unit>>)
-CENSUS_KERNEL(sm_float16, census<each_step<pair_unit<__half2>>>)
+PER_SM_KERNEL(sm_integer, each_step<integer_unit>)
+PER_SM_KERNEL(sm_float32, each_step<float32_unit>)
+PER_SM_KERNEL(sm_float64, each_step<float64_unit>)
+PER_SM_KERNEL(sm_float16, each_step<pair_unit<__half2>>)
 #if __CUDA_ARCH__ >= 800
-CENSUS_KERNEL(sm_bfloat16, census<each_step<pair_unit<__nv_bfloat162>>>)
+PER_SM_KERNEL(sm_bfloat16, each_step<pair_unit<__nv_bfloat162>>)
 #endif
-CENSUS_KERNEL(sm_conversion, census<each_step<conversion_unit>>)
-CENSUS_KERNEL(sm_special, census<each_step<special_unit>>)
-CENSUS_KERNEL(sm_shuffle, census<each_step<shuffle_unit>>)
-CENSUS_KERNEL(sm_registers, census<fill_registers>)
-CENSUS_KERNEL(sm_shared, census<fill_shared>)
-CENSUS_KERNEL(sm_pace, keep_pace)
+PER_SM_KERNEL(sm_conversion, each_step<conversion_unit>)
+PER_SM_KERNEL(sm_special, each_step<special_unit>)
+PER_SM_KERNEL(sm_shuffle, each_step<shuffle_unit>)
+PER_SM_KERNEL(sm_pace, keep_pace)
 
 }  // namespace gpud

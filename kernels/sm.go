@@ -8,25 +8,26 @@ import (
 	"github.com/gpud/gpud/internal/mathref/floats"
 )
 
-// Unit is a part of an SM, with the census that exercises it.
-type Unit struct {
-	Name    string
-	MinArch int
-	Census  func(rng *rand.Rand) Census
-}
-
-// Units lists what the sm check covers.
-var Units = []Unit{
-	{"integer", 0, stepwise("integer", randomBits, byLane(integerUnit))},
-	{"float32", 0, stepwise("float32", triples(floats.Float32), byLane(floatUnit(floats.Float32, (*digest).addFloat32)))},
-	{"float64", 0, stepwise("float64", triples(floats.Float64), byLane(floatUnit(floats.Float64, (*digest).addFloat64)))},
-	{"float16", 0, stepwise("float16", pairs(floats.Float16), byLane(pairUnit(floats.Float16)))},
-	{"bfloat16", 80, stepwise("bfloat16", pairs(floats.BFloat16), byLane(pairUnit(floats.BFloat16)))},
-	{"conversion", 0, stepwise("conversion", conversionOperands, byLane(conversionUnit))},
-	{"special", 0, stepwise("special", specialOperands, nil)},
-	{"shuffle", 0, stepwise("shuffle", randomBits, shuffleUnit)},
-	{"registers", 0, registers},
-	{"shared", 0, sharedMemory},
+// UnitParts lists the units of an SM. Most have two kernels: one for the range of the
+// unit's instructions, and one for its full rate.
+func UnitParts(rng *rand.Rand) []Part {
+	scalar := DrawScalarOperands(rng)
+	unit := func(u scalarUnit, minArch, results int, draw func(*rand.Rand) operands, step warpStep) Part {
+		return Part{u.name, FromArch(minArch), []PerSM{stepwise(rng, u.name, results, draw, step), scalar.fullRate(rng, u)}}
+	}
+	return []Part{
+		unit(integerRate, 0, 10, randomBits, byLane(integerUnit)),
+		unit(float32Rate, 0, 6, triples(floats.Float32), byLane(floatUnit(floats.Float32, (*digest).addFloat32))),
+		unit(float64Rate, 0, 6, triples(floats.Float64), byLane(floatUnit(floats.Float64, (*digest).addFloat64))),
+		unit(float16Rate, 0, 3, pairs(floats.Float16), byLane(pairUnit(floats.Float16))),
+		unit(bfloat16Rate, 80, 3, pairs(floats.BFloat16), byLane(pairUnit(floats.BFloat16))),
+		unit(conversionRate, 0, 8, conversionOperands, byLane(conversionUnit)),
+		unit(specialRate, 0, 6, specialOperands, nil),
+		unit(shuffleRate, 0, 5, randomBits, shuffleUnit),
+		newPart("registers", 0, registers(rng)),
+		newPart("shared", 0, sharedMemory(rng)),
+		newPart(Mixed, 0, scalar.mixed(rng)),
+	}
 }
 
 type operands struct{ a, b, c uint64 }
@@ -51,25 +52,27 @@ func drawWarp(rng *rand.Rand, draw func(*rand.Rand) operands) (x warpOperands) {
 	return x
 }
 
-func smCensus(unit string, steps int) Census {
-	return Census{image: "sm", kernel: "sm_" + unit, steps: steps, resultWords: censusThreads, Answer: noAnswer}
+func unitKernel(unit string, steps, resultsPerStep int) PerSM {
+	return PerSM{
+		image: "sm", kernel: "sm_" + unit, Steps: steps, resultWords: smWarps,
+		stepOperations: always(resultsPerStep * smThreads), Answer: noAnswer,
+	}
 }
 
-func stepwise(unit string, draw func(*rand.Rand) operands, step warpStep) func(*rand.Rand) Census {
-	return func(rng *rand.Rand) Census {
-		c, lanes := smCensus(unit, 64), newDigests(warpSize)
-		for range c.steps {
-			x := drawWarp(rng, draw)
-			c.Operands = append(c.Operands, bytesOf(x)...)
-			if step != nil {
-				step(&x, lanes)
-			}
-		}
+func stepwise(rng *rand.Rand, unit string, resultsPerStep int, draw func(*rand.Rand) operands, step warpStep) PerSM {
+	k := unitKernel(unit, 64, resultsPerStep)
+	lanes := newDigests(warpSize)
+	for range k.Steps {
+		x := drawWarp(rng, draw)
+		k.Operands = append(k.Operands, bytesOf(x)...)
 		if step != nil {
-			c.Answer = always(eachThread(lanes))
+			step(&x, lanes)
 		}
-		return c
 	}
+	if step != nil {
+		k.Answer = always(inEveryWarp(lanes))
+	}
+	return k
 }
 
 // randomBits gives integers of every length and both signs.
@@ -160,16 +163,20 @@ func pairUnit(f floats.Format) func(operands, *digest) {
 	}
 }
 
+// truncateToInt32 saturates, as a GPU does.
+func truncateToInt32(x float64) int32 {
+	if math.IsNaN(x) {
+		return 0
+	}
+	return int32(max(math.MinInt32, min(math.MaxInt32, x)))
+}
+
 func conversionUnit(x operands, d *digest) {
 	a := floats.Float32.Value(x.a)
-	var truncated int32
-	if !math.IsNaN(a) {
-		truncated = int32(max(math.MinInt32, min(math.MaxInt32, a)))
-	}
 	d.addFloat32(floats.Float16.Round(a))
 	d.addFloat32(floats.BFloat16.Round(a))
 	d.addFloat64(a)
-	d.add(uint32(truncated))
+	d.add(uint32(truncateToInt32(a)))
 	d.addFloat32(math.RoundToEven(a))
 	d.addFloat32(math.Float64frombits(x.b))
 	d.addFloat32(float64(int32(x.c)))
@@ -193,50 +200,18 @@ func shuffleUnit(x *warpOperands, lanes []digest) {
 	}
 }
 
-func registers(rng *rand.Rand) Census {
-	c, x, lanes := smCensus("registers", 24), drawWarp(rng, randomBits), newDigests(warpSize)
-	for lane := range lanes {
-		var held [240]uint32
-		for i := range held {
-			held[i] = uint32(x[lane].a)*uint32(2*i+1) + uint32(i)
-		}
-		for range c.steps {
-			for i := range held {
-				held[i] = held[i]*golden ^ held[(i+1)%len(held)]>>7
-			}
-		}
-		for _, word := range held {
-			lanes[lane].add(word)
-		}
-	}
-	c.Operands, c.Answer = bytesOf(x), always(eachThread(lanes))
-	return c
-}
-
-func sharedMemory(rng *rand.Rand) Census {
-	c, seed := smCensus("shared", 2), rng.Uint32()
-	c.Operands = bytesOf(seed)
-	c.Answer = func(gpu GPU) Answer {
-		threads, words := newDigests(censusThreads), gpu.SharedOptIn/4
-		for _, flip := range [...]uint32{0, math.MaxUint32} {
-			for i := range words {
-				threads[i%censusThreads].add((seed + uint32(words-1-i)*golden) ^ flip)
-			}
-		}
-		return eachThread(threads)
-	}
-	return c
-}
-
-// Pace is the census whose slabs hold cycles that can be compared between SMs.
-func Pace(rng *rand.Rand) Census {
-	c, x, lanes := smCensus("pace", 2048), drawWarp(rng, randomBits), newDigests(warpSize)
+// Pace is the kernel whose slabs hold cycles that can be compared between SMs.
+func Pace(rng *rand.Rand) PerSM {
+	k := unitKernel("pace", 2048, 1)
+	x := drawWarp(rng, randomBits)
+	lanes := newDigests(warpSize)
 	for lane := range lanes {
 		lanes[lane].add64(x[lane].a)
-		for step := range c.steps {
+		for step := range k.Steps {
 			lanes[lane].add(uint32(step))
 		}
 	}
-	c.Operands, c.Answer = bytesOf(x), always(eachThread(lanes))
-	return c
+	k.Operands = bytesOf(x)
+	k.Answer = always(inEveryWarp(lanes))
+	return k
 }

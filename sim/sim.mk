@@ -18,6 +18,13 @@ bin/sim/lib%:
 	@$(CXX) -shared -pthread -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,nodelete $^ -ldl -o $@
 
 bin/obj/sim/nvml/%.o: SIM_INCLUDES = -isystem $(NVML_HEADERS)
+# The simulator refuses the kernels that the real images lack for a card.
+bin/obj/sim/cuda/launch.cc.o: SIM_INCLUDES = -Ibin/obj
+bin/obj/sim/cuda/launch.cc.o: bin/obj/targets.inc
+bin/obj/targets.inc: kernels/images/targets.txt
+	@mkdir -p $(@D)
+	@sed 's/.*/"&\\n"/' $< >$@
+
 bin/obj/kernels/%.o: SIM_INCLUDES = -Isim/shim -Ikernels/include
 bin/obj/%.o: % sim/sim.mk
 	@mkdir -p $(@D)

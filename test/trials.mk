@@ -12,3 +12,7 @@ trials:
 
 scale:
 	$(ENDURANCE) -run '^$$' -bench . -benchtime 3x
+
+.PHONY: sensitivity
+sensitivity:
+	go test -count=1 -timeout 1h -v ./test/driver -run 'NamesItsSM' -faults 1000

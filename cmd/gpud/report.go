@@ -20,6 +20,7 @@ import (
 	"github.com/gpud/gpud/internal/report/redact"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -149,7 +150,7 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
-			return burn(ctx, source, gpus, seed, length)
+			return burnGPUs(ctx, source, gpus, seed, burn.Options{Duration: length})
 		},
 	}, nil
 }

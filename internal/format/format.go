@@ -63,6 +63,20 @@ func Rate(bytesPerSecond float64) string {
 	return fmt.Sprintf("%.0f GB/s", bytesPerSecond/1e9)
 }
 
+// FLOPS writes floating-point operations a second, as in "646 TFLOP/s".
+func FLOPS(perSecond float64) string {
+	rate, unit := perSecond/1e6, "MFLOP/s"
+	for _, larger := range []string{"GFLOP/s", "TFLOP/s"} {
+		if rate >= 1000 {
+			rate, unit = rate/1000, larger
+		}
+	}
+	if rate < 10 {
+		return fmt.Sprintf("%.1f %s", rate, unit)
+	}
+	return fmt.Sprintf("%.0f %s", rate, unit)
+}
+
 // Printable escapes whatever could move a cursor or start a new line.
 func Printable(text string) string {
 	var b strings.Builder

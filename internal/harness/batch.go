@@ -9,11 +9,12 @@ import (
 	"github.com/gpud/gpud/kernels"
 )
 
-// A batch lays jobs out in the workspace: all inputs, then a cell for each job.
-// However many jobs it has, a round costs one copy each way.
+// A batch lays jobs out in the workspace: all inputs, a cell for each job, and the
+// scratch memory that they take turns with. However many jobs it has, a round costs one copy each way.
 type batch struct {
-	rig     *Harness
+	harness *Harness
 	base    cuda.Ptr
+	scratch int // its offset
 	inputs  []byte
 	entries []*entry
 }
@@ -47,7 +48,7 @@ func padded(bytes int) int {
 }
 
 func (r *Harness) newBatch(jobs []Job) (*batch, error) {
-	b := &batch{rig: r}
+	b := &batch{harness: r}
 	for i := range jobs {
 		if jobs[i].MinArch <= r.GPU.Arch {
 			b.entries = append(b.entries, &entry{Job: &jobs[i]})
@@ -55,26 +56,39 @@ func (r *Harness) newBatch(jobs []Job) (*batch, error) {
 	}
 	b.layOutInputs()
 
-	end, shift := len(b.inputs), 0
+	end := len(b.inputs)
+	var shift, scratchBytes int
 	for _, e := range b.entries {
 		// Sizes depend on how the addresses are aligned, but not on where they are.
 		e.out = e.Misalign
-		sizing := e.plan(r.GPU, 0)
-		e.start, e.tickets, e.trace = end, end, end+padded(kernels.TicketBytes)
+		sizing := e.Plan(r.GPU, b.buffers(e))
+		scratchBytes = max(scratchBytes, sizing.ScratchBytes)
+		e.start = end
+		e.tickets = end
+		e.trace = end + padded(kernels.TicketBytes)
 		e.out += e.trace + padded(sizing.Blocks*kernels.SealedBytes)
 		end = e.out - e.Misalign + padded(e.Misalign+sizing.OutputBytes)
+		e.end = end
 		// Each job starts on the SM after the last one's, so that small ones cover the card.
-		e.end, e.firstShift, shift = end, shift, shift+sizing.Blocks
+		e.firstShift = shift
+		shift += sizing.Blocks
 	}
 
+	b.scratch = end
 	var err error
-	if b.base, err = r.reserve(end); err != nil {
+	if b.base, err = r.reserve(end + scratchBytes); err != nil {
 		return nil, err
 	}
 	launches := make([]*kernels.Launch, len(b.entries))
 	for i, e := range b.entries {
-		e.launch = e.plan(r.GPU, b.base)
+		e.launch = e.Plan(r.GPU, b.buffers(e))
 		launches[i] = &e.launch
+		if e.Link == nil {
+			continue
+		}
+		if err := e.Link(r.GPU, b.inputs[e.in[0]:], b.buffers(e)); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.Load(launches...); err != nil {
 		return nil, err
@@ -88,7 +102,8 @@ func (b *batch) layOutInputs() {
 		first           *byte
 		bytes, misalign int
 	}
-	placed, end := map[identity]int{}, 0
+	placed := map[identity]int{}
+	end := 0
 	for _, e := range b.entries {
 		for _, in := range e.Inputs {
 			id := identity{bytes: len(in.Data), misalign: in.Misalign}
@@ -96,7 +111,8 @@ func (b *batch) layOutInputs() {
 				id.first = &in.Data[0]
 			}
 			if _, ok := placed[id]; !ok {
-				placed[id], end = end+in.Misalign, end+padded(in.Misalign+len(in.Data))
+				placed[id] = end + in.Misalign
+				end += padded(in.Misalign + len(in.Data))
 			}
 			e.in = append(e.in, placed[id])
 		}
@@ -110,12 +126,12 @@ func (b *batch) layOutInputs() {
 	}
 }
 
-func (e *entry) plan(gpu kernels.GPU, base cuda.Ptr) kernels.Launch {
-	at := Buffers{Out: base.Add(e.out), Tickets: base.Add(e.tickets)}
+func (b *batch) buffers(e *entry) Buffers {
+	at := Buffers{Out: b.base.Add(e.out), Tickets: b.base.Add(e.tickets), Scratch: b.base.Add(b.scratch)}
 	for _, offset := range e.in {
-		at.In = append(at.In, base.Add(offset))
+		at.In = append(at.In, b.base.Add(offset))
 	}
-	return e.Plan(gpu, at)
+	return at
 }
 
 // round runs some of the entries, in order, once more. Each round has its own poison,
@@ -124,7 +140,7 @@ func (b *batch) round(entries []*entry, number int) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	if err := b.rig.beat(); err != nil {
+	if err := b.harness.beat(); err != nil {
 		return err
 	}
 	start, end := entries[0].start, entries[len(entries)-1].end
@@ -137,19 +153,8 @@ func (b *batch) round(entries []*entry, number int) error {
 		return err
 	}
 
-	seconds := make([]float64, len(entries))
-	for i, e := range entries {
-		var err error
-		if e.Timed {
-			seconds[i], err = cuda.Timed(func() error { return b.queue(e, number) })
-		} else {
-			err = b.queue(e, number)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := cuda.Synchronize(); err != nil {
+	seconds, err := b.launch(entries, number)
+	if err != nil {
 		return err
 	}
 	if err := b.inject(entries); err != nil {
@@ -164,8 +169,9 @@ func (b *batch) round(entries []*entry, number int) error {
 		result := e.read(after[e.start-start:e.end-start], before[e.start-start:e.end-start])
 		result.seconds = seconds[i]
 		e.runs = append(e.runs, result)
+		b.harness.VerifiedOperations += e.Operations
 		for _, sm := range result.sms {
-			b.rig.seen[sm] = true
+			b.harness.seen[sm] = true
 		}
 	}
 	if last := &entries[0].runs[len(entries[0].runs)-1]; last.broken == "" && !bytes.Equal(before, after) {
@@ -174,10 +180,23 @@ func (b *batch) round(entries []*entry, number int) error {
 	return nil
 }
 
+// launch runs the entries to their end. It times them if the first one is timed.
+func (b *batch) launch(entries []*entry, round int) (seconds []float64, err error) {
+	if entries[0].Timed {
+		return cuda.TimedEach(len(entries), func(i int) error { return b.queue(entries[i], round) })
+	}
+	for _, e := range entries {
+		if err := b.queue(e, round); err != nil {
+			return nil, err
+		}
+	}
+	return make([]float64, len(entries)), cuda.Synchronize()
+}
+
 func (b *batch) queue(e *entry, round int) error {
-	sms := b.rig.GPU.SMs
+	sms := b.harness.GPU.SMs
 	grid := (e.launch.Blocks + sms - 1) / sms * sms
-	return b.rig.library.Run(&e.launch, kernels.Placement{Grid: grid, Shift: e.firstShift + round*(sms/maxRounds+1), Trace: b.base.Add(e.trace)})
+	return b.harness.library.Run(&e.launch, kernels.Placement{Grid: grid, Shift: e.firstShift + round*(sms/maxRounds+1), Trace: b.base.Add(e.trace)})
 }
 
 // read takes a run from the entry's cell. It copies what the launch was to write

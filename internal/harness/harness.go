@@ -18,6 +18,8 @@ type Harness struct {
 	GPU kernels.GPU
 	// Gentle keeps kernels short, for a card that also draws a display.
 	Gentle bool
+	// VerifiedOperations counts the results that have been compared so far.
+	VerifiedOperations float64
 
 	ctx       context.Context
 	library   *kernels.Library
@@ -31,14 +33,14 @@ type Harness struct {
 	tally          cuda.Ptr
 }
 
-// New returns a rig for the current context. Work stops between launches once ctx ends.
+// New returns a harness for the current context. Work stops between launches once ctx ends.
 func New(ctx context.Context, gpu kernels.GPU) *Harness {
 	r := &Harness{GPU: gpu, ctx: ctx, library: kernels.NewLibrary(gpu), seen: map[int]bool{}}
 	r.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", kernels.NeedCompiling(gpu)) }
 	return r
 }
 
-// Close frees what the rig holds on the GPU.
+// Close frees what the harness holds on the GPU.
 func (r *Harness) Close() error {
 	err := errors.Join(r.FreeWorkspace(), r.library.Close())
 	if r.tally != 0 {

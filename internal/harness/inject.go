@@ -47,10 +47,10 @@ func (r *Harness) InjectInto(data cuda.Ptr, bytes int) error {
 
 // inject chooses among the outputs of a round that has just run.
 func (b *batch) inject(entries []*entry) error {
-	if b.rig.injection == nil {
+	if b.harness.injection == nil {
 		return nil
 	}
-	rng, sm := b.rig.injection.rng, b.rig.injection.sm
+	rng, sm := b.harness.injection.rng, b.harness.injection.sm
 	for _, i := range rng.Perm(len(entries)) {
 		e := entries[i]
 		trace := make([]byte, e.launch.Blocks*kernels.SealedBytes)
@@ -68,7 +68,7 @@ func (b *batch) inject(entries []*entry) error {
 			}
 		}
 		if len(offsets) > 0 {
-			return b.rig.InjectInto(b.base.Add(e.out+offsets[rng.IntN(len(offsets))]), 1)
+			return b.harness.InjectInto(b.base.Add(e.out+offsets[rng.IntN(len(offsets))]), 1)
 		}
 	}
 	return nil

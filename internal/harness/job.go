@@ -17,6 +17,10 @@ type Job struct {
 	Misalign int
 	Plan     func(gpu kernels.GPU, at Buffers) kernels.Launch
 	Answer   kernels.Answer
+	// Link, if set, completes the first input, in the copy that goes to the GPU.
+	Link func(gpu kernels.GPU, input []byte, at Buffers) error
+	// Operations counts the results that one run verifies.
+	Operations float64
 	// Timed measures the launch by the GPU's clock.
 	Timed bool
 }
@@ -27,8 +31,8 @@ type Input struct {
 	Misalign int
 }
 
-// Buffers holds the device addresses of a job's inputs, output and tickets.
+// Buffers holds the device addresses of a job's inputs, output, tickets and scratch memory.
 type Buffers struct {
-	In           []cuda.Ptr
-	Out, Tickets cuda.Ptr
+	In                    []cuda.Ptr
+	Out, Tickets, Scratch cuda.Ptr
 }

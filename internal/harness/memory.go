@@ -39,6 +39,7 @@ func (r *Harness) Read(pass kernels.Pass, region Region, pattern kernels.Pattern
 	if err := r.tally.Download(raw); err != nil {
 		return Damage{}, 0, err
 	}
+	r.VerifiedOperations += float64(region.Bytes() / 8)
 	_, err = binary.Decode(raw, binary.LittleEndian, &tally)
 	return assess(tally, region, pattern), seconds, err
 }

@@ -40,7 +40,7 @@ func (f Findings) Report(c *api.Check) {
 	suite.Flag(c, first.Reason, detail)
 }
 
-// ReportDamage fails a check if there is any damage, and foretells that.
+// ReportDamage fails a check if there is any damage, and reports that early.
 func (r *Harness) ReportDamage(c *api.Check, d Damage, where string) {
 	if d.What == "" || c.Status == api.Fail {
 		return

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/kernels"
@@ -36,12 +37,20 @@ func (r *Harness) Twice(jobs []Job) (Findings, error) {
 		})
 	}
 
+	// The GPU is idle meanwhile, so the host's part is spread over its cores.
+	misses := make([]error, len(b.entries))
+	var checking sync.WaitGroup
+	for i, e := range b.entries {
+		checking.Go(func() { misses[i] = e.Answer.Check(e.runs[0].output) })
+	}
 	findings := b.disputes()
-	for _, e := range b.entries {
-		switch first := e.runs[0].output; {
+	checking.Wait()
+
+	for i, e := range b.entries {
+		switch {
 		case e.broken() != "" || !e.agrees():
-		case e.Answer.Check(first) != nil:
-			finding, err := b.explainMiss(e.Name, e.Answer, e.Answer.Check(first))
+		case misses[i] != nil:
+			finding, err := b.explainMiss(e.Name, e.Answer, misses[i])
 			if err != nil {
 				return findings, err
 			}

@@ -24,7 +24,7 @@ func (r *run) checkPeers(ctx context.Context) {
 		g := &r.report.GPUs[i]
 		switch {
 		case g.Verdict.WorseThan(api.Degraded) && g.Verdict != "":
-			g.NotCovered = append(g.NotCovered, "links between GPUs")
+			g.NotCovered = append(g.NotCovered, checks.PeerLinks)
 		case g.ParentUUID != "":
 			addPeerCheck(g, suite.Skipped("MIG instances have no peers"))
 		case r.isShared(g.UUID):
@@ -64,6 +64,15 @@ func (r *run) checkPeers(ctx context.Context) {
 		}
 		c.DurationSeconds = time.Since(started).Seconds()
 		addPeerCheck(g, c)
+	}
+}
+
+// notePeersLeftOut says so on each tested card that has a peer.
+func (r *run) notePeersLeftOut() {
+	for i := range r.report.GPUs {
+		if g := &r.report.GPUs[i]; r.Physical() > 1 && g.ParentUUID == "" && len(g.Checks) > 0 {
+			g.NotCovered = append(g.NotCovered, checks.PeerLinks)
+		}
 	}
 }
 

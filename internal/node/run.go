@@ -24,6 +24,7 @@ import (
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -35,8 +36,7 @@ type Options struct {
 	// GPUs holds the names given to --gpu.
 	GPUs []string
 	Plan checks.Plan
-	// Duration is the length of a burn.
-	Duration time.Duration
+	Burn burn.Options
 	// Share lets a self-test run its quick level on a busy GPU.
 	Share bool
 	// ExpectGPUs is the fewest cards that the node should have.
@@ -103,7 +103,7 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 		r.bus = os.NewFile(uintptr(fd), "bus")
 		defer func() { _ = r.bus.Close() }()
 	}
-	request := worker.Request{Role: roles[r.Kind], Plan: r.Plan, Duration: r.Duration}
+	request := worker.Request{Role: roles[r.Kind], Plan: r.Plan, Burn: r.Burn}
 	r.report.GPUs = make([]api.GPUReport, len(targets))
 	var children sync.WaitGroup
 	for _, places := range byMemory(targets) {
@@ -120,6 +120,8 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 	if r.Kind == api.RunSelftest {
 		if r.Plan.Has(checks.Peer) {
 			r.checkPeers(ctx)
+		} else {
+			r.notePeersLeftOut()
 		}
 		compare.SiblingDigests(r.report.GPUs)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // BurnProgress shows a burn as it goes: on a terminal as a table that is drawn
@@ -77,12 +78,11 @@ func (b *BurnProgress) Clear() {
 }
 
 func (b *BurnProgress) cells(g *burning) []string {
-	teraflops := g.TensorFLOPS
-	teraflops.Value /= 1e12
+	flops := api.Optional[string]{Value: format.FLOPS(g.TensorFLOPS.Value), Valid: g.TensorFLOPS.Valid}
 	throttling := api.Optional[string]{Value: cmp.Or(strings.Join(g.Throttling.Value, " "), "not throttled"), Valid: g.Throttling.Valid}
 	return []string{
 		fmt.Sprintf("%v/%v", time.Duration(g.ElapsedSeconds)*time.Second, b.duration),
-		show(teraflops, "%.0f TFLOP/s"), show(g.TemperatureCelsius, "%d °C"),
+		show(flops, "%s"), show(g.TemperatureCelsius, "%d °C"),
 		show(g.PowerWatts, "%.0f") + "/" + show(g.PowerLimitWatts, "%.0f") + " W",
 		show(g.SMClockMHz, "%d MHz"), show(throttling, "%s"),
 	}

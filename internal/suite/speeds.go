@@ -5,13 +5,16 @@ import "slices"
 // Keys of api.Check.Measurements that more than one package reads. Each speed is
 // the best of at least two measurements.
 const (
-	WriteRate  = "write_bytes_per_second"
-	VerifyRate = "verify_bytes_per_second"
-	TensorRate = "float16_from_registers_flops"
-	ToGPURate  = "to_gpu_bytes_per_second"
-	ToHostRate = "to_host_bytes_per_second"
-	LinkRate   = "link_bytes_per_second"
-	FarMemory  = "host_memory_far" // 1 if the copies had to cross sockets
+	WriteRate    = "write_bytes_per_second"
+	VerifyRate   = "verify_bytes_per_second"
+	TensorRate   = "float16_from_registers_flops"
+	BFloat16Rate = "bfloat16_flops"
+	FP8Rate      = "fp8_flops"
+	TiledRate    = "tiled_product_flops"
+	ToGPURate    = "to_gpu_bytes_per_second"
+	ToHostRate   = "to_host_bytes_per_second"
+	LinkRate     = "link_bytes_per_second"
+	FarMemory    = "host_memory_far" // 1 if the copies had to cross sockets
 )
 
 // A Speed is one measurement of one check, of which more is better. Its key ends in its
@@ -66,6 +69,9 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_burn_tensor_flops", Help: "The mean float16 rate of the tensor cores through a burn.",
 	},
 }
+
+// VerifiedOperations is the key of the count of results that a check compared.
+const VerifiedOperations = "verified_operations"
 
 // SiblingFraction is the share of its siblings' speed below which a GPU or a link is slow.
 const SiblingFraction = 0.85

@@ -93,7 +93,7 @@ func (c *child) serve(ctx context.Context, r Request) error {
 		}
 		report = whole.GPUs[0]
 	case Burn:
-		report = burn.Run(ctx, r.GPUs[0].UUID, r.Plan.Seed, r.Duration, func(s api.BurnSample) { c.send(Message{Sample: &s}) })
+		report = burn.Run(ctx, r.GPUs[0].UUID, r.Plan.Seed, r.Burn, func(s api.BurnSample) { c.send(Message{Sample: &s}) })
 	case Bench:
 		report = bench.Run(ctx, r.GPUs[0].UUID, r.Plan.Seed, r.Plan.Only, func(row bench.Row) { c.send(Message{Row: &row}) })
 	default:

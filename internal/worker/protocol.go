@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/bench"
+	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/internal/workload/peer"
 )
@@ -74,7 +75,7 @@ type Request struct {
 	GPUs     []api.Identity
 	Plan     checks.Plan
 	Shared   bool
-	Duration time.Duration
+	Burn     burn.Options
 }
 
 // isEndless reports whether the child runs until it is stopped.

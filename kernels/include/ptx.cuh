@@ -6,8 +6,16 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "unit.cuh"
+
 #define ENTRY(name, Args, bounds) \
   extern "C" __global__ void __launch_bounds__ bounds name(const Placement placement, const Args args)
+
+// An array in constant memory, which the host finds by its name and fills.
+#define CONSTANT_ARRAY(name, T, count) \
+  extern "C" {                         \
+  __constant__ T name[count];          \
+  }
 
 namespace gpud {
 
@@ -29,6 +37,19 @@ __device__ inline uint32_t warp_slot() {
   uint32_t slot;
   asm volatile("mov.u32 %0, %%warpid;" : "=r"(slot));
   return slot;
+}
+
+// Marks a value as one result of a unit. It costs nothing here. The simulator counts
+// it, and may make it wrong.
+template <Unit, class T>
+__device__ inline T result(T value) {
+  return value;
+}
+
+// Hides a value from the compiler, which would otherwise merge or hoist the work on it.
+__device__ inline uint32_t opaque(uint32_t value) {
+  asm volatile("" : "+r"(value));
+  return value;
 }
 
 // Moving a value as the built-in type of its size makes it one instruction.
@@ -67,6 +88,35 @@ __device__ inline T load_coherent(const T* from) {
   return __ldcg(from);
 }
 
+// These read through L1, and from L2. The compiler merges no such load with another.
+__device__ inline uint4 load_through_l1(const uint4* from) {
+  uint4 v;
+  asm volatile("ld.global.ca.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(from) : "memory");
+  return v;
+}
+
+__device__ inline uint4 load_from_l2(const uint4* from) {
+  uint4 v;
+  asm volatile("ld.global.cg.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(from) : "memory");
+  return v;
+}
+
+#if __CUDA_ARCH__ >= 800
+// Starts a copy from global to shared memory, through L1 or past it.
+template <bool kThroughL1>
+__device__ inline void copy_async(uint4* to, const uint4* from) {
+  const uint32_t address = __cvta_generic_to_shared(to);
+  if constexpr (kThroughL1) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  }
+}
+
+// Waits for this thread's copies.
+__device__ inline void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#endif
+
 // Counts from 0 to count - 1 and round again. Whoever takes a later ticket sees
 // all that this thread wrote before.
 __device__ inline uint32_t take_ticket(uint32_t* counter, uint32_t count) {
@@ -81,18 +131,25 @@ __device__ inline uint32_t take_ticket(uint32_t* counter, uint32_t count) {
   return ticket;
 }
 
-// One instruction each, good to about 2 ULP. Subnormal results become zero.
-__device__ inline float exp2_approx(float x) {
-  float y;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
-  return y;
-}
+// One instruction of the special function unit each. Subnormal values count as zero.
+#define SPECIAL_FUNCTION(name, instruction)             \
+  __device__ inline float name(float x) {               \
+    float y;                                            \
+    asm(instruction ".f32 %0, %1;" : "=f"(y) : "f"(x)); \
+    return y;                                           \
+  }
 
-__device__ inline float reciprocal_approx(float x) {
-  float y;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
-  return y;
-}
+SPECIAL_FUNCTION(exp2_approx, "ex2.approx.ftz")
+SPECIAL_FUNCTION(log2_approx, "lg2.approx.ftz")
+SPECIAL_FUNCTION(reciprocal_approx, "rcp.approx.ftz")
+SPECIAL_FUNCTION(sqrt_approx, "sqrt.approx.ftz")
+SPECIAL_FUNCTION(rsqrt_approx, "rsqrt.approx.ftz")
+SPECIAL_FUNCTION(sin_approx, "sin.approx.ftz")
+SPECIAL_FUNCTION(cos_approx, "cos.approx.ftz")
+#if __CUDA_ARCH__ >= 750
+SPECIAL_FUNCTION(tanh_approx, "tanh.approx")
+#endif
+#undef SPECIAL_FUNCTION
 
 #if __CUDA_ARCH__ >= 890
 // c += a × b for a 16×32 and a 32×8 tile of e4m3, spread over the warp as the

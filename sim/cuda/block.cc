@@ -18,6 +18,7 @@ struct Fiber {
   bool started;
   State state;
   Dim3 index;
+  uint32_t cluster_rank;
   uint32_t exchanges;
   int64_t clock;
 };
@@ -28,8 +29,8 @@ void* scheduler_jump[5];
 // Two sets, since a lane may reach its next exchange while others still read the last.
 uint64_t exchanged[2][kMaxThreads];
 
-uint32_t thread_count;
-bool votes, last_vote;
+const BlockState* cluster;
+uint32_t thread_count, votes, last_votes;
 Result block_error;
 void (*kernel)(const char*);
 const char* kernel_parameters;
@@ -72,6 +73,7 @@ __attribute__((noipa)) void resume(uint32_t rank) {
   Fiber& fiber = fibers[rank];
   running.rank = rank;
   running.thread = fiber.index;
+  if (running.cluster_rank != fiber.cluster_rank) static_cast<BlockState&>(running) = cluster[fiber.cluster_rank];
   if (__builtin_setjmp(scheduler_jump)) return;
   if (fiber.started) jump_to(fiber.jump);
   fiber.started = true;
@@ -108,17 +110,21 @@ bool run_warp(uint32_t warp, bool reversed) {
 
 }  // namespace
 
-Result run_block(void (*entry)(const char*), const char* parameters, bool reversed) {
+Result run_cluster(const BlockState* blocks, uint32_t count, void (*entry)(const char*), const char* parameters, bool reversed) {
   const Dim3 size = running.block_size;
   kernel = entry;
   kernel_parameters = parameters;
-  thread_count = size.x * size.y * size.z;
+  cluster = blocks;
+  static_cast<BlockState&>(running) = blocks[0];
+  const uint32_t block_threads = size.x * size.y * size.z;
+  thread_count = count * block_threads;
   block_error = kSuccess;
-  votes = false;
+  votes = 0;
   for (uint32_t rank = 0; rank < thread_count; rank++) {
     Fiber& fiber = fibers[rank];
     fiber.state = State::kRunnable;
-    fiber.index = {rank % size.x, rank / size.x % size.y, rank / size.x / size.y};
+    fiber.index = {rank % size.x, rank / size.x % size.y, rank / size.x / size.y % size.z};
+    fiber.cluster_rank = rank / block_threads;
     fiber.exchanges = 0;
   }
 
@@ -127,8 +133,8 @@ Result run_block(void (*entry)(const char*), const char* parameters, bool revers
     moved = false;
     for (uint32_t i = 0; i < warps; i++) moved |= run_warp(reversed ? warps - 1 - i : i, reversed);
     if (release(fibers, fibers + thread_count, State::kAtBlockBarrier)) {
-      last_vote = votes;
-      votes = false;
+      last_votes = votes;
+      votes = 0;
       moved = true;
     }
   }
@@ -149,10 +155,19 @@ void abort_block(Result error) {
 
 void yield() { suspend(State::kRunnable); }
 
-bool sync_block(bool vote) {
-  votes |= vote;
+void stall() {
+  fibers[running.rank].clock += 1 << 20;
+  yield();
+}
+
+void trap() { abort_block(kLaunchFailed); }
+
+unsigned char* shared_of(uint32_t cluster_rank) { return cluster[cluster_rank].shared; }
+
+uint32_t sync_block(bool vote) {
+  votes += vote;
   suspend(State::kAtBlockBarrier);
-  return last_vote;
+  return last_votes;
 }
 
 const uint64_t* sync_warp(uint32_t mask, uint64_t value) {

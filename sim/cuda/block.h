@@ -1,4 +1,4 @@
-// Runs one thread block, with a fiber for each thread.
+// Runs one thread block, or one cluster of them, with a fiber for each thread.
 #pragma once
 
 #include "../shim/device.h"
@@ -6,11 +6,11 @@
 
 namespace sim {
 
-constexpr uint32_t kMaxThreads = 1024;
+constexpr uint32_t kMaxThreads = 1024, kMaxClusterBlocks = 2;
 
-// Runs the block that `running` describes. Each warp goes as far as it can before
+// Runs blocks of the launch that `running` describes, together. Each warp goes as far as it can before
 // the next starts, in rising or in falling order, so that a missing barrier shows.
-Result run_block(void (*entry)(const char*), const char* parameters, bool reversed);
+Result run_cluster(const BlockState* blocks, uint32_t count, void (*entry)(const char*), const char* parameters, bool reversed);
 
 // Called from a kernel: ends the block at once.
 [[noreturn]] void abort_block(Result error);

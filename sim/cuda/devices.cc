@@ -32,9 +32,9 @@ static std::optional<int> attribute(const Device& device, int id) {
     case 39: return 512;      // threads per SM: few, since each costs a fiber
     case 75: return gpu.number("arch") / 10;
     case 76: return gpu.number("arch") % 10;
-    case 81: return kSharedPerSm;
+    case 81: return device.shared_opt_in() + 1024;
     case 95: return 1;  // cooperative launch
-    case 97: return kSharedOptIn;
+    case 97: return device.shared_opt_in();
     default: return std::nullopt;
   }
 }

@@ -17,6 +17,7 @@ enum Result : int {
   kInvalidDevice = 101,
   kInvalidImage = 200,
   kInvalidContext = 201,
+  kNoBinaryForGpu = 209,
   kPeerAccessUnsupported = 217,
   kInvalidHandle = 400,
   kNotFound = 500,
@@ -26,9 +27,10 @@ enum Result : int {
   kTooManyPeers = 711,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
+  kInvalidClusterSize = 912,
 };
 
-constexpr uint32_t kSharedPerBlock = 48 << 10, kSharedOptIn = 63 << 10, kSharedPerSm = 64 << 10;
+constexpr uint32_t kSharedPerBlock = 48 << 10, kMostShared = 227 << 10;
 constexpr int kMemoryClockKhz = 2'000'000, kBusWidthBits = 256;
 
 // A GPU or MIG instance that this process can see. It is its own primary context.
@@ -42,10 +44,12 @@ struct Device {
 
   char* memory = nullptr;
   size_t memory_bytes = 0;
-  std::map<uintptr_t, size_t> allocations = {};
+  std::map<uintptr_t, size_t> allocations = {}, constants = {};
 
   Settings settings() const { return scenario()->gpus.at(gpu); }
   int sm_count() const { return mig_slot < 0 ? settings().number("sms") : 2; }
+  // Little, since tests fill it, but Hopper's own kernels need all that a real one has.
+  uint32_t shared_opt_in() const { return settings().number("arch") == 90 ? kMostShared : 63 << 10; }
 
   // The allocation that holds all these bytes, or a size of zero.
   std::pair<uintptr_t, size_t> allocation_of(uintptr_t address, size_t size) const;

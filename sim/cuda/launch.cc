@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "block.h"
+#include "faults.h"
 
 namespace sim {
 namespace {
@@ -10,12 +11,46 @@ namespace {
 struct Kernel {
   void (*entry)(const char*);
   size_t parameter_bytes;
-  uint32_t max_threads;
+  uint32_t max_threads, cluster_blocks;
 };
 
 std::map<std::string, Kernel>& kernels() {
   static std::map<std::string, Kernel> registered;
   return registered;
+}
+
+struct Constant {
+  void* data;
+  size_t bytes;
+};
+
+std::map<std::string, Constant>& constants() {
+  static std::map<std::string, Constant> registered;
+  return registered;
+}
+
+// Whether the real images hold code for the kernel that this card can run. A kernel that
+// they do not list yet runs everywhere.
+Result check_architecture(const std::string& kernel, int arch) {
+  static const std::string list = "\n"
+#include "targets.inc"
+      ;
+  const size_t start = list.find("\n" + kernel + " ");
+  if (start == std::string::npos) return kSuccess;
+  const size_t first = start + kernel.size() + 2;
+  const char* forced = getenv("CUDA_FORCE_PTX_JIT");
+  const bool only_ptx = forced && forced == std::string("1");
+
+  // The driver takes the newest cubin of the card's major version, or else compiles the PTX.
+  int chosen = 0;
+  for (const int built : {60, 70, 75, 80, 89, 90, 100, 120}) {
+    if (built / 10 == arch / 10 && built <= arch && !only_ptx) chosen = built;
+  }
+  const std::string wanted = chosen ? "sm_" + std::to_string(chosen) : "compute_90";
+  for (const std::string& target : split(list.substr(first, list.find('\n', first) - first), ' ')) {
+    if (target == wanted || target == wanted + "a") return chosen || arch >= 90 ? kSuccess : kNoBinaryForGpu;
+  }
+  return kNotFound;
 }
 
 struct Function {
@@ -39,39 +74,42 @@ std::vector<uint32_t> working_sms(const Device& device, const Settings& gpu) {
   return ids;
 }
 
-std::vector<int64_t> faulty_sms(Device& device, const Settings& gpu, const std::string& kernel) {
-  if (kernel.rfind(gpu.text("faulty_kernel"), 0) != 0) return {};
-  if (gpu.has("faulty_launches") && ++device.faulty_launches > static_cast<uint64_t>(gpu.number("faulty_launches"))) return {};
-  return gpu.numbers("faulty_sms");
-}
-
+// Results are slow, so that work which is sized by time is small.
 double duration_ns(const Settings& gpu, int sms) {
-  const double pin_bytes_per_ns = 2.0 * kMemoryClockKhz * kBusWidthBits / 8 / 1e6, flops_per_ns = 4096.0 * sms;
-  return 100 + std::max(running.bytes / (pin_bytes_per_ns * gpu.number("memory_percent") / 100),
-                        running.tensor_flops / (flops_per_ns * gpu.number("tensor_percent") / 100));
+  const double pin_bytes_per_ns = 2.0 * kMemoryClockKhz * kBusWidthBits / 8 / 1e6, result_ns = 1.0 * gpu.number("result_ns") / sms;
+  return 100 + std::max({running.bytes / (pin_bytes_per_ns * gpu.number("memory_percent") / 100), running.results * result_ns,
+                         running.tensor_results * result_ns * 100 / gpu.number("tensor_percent")});
 }
 
 Result run_grid(Device& device, const Function& function, Dim3 grid, Dim3 block, uint32_t shared_bytes, const char* parameters) {
   constexpr unsigned char kStale = 0xd5;
-  constexpr size_t kFence = 256;
-  alignas(128) static unsigned char shared[kSharedOptIn + kFence];
+  constexpr size_t kFence = 1024;
+  alignas(1024) static unsigned char shared[kMaxClusterBlocks][kMostShared + kFence];
 
+  const Kernel& kernel = kernels().at(function.name);
   const Settings gpu = device.settings();
   const std::vector<uint32_t> sms = working_sms(device, gpu);
-  const std::vector<int64_t> faulty = faulty_sms(device, gpu, function.name), slow = gpu.numbers("slow_sm");
+  const SmFaults faults(device, gpu, function.name);
   running = {};
   running.grid_size = grid;
   running.block_size = block;
-  running.shared = shared;
 
-  for (uint32_t i = 0; i < grid.x; i++) {
-    running.block = {i, 0, 0};
-    running.sm = sms[i % sms.size()];
-    running.faulty = std::count(faulty.begin(), faulty.end(), running.sm);
-    running.cycles_per_tick = std::count(slow.begin(), slow.end(), running.sm) ? 20000 : 10000;
-    memset(shared, kStale, shared_bytes + kFence);
-    if (const Result error = run_block(kernels().at(function.name).entry, parameters, i % 2)) return error;
-    if (std::count(shared + shared_bytes, shared + shared_bytes + kFence, kStale) != kFence) return kIllegalAddress;
+  for (uint32_t first = 0; first < grid.x; first += kernel.cluster_blocks) {
+    BlockState blocks[kMaxClusterBlocks] = {};
+    for (uint32_t rank = 0; rank < kernel.cluster_blocks; rank++) {
+      blocks[rank].block = {first + rank, 0, 0};
+      blocks[rank].cluster_rank = rank;
+      blocks[rank].sm = sms[(first + rank) % sms.size()];
+      blocks[rank].shared = shared[rank];
+      faults.apply(blocks[rank]);
+      memset(shared[rank], kStale, shared_bytes + kFence);
+    }
+    const bool reversed = first / kernel.cluster_blocks % 2;
+    if (const Result error = run_cluster(blocks, kernel.cluster_blocks, kernel.entry, parameters, reversed)) return error;
+    for (uint32_t rank = 0; rank < kernel.cluster_blocks; rank++) {
+      const unsigned char* fence = shared[rank] + shared_bytes;
+      if (std::count(fence, fence + kFence, kStale) != kFence) return kIllegalAddress;
+    }
   }
   device.settle_memory();
   device.clock_ns += duration_ns(gpu, sms.size());
@@ -80,9 +118,12 @@ Result run_grid(Device& device, const Function& function, Dim3 grid, Dim3 block,
 
 }  // namespace
 
-Registration::Registration(const char* name, void (*entry)(const char*), size_t parameter_bytes, uint32_t max_threads) {
-  kernels()[name] = {entry, parameter_bytes, max_threads};
+Registration::Registration(const char* name, void (*entry)(const char*), size_t parameter_bytes, uint32_t max_threads,
+                           uint32_t cluster_blocks) {
+  kernels()[name] = {entry, parameter_bytes, max_threads, cluster_blocks};
 }
+
+ConstantRegistration::ConstantRegistration(const char* name, void* data, size_t bytes) { constants()[name] = {data, bytes}; }
 
 void check_access(uintptr_t address, size_t size) {
   if (address % size) abort_block(kMisalignedAddress);
@@ -108,17 +149,28 @@ EXPORT int cuModuleUnload(Module* module) {
 }
 
 EXPORT int cuModuleGetFunction(Function** function, Module* module, const char* name) {
-  return in_context(__func__, [&](Device&, const Staged&) {
+  return in_context(__func__, [&](Device& device, const Staged&) {
     if (!kernels().count(name)) return kNotFound;
+    if (const Result refusal = check_architecture(name, device.settings().number("arch"))) return refusal;
     *function = &module->functions.try_emplace(name, Function{name, module->device, kSharedPerBlock}).first->second;
     return kSuccess;
   });
 }
 
+EXPORT int cuModuleGetGlobal_v2(uintptr_t* address, size_t* bytes, Module*, const char* name) {
+  return in_context(__func__, [&](Device& device, const Staged&) {
+    if (!constants().count(name)) return kNotFound;
+    *address = reinterpret_cast<uintptr_t>(constants().at(name).data);
+    *bytes = constants().at(name).bytes;
+    device.constants[*address] = *bytes;
+    return kSuccess;
+  });
+}
+
 EXPORT int cuFuncSetAttribute(Function* function, int attribute, uint32_t value) {
-  return in_context(__func__, [&](Device&, const Staged&) {
+  return in_context(__func__, [&](Device& device, const Staged&) {
     constexpr int kMaxDynamicShared = 8;
-    if (attribute != kMaxDynamicShared || value > kSharedOptIn) return kInvalidValue;
+    if (attribute != kMaxDynamicShared || value > device.shared_opt_in()) return kInvalidValue;
     return function->shared_limit = value, kSuccess;
   });
 }
@@ -132,6 +184,7 @@ EXPORT int cuLaunchKernel(Function* function, uint32_t grid_x, uint32_t grid_y, 
     if (function->device != &device) return kInvalidHandle;
     if (grid_x == 0 || grid_x > INT32_MAX || grid_y != 1 || grid_z != 1) return kInvalidValue;
     if (threads == 0 || threads > kernel.max_threads || z > 64 || shared_bytes > function->shared_limit) return kInvalidValue;
+    if (grid_x % kernel.cluster_blocks) return kInvalidClusterSize;
     if (separate || !extra || *static_cast<size_t*>(extra[3]) != kernel.parameter_bytes) return kInvalidValue;
     // As on a GPU, a fault inside the kernel is reported by the calls that follow.
     device.sticky = run_grid(device, *function, {grid_x, 1, 1}, {x, y, z}, shared_bytes, static_cast<char*>(extra[1]));

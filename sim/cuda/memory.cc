@@ -56,7 +56,10 @@ size_t free_bytes(const Device& device) {
   return device.memory_bytes - std::min(used, device.memory_bytes);
 }
 
-bool holds(const Device& device, uintptr_t address, size_t size) { return device.allocation_of(address, size).second; }
+bool holds(const Device& device, uintptr_t address, size_t size) {
+  const auto constant = device.constants.find(address);
+  return constant != device.constants.end() ? size <= constant->second : device.allocation_of(address, size).second != 0;
+}
 
 void copy(void* to, const void* from, size_t size, bool corrupt, uint64_t ordinal) {
   memmove(to, from, size);

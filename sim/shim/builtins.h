@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "device.h"
 #include "half.h"
 #include "math_functions.h"
+#include "results.h"
 
 // The newest, so that every kernel is built. The host chooses among them by the scenario's arch.
 #define __CUDA_ARCH__ 1200
@@ -24,6 +26,10 @@
 #define gridDim (sim::running.grid_size)
 
 using std::min;
+
+struct alignas(16) uint4 {
+  uint32_t x, y, z, w;
+};
 
 namespace sim {
 
@@ -49,7 +55,8 @@ inline void check_atomic(const void* cell, size_t size) {
 }  // namespace sim
 
 inline void __syncthreads() { sim::sync_block(false); }
-inline int __syncthreads_or(int vote) { return sim::sync_block(vote); }
+inline int __syncthreads_or(int vote) { return sim::sync_block(vote) > 0; }
+inline int __syncthreads_count(int vote) { return sim::sync_block(vote); }
 inline void __syncwarp() { sim::sync_warp(~0u, 0); }
 inline int64_t clock64() { return sim::read_clock(); }
 
@@ -85,6 +92,16 @@ inline T atomicAdd(T* cell, T addend) {
     *cell = static_cast<T>(seen + addend);
   }
   return seen;
+}
+
+inline uint32_t atomicExch(uint32_t* cell, uint32_t value) {
+  sim::check_atomic(cell, sizeof(value));
+  return std::exchange(*cell, value);
+}
+
+inline uint32_t atomicMax(uint32_t* cell, uint32_t value) {
+  sim::check_atomic(cell, sizeof(value));
+  return std::exchange(*cell, std::max(*cell, value));
 }
 
 inline uint32_t __umulhi(uint32_t a, uint32_t b) { return uint64_t{a} * b >> 32; }

@@ -1,4 +1,4 @@
-// float16 and bfloat16, as bits that round to nearest even.
+// float16 and bfloat16, as bits that round to nearest even, and FP8.
 #pragma once
 
 #include <math.h>
@@ -62,6 +62,27 @@ inline T fused(double a, double b, double c) {
   const bool exact = lost == 0 || !isfinite(sum), odd = from_bytes<uint64_t>(&sum) & 1;
   return T(exact || odd ? sum : nextafter(sum, lost * INFINITY));
 }
+
+struct E4M3 {
+  uint8_t bits;
+
+  operator float() const {
+    const int exponent = bits >> 3 & 15, fraction = bits & 7;
+    if (exponent == 15 && fraction == 7) return NAN;
+    const float size = exponent ? (8 + fraction) * (1 << exponent) * 0x1p-10f : fraction * 0x1p-9f;
+    return bits & 0x80 ? -size : size;
+  }
+};
+
+// The upper half of a float16.
+struct E5M2 {
+  uint8_t bits;
+
+  operator float() const {
+    const uint16_t wide = bits << 8;
+    return from_bytes<Float16<10>>(&wide);
+  }
+};
 
 template <class T>
 struct Pair {

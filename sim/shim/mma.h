@@ -57,8 +57,8 @@ inline void mma_sync(fragment<accumulator, M, N, K, T>& d, const A& a, const B& 
   for (int k = 0; k < K; k++) {
     for (int i = 0; i < c.kOwned; i++) c.x[i] += a.x[k] * b.x[k * c.kOwned + i];
   }
+  sim::tensor_results(c.x, c.kOwned);
   d = c;
-  sim::running.tensor_flops += 2 * K * c.kOwned;
 }
 
 template <int M, int N, int K, class T>

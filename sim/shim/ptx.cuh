@@ -3,12 +3,18 @@
 
 #include "builtins.h"
 
-#define ENTRY(name, Args, bounds)                                                     \
-  static void name(const Placement placement, const Args args);                       \
-  static const sim::Registration name##_registration(                                 \
+#define CLUSTER_ENTRY(name, Args, bounds, blocks)                                                           \
+  static void name(const Placement placement, const Args args);                                             \
+  static const sim::Registration name##_registration(                                                       \
       #name, [](const char* parameters) { sim::call(name, parameters); }, sizeof(Placement) + sizeof(Args), \
-      sim::max_threads bounds);                                                       \
+      sim::max_threads bounds, blocks);                                                                     \
   static void name(const Placement placement, const Args args)
+
+#define ENTRY(name, Args, bounds) CLUSTER_ENTRY(name, Args, bounds, 1)
+
+#define CONSTANT_ARRAY(name, T, count) \
+  static T name[count];                \
+  static const sim::ConstantRegistration name##_registration(#name, name, sizeof(name));
 
 namespace sim {
 
@@ -31,6 +37,13 @@ inline T* dynamic_shared() {
 inline uint32_t sm_id() { return sim::running.sm; }
 inline uint32_t warp_slot() { return sim::running.rank / 32; }
 
+template <Unit kUnit, class T>
+inline T result(T value) {
+  return sim::unit_result(kUnit, value);
+}
+
+inline uint32_t opaque(uint32_t value) { return value; }
+
 template <int Bytes>
 struct Word {
   using type = std::conditional_t<
@@ -47,13 +60,23 @@ template <class T>
 inline void store(T* to, T value) {
   sim::access(to, sizeof(T));
   memcpy(to, &value, sizeof(T));
-  if (sim::running.faulty) *reinterpret_cast<unsigned char*>(to) ^= 1;
+  if (sim::running.faulty_stores) *reinterpret_cast<unsigned char*>(to) ^= 1;
 }
 
 template <class T>
 inline T load_coherent(const T* from) {
   return load(from);
 }
+
+inline uint4 load_through_l1(const uint4* from) { return load(from); }
+inline uint4 load_from_l2(const uint4* from) { return load(from); }
+
+template <bool>
+inline void copy_async(uint4* to, const uint4* from) {
+  *to = load(from);
+}
+
+inline void wait_for_copies() {}
 
 inline uint32_t take_ticket(uint32_t* counter, uint32_t count) {
   const uint32_t ticket = load(counter);
@@ -62,14 +85,13 @@ inline uint32_t take_ticket(uint32_t* counter, uint32_t count) {
 }
 
 inline float exp2_approx(float x) { return x < -126 ? 0 : exp2f(x); }
+inline float log2_approx(float x) { return log2f(x); }
 inline float reciprocal_approx(float x) { return 1 / x; }
-
-inline float from_e4m3(uint8_t bits) {
-  const int exponent = bits >> 3 & 15, fraction = bits & 7;
-  if (exponent == 15 && fraction == 7) return NAN;
-  const float size = exponent ? (8 + fraction) * (1 << exponent) * 0x1p-10f : fraction * 0x1p-9f;
-  return bits & 0x80 ? -size : size;
-}
+inline float sqrt_approx(float x) { return sqrtf(x); }
+inline float rsqrt_approx(float x) { return 1 / sqrtf(x); }
+inline float sin_approx(float x) { return sinf(x); }
+inline float cos_approx(float x) { return cosf(x); }
+inline float tanh_approx(float x) { return tanhf(x); }
 
 inline void mma_fp8(float (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   // Each lane's registers for the first and for the second half of K.
@@ -81,8 +103,9 @@ inline void mma_fp8(float (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2
   for (int i = 0; i < 4; i++) {
     const uint64_t* row = (i < 2 ? upper_rows : lower_rows) + 4 * group;
     const uint64_t* column = columns + 4 * (2 * member + i % 2);
-    for (int k = 0; k < 32; k++) c[i] += from_e4m3(row[k / 8] >> k % 8 * 8) * from_e4m3(column[k / 8] >> k % 8 * 8);
+    for (int k = 0; k < 32; k++) c[i] += reinterpret_cast<const sim::E4M3*>(row)[k] * reinterpret_cast<const sim::E4M3*>(column)[k];
   }
+  sim::tensor_results(c, 4);
 }
 
 }  // namespace gpud

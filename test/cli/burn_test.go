@@ -13,15 +13,35 @@ import (
 
 func TestBurnVerifiesAndWatches(t *testing.T) {
 	t.Parallel()
-	n := simtest.NewNode(t, "gpus 5", "gpu 0 power=297 clock_reasons=0x4", "gpu 1 faulty_sms=3 faulty_kernel=burn",
+	n := simtest.NewNode(t, "gpus 5", "gpu 0 power=297 clock_reasons=0x4", "gpu 1 faulty_sms=3 faulty_kernel=wgmma",
 		"gpu 2 faulty_sms=0 faulty_kernel=memory_write", "gpu 3 arch=61", "gpu 4 processes=9")
 	r := report(n, 1, "burn", "--duration", "1s")
 	wantReasons(t, r, "", api.ReasonWrongResult, api.ReasonWrongResult, "", api.ReasonBusy)
-	simtest.Holds(t, r.GPUs[0].Checks[0].Detail, "TFLOP/s", "297 W (99% of the limit)")
+	simtest.Holds(t, r.GPUs[0].Checks[0].Detail, "FLOP/s", "297 W (99% of the limit)")
 	simtest.Holds(t, r.GPUs[1].Detail, "SM 3")
 	if s := r.GPUs[0].Burn[0]; s.Throttling.Value[0] != "power_cap" || s.TemperatureCelsius.Value != 41 || r.GPUs[3].Burn[0].TensorFLOPS.Valid {
 		t.Errorf("%+v", r.GPUs)
 	}
+}
+
+func TestBurnRotatesThroughTheTypesAndUnits(t *testing.T) {
+	t.Parallel()
+	// Each fault is in a phase or a unit of its own.
+	n := simtest.NewNode(t, "gpus 4", "gpu * sms=4 faulty_sms=1", "gpu 0 faulty_kernel=wgmma_e5m2", "gpu 1 faulty_kernel=wgmma_tiled",
+		"gpu 2 faulty_unit=float64", "gpu 3 arch=80 faulty_kernel=tensor_int8")
+	r := report(n, 1, "burn", "--duration", "1m")
+	for i, phase := range []string{"wgmma e5m2", "tiled product", "wgmma float16", "int8"} {
+		simtest.Holds(t, r.GPUs[i].Detail, "SM 1: "+phase+": wrong result")
+	}
+}
+
+func TestAPulsedBurnVerifiesAndWarns(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 2", "gpu * arch=80", "gpu 1 faulty_sms=3 faulty_kernel=tensor")
+	r := report(n, 1, "burn", "--pulse", "--duration", "200ms")
+	wantReasons(t, r, "", api.ReasonWrongResult)
+	simtest.Holds(t, r.GPUs[0].Checks[0].Detail, "in pulses, all verified")
+	simtest.Holds(t, n.Run("burn", "--help").Stdout, "may switch the machine off")
 }
 
 func TestInterruptedBurnReportsWhatRan(t *testing.T) {

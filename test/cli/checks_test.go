@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +12,7 @@ import (
 )
 
 func TestSoundCardsPassEveryLevel(t *testing.T) {
-	for level, checks := range map[string]int{"quick": 9, "standard": 12, "deep": 14} {
+	for level, checks := range map[string]int{"quick": 11, "standard": 14, "deep": 16} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 2", "gpu 1 name=Larger sms=5 sm_id_step=3"), 0, "selftest", "--level", level)
@@ -19,15 +20,23 @@ func TestSoundCardsPassEveryLevel(t *testing.T) {
 			if g := r.GPUs[1]; len(g.Checks) != checks || !slices.Equal(g.SMs, []int{0, 3, 6, 9, 12}) || len(g.NotCovered) == 0 {
 				t.Errorf("%+v", g)
 			}
+			for _, c := range r.GPUs[0].Checks {
+				if c.Status == api.Pass && c.Measurements["verified_operations"] <= 0 {
+					t.Errorf("%s verified nothing", c.Name)
+				}
+			}
 		})
 	}
 }
 
 func TestEachGenerationRunsWhatItHas(t *testing.T) {
 	t.Parallel()
-	n := simtest.NewNode(t, "gpus 5", "gpu 0 arch=61", "gpu 1 arch=70", "gpu 2 arch=75", "gpu 3 arch=89", "gpu 4 arch=100")
+	n := simtest.NewNode(t, "gpus 6", "gpu 0 arch=61", "gpu 1 arch=70", "gpu 2 arch=75", "gpu 3 arch=89", "gpu 4 arch=100", "gpu 5 arch=90")
 	r := report(n, 0, "selftest", "--level", "quick", "--only", "atomics,tensor")
-	for i, want := range []string{"", "float16", "float16 int8", "float16 bfloat16 tf32 int8 fp8 float64", "float16 bfloat16 tf32 int8 float64"} {
+	for i, want := range []string{
+		"", "float16 mixed", "float16 int8 mixed", "float16 bfloat16 tf32 int8 fp8 float64 mixed", "float16 bfloat16 tf32 int8 float64 mixed",
+		"float16 bfloat16 tf32 int8 float64 wgmma float16 wgmma bfloat16 wgmma e4m3 tiled product wgmma tf32 wgmma int8 wgmma e5m2 mixed wgmma mixed",
+	} {
 		var passed []string
 		for _, part := range checkOf(t, r.GPUs[i], "tensor").Parts {
 			if part.Status == api.Pass {
@@ -39,6 +48,27 @@ func TestEachGenerationRunsWhatItHas(t *testing.T) {
 		}
 	}
 	wantReasons(t, report(n, 3, "selftest", "--only", "tensor", "--gpu", "0"), api.ReasonNothingTested)
+}
+
+func TestNotCoveredListsOnlyWhatTheCardHas(t *testing.T) {
+	for _, c := range []struct{ scenario, env, has, lacks string }{
+		{"gpus 1", "", "texture and video", "ray-tracing|tcgen05|wgmma|links between"},
+		{"gpus 1", "CUDA_FORCE_PTX_JIT=1", "wgmma", "tcgen05"},
+		{"gpus 1\ngpu 0 arch=100", "", "tcgen05", "wgmma|ray-tracing"},
+		{"gpus 2\ngpu 0 arch=89", "", "ray-tracing.*links between GPUs", "FP8"},
+	} {
+		t.Run(c.scenario+c.env, func(t *testing.T) {
+			t.Parallel()
+			n := simtest.NewNode(t, c.scenario)
+			if c.env != "" {
+				n = n.With(c.env)
+			}
+			got := strings.Join(report(n, 0, "selftest", "--gpu", "0", "--only", "tensor").GPUs[0].NotCovered, "; ")
+			if !regexp.MustCompile(c.has).MatchString(got) || regexp.MustCompile(c.lacks).MatchString(got) {
+				t.Errorf("not covered: %s", got)
+			}
+		})
+	}
 }
 
 // The fault is the lowest bit of each result, which any tolerance would hide.
@@ -69,10 +99,19 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"faulty_sms=0,1,2,3 faulty_kernel=sm_integer", "sm", 1, api.Fail, "on every SM"},
 		{"sms=8 faulty_sms=4,5", "kldiv", 1, api.Fail, "SMs 4-5"},
 		{"faulty_sms=2 faulty_kernel=tensor_tf32", "tensor", 1, api.Fail, "SM 2: tf32"},
-		{"faulty_sms=2 faulty_kernel=tensor_rate", "tensor", 1, api.Fail, "SM 2: float16 at full rate"},
+		{"faulty_sms=2 faulty_kernel=tensor_float16", "tensor", 1, api.Fail, "SM 2: float16: wrong result; also mixed"},
+		{"faulty_sms=2 faulty_kernel=wgmma_e4m3", "tensor", 1, api.Fail, "SM 2: wgmma e4m3"},
+		{"faulty_sms=1 faulty_unit=bulk_copy faulty_operation=2", "tensor", 1, api.Fail, "tiled product: wrong result"},
+		{"faulty_sms=0,1,2,3 faulty_unit=bulk_copy", "tensor", 1, api.Fail, "tiled product"},
+		{"faulty_sms=3 faulty_unit=float32 faulty_operation=12345", "sm", 1, api.Fail, "SM 3: float32: wrong result (intermittent"},
+		{"faulty_sms=3 faulty_unit=bfloat16 faulty_exponents=-90,-87", "sm", 1, api.Fail, "SM 3: bfloat16"},
+		{"faulty_sms=1 faulty_unit=cache faulty_kernel=cache_constant faulty_operation=99", "cache", 1, api.Fail, "SM 1: constant"},
+		{"faulty_sms=1 faulty_unit=cache faulty_kernel=cache_l1 faulty_operation=99", "cache", 1, api.Fail, "SM 1: l1"},
+		{"faulty_sms=2 faulty_unit=integer faulty_bit=29", "index", 1, api.Fail, "SM 2: gather: wrong result; also scatter, division, routing"},
+		{"\ncall cuTensorMapEncodeTiled return=1", "tensor", 3, api.Error, "cuTensorMapEncodeTiled"},
 		{"faulty_sms=1 faulty_launches=1", "sm", 1, api.Fail, "intermittent"},
 		{"stuck_low=0x1000,3", "sm", 1, api.Fail, "in its memory"},
-		{"stuck_low=0x6000,3", "model", 1, api.Fail, "at one place in memory"},
+		{"stuck_low=0x6080,3", "model", 1, api.Fail, "at one place in memory"},
 		{"\ncall cuMemHostAlloc return=2", "pcie", 3, api.Error, "cannot pin 2 MiB of host memory"},
 		{"absent_sm=2", "sm", 3, api.Error, "only 3 of 4 SMs"},
 		{"slow_sm=3", "sm", 0, api.Warn, "SM 3 took over 25% more cycles"},

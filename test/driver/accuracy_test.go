@@ -55,7 +55,7 @@ func TestMathErrorsLeaveAMargin(t *testing.T) {
 	if simtest.OnHardware() {
 		n = 1 << 24
 	}
-	r := newRig(t)
+	r := newHarness(t)
 	inputs, results := make([]mathref.Args, n), make([]float32, n)
 	in, out := must(cuda.Alloc(16*n))(t), must(cuda.Alloc(4*n))(t)
 	defer func() { simtest.Check(t, in.Free()); simtest.Check(t, out.Free()) }()

@@ -27,7 +27,7 @@ func wantError(t *testing.T, err, want error) {
 }
 
 func TestContextBelongsToOneThread(t *testing.T) {
-	newRig(t)
+	newHarness(t)
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -38,7 +38,7 @@ func TestContextBelongsToOneThread(t *testing.T) {
 }
 
 func TestAllocationsHaveBounds(t *testing.T) {
-	newRig(t)
+	newHarness(t)
 	const size = 2 << 20
 	p := must(cuda.Alloc(size))(t)
 	if p%256 != 0 {
@@ -67,14 +67,14 @@ func TestAllocationsHaveBounds(t *testing.T) {
 }
 
 func TestLaunchesHaveLimits(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for _, shape := range [][3]int{{1025, 1, 1}, {33, 32, 1}, {1, 1, 65}, {0, 1, 1}} {
 		launch := kernels.Segmented(kernels.Sum, kernels.Int32, 0, 0, shape, 1)
 		wantError(t, r.Queue(&launch), cuda.InvalidValue)
 	}
 	greedy := r.GPU
 	greedy.SharedOptIn += 1024
-	launch := kernels.Pace(seeded(1)).Launch(greedy, 0, 0)
+	launch := kernels.Pace(seeded(1)).Launch(greedy, kernels.PerSMBuffers{})
 	wantError(t, r.Queue(&launch), cuda.InvalidValue)
 	simtest.Check(t, cuda.Synchronize()) // none of these is sticky
 }

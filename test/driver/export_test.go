@@ -67,7 +67,7 @@ func everySoftmax(f func(s kernels.Softmax, in kernels.Array)) {
 }
 
 func TestKernelsInExactAllocations(t *testing.T) {
-	r, rng := newRig(t), seeded(1)
+	r, rng := newHarness(t), seeded(1)
 	var manifest []exported
 	files := 0
 	save := func(data []byte) string {

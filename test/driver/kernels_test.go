@@ -27,7 +27,7 @@ func wantRight(t failer, r *harness.Harness, all ...harness.Job) {
 
 // forAll runs the jobs that draw makes, for many seeds and shapes.
 func forAll(t *testing.T, draw func(*rapid.T, *rand.Rand) harness.Job) {
-	r := newRig(t)
+	r := newHarness(t)
 	rapid.Check(t, func(t *rapid.T) { wantRight(t, r, draw(t, seeded(rapid.Uint64().Draw(t, "seed")))) })
 }
 
@@ -65,7 +65,7 @@ func TestReduceAnyLengthAndAlignment(t *testing.T) {
 }
 
 func TestReduceEdgeValues(t *testing.T) {
-	r, f32, i32 := newRig(t), kernels.Float32, kernels.Int32
+	r, f32, i32 := newHarness(t), kernels.Float32, kernels.Int32
 	wantRight(t, r,
 		giving(jobs.Reduce(kernels.Max, arrayOf(f32, -5, -3, -9), nil), f32, -3),
 		giving(jobs.Reduce(kernels.Min, arrayOf(i32, 5, 3, 9), nil), i32, 3),
@@ -93,7 +93,7 @@ func TestAtomicsAnyContention(t *testing.T) {
 }
 
 func TestNarrowAtomicsLeaveTheirNeighbours(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for _, shared := range []bool{false, true} {
 		add := func(t kernels.Type, addend float64, cells ...float64) harness.Job {
 			a := kernels.Atomics{Type: t, Shared: shared, Cells: len(cells), Blocks: 1}
@@ -121,7 +121,7 @@ func TestKLDivergenceEdgeValues(t *testing.T) {
 	}
 	halves := kl([]float64{0.25, 0.75}, []float64{0.5, 0.5})
 	halves.Answer = kernels.Between(arrayOf(kernels.Float64, 0.143840), arrayOf(kernels.Float64, 0.143842)) // ½ ln(4/3)
-	wantRight(t, newRig(t), halves,
+	wantRight(t, newHarness(t), halves,
 		giving(kl([]float64{0, 1}, []float64{0, 1}), kernels.Float64, 0),
 		giving(kl([]float64{0, 1}, []float64{0.5, 0.5}), kernels.Float64, inf),
 		giving(kl([]float64{nan, 1}, []float64{0.5, 0.5}), kernels.Float64, nan),
@@ -146,7 +146,7 @@ func TestSoftmaxEdgeValues(t *testing.T) {
 	in := arrayOf(f32, 1e30, 1e30, -inf, 3, -inf, -inf, nan, 1, inf, 1)
 	logS := s
 	logS.Logarithm, logS.Rows = true, 2
-	wantRight(t, newRig(t),
+	wantRight(t, newHarness(t),
 		giving(jobs.Softmax(s, in, nil), f32, 0.5, 0.5, 0, 1, nan, nan, nan, nan, nan, nan),
 		giving(jobs.Softmax(logS, in.Slice(2, 6), nil), f32, -inf, 0, nan, nan),
 	)
@@ -161,7 +161,7 @@ func TestTransformAnyLengthAndAlignment(t *testing.T) {
 }
 
 func TestTransformEdgeValues(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for _, kind := range kernels.TransformTypes {
 		in := arrayOf(kind, 1000, -1000, inf, -inf, nan)
 		unary := func(e kernels.Elementwise, want ...float64) harness.Job {
@@ -202,7 +202,7 @@ func TestSegmentedAnyBlockShape(t *testing.T) {
 }
 
 func TestFloorDivisionRoundsDown(t *testing.T) {
-	r := newRig(t)
+	r := newHarness(t)
 	for _, kind := range []kernels.Type{kernels.Int32, kernels.Int64} {
 		job := jobs.FloorDivide(arrayOf(kind, 7, -7, 7, -7, -6, 0, -1), arrayOf(kind, 2, 2, -2, -2, 2, -3, 1000))
 		wantRight(t, r, job, giving(job, kind, 3, -4, -4, 3, -3, 0, -1))
@@ -211,22 +211,18 @@ func TestFloorDivisionRoundsDown(t *testing.T) {
 
 // The check skips FP8 where it is emulated, but the kernel's layout can be proved there too.
 func TestFP8ProductsAreExact(t *testing.T) {
-	r := newRig(t)
-	for _, kind := range kernels.TensorTypes {
-		if kind.Name != "fp8" || r.GPU.Arch < kind.MinArch {
-			continue
-		}
-		polls := must(r.OnEverySM(harness.Census{Census: kind.Exact(seeded(1))}, harness.Census{Census: kind.FullRange(seeded(1))}))(t)
-		for _, poll := range polls {
-			if len(poll.Findings) > 0 {
-				t.Error(poll.Findings)
-			}
-		}
+	r := newHarness(t)
+	if r.GPU.Arch < 89 {
+		t.Skip("needs compute capability 8.9")
+	}
+	fp8 := partNamed(t, kernels.TensorParts(seeded(1)), kernels.MMAFP8)
+	if findings := must(r.OnEverySM(harness.PerSM{PerSM: fp8.Kernels[0]}))(t)[0].Findings; len(findings) > 0 {
+		t.Error(findings)
 	}
 }
 
 func TestAMissThatEverySMSharesIsNotTheCardsFault(t *testing.T) {
-	r, f32 := newRig(t), kernels.Float32
+	r, f32 := newHarness(t), kernels.Float32
 	job := jobs.Transform(kernels.Tanh, arrayOf(f32, 1), arrayOf(f32, 1), false, nil)
 	job.Answer = kernels.Between(arrayOf(f32, 0.5), arrayOf(f32, 0.6))
 	for want, job := range map[api.Reason]harness.Job{api.ReasonOutOfTolerance: job, api.ReasonWrongResult: giving(job, f32, 0.5)} {

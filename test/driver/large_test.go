@@ -12,7 +12,7 @@ import (
 
 func TestIndicesPast32Bits(t *testing.T) {
 	needHardware(t)
-	r, rng := newRig(t), seeded(1)
+	r, rng := newHarness(t), seeded(1)
 	if free, _, _ := cuda.MemoryInfo(); free < 40<<30 {
 		t.Skip("needs 40 GiB")
 	}

@@ -50,8 +50,8 @@ func firstGPU(t testing.TB) api.GPU {
 	return must(device.Attributes(0))(t)
 }
 
-// newRig selects the first device until the test ends.
-func newRig(t *testing.T) *harness.Harness {
+// newHarness selects the first device until the test ends.
+func newHarness(t *testing.T) *harness.Harness {
 	store := must(device.Select(0))(t)
 	r := harness.New(t.Context(), must(nvml.CUDADevices())(t)[0].Properties)
 	t.Cleanup(func() { simtest.Check(t, errors.Join(r.Close(), store.Restore())) })

@@ -44,7 +44,7 @@ func TestSelftestPassesAndLeavesNothingBehind(t *testing.T) {
 }
 
 func TestQuickLevelTakesLittleMemory(t *testing.T) {
-	newRig(t)
+	newHarness(t)
 	before, _, err := cuda.MemoryInfo()
 	simtest.Check(t, err)
 	most := 0
@@ -86,12 +86,21 @@ func TestInjectionIntoEachSMNamesIt(t *testing.T) {
 	if len(sms) != firstGPU(t).SMCount.Value {
 		t.Fatalf("saw only SMs %v", sms)
 	}
-	// The sm check goes through all SMs, and the other checks share them out.
-	others := slices.DeleteFunc(slices.Clone(checks.All), func(c checks.Check) bool { return !c.OnSMs || c.Name == "sm" })
+	// The checks that run on every SM go through them all, and the others share them out.
+	everywhere := []string{"sm", "tensor", "cache", "index"}
+	others := slices.DeleteFunc(slices.Clone(checks.All), func(c checks.Check) bool { return !c.OnSMs || slices.Contains(everywhere, c.Name) })
 	for i := range max(len(sms), len(others)) {
 		sm := sms[i%len(sms)]
-		for _, name := range []string{"sm", others[i%len(others)].Name} {
-			g := runSelftest(t, selftest.Options{Only: []string{name}, Inject: fmt.Sprintf("%s:sm=%d", name, sm)})
+		names := []string{others[i%len(others)].Name}
+		if i < len(sms) {
+			names = append(names, everywhere...)
+		}
+		for _, name := range names {
+			options := selftest.Options{Only: []string{name}, Inject: fmt.Sprintf("%s:sm=%d", name, sm)}
+			if slices.Contains(everywhere, name) {
+				options.Level = api.Quick
+			}
+			g := runSelftest(t, options)
 			if c := g.Checks[0]; c.Status != api.Fail || !slices.Equal(c.BadSMs, []int{sm}) {
 				t.Errorf("%s on SM %d: %+v", name, sm, c)
 			}
@@ -105,15 +114,15 @@ func TestEveryKernelRuns(t *testing.T) {
 	if g := runSelftest(t, selftest.Options{Level: api.Quick, Shared: true}); g.Verdict != api.Healthy {
 		t.Errorf("%+v", g.Outcome)
 	}
-	r, rng := newRig(t), seeded(1)
+	r, rng := newHarness(t), seeded(1)
 	wantRight(t, r, jobs.MathSweep(0, 0, 1<<12))
 
-	region, pattern := must(r.AllocateWhole(2*r.GPU.SMs*kernels.MemoryTileBytes))(t), kernels.RandomPattern(rng)
+	region, pattern := must(r.AllocateWhole(r.GPU.SMs*kernels.MixedTileBytes))(t), kernels.RandomPattern(rng)
 	defer func() { simtest.Check(t, region.Free()) }()
 	must(r.Write(region, pattern))(t)
-	stream := kernels.NewStream(rng)
-	for _, c := range []kernels.Census{kernels.Model(rng), stream.Rate(5), stream.Burn(3, region.Start(), region.Bytes(), pattern)} {
-		if findings := must(r.OnEverySM(harness.Census{Census: c}))(t)[0].Findings; len(findings) > 0 {
+	burning := kernels.BurnPhases(rng, r.GPU)[0].Kernel.Reading(region.Start(), region.Bytes(), pattern)
+	for _, c := range []kernels.PerSM{kernels.Model(rng), burning} {
+		if findings := must(r.OnEverySM(harness.PerSM{PerSM: c}))(t)[0].Findings; len(findings) > 0 {
 			t.Error(findings)
 		}
 	}

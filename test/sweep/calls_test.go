@@ -41,8 +41,9 @@ var settings = []setting{
 
 // neverCalled says why the simulator has functions that no command reaches.
 var neverCalled = map[string]string{
-	"nvmlErrorString": "go-nvml's, which gpud avoids",
-	"cuCtxGetDevice":  "for programs that use package device",
+	"nvmlErrorString":        "go-nvml's, which gpud avoids",
+	"cuTensorMapEncodeTiled": "for the tiled product, which is too slow to simulate in every case; test/cli makes it fail",
+	"cuCtxGetDevice":         "for programs that use package device",
 }
 
 func (s setting) node(t *testing.T, faults []string, lacks ...string) *simtest.Node {

@@ -29,6 +29,15 @@ func (m Module) Function(name string) (Function, error) {
 	return f, err
 }
 
+// Global finds a variable by name.
+func (m Module) Global(name string) (Ptr, error) {
+	var p Ptr
+	var bytes int
+	terminated := append([]byte(name), 0)
+	err := call("cuModuleGetGlobal_v2", uintptr(unsafe.Pointer(&p)), uintptr(unsafe.Pointer(&bytes)), uintptr(m), uintptr(unsafe.Pointer(&terminated[0])))
+	return p, err
+}
+
 // AllowShared raises the dynamic shared memory that a launch may ask for.
 func (f Function) AllowShared(bytes int) error {
 	const maxDynamicShared = 8

@@ -41,6 +41,7 @@ func RoundedSum(in kernels.Array, offsets Offsets) harness.Job {
 func reduce(r kernels.Reduction, in kernels.Array, offsets Offsets, answer kernels.Answer) harness.Job {
 	return harness.Job{
 		Name: fmt.Sprintf("%v %v of %d", in.Type, r, in.Len()), Inputs: offsets.inputs(in), Answer: answer,
+		Operations: float64(in.Len()),
 		Plan: func(gpu kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.Reduce(gpu, r, in.Type, at.Out, at.In[0], in.Len(), at.Tickets)
 		},
@@ -52,6 +53,7 @@ func Segmented(r kernels.Reduction, in kernels.Array, shape [3]int) harness.Job 
 	return harness.Job{
 		Name:   fmt.Sprintf("%v %v in blocks of %d × %d × %d", in.Type, r, shape[0], shape[1], shape[2]),
 		Inputs: Offsets{}.inputs(in), Answer: kernels.ReduceAnswer(r, in, in.Len()/shape[0]),
+		Operations: float64(in.Len()),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.Segmented(r, in.Type, at.Out, at.In[0], shape, in.Len()/(shape[0]*shape[1]*shape[2]))
 		},
@@ -62,6 +64,7 @@ func Segmented(r kernels.Reduction, in kernels.Array, shape [3]int) harness.Job 
 func KLDivergence(p, t kernels.Array, rows int, offsets Offsets) harness.Job {
 	return harness.Job{
 		Name: fmt.Sprintf("%d × %d", rows, p.Len()/rows), Inputs: offsets.inputs(p, t), Answer: kernels.KLAnswer(p, t, rows),
+		Operations: float64(p.Len()),
 		Plan: func(gpu kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.KLDivergence(gpu, at.Out, at.In[0], at.In[1], rows, p.Len()/rows, at.Tickets)
 		},
@@ -77,7 +80,8 @@ func Softmax(s kernels.Softmax, in kernels.Array, offsets Offsets) harness.Job {
 	return harness.Job{
 		Name:   fmt.Sprintf("%s of %d × %d, %v to %v", name, s.Rows, s.Columns, s.In, s.Out),
 		Inputs: offsets.inputs(in), Misalign: offsets.bytes(1, s.Out), Answer: s.Answer(in),
-		Plan: func(gpu kernels.GPU, at harness.Buffers) kernels.Launch { return s.Launch(gpu, at.Out, at.In[0]) },
+		Operations: float64(in.Len()),
+		Plan:       func(gpu kernels.GPU, at harness.Buffers) kernels.Launch { return s.Launch(gpu, at.Out, at.In[0]) },
 	}
 }
 
@@ -85,7 +89,8 @@ func Softmax(s kernels.Softmax, in kernels.Array, offsets Offsets) harness.Job {
 func Transform(e kernels.Elementwise, a, b kernels.Array, inPlace bool, offsets Offsets) harness.Job {
 	job := harness.Job{
 		Name: fmt.Sprintf("%v %v", a.Type, e), Inputs: offsets.inputs(a, b), Misalign: offsets.bytes(2, a.Type),
-		Answer: kernels.TransformAnswer(e, a, b),
+		Answer:     kernels.TransformAnswer(e, a, b),
+		Operations: float64(a.Len()),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			first := at.In[0]
 			if inPlace {
@@ -104,6 +109,7 @@ func Transform(e kernels.Elementwise, a, b kernels.Array, inPlace bool, offsets 
 func Equals(got, want kernels.Array, tolerance kernels.Tolerance, offsets Offsets) harness.Job {
 	return harness.Job{
 		Name: fmt.Sprintf("%v equals", got.Type), Inputs: offsets.inputs(got, want), Answer: kernels.EqualsAnswer(got, want, tolerance),
+		Operations: float64(got.Len()),
 		Plan: func(gpu kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.Equals(gpu, got.Type, at.Out, at.In[0], at.In[1], got.Len(), tolerance, at.Tickets)
 		},
@@ -115,6 +121,7 @@ func Math(function int, inputs []mathref.Args) harness.Job {
 	f := mathref.Functions()[function]
 	return harness.Job{
 		Name: f.Name, Inputs: Offsets{}.inputs(kernels.MathArguments(inputs)), Answer: kernels.MathAnswer(f, inputs),
+		Operations: float64(len(inputs)),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.Math(function, at.Out, at.In[0], len(inputs))
 		},
@@ -125,6 +132,7 @@ func Math(function int, inputs []mathref.Args) harness.Job {
 func MathSweep(function, first, count int) harness.Job {
 	return harness.Job{
 		Name: mathref.Functions()[function].Name + " sweep", Answer: kernels.Exactly(kernels.NewArray(kernels.Int64, 0)),
+		Operations: float64(count),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.MathSweep(function, at.Out, first, count)
 		},
@@ -135,6 +143,7 @@ func MathSweep(function, first, count int) harness.Job {
 func FloorDivide(a, b kernels.Array) harness.Job {
 	return harness.Job{
 		Name: fmt.Sprintf("%v floor division", a.Type), Inputs: Offsets{}.inputs(a, b), Answer: kernels.FloorDivideAnswer(a, b),
+		Operations: float64(a.Len()),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			return kernels.FloorDivide(a.Type, at.Out, at.In[0], at.In[1], a.Len())
 		},
@@ -154,6 +163,7 @@ func Atomics(a kernels.Atomics, cells, addends, targets kernels.Array) harness.J
 	return harness.Job{
 		Name: fmt.Sprintf("%v %s add in %s memory", a.Type, form, space), MinArch: minArch,
 		Inputs: Offsets{}.inputs(addends, targets), Initial: cells.Data, Answer: a.Answer(cells, addends, targets),
+		Operations: float64(addends.Len()),
 		Plan: func(_ kernels.GPU, at harness.Buffers) kernels.Launch {
 			return a.Launch(at.Out, at.In[0], at.In[1], addends.Len())
 		},

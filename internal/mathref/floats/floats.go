@@ -128,6 +128,18 @@ func (f Format) Random(rng *rand.Rand, lo, hi int) float64 {
 	return f.Round(math.Ldexp(significand, exponent))
 }
 
+// Encode returns the encoding of a value with this exponent, as far as the format
+// reaches. Its sign and fraction come from the random bits.
+func (f Format) Encode(exponent int, random uint64) uint64 {
+	field := min(max(exponent, f.MinExponent()), f.MaxExponent()) + f.MaxExponent()
+	sign := random >> 63 * f.sign()
+	fraction := random & (1<<f.fractionBits - 1)
+	if field < 1 {
+		return sign | (1<<f.fractionBits|fraction)>>(1-field)
+	}
+	return sign | uint64(field)<<f.fractionBits | fraction
+}
+
 // Specials returns the values at which arithmetic changes its behaviour.
 func (f Format) Specials() []float64 {
 	largest, smallest := f.Value(f.infinity()-1), f.Value(1)

@@ -54,3 +54,17 @@ func TestFMARoundsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestEncodeGivesEveryExponentAndBothSigns(t *testing.T) {
+	for _, f := range []Format{E4M3, E5M2, Float16, BFloat16, Float32, Float64} {
+		for exponent := f.MinExponent() - 2; exponent <= f.MaxExponent()+2; exponent++ {
+			want := min(max(exponent, f.MinExponent()), f.MaxExponent())
+			for _, random := range []uint64{0, math.MaxUint64} {
+				x := f.Value(f.Encode(exponent, random))
+				if math.Ilogb(x) != want || math.Signbit(x) != (random != 0) {
+					t.Fatalf("%v with exponent %d gave %v", f, exponent, x)
+				}
+			}
+		}
+	}
+}

@@ -23,28 +23,37 @@ const checkName = "burn"
 
 const sampleInterval = 500 * time.Millisecond
 
+// Options says how to burn.
+type Options struct {
+	Duration time.Duration
+	// Pulse swings between rest and full load, in step with the node's other GPUs.
+	Pulse bool
+}
+
 // Run burns until the time is up, ctx ends or a result is wrong.
-func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration, progress func(api.BurnSample)) api.GPUReport {
+func Run(ctx context.Context, uuid api.UUID, seed uint64, options Options, progress func(api.BurnSample)) api.GPUReport {
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) (err error) {
-		b := &burner{Subject: s, rng: harness.Random(seed, checkName), result: suite.Passed(""), steps: 1}
+		b := &burner{Subject: s, Options: options, rng: harness.Random(seed, checkName), result: suite.Passed("")}
+		b.rotation = newRotation(harness.Random(seed, "operands"), s.GPU)
+		b.log.pulsed = options.Pulse
 		report.SpeedsJudged = s.HasItsOwnSpeed()
-		report.NotCovered = append(report.NotCovered, "most of memory, and most instructions (see gpud selftest)")
+		report.NotCovered = append(report.NotCovered, "most of memory, and many instructions (see gpud selftest)")
 		if b.memory, err = b.allocate(); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, b.memory.Free()) }()
 
-		err = b.burn(duration, progress)
+		err = b.burn(ctx, progress)
 		if failure := b.EarlyFailure(); err != nil && failure != nil {
 			b.result = *failure
 		}
-		if ctx.Err() != nil && errors.Is(err, ctx.Err()) && b.course.launches > 0 {
-			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", duration))
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) && b.log.launches > 0 {
+			report.NotCovered = append(report.NotCovered, fmt.Sprintf("the rest of the %v asked for", options.Duration))
 			err = nil // what ran was verified, and is reported
 		}
-		if b.course.launches > 0 || b.result.Status == api.Fail {
-			report.Burn = b.course.thinned
-			report.Checks = append(report.Checks, b.course.summarise(b.result, report.SpeedsJudged))
+		if b.log.launches > 0 || b.result.Status == api.Fail {
+			report.Burn = b.log.thinned
+			report.Checks = append(report.Checks, b.log.summarise(b.result, report.SpeedsJudged))
 		}
 		return err
 	})
@@ -52,11 +61,13 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, duration time.Duration
 
 type burner struct {
 	*subject.Subject
-	rng    *rand.Rand
-	memory harness.Region
-	steps  int
-	result api.Check
-	course course
+	Options
+	rng      *rand.Rand
+	rotation *rotation
+	memory   harness.Region
+	pattern  kernels.Pattern
+	result   api.Check
+	log      burnLog
 }
 
 // allocate takes enough that reading it again and again does not hit in L2.
@@ -65,67 +76,71 @@ func (b *burner) allocate() (harness.Region, error) {
 	if err != nil {
 		return nil, err
 	}
-	tiles := max(min(16*b.GPU.L2, free/4)/kernels.MemoryTileBytes, 2*b.GPU.SMs)
-	return b.AllocateWhole(tiles * kernels.MemoryTileBytes)
+	// Even one batch then reads a tile for each SM.
+	tiles := max(min(16*b.GPU.L2, free/4)/kernels.MixedTileBytes, b.GPU.SMs)
+	return b.AllocateWhole(tiles * kernels.MixedTileBytes)
 }
 
-func (b *burner) burn(duration time.Duration, progress func(api.BurnSample)) error {
+func (b *burner) burn(ctx context.Context, progress func(api.BurnSample)) error {
 	if err := b.Begin(checkName); err != nil {
 		return err
 	}
 	started := time.Now()
-	var flop, bytes, busy float64
-	for sampled, over := started, false; !over; {
-		steps := b.steps
-		seconds, err := b.launch()
-		if err != nil {
+	sampled := started
+	for over := false; !over; {
+		if err := b.step(ctx); err != nil {
 			return err
 		}
-		f, n := kernels.BurnWork(b.GPU, steps)
-		flop, bytes, busy = flop+f, bytes+n, busy+seconds
-		b.course.launches++
-		b.course.seconds = time.Since(started).Seconds()
-
-		if over = time.Since(started) >= duration || b.result.Status != api.Pass; over || time.Since(sampled) >= sampleInterval {
-			sample := b.sample(flop/busy, bytes/busy)
-			b.course.add(sample)
+		b.log.seconds = time.Since(started).Seconds()
+		over = time.Since(started) >= b.Duration && b.log.launches > 0 || b.result.Status != api.Pass
+		if over || time.Since(sampled) >= sampleInterval {
+			sample := b.log.takeRates()
+			cmp.Or(b.Card, nvml.Absent()).ReadLoad(&sample)
+			b.log.add(sample)
 			progress(sample)
-			sampled, flop, bytes, busy = time.Now(), 0, 0, 0
+			sampled = time.Now()
 		}
 	}
 	return nil
 }
 
-// launch burns once, on fresh operands and a fresh pattern.
-func (b *burner) launch() (seconds float64, err error) {
+// step launches once, or rests if a pulse calls for that.
+func (b *burner) step(ctx context.Context) error {
 	// Long enough to dwarf the pause between launches, short enough to stop at once.
-	enough := 50 * time.Millisecond
+	length := 50 * time.Millisecond
 	if b.Gentle {
-		enough = 4 * time.Millisecond
+		length = 4 * time.Millisecond
 	}
-	pattern := kernels.RandomPattern(b.rng)
-	if _, err := b.Write(b.memory, pattern); err != nil {
-		return 0, err
+	if !b.Pulse {
+		return b.launch(length)
 	}
-	work := kernels.NewStream(b.rng).Burn(b.steps, b.memory.Start(), b.memory.Bytes(), pattern)
-	began := time.Now()
-	polls, err := b.OnEverySM(harness.Census{Name: "tensor, float and memory work", Census: work, Timed: true})
-	if err != nil {
-		return 0, err
+	loaded, left := pulseAt(time.Now())
+	if loaded {
+		return b.launch(min(length, left))
 	}
-	if polls[0].Findings.Report(&b.result); time.Since(began) < enough {
-		b.steps = min(2*b.steps, kernels.MaxBurnSteps)
-	}
-	return polls[0].Seconds, nil
+	time.Sleep(min(length, left))
+	return ctx.Err()
 }
 
-func (b *burner) sample(flops, bytesPerSecond float64) api.BurnSample {
-	s := api.BurnSample{ElapsedSeconds: b.course.seconds, MemoryBytesPerSecond: bytesPerSecond, Unavailable: map[string]api.Absence{}}
-	if b.GPU.Arch >= 70 {
-		s.TensorFLOPS = api.Some(flops)
-	} else {
-		s.Unavailable["tensor_flops"] = api.Unsupported
+// launch runs the next phase for about so long.
+func (b *burner) launch(length time.Duration) error {
+	if b.rotation.isAtStart() {
+		b.pattern = kernels.RandomPattern(b.rng)
+		if _, err := b.Write(b.memory, b.pattern); err != nil {
+			return err
+		}
 	}
-	cmp.Or(b.Card, nvml.Absent()).ReadLoad(&s)
-	return s
+	phase, pacer := b.rotation.next()
+	if phase.Mixed {
+		phase.Kernel = phase.Kernel.Reading(b.memory.Start(), b.memory.Bytes(), b.pattern)
+	}
+	work := pacer.Size(harness.PerSM{Name: phase.Name, PerSM: phase.Kernel}, length.Seconds(), b.log.launches)
+	votes, err := b.OnEverySM(work)
+	if err != nil {
+		return err
+	}
+	pacer.Record(work, votes[0])
+	votes[0].Findings.Report(&b.result)
+	b.log.addLaunch(phase.Name, work.Operations(b.GPU), work.BytesRead(b.GPU), votes[0].Seconds)
+	return nil
 }

@@ -24,8 +24,8 @@ func TestAnInterruptionHidesNoWrongResult(t *testing.T) {
 	defer interrupt()
 	hooks := harness.HooksOf(ctx)
 	hooks.Failing = func(api.Check) { interrupt() }
-	report := Run(harness.WithHooks(ctx, hooks), gpu.UUID, 1, time.Minute, func(api.BurnSample) {
-		n.SetScenario("gpus 1", "gpu 0 faulty_sms=2 faulty_kernel=burn")
+	report := Run(harness.WithHooks(ctx, hooks), gpu.UUID, 1, Options{Duration: time.Minute}, func(api.BurnSample) {
+		n.SetScenario("gpus 1", "gpu 0 faulty_sms=2 faulty_kernel=wgmma")
 	})
 	if len(report.Checks) != 1 || report.Checks[0].Reason != api.ReasonWrongResult {
 		t.Errorf("the checks are %+v", report.Checks)

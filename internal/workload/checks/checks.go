@@ -25,6 +25,9 @@ type Check struct {
 // Peer is the one check that needs more than one GPU.
 const Peer = "peer"
 
+// PeerLinks is what goes untested without that check, on a node that has any.
+const PeerLinks = "links between GPUs"
+
 // All lists the checks, in the order that they run.
 var All = []Check{
 	{"reduce", api.Quick, true, "reductions", checkReduce},
@@ -36,11 +39,13 @@ var All = []Check{
 	{"segmented", api.Quick, true, "segmented reductions", checkSegmented},
 	{"sm", api.Quick, true, "each SM's units", checkSMs},
 	{"tensor", api.Quick, true, "tensor cores", checkTensor},
+	{"cache", api.Quick, true, "the caches", checkCache},
+	{"index", api.Quick, true, "index arithmetic", checkIndex},
 	{"model", api.Standard, true, "agreement between GPUs", checkModel},
 	{"pcie", api.Standard, false, "the link to the host", checkPCIe},
 	{"memory", api.Standard, false, "memory", checkMemory},
 	{"cublas", api.Deep, false, cublasProducts, checkCuBLAS},
-	{Peer, api.Deep, false, "links between GPUs", nil},
+	{Peer, api.Deep, false, PeerLinks, nil},
 }
 
 var levels = []api.Level{api.Quick, api.Standard, api.Deep}

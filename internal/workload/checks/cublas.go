@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/gemm"
+	"github.com/gpud/gpud/kernels"
 )
 
 const cublasProducts = "products through cuBLAS"
@@ -55,9 +56,8 @@ func (r *run) multiplyEachType(tester *gemm.Tester, library string, seed uint64)
 	var findings harness.Findings
 	var rates, refused []string
 	var firstRefusal error
-	var operations float64
 	for _, kind := range gemm.Types {
-		part := api.Part{Name: kind.Name, Status: api.Skip, Detail: fromArch(kind.MinArch)(r.GPU)}
+		part := api.Part{Name: kind.Name, Status: api.Skip, Detail: kernels.FromArch(kind.MinArch)(r.GPU)}
 		if part.Detail != "" {
 			result.Parts = append(result.Parts, part)
 			continue
@@ -66,7 +66,8 @@ func (r *run) multiplyEachType(tester *gemm.Tester, library string, seed uint64)
 		_, isLibrarys := errors.AsType[*cublas.Error](err)
 		switch {
 		case found.Wrong != "":
-			part.Status, part.Detail = api.Fail, found.Wrong
+			part.Status = api.Fail
+			part.Detail = found.Wrong
 			findings = append(findings, harness.Finding{Reason: api.ReasonWrongResult, Job: kind.Name, What: found.Wrong})
 			result = api.Check{Parts: result.Parts}
 			findings.Report(&result)
@@ -78,7 +79,8 @@ func (r *run) multiplyEachType(tester *gemm.Tester, library string, seed uint64)
 		case err == nil:
 			part.Status = api.Pass
 			rates = append(rates, kind.Name+" "+teraOperations(found.Rate))
-			operations += found.Operations
+			part.VerifiedOperations = found.Operations
+			r.VerifiedOperations += found.Operations
 		}
 		if err != nil && !isLibrarys {
 			return result, err
@@ -99,7 +101,6 @@ func (r *run) multiplyEachType(tester *gemm.Tester, library string, seed uint64)
 		if len(refused) > 0 {
 			result.Detail += fmt.Sprintf("; not %s (%v)", strings.Join(refused, ", "), firstRefusal)
 		}
-		measure(&result, "verified_operations", operations)
 	}
 	return result, nil
 }

@@ -14,15 +14,16 @@ import (
 // checkModel catches faults that need a mix of instructions. Its digest lets GPUs be
 // compared, which catches a fault that all of one card's SMs share.
 func checkModel(rng *rand.Rand) trial {
-	step := harness.Census{Name: "transformer step", Census: kernels.Model(rng)}
+	step := harness.PerSM{Name: "transformer step", PerSM: kernels.Model(rng)}
 	return func(r *run) (api.Check, error) {
 		result := suite.Passed("a transformer step gave the same bits on every SM")
-		polls, err := r.OnEverySM(step)
+		votes, err := r.OnEverySM(step)
 		if err != nil {
 			return result, err
 		}
-		if polls[0].Findings.Report(&result); result.Status == api.Pass {
-			sum := sha256.Sum256(polls[0].Results)
+		votes[0].Findings.Report(&result)
+		if result.Status == api.Pass {
+			sum := sha256.Sum256(votes[0].Results)
 			result.Digest = hex.EncodeToString(sum[:8])
 		}
 		return result, nil

@@ -1,7 +1,8 @@
 package checks
 
 import (
-	"fmt"
+	"slices"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/harness"
@@ -9,55 +10,75 @@ import (
 	"github.com/gpud/gpud/kernels"
 )
 
-// A part is a unit or a data type that has a status of its own within a check.
-type part struct {
-	name string
-	// skip says why the part does not apply to a GPU, if it does not.
-	skip     func(kernels.GPU) string
-	censuses []kernels.Census
+// partsResult is a check that is made of parts.
+type partsResult struct {
+	api.Check
+	// passed names the parts that did, in order.
+	passed []string
+	// rates holds each part's best, in operations a second.
+	rates map[string]float64
 }
 
-func fromArch(arch int) func(kernels.GPU) string {
-	return func(gpu kernels.GPU) string {
-		if gpu.Arch < arch {
-			return fmt.Sprintf("needs compute capability %d.%d", arch/10, arch%10)
-		}
-		return ""
+// budget shares a check's GPU time out among its parts. quick is that time at the quick level.
+func (r *run) budget(quick time.Duration, parts int) harness.Budget {
+	const shortLaunch = time.Millisecond
+	b := harness.Budget{Total: quick / time.Duration(parts), LongestLaunch: shortLaunch}
+	if r.measuresSpeed() {
+		b.Total = b.Total * 645 / 100
 	}
+	if !r.Gentle && !r.shared {
+		// So that a rate is the better of two launches.
+		b.LongestLaunch = max(shortLaunch, b.Total*6/10)
+	}
+	return b
 }
 
-// onEverySM runs the parts that apply, and returns the names of those that pass.
-func (r *run) onEverySM(parts []part) (result api.Check, passed []string, err error) {
-	var censuses []harness.Census
-	for _, p := range parts {
-		for _, c := range p.censuses {
-			if p.skip(r.GPU) == "" {
-				censuses = append(censuses, harness.Census{Name: p.name, Census: c})
-			}
+// runParts runs the parts that the GPU has on every SM, each for its share of the time.
+func (r *run) runParts(parts []kernels.Part, quick time.Duration) (partsResult, error) {
+	present := slices.DeleteFunc(slices.Clone(parts), func(p kernels.Part) bool { return p.Missing(r.GPU) != "" })
+	var work []harness.PerSM
+	for _, p := range present {
+		for _, k := range p.Kernels {
+			work = append(work, harness.PerSM{Name: p.Name, PerSM: k})
 		}
 	}
-	polls, err := r.OnEverySM(censuses...)
+	totals, err := r.Sustain(r.budget(quick, len(present)), work...)
 	if err != nil {
-		return result, nil, err
+		return partsResult{}, err
 	}
 
-	result = suite.Passed("")
+	result := partsResult{Check: suite.Passed(""), rates: map[string]float64{}}
 	var all harness.Findings
 	for _, p := range parts {
-		own := suite.Skipped(p.skip(r.GPU))
-		if own.Detail == "" {
-			var findings harness.Findings
-			for range p.censuses {
-				findings, polls = append(findings, polls[0].Findings...), polls[1:]
-			}
-			own, all = suite.Passed(""), append(all, findings...)
-			findings.Report(&own)
+		if why := p.Missing(r.GPU); why != "" {
+			result.Parts = append(result.Parts, api.Part{Name: p.Name, Status: api.Skip, Detail: why})
+			continue
 		}
-		if own.Status == api.Pass {
-			passed = append(passed, p.name)
-		}
-		result.Parts = append(result.Parts, api.Part{Name: p.name, Status: own.Status, Detail: own.Detail})
+		all = append(all, result.add(p.Name, totals[:len(p.Kernels)])...)
+		totals = totals[len(p.Kernels):]
 	}
-	all.Report(&result)
-	return result, passed, nil
+	all.Report(&result.Check)
+	return result, nil
+}
+
+// add records a part that has run, and returns its findings.
+func (p *partsResult) add(name string, totals []harness.Totals) (findings harness.Findings) {
+	part := api.Part{Name: name}
+	for _, t := range totals {
+		findings = append(findings, t.Findings...)
+		part.VerifiedOperations += t.Operations
+		part.GPUSeconds += t.Seconds
+		p.rates[name] = max(p.rates[name], t.BestRate)
+	}
+	own := suite.Passed("")
+	findings.Report(&own)
+	part.Status = own.Status
+	part.Detail = own.Detail
+	if part.Status == api.Pass {
+		p.passed = append(p.passed, name)
+	} else {
+		part.VerifiedOperations = 0
+	}
+	p.Parts = append(p.Parts, part)
+	return findings
 }

@@ -138,6 +138,7 @@ func (c *copier) roundTrip() error {
 	}
 	c.toHost = min(c.toHost, seconds)
 	c.readLink()
+	c.VerifiedOperations += float64(len(c.host) / 8)
 	c.ReportDamage(&c.result, harness.ReadHost(c.host, back), "copy to the host")
 	return nil
 }

@@ -118,27 +118,44 @@ func (p Plan) Has(name string) bool {
 	return err == nil && p.includes(c)
 }
 
-// Omissions says what a run leaves untested by design.
-func (p Plan) Omissions() []string {
+const (
+	videoUnits      = "texture and video units"
+	rayTracingUnits = "texture, ray-tracing and video units"
+)
+
+// omissions says what a run leaves untested by design, on any one GPU.
+func (p Plan) omissions() []string {
 	var left []string
 	for _, c := range All {
-		if !p.includes(c) {
+		if !p.includes(c) && c.Name != Peer {
 			left = append(left, c.covers)
 		}
 	}
 	if p.Level == api.Quick {
 		left = append(left, "speeds")
 	}
-	return append(left, "faults that need heat or time (see gpud burn)", "texture, ray-tracing and video units")
+	return append(left, "faults that need heat or time (see gpud burn)")
 }
 
-// OmissionsOf returns the omissions of the plan that a GPU's report shows.
+// fixedFunctionUnits names those that a card has. No check runs them.
+func fixedFunctionUnits(arch int) string {
+	if arch == 75 || arch > 80 && arch < 90 || arch >= 110 {
+		return rayTracingUnits
+	}
+	return videoUnits
+}
+
+// OmissionsOf returns all that the level and the checks in a GPU's report leave out by design.
 func OmissionsOf(g api.GPUReport) []string {
 	p := Plan{Level: g.Level}
 	for _, c := range g.Checks {
 		p.Only = append(p.Only, c.Name)
 	}
-	return p.Omissions()
+	left := append(p.omissions(), videoUnits, rayTracingUnits)
+	if !p.Has(Peer) {
+		left = append(left, PeerLinks)
+	}
+	return left
 }
 
 // NewReport starts the report of a run.

@@ -27,6 +27,8 @@ type run struct {
 	plan   Plan
 	report *api.GPUReport
 	hooks  harness.Hooks
+	// shared is set if other work is using the GPU.
+	shared bool
 	// repeating is set while a deep run tries further seeds.
 	repeating bool
 }
@@ -51,9 +53,11 @@ func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPU
 	}
 
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
-		r := &run{Subject: s, plan: plan, report: report, hooks: harness.HooksOf(ctx)}
-		report.Level, report.SpeedsJudged = plan.Level, s.HasItsOwnSpeed() && !options.Shared
-		report.NotCovered = append(report.NotCovered, plan.Omissions()...)
+		r := &run{Subject: s, plan: plan, report: report, hooks: harness.HooksOf(ctx), shared: options.Shared}
+		report.Level = plan.Level
+		report.SpeedsJudged = s.HasItsOwnSpeed() && !options.Shared
+		report.NotCovered = append(report.NotCovered, plan.omissions()...)
+		report.NotCovered = append(report.NotCovered, fixedFunctionUnits(s.GPU.Arch))
 		for _, c := range All {
 			if trials[c.Name] == nil {
 				continue
@@ -75,6 +79,7 @@ func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPU
 func (r *run) check(c Check, t trial) (result api.Check, err error) {
 	name := c.Name
 	started := time.Now()
+	r.VerifiedOperations = 0
 	if name == r.plan.InjectInto {
 		r.Inject(harness.Random(r.plan.Seed, "injection"), r.plan.InjectSM)
 	}
@@ -95,7 +100,11 @@ func (r *run) check(c Check, t trial) (result api.Check, err error) {
 		r.CancelInjection()
 		suite.Flag(&result, api.ReasonNotInjected, "there was no result to flip a bit in. Name a check that applies, and an SM that the report lists")
 	}
-	result.Name, result.DurationSeconds = name, time.Since(started).Seconds()
+	if result.Status == api.Pass || result.Status == api.Warn {
+		measure(&result, suite.VerifiedOperations, r.VerifiedOperations)
+	}
+	result.Name = name
+	result.DurationSeconds = time.Since(started).Seconds()
 	return result, err
 }
 

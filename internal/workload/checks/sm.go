@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
@@ -15,52 +16,52 @@ import (
 
 // checkSMs catches one bad unit in one SM, and names both.
 func checkSMs(rng *rand.Rand) trial {
-	var parts []part
-	for _, unit := range kernels.Units {
-		parts = append(parts, part{unit.Name, fromArch(unit.MinArch), []kernels.Census{unit.Census(rng)}})
-	}
-	pace := harness.Census{Name: "pace", Census: kernels.Pace(rng)}
+	parts := kernels.UnitParts(rng)
+	pace := harness.PerSM{Name: "pace", PerSM: kernels.Pace(rng)}
 
 	return func(r *run) (api.Check, error) {
-		result, passed, err := r.onEverySM(parts)
+		units, err := r.runParts(parts, 10*time.Millisecond)
+		result := units.Check
 		if err != nil {
 			return result, err
 		}
-		polls, err := r.OnEverySM(pace)
+		votes, err := r.OnEverySM(pace)
 		if err != nil {
 			return result, err
 		}
-		seen := len(polls[0].Cycles)
+		seen := len(votes[0].Cycles)
 		measure(&result, "sm_count", r.GPU.SMs)
 		measure(&result, "sms_seen", seen)
-		if polls[0].Findings.Report(&result); result.Status != api.Pass {
+		votes[0].Findings.Report(&result)
+		if result.Status != api.Pass {
 			return result, nil
 		}
 
-		result.Detail = fmt.Sprintf("%d units on %d of %d SMs", len(passed), seen, r.GPU.SMs)
-		if polls[0].Schedulers < 4 {
+		result.Detail = fmt.Sprintf("%d units at full rate, alone and mixed, on %d of %d SMs", len(units.passed)-1, seen, r.GPU.SMs)
+		if votes[0].Schedulers < 4 {
 			r.notCovered("some warp schedulers, which the GPU gave no work")
 		}
 		if r.report.SpeedsJudged {
-			err = r.judgePace(pace, polls[0].Cycles, &result)
+			err = r.judgePace(pace, votes[0].Cycles, &result)
 		}
 		return result, err
 	}
 }
 
 // judgePace warns of SMs that lag in three measurements out of three.
-func (r *run) judgePace(pace harness.Census, cycles map[int]int, result *api.Check) error {
+func (r *run) judgePace(pace harness.PerSM, cycles map[int]int, result *api.Check) error {
 	slow := laggards(cycles)
 	for tries := 1; tries < 3 && len(slow) > 0; tries++ {
-		polls, err := r.OnEverySM(pace)
+		votes, err := r.OnEverySM(pace)
 		if err != nil {
 			return err
 		}
-		polls[0].Findings.Report(result)
-		again := laggards(polls[0].Cycles)
+		votes[0].Findings.Report(result)
+		again := laggards(votes[0].Cycles)
 		slow = slices.DeleteFunc(slow, func(sm int) bool { return !slices.Contains(again, sm) })
 	}
-	if result.SlowSMs = slow; len(slow) > 0 {
+	result.SlowSMs = slow
+	if len(slow) > 0 {
 		suite.Flag(result, api.ReasonSlow, format.SMs(slow)+" took over 25% more cycles than the others")
 	}
 	return nil

@@ -3,62 +3,76 @@ package checks
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
 
 // checkTensor catches a bad tensor core, and names its SM and the data type.
 func checkTensor(rng *rand.Rand) trial {
-	var parts []part
-	for _, t := range kernels.TensorTypes {
-		skip := func(gpu kernels.GPU) string {
-			why := fromArch(t.MinArch)(gpu)
-			if why == "" && t.Emulated(gpu) {
-				return "mma.sync runs it as float16 on this card"
-			}
-			return why
-		}
-		parts = append(parts, part{t.Name, skip, []kernels.Census{t.Exact(rng), t.FullRange(rng)}})
-	}
-	stream := kernels.NewStream(rng)
-
+	parts := kernels.TensorParts(rng)
 	return func(r *run) (api.Check, error) {
-		if parts[0].skip(r.GPU) != "" {
+		if !slices.ContainsFunc(parts, func(p kernels.Part) bool { return p.Missing(r.GPU) == "" }) {
 			return suite.Skipped("this card has no tensor cores"), nil
 		}
-		if major := r.GPU.Arch / 10; major >= 9 && major != 12 {
-			r.notCovered("FP8, and the wgmma and tcgen05 tensor instructions")
+		if missed := kernels.TensorPathsMissed(r.GPU); missed != "" {
+			r.notCovered("%s, except through the deep level's cublas check", missed)
 		}
-		result, passed, err := r.onEverySM(parts)
+		result, err := r.runParts(parts, 13*time.Millisecond)
 		if err != nil || result.Status != api.Pass {
-			return result, err
+			return result.Check, err
 		}
-		result.Detail = strings.Join(passed, ", ") + " on every SM"
+		result.Detail = describePaths(result.passed) + " on every SM"
 		if r.measuresSpeed() && !r.Gentle {
-			err = r.tensorRate(stream, &result)
+			result.reportRates()
 		}
-		return result, err
+		return result.Check, nil
 	}
 }
 
-// tensorRate takes the best of three launches, each verified, of a few milliseconds.
-func (r *run) tensorRate(stream kernels.Stream, result *api.Check) error {
-	sms := r.GPU.SMs
-	steps := min(sms*sms*sms, 1<<15)
-	timed := harness.Census{Name: "float16 at full rate", Census: stream.Rate(steps), Timed: true}
-	polls, err := r.OnEverySM(timed, timed, timed)
-	var best float64
-	for _, poll := range polls {
-		poll.Findings.Report(result)
-		best = max(best, kernels.StreamFLOP(r.GPU, steps)/poll.Seconds)
+func describePaths(passed []string) string {
+	var types []string
+	wgmmaTypes := 0
+	for _, name := range passed {
+		switch {
+		case name == kernels.TiledProduct, strings.HasSuffix(name, kernels.Mixed):
+		case strings.HasPrefix(name, kernels.WGMMA):
+			wgmmaTypes++
+		default:
+			types = append(types, name)
+		}
 	}
-	if err == nil && result.Status == api.Pass {
-		measure(result, suite.TensorRate, best)
-		result.Detail += fmt.Sprintf("; float16 from registers %.0f TFLOP/s", best/1e12)
+	if wgmmaTypes == 0 {
+		return strings.Join(types, ", ")
 	}
-	return err
+	text := fmt.Sprintf("mma.sync in %d types, wgmma in %d", len(types), wgmmaTypes)
+	if slices.Contains(passed, kernels.TiledProduct) {
+		text += " and a tiled product"
+	}
+	return text
+}
+
+// reportRates gives each type's rate by the fastest path that the card has.
+func (p *partsResult) reportRates() {
+	var shown []string
+	for _, rate := range []struct {
+		key, label string
+		flops      float64
+	}{
+		{suite.TensorRate, "float16 from registers", p.rates[kernels.MMAFloat16]},
+		{suite.BFloat16Rate, "bfloat16", max(p.rates[kernels.MMABFloat16], p.rates[kernels.WGMMABFloat16])},
+		{suite.FP8Rate, "FP8", max(p.rates[kernels.MMAFP8], p.rates[kernels.WGMMAFP8])},
+		{suite.TiledRate, "tiled", p.rates[kernels.TiledProduct]},
+	} {
+		if rate.flops > 0 {
+			measure(&p.Check, rate.key, rate.flops)
+			shown = append(shown, rate.label+" "+format.FLOPS(rate.flops))
+		}
+	}
+	p.Detail += "; " + strings.Join(shown, ", ")
 }

@@ -28,6 +28,8 @@ type Transfer struct {
 	Intermittent bool
 	// Rate is the best of the copies, in bytes a second.
 	Rate float64
+	// Words counts those that were verified.
+	Words float64
 }
 
 // An end is one GPU, with its buffer.
@@ -130,7 +132,9 @@ func transfer(store *device.Store, rng *rand.Rand, from, to *end) (t Transfer, e
 		if err != nil {
 			return t, err
 		}
-		t.Damage, t.Intermittent = cmp.Or(t.Damage, damage.What), t.Intermittent || damage.What == ""
+		t.Damage = cmp.Or(t.Damage, damage.What)
+		t.Intermittent = t.Intermittent || damage.What == ""
+		t.Words += float64(to.buffer.Bytes() / 8)
 		t.Rate = max(t.Rate, float64(to.buffer.Bytes())/seconds)
 	}
 	t.Intermittent = t.Intermittent && t.Damage != ""

@@ -17,17 +17,21 @@ import (
 func Judge(gpu int, transfers []Transfer, timed func(gpu int) bool) api.Check {
 	own := slices.DeleteFunc(slices.Clone(transfers), func(t Transfer) bool { return !t.touches(gpu) })
 	slowest := math.Inf(1)
+	var words float64
 	for _, t := range own {
 		slowest = min(slowest, t.Rate)
+		words += t.Words
 	}
 	c := suite.Passed("copies to and from %s, the slowest at %s", format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
-	if c.Name = checks.Peer; len(own) > 0 {
-		c.Measurements = map[string]float64{"slowest_bytes_per_second": slowest}
+	c.Name = checks.Peer
+	if len(own) > 0 {
+		c.Measurements = map[string]float64{"slowest_bytes_per_second": slowest, suite.VerifiedOperations: words}
 	}
 
 	if t, where := blame(gpu, transfers, func(t Transfer) bool { return t.Damage != "" }); where != "" {
 		suite.Flag(&c, api.ReasonWrongResult, fmt.Sprintf("%s: copy from gpu %d to gpu %d: %s", where, t.From, t.To, t.Damage))
-		if c.Intermittent = t.Intermittent; t.Intermittent {
+		c.Intermittent = t.Intermittent
+		if t.Intermittent {
 			c.Detail += " (intermittent: another try was right)"
 		}
 	}
@@ -65,7 +69,8 @@ func usualRates(transfers []Transfer) func(Transfer) float64 {
 	pairOf := func(t Transfer) pair { return pair{min(t.From, t.To), max(t.From, t.To), t.Route} }
 	byRoute, byPair := map[string][]float64{}, map[pair][]float64{}
 	for _, t := range slices.SortedFunc(slices.Values(transfers), func(a, b Transfer) int { return cmp.Compare(a.Rate, b.Rate) }) {
-		byRoute[t.Route], byPair[pairOf(t)] = append(byRoute[t.Route], t.Rate), append(byPair[pairOf(t)], t.Rate)
+		byRoute[t.Route] = append(byRoute[t.Route], t.Rate)
+		byPair[pairOf(t)] = append(byPair[pairOf(t)], t.Rate)
 	}
 	return func(t Transfer) float64 {
 		rates, own := byRoute[t.Route], byPair[pairOf(t)]

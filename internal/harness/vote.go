@@ -9,86 +9,15 @@ import (
 	"github.com/gpud/gpud/kernels"
 )
 
-// Census is a named piece of work for every SM.
-type Census struct {
-	Name string
-	kernels.Census
-	Timed bool
-}
-
-// Poll is what a census showed.
-type Poll struct {
-	Findings Findings
-	// Results is what most SMs gave.
-	Results []byte
-	// Cycles holds the fewest that each SM was timed at.
-	Cycles map[int]int
-	// Schedulers is the fewest that any SM used.
-	Schedulers int
-	// Seconds is set if the census was timed.
-	Seconds float64
-}
-
-// OnEverySM runs each census until all SMs have been seen, and compares each SM's
-// results with the host's answer and with the other SMs'.
-func (r *Harness) OnEverySM(censuses ...Census) ([]Poll, error) {
-	jobs := make([]Job, len(censuses))
-	for i, c := range censuses {
-		jobs[i] = Job{
-			Name: c.Name, Inputs: []Input{{Data: c.Operands}}, Answer: c.Answer(r.GPU), Timed: c.Timed,
-			Plan: func(gpu kernels.GPU, at Buffers) kernels.Launch { return c.Launch(gpu, at.Out, at.In[0]) },
-		}
-	}
-	b, err := r.newBatch(jobs)
-	if err != nil {
-		return nil, err
-	}
-	pending := b.entries
-	for round := 0; round < maxRounds && len(pending) > 0; round++ {
-		if err := b.round(pending, round); err != nil {
-			return nil, err
-		}
-		pending = slices.DeleteFunc(slices.Clone(pending), func(e *entry) bool { return e.broken() != "" || e.smsSeen() >= r.GPU.SMs })
-	}
-
-	polls := make([]Poll, len(censuses))
-	for i, e := range b.entries {
-		if polls[i], err = b.poll(e, censuses[i].SlabBytes()); err != nil {
-			return nil, err
-		}
-		r.failEarly(polls[i].Findings)
-		if len(polls[i].Findings.SMs()) == 0 {
-			continue
-		}
-		// With the slabs moved on, a fault either follows its SM or stays at its address.
-		if err = b.round([]*entry{e}, len(e.runs)); err != nil {
-			return nil, err
-		}
-		if polls[i], err = b.poll(e, censuses[i].SlabBytes()); err != nil {
-			return nil, err
-		}
-	}
-	return polls, nil
-}
-
-func (e *entry) smsSeen() int {
-	seen := map[int]bool{}
-	for _, r := range e.runs {
-		for _, sm := range r.sms {
-			seen[sm] = true
-		}
-	}
-	return len(seen)
-}
-
 // A ballot is the results that one SM gave, once.
 type ballot struct {
 	sm, slab int
 	results  string
 }
 
-func (b *batch) poll(e *entry, slabBytes int) (Poll, error) {
-	p := Poll{Cycles: map[int]int{}, Schedulers: 4, Seconds: e.runs[0].seconds}
+func (b *batch) vote(e *entry) (Vote, error) {
+	slabBytes := e.launch.OutputBytes / e.launch.Blocks
+	p := Vote{Cycles: map[int]int{}, Schedulers: 4, Seconds: e.runs[0].seconds}
 	if why := e.broken(); why != "" {
 		p.Findings.wrong(e.Name, why)
 		return p, nil
@@ -109,15 +38,15 @@ func (b *batch) poll(e *entry, slabBytes int) (Poll, error) {
 		}
 	}
 	err := b.count(e, ballots, &p)
-	if seen := e.smsSeen(); seen < b.rig.GPU.SMs {
-		what := fmt.Sprintf("only %d of %d SMs took work. Test again with MPS and other limits on SMs turned off", seen, b.rig.GPU.SMs)
+	if seen := e.smsSeen(); seen < b.harness.GPU.SMs {
+		what := fmt.Sprintf("only %d of %d SMs took work. Test again with MPS and other limits on SMs turned off", seen, b.harness.GPU.SMs)
 		p.Findings = append(p.Findings, Finding{api.ReasonSMUnseen, e.Name, what, nil})
 	}
 	return p, err
 }
 
 // count lets the host judge first. The SMs that it finds right then judge each other.
-func (b *batch) count(e *entry, ballots []ballot, p *Poll) error {
+func (b *batch) count(e *entry, ballots []ballot, p *Vote) error {
 	misses := map[string]error{}
 	bySM := map[int]string{}
 	for _, vote := range ballots {
@@ -162,7 +91,8 @@ func blame(ballots []ballot, isWrong func(ballot) bool) []int {
 		if isWrong(vote) {
 			wrongIn[vote.slab]++
 		} else {
-			everRight[vote.sm], rightIn[vote.slab] = true, true
+			everRight[vote.sm] = true
+			rightIn[vote.slab] = true
 		}
 	}
 	wrong := map[int]bool{}

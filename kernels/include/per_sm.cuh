@@ -1,21 +1,44 @@
-// A census kernel runs the same work once on every SM: a block takes all the shared
+// A per-SM kernel runs the same work once on every SM: a block takes all the shared
 // memory there is, so no two fit on one. Each block fills a slab of the output, and
 // on a sound card all slabs hold the same results.
 #pragma once
 
 #include "kernel.cuh"
 #include "numeric.cuh"
+#include "pattern.cuh"
 
 namespace gpud {
 
 // Two warps for each of an SM's four schedulers.
-constexpr uint32_t kCensusThreads = 256;
-constexpr uint32_t kCensusWarps = kCensusThreads / kWarp;
+constexpr uint32_t kSmThreads = 256;
+constexpr uint32_t kSmWarps = kSmThreads / kWarp;
 
-struct CensusArgs {
+// An odd multiplier that spreads bits well.
+constexpr uint32_t kGolden = 0x9e3779b1;
+
+// Device memory that holds a pattern.
+struct PatternedMemory {
+  const Words* data;
+  uint64_t packs;
+  Pattern pattern;
+};
+
+struct PerSmArgs {
   const void* operands;
   unsigned char* slabs;
-  uint32_t slab_bytes, shared_bytes, steps, unused;
+  unsigned char* scratch;
+  uint32_t slab_bytes, shared_bytes;
+  uint32_t scratch_bytes;  // of each block
+  uint32_t steps, first_steps, batch_steps, salt;
+  uint32_t zero;  // which the compiler cannot know
+  // What mixed.cuh works on. Either may be null.
+  const uint32_t* scalar_operands;
+  PatternedMemory memory;
+
+  template <class T>
+  __device__ T* scratch_of(Block block) const {
+    return reinterpret_cast<T*>(scratch + uint64_t{block.index} * scratch_bytes);
+  }
 };
 
 // A slab starts with these, which differ from SM to SM. The results follow.
@@ -25,11 +48,11 @@ struct WarpRecord {
 
 class Slab {
  public:
-  __device__ Slab(Block block, const CensusArgs& args)
+  __device__ Slab(Block block, const PerSmArgs& args)
       : records_(reinterpret_cast<WarpRecord*>(args.slabs + uint64_t{block.index} * args.slab_bytes)) {}
 
   __device__ void put(uint32_t index, uint32_t word) const {
-    store(reinterpret_cast<uint32_t*>(records_ + kCensusWarps) + index, word);
+    store(reinterpret_cast<uint32_t*>(records_ + kSmWarps) + index, word);
   }
 
   // Every warp signs once, with the cycles that it timed, if any.
@@ -46,7 +69,7 @@ class Slab {
 struct Digest {
   uint32_t value = 1;
 
-  __device__ void add(uint32_t x) { value = ((value << 13 | value >> 19) + x) * 0x9e3779b1; }
+  __device__ void add(uint32_t x) { value = ((value << 13 | value >> 19) + x) * kGolden; }
   __device__ void add(int32_t x) { add(static_cast<uint32_t>(x)); }
   __device__ void add(uint64_t x) {
     add(static_cast<uint32_t>(x));
@@ -56,16 +79,12 @@ struct Digest {
   __device__ void add(double x) { add(x != x ? ~uint64_t{0} : bit_cast<uint64_t>(x)); }
 };
 
-// A census whose one result for each thread is work(args, digest).
-template <void (*work)(const CensusArgs&, Digest&)>
-__device__ inline void census(Block block, const CensusArgs& args) {
-  Digest digest;
-  work(args, digest);
-  const Slab slab(block, args);
-  slab.put(threadIdx.x, digest.value);
-  slab.sign();
+__device__ inline uint32_t warp_sum(uint32_t x) {
+#pragma unroll
+  for (uint32_t distance = kWarp / 2; distance > 0; distance /= 2) x += __shfl_xor_sync(kAllLanes, x, distance);
+  return x;
 }
 
 }  // namespace gpud
 
-#define CENSUS_KERNEL(name, ...) KERNEL(name, CensusArgs, (kCensusThreads, 1), __VA_ARGS__)
+#define PER_SM_KERNEL(name, ...) KERNEL(name, PerSmArgs, (kSmThreads, 1), __VA_ARGS__)

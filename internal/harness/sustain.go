@@ -1,0 +1,94 @@
+package harness
+
+import (
+	"time"
+)
+
+// A Pacer sizes the launches of one sustained kernel by how long the last one took.
+// A launch's fixed cost counts as work, so the estimate errs towards short launches.
+type Pacer struct {
+	steps   int
+	seconds float64
+}
+
+// Record takes the time of a launch.
+func (p *Pacer) Record(k PerSM, vote Vote) {
+	p.steps = k.Steps
+	p.seconds = vote.Seconds
+}
+
+// Size returns the kernel with the steps that should take so long, and with a fresh salt.
+// Before any launch is recorded, that is the fewest steps.
+func (p *Pacer) Size(k PerSM, seconds float64, launch int) PerSM {
+	const mostSteps = 1 << 30
+	if p.steps > 0 {
+		k.Steps = max(k.Steps, int(min(float64(p.steps)*seconds/p.seconds+1, mostSteps)))
+	}
+	k.Salt += uint32(launch) * 0x9e3779b1
+	return k
+}
+
+// Budget is the GPU time for one kernel.
+type Budget struct {
+	Total, LongestLaunch time.Duration
+}
+
+// Totals sums up a kernel's launches.
+type Totals struct {
+	Findings            Findings
+	Operations, Seconds float64
+	// BestRate is that of the fastest launch, in operations a second.
+	BestRate float64
+}
+
+// Sustain runs each kernel on every SM until it has had its time or is wrong. A kernel
+// that is not sustained runs once.
+func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
+	// Aiming a little past the end saves a last launch for the crumbs.
+	const overshoot = 1.02
+	b, err := r.newPerSMBatch(all)
+	if err != nil {
+		return nil, err
+	}
+	totals := make([]Totals, len(all))
+	pacers := make([]Pacer, len(all))
+	pending := make([]int, len(all))
+	for i := range pending {
+		pending[i] = i
+	}
+
+	for launch := 0; len(pending) > 0; launch++ {
+		var sized []PerSM
+		var entries []*entry
+		for _, i := range pending {
+			seconds := min(overshoot*budget.Total.Seconds()-totals[i].Seconds, budget.LongestLaunch.Seconds())
+			k := pacers[i].Size(all[i], seconds, launch)
+			b.replace(b.entries[i], k)
+			sized = append(sized, k)
+			entries = append(entries, b.entries[i])
+		}
+		votes, err := b.onEverySM(entries)
+		if err != nil {
+			return nil, err
+		}
+
+		var unfinished []int
+		for place, i := range pending {
+			k, vote := sized[place], votes[place]
+			pacers[i].Record(k, vote)
+			totals[i].add(k.Operations(r.GPU), vote)
+			if k.Sustained && len(vote.Findings) == 0 && totals[i].Seconds < budget.Total.Seconds() {
+				unfinished = append(unfinished, i)
+			}
+		}
+		pending = unfinished
+	}
+	return totals, nil
+}
+
+func (t *Totals) add(operations float64, vote Vote) {
+	t.Findings = append(t.Findings, vote.Findings...)
+	t.Operations += operations
+	t.Seconds += vote.Seconds
+	t.BestRate = max(t.BestRate, operations/vote.Seconds)
+}
