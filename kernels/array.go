@@ -95,7 +95,8 @@ func (a Array) Set(i int, x float64) {
 
 // Int returns an integer element exactly.
 func (a Array) Int(i int) int64 {
-	if unused := 64 - 8*a.Type.size; a.Type.signed {
+	unused := 64 - 8*a.Type.size
+	if a.Type.signed {
 		return int64(a.bits(i)) << unused >> unused
 	}
 	return int64(a.bits(i))

@@ -43,7 +43,9 @@ func (a Atomics) Launch(cells, addends, targets cuda.Ptr, count int) Launch {
 		Blocks: a.Blocks, OutputBytes: slab, Writer: func(int) int { return NoOneBlock },
 	}
 	if a.Shared {
-		launch.sharedBytes, launch.OutputBytes, launch.Writer = slab, a.Blocks*slab, inSlabs(slab)
+		launch.sharedBytes = slab
+		launch.OutputBytes = a.Blocks * slab
+		launch.Writer = inSlabs(slab)
 	}
 	return launch
 }

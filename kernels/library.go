@@ -118,7 +118,8 @@ func (l *Library) module(name string) (cuda.Module, error) {
 	}
 	module, err := cuda.LoadModule(image)
 	if err == nil {
-		l.modules[name], l.held = module, append(l.held, image)
+		l.modules[name] = module
+		l.held = append(l.held, image)
 	}
 	return module, err
 }

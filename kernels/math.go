@@ -72,7 +72,8 @@ func FloorDivideAnswer(a, b Array) Answer {
 	want := NewArray(a.Type, a.Len())
 	var x, y big.Int
 	for i := range want.Len() {
-		if x.SetInt64(a.Int(i)); y.SetInt64(b.Int(i)).Sign() < 0 {
+		x.SetInt64(a.Int(i))
+		if y.SetInt64(b.Int(i)).Sign() < 0 {
 			x.Neg(&x)
 			y.Neg(&y)
 		}

@@ -116,6 +116,7 @@ func ReadSlab(data []byte) (slab Slab, ok bool) {
 		schedulers |= 1 << (slot % 4)
 		slab.Cycles = max(slab.Cycles, cycles)
 	}
-	slab.Results, slab.Schedulers = data[recordBytes:], bits.OnesCount(schedulers)
+	slab.Results = data[recordBytes:]
+	slab.Schedulers = bits.OnesCount(schedulers)
 	return slab, true
 }

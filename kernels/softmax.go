@@ -52,9 +52,12 @@ func (s Softmax) packs(in cuda.Ptr) int {
 
 // Launch plans the path that suits the row's length. It may run in place.
 func (s Softmax) Launch(gpu GPU, out, in cuda.Ptr) Launch {
-	path, packs := s.Path(in), s.packs(in)
+	path := s.Path(in)
+	packs := s.packs(in)
 	threads := ceilDiv(packs, softmaxPacks)
-	rowsPerBlock, laneBits, cachedPacks := 1, 0, 0
+	rowsPerBlock := 1
+	laneBits := 0
+	cachedPacks := 0
 	switch path {
 	case "warp":
 		laneBits = bits.Len(uint(threads - 1))
@@ -86,7 +89,8 @@ func (s Softmax) Launch(gpu GPU, out, in cuda.Ptr) Launch {
 // in the sum, which a thread makes a pack at a time, and in the exponent.
 func (s Softmax) Answer(in Array) Answer {
 	wide := s.In.Wide().Format
-	epsilon, flushed := wide.Epsilon(), wide.SmallestNormal()
+	epsilon := wide.Epsilon()
+	flushed := wide.SmallestNormal()
 	sumError := epsilon * float64(32+s.Columns/1024)
 
 	shifted, weights := make([]float64, s.Columns), make([]float64, s.Columns)

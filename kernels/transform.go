@@ -138,14 +138,16 @@ func Equals(gpu GPU, t Type, out, got, want cuda.Ptr, count int, tolerance Toler
 // EqualsAnswer makes the same comparison on the host.
 func EqualsAnswer(got, want Array, tolerance Tolerance) Answer {
 	f := got.Type.Format
-	count, first := int64(0), int64(NoMismatch)
+	count := int64(0)
+	first := int64(NoMismatch)
 	for i := got.Len() - 1; i >= 0; i-- {
 		g, w := got.At(i), want.At(i)
 		allowed := f.FMA(f.Round(tolerance.Relative), math.Abs(w), f.Round(tolerance.Absolute))
 		same := g == w || math.IsNaN(g) && math.IsNaN(w)
 		within := !math.IsInf(g, 0) && !math.IsInf(w, 0) && f.Round(math.Abs(g-w)) <= allowed
 		if !same && !within {
-			count, first = count+1, int64(i)
+			count = count + 1
+			first = int64(i)
 		}
 	}
 	result := NewArray(Int64, 2)

@@ -122,12 +122,13 @@ func (to destination) write(d *report.Data) error {
 func nameOf(d *report.Data) string {
 	parts := []string{"gpud-report"}
 	host, _, _ := strings.Cut(d.Host, ".")
-	if host = strings.Map(func(r rune) rune {
+	host = strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '_' {
 			return r
 		}
 		return -1
-	}, host); host != "" && !d.Redacted {
+	}, host)
+	if host != "" && !d.Redacted {
 		parts = append(parts, fmt.Sprintf("%.64s", host))
 	}
 	return strings.Join(append(parts, cmp.Or(d.Time, time.Now()).UTC().Format("20060102-150405")), "-")

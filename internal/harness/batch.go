@@ -209,7 +209,8 @@ func (e *entry) read(cell, expected []byte) run {
 	}
 	result := run{output: take(e.out, e.launch.OutputBytes)}
 	var ok bool
-	if result.sms, ok = readTrace(take(e.trace, e.launch.Blocks*kernels.SealedBytes)); !ok {
+	result.sms, ok = readTrace(take(e.trace, e.launch.Blocks*kernels.SealedBytes))
+	if !ok {
 		result.broken = fmt.Sprintf("block %d of %d left no sign of having run", len(result.sms), e.launch.Blocks)
 	} else if !bytes.Equal(cell, expected) {
 		result.broken = "memory around the output changed"

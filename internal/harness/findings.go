@@ -50,7 +50,8 @@ func sorted[V any](set map[int]V) []int {
 func majority[T comparable](bySM map[int]T) (winner T, ok bool) {
 	votes := map[T]int{}
 	for _, value := range bySM {
-		if votes[value]++; 2*votes[value] > len(bySM) {
+		votes[value]++
+		if 2*votes[value] > len(bySM) {
 			return value, true
 		}
 	}

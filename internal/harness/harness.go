@@ -51,7 +51,8 @@ func (r *Harness) Close() error {
 
 // Begin names the work that follows, for whoever watches for a hang.
 func (r *Harness) Begin(step string) error {
-	r.step, r.failure = step, nil
+	r.step = step
+	r.failure = nil
 	return r.beat()
 }
 

@@ -50,7 +50,8 @@ func (b *batch) inject(entries []*entry) error {
 	if b.harness.injection == nil {
 		return nil
 	}
-	rng, sm := b.harness.injection.rng, b.harness.injection.sm
+	rng := b.harness.injection.rng
+	sm := b.harness.injection.sm
 	for _, i := range rng.Perm(len(entries)) {
 		e := entries[i]
 		trace := make([]byte, e.launch.Blocks*kernels.SealedBytes)

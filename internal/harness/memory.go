@@ -60,7 +60,9 @@ func (r *Harness) pass(pass kernels.Pass, region Region, pattern kernels.Pattern
 				size = min(size, gentleSlice)
 			}
 			launch := pass.Launch(r.GPU, p.at.Add(done), size, pattern, r.tally)
-			launches, pattern, done = append(launches, &launch), pattern.From(size), done+size
+			launches = append(launches, &launch)
+			pattern = pattern.From(size)
+			done = done + size
 		}
 	}
 	if pass == kernels.InvertDown {
@@ -99,7 +101,8 @@ func assess(tally kernels.Tally, region Region, pattern kernels.Pattern) Damage 
 		return Damage{What: "what was read back does not add up to what was written"}
 	}
 	slices.SortFunc(d.Words, func(a, b api.BadWord) int { return cmp.Compare(a.OffsetBytes, b.OffsetBytes) })
-	first, noun := d.Words[0], "bits"
+	first := d.Words[0]
+	noun := "bits"
 	if len(first.Bits) == 1 {
 		noun = "bit"
 	}

@@ -74,7 +74,8 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 
 		var unfinished []int
 		for place, i := range pending {
-			k, vote := sized[place], votes[place]
+			k := sized[place]
+			vote := votes[place]
 			pacers[i].Record(k, vote)
 			totals[i].add(k.Operations(r.GPU), vote)
 			if k.Sustained && len(vote.Findings) == 0 && totals[i].Seconds < budget.Total.Seconds() {

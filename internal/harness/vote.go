@@ -86,7 +86,9 @@ func (b *batch) count(e *entry, ballots []ballot, p *Vote) error {
 // blame lists the SMs that were wrong, but not one that was right elsewhere and wrong
 // only in a slab where other SMs were too.
 func blame(ballots []ballot, isWrong func(ballot) bool) []int {
-	everRight, wrongIn, rightIn := map[int]bool{}, map[int]int{}, map[int]bool{}
+	everRight := map[int]bool{}
+	wrongIn := map[int]int{}
+	rightIn := map[int]bool{}
 	for _, vote := range ballots {
 		if isWrong(vote) {
 			wrongIn[vote.slab]++

@@ -13,9 +13,14 @@ namespace {
 
 enum class State { kRunnable, kAtWarpBarrier, kAtBlockBarrier, kDone };
 
-struct Fiber {
+// A thread holds a stack only from its start to its end. Threads that meet no barrier
+// then all use the same one, which stays in the cache.
+struct Stack {
   void* jump[5];
-  bool started;
+};
+
+struct Fiber {
+  Stack* stack;
   State state;
   Dim3 index;
   uint32_t cluster_rank;
@@ -24,6 +29,9 @@ struct Fiber {
 };
 
 Fiber fibers[kMaxThreads];
+Stack stacks[kMaxThreads];
+Stack* idle_stacks[kMaxThreads];
+uint32_t started_stacks, idle_count;
 void* scheduler_jump[5];
 
 // Two sets, since a lane may reach its next exchange while others still read the last.
@@ -46,7 +54,12 @@ __attribute__((noipa)) void switch_to(void** from, void** to) {
 void suspend(State state) {
   Fiber& self = fibers[running.rank];
   self.state = state;
-  switch_to(self.jump, scheduler_jump);
+  Stack* stack = self.stack;
+  if (state == State::kDone) {
+    idle_stacks[idle_count++] = stack;
+    self.stack = nullptr;
+  }
+  switch_to(stack->jump, scheduler_jump);
 }
 
 void fiber_main() {
@@ -56,15 +69,15 @@ void fiber_main() {
   }
 }
 
-__attribute__((noipa)) void start(uint32_t rank) {
+__attribute__((noipa)) void start(uint32_t number) {
   constexpr size_t kStackBytes = 64 << 10;
-  static char* const stacks = static_cast<char*>(
+  static char* const memory = static_cast<char*>(
       mmap(nullptr, kMaxThreads * kStackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   static ucontext_t context;
   getcontext(&context);
-  context.uc_stack.ss_sp = stacks + rank * kStackBytes;
+  context.uc_stack.ss_sp = memory + number * kStackBytes;
   // Staggered, or the tops of all stacks would compete for the same cache sets.
-  context.uc_stack.ss_size = kStackBytes - rank % 64 * 192;
+  context.uc_stack.ss_size = kStackBytes - number % 64 * 192;
   makecontext(&context, fiber_main, 0);
   setcontext(&context);
 }
@@ -75,9 +88,10 @@ __attribute__((noipa)) void resume(uint32_t rank) {
   running.thread = fiber.index;
   if (running.cluster_rank != fiber.cluster_rank) static_cast<BlockState&>(running) = cluster[fiber.cluster_rank];
   if (__builtin_setjmp(scheduler_jump)) return;
-  if (fiber.started) jump_to(fiber.jump);
-  fiber.started = true;
-  start(rank);
+  if (!fiber.stack && idle_count > 0) fiber.stack = idle_stacks[--idle_count];
+  if (fiber.stack) jump_to(fiber.stack->jump);
+  fiber.stack = &stacks[started_stacks];
+  start(started_stacks++);
 }
 
 // Opens a barrier if all of these threads that are still alive wait at it.
@@ -143,7 +157,8 @@ Result run_cluster(const BlockState* blocks, uint32_t count, void (*entry)(const
   const auto is_done = [](const Fiber& f) { return f.state == State::kDone; };
   if (!block_error && !std::all_of(fibers, fibers + thread_count, is_done)) block_error = kLaunchFailed;
   if (block_error) {
-    for (Fiber& fiber : fibers) fiber.started = false;
+    for (Fiber& fiber : fibers) fiber.stack = nullptr;
+    started_stacks = idle_count = 0;
   }
   return block_error;
 }

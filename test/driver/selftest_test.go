@@ -52,7 +52,8 @@ func TestQuickLevelTakesLittleMemory(t *testing.T) {
 		free, _, _ := cuda.MemoryInfo()
 		most = max(most, before-free)
 	}})
-	if t.Logf("took %d MiB", most>>20); most <= 0 || most > 64<<20 {
+	t.Logf("took %d MiB", most>>20)
+	if most <= 0 || most > 64<<20 {
 		t.Errorf("took %d bytes beyond the context", most)
 	}
 }
@@ -129,7 +130,8 @@ func TestEveryKernelRuns(t *testing.T) {
 	r.Inject(rng, api.Optional[int]{})
 	for i, pass := range []kernels.Pass{kernels.InvertUp, kernels.InvertDown, kernels.Verify} {
 		damage, _, err := r.Read(pass, region, pattern)
-		if simtest.Check(t, err); (len(damage.Words) == 1) != (i == 0) {
+		simtest.Check(t, err)
+		if (len(damage.Words) == 1) != (i == 0) {
 			t.Errorf("pass %d found %+v", i, damage)
 		}
 		pattern = pattern.Inverse()

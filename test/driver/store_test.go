@@ -49,7 +49,8 @@ func TestStoreRestoresNoContextAndKeepsMemory(t *testing.T) {
 
 	simtest.Check(t, device.With(0, func() error {
 		got := []byte{0}
-		if simtest.Check(t, p.Download(got)); got[0] != 42 {
+		simtest.Check(t, p.Download(got))
+		if got[0] != 42 {
 			t.Errorf("the allocation holds %d after a restore", got[0])
 		}
 		return p.Free()
@@ -106,7 +107,8 @@ func TestBadOrdinalNamesTheValidOnesAndChangesNothing(t *testing.T) {
 	store := must(device.Select(0))(t)
 	for _, ordinal := range []device.Ordinal{-2, 1000} {
 		err := store.Set(ordinal)
-		if wantError(t, err, device.ErrNoSuchDevice); !strings.Contains(err.Error(), "-1 (stay) and 0") {
+		wantError(t, err, device.ErrNoSuchDevice)
+		if !strings.Contains(err.Error(), "-1 (stay) and 0") {
 			t.Errorf("%q does not name the valid ordinals", err)
 		}
 	}

@@ -39,7 +39,8 @@ func TestRestartAndBounds(t *testing.T) {
 		t.Errorf("%d events, cursor %v, %s", n, s.State().Cursor, s.Problem())
 	}
 	record(s, now.Add(2*maxAge), "late")
-	if s = reopen(t, s); len(s.Events(now)) != 1 || len(s.State().Findings) != 7+1 {
+	s = reopen(t, s)
+	if len(s.Events(now)) != 1 || len(s.State().Findings) != 7+1 {
 		t.Errorf("%d events, %d findings", len(s.Events(now)), len(s.State().Findings))
 	}
 }

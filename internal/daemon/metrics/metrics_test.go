@@ -40,7 +40,8 @@ func valuesOf(t *testing.T, s State, parts ...string) string {
 		for _, part := range parts {
 			holds = holds && strings.Contains(line, part)
 		}
-		if words := strings.Fields(line); holds {
+		words := strings.Fields(line)
+		if holds {
 			values = append(values, words[len(words)-1])
 		}
 	}

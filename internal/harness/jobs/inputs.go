@@ -12,7 +12,8 @@ import (
 func Foldable(rng *rand.Rand, r kernels.Reduction, t kernels.Type, rows, columns int) kernels.Array {
 	a := kernels.NewArray(t, rows*columns)
 	for i := range rows {
-		if row := a.Slice(i*columns, (i+1)*columns); t.IsInteger() {
+		row := a.Slice(i*columns, (i+1)*columns)
+		if t.IsInteger() {
 			drawIntegers(rng, r, row)
 		} else if columns > 0 {
 			drawFloats(rng, r, row)
@@ -38,7 +39,8 @@ func drawIntegers(rng *rand.Rand, r kernels.Reduction, row kernels.Array) {
 }
 
 func drawFloats(rng *rand.Rand, r kernels.Reduction, row kernels.Array) {
-	f, n := row.Type.Format, row.Len()
+	f := row.Type.Format
+	n := row.Len()
 	// Whole numbers this large add up exactly, however they are grouped.
 	limit := max(1, int(min(1/f.Epsilon(), 2/row.Type.Wide().Format.Epsilon()/float64(n))))
 	for i := range n {
@@ -46,7 +48,8 @@ func drawFloats(rng *rand.Rand, r kernels.Reduction, row kernels.Array) {
 		switch r {
 		case kernels.Sum:
 			// Mostly positive, so that no run of them adds up to nothing.
-			if x = float64(1 + rng.IntN(limit)); rng.IntN(4) == 0 {
+			x = float64(1 + rng.IntN(limit))
+			if rng.IntN(4) == 0 {
 				x = -x
 			}
 		case kernels.Product:
@@ -108,7 +111,8 @@ func Distributions(rng *rand.Rand, rows, columns int) (p, t kernels.Array) {
 	p, t = kernels.NewArray(kernels.Float32, rows*columns), kernels.NewArray(kernels.Float32, rows*columns)
 	weights := make([]float64, columns)
 	for row := range 2 * rows {
-		sharpness, sum := math.Exp2(5*rng.Float64()-2), 0.0
+		sharpness := math.Exp2(5*rng.Float64() - 2)
+		sum := 0.0
 		for i := range weights {
 			weights[i] = math.Exp(sharpness * (4*rng.Float64() - 4))
 			sum += weights[i]

@@ -100,7 +100,8 @@ func Transform(e kernels.Elementwise, a, b kernels.Array, inPlace bool, offsets 
 		},
 	}
 	if inPlace {
-		job.Name, job.Initial = job.Name+" in place", a.Data
+		job.Name = job.Name + " in place"
+		job.Initial = a.Data
 	}
 	return job
 }
@@ -152,7 +153,9 @@ func FloorDivide(a, b kernels.Array) harness.Job {
 
 // Atomics adds each addend to its target among the cells.
 func Atomics(a kernels.Atomics, cells, addends, targets kernels.Array) harness.Job {
-	form, space, minArch := "compare-and-swap", "global", 0
+	form := "compare-and-swap"
+	space := "global"
+	minArch := 0
 	if a.Native {
 		form = "native"
 		minArch, _ = kernels.NativeAtomicsFrom(a.Type)

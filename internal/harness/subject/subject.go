@@ -65,7 +65,8 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 	if xids := o.takeXids(); xids != nil {
 		hooks.Xids(xids)
 	}
-	report.Identity, report.Unavailable = o.gpu.Identity, suite.NewGPUReport(o.gpu).Unavailable
+	report.Identity = o.gpu.Identity
+	report.Unavailable = suite.NewGPUReport(o.gpu).Unavailable
 	if err = cmp.Or(o.finish(&report), err); err != nil {
 		report.Outcome = errcode.Outcome(nvml.Explain(err))
 	}

@@ -67,7 +67,8 @@ func identityFacts(g api.GPU) []fact {
 	}
 	// A saved test has none of these, so they are shown only where they were asked for.
 	add := func(label, key string, has bool, value string) {
-		if why, wasAsked := g.Unavailable[key]; has {
+		why, wasAsked := g.Unavailable[key]
+		if has {
 			facts = append(facts, fact{Label: label, Value: value})
 		} else if wasAsked {
 			facts = append(facts, fact{Label: label, Value: whyMissing(why), IsGap: true})

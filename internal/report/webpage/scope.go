@@ -84,7 +84,8 @@ func remarks(d *report.Data) []string {
 // repeats gives commands to paste into a shell, so no saved text may get into them.
 func repeats(d *report.Data) (commands []string) {
 	var chosen string
-	if cards, _ := d.Cards(); d.Narrowed {
+	cards, _ := d.Cards()
+	if d.Narrowed {
 		var indices []string
 		for _, c := range cards {
 			indices = append(indices, fmt.Sprint(c.Index))

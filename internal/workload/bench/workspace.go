@@ -42,7 +42,8 @@ func (w *workspace) prepare(c Case) (launch kernels.Launch, err error) {
 		if err := repeat(in, bytes, period.Data); err != nil {
 			return launch, err
 		}
-		w.at.In, w.inputBytes = append(w.at.In, in), w.inputBytes+bytes
+		w.at.In = append(w.at.In, in)
+		w.inputBytes = w.inputBytes + bytes
 	}
 	if w.at.Tickets, err = w.alloc(kernels.TicketBytes); err != nil {
 		return launch, err
@@ -94,7 +95,8 @@ func (w *workspace) verify(c Case, launch *kernels.Launch) (miss, err error) {
 	if err != nil {
 		return nil, err
 	}
-	equals, result := plan(out), kernels.NewArray(kernels.Int64, 2)
+	equals := plan(out)
+	result := kernels.NewArray(kernels.Int64, 2)
 	if err := cmp.Or(out.Fill(0xa5, len(result.Data)), w.Queue(&equals), out.Download(result.Data)); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,8 @@ func checkAtomics(rng *rand.Rand) trial {
 			a := kernels.Atomics{Type: t, Shared: shared, Cells: 80, Blocks: 8}
 			cells, addends, targets := jobs.Contended(rng, a, 3000+rng.IntN(1000))
 			all = append(all, jobs.Atomics(a, cells, addends, targets))
-			if _, a.Native = kernels.NativeAtomicsFrom(t); a.Native {
+			_, a.Native = kernels.NativeAtomicsFrom(t)
+			if a.Native {
 				all = append(all, jobs.Atomics(a, cells, addends, targets))
 			}
 		}

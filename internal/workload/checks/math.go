@@ -52,11 +52,13 @@ func (r *run) sweep(start uint32, result *api.Check) error {
 		}
 		began := time.Now()
 		findings, err := r.Twice(slice)
-		if findings.Report(result); err != nil || len(findings) > 0 {
+		findings.Report(result)
+		if err != nil || len(findings) > 0 {
 			return err
 		}
 		// A slice is no larger than all before it, so the last one ends at 2^32 exactly.
-		if done += size; time.Since(began) < longestSlice/2 && done%(2*size) == 0 {
+		done += size
+		if time.Since(began) < longestSlice/2 && done%(2*size) == 0 {
 			size *= 2
 		}
 	}

@@ -76,7 +76,8 @@ func (r *run) writeAndVerify(region harness.Region, pattern kernels.Pattern, res
 			return err
 		}
 		damage, read, err := r.Read(kernels.Verify, region, p)
-		if r.ReportDamage(result, damage, "address pattern"); err != nil || result.Status == api.Fail {
+		r.ReportDamage(result, damage, "address pattern")
+		if err != nil || result.Status == api.Fail {
 			return err
 		}
 		writing, verifying = min(writing, wrote), min(verifying, read)
@@ -86,7 +87,9 @@ func (r *run) writeAndVerify(region harness.Region, pattern kernels.Pattern, res
 	if region.Bytes() < 8*r.GPU.L2 {
 		return nil
 	}
-	write, verify, pin := float64(region.Bytes())/writing, float64(region.Bytes())/verifying, r.GPU.PinRate()
+	write := float64(region.Bytes()) / writing
+	verify := float64(region.Bytes()) / verifying
+	pin := r.GPU.PinRate()
 	measure(result, suite.WriteRate, write)
 	measure(result, suite.VerifyRate, verify)
 	result.Detail += fmt.Sprintf("; write %s, verify %s", format.Rate(write), format.Rate(verify))
@@ -112,7 +115,8 @@ func (r *run) movingInversions(region harness.Region, backgrounds []uint64, resu
 		}
 		for _, pass := range []kernels.Pass{kernels.InvertUp, kernels.InvertDown, kernels.Verify} {
 			damage, _, err := r.Read(pass, region, pattern)
-			if r.ReportDamage(result, damage, "moving inversions"); err != nil || result.Status == api.Fail {
+			r.ReportDamage(result, damage, "moving inversions")
+			if err != nil || result.Status == api.Fail {
 				return err
 			}
 			pattern = pattern.Inverse()

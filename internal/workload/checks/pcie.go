@@ -124,7 +124,8 @@ func (c *copier) roundTrip() error {
 		}
 		c.toGPU = min(c.toGPU, seconds)
 		damage, _, err := c.Read(kernels.Verify, c.device, there)
-		if c.ReportDamage(&c.result, damage, "copy to the GPU"); err != nil {
+		c.ReportDamage(&c.result, damage, "copy to the GPU")
+		if err != nil {
 			return err
 		}
 	}

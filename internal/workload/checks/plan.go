@@ -75,7 +75,8 @@ func (p *Plan) parseInjection(text string) error {
 	if !p.includes(c) {
 		return errcode.Usagef("this run has no %s check to inject into. Add it to --only, and use --level %s or above.", name, c.Level)
 	}
-	if p.InjectInto = name; !placed {
+	p.InjectInto = name
+	if !placed {
 		return nil
 	}
 	number, ok := strings.CutPrefix(where, "sm=")

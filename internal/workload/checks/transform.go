@@ -15,7 +15,8 @@ import (
 func checkTransform(rng *rand.Rand) trial {
 	var all []harness.Job
 	for _, t := range kernels.TransformTypes {
-		n, offset := 3000+rng.IntN(1000), rng.IntN(4)
+		n := 3000 + rng.IntN(1000)
+		offset := rng.IntN(4)
 		a, b := jobs.Anything(rng, t, n), jobs.Anything(rng, t, n)
 		for _, e := range kernels.Elementwises {
 			all = append(all, jobs.Transform(e, a, b, rng.IntN(2) == 0, jobs.Offsets{offset, offset, offset}))

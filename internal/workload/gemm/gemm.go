@@ -193,12 +193,14 @@ func (p *product) testIntegers() error {
 		}
 		for i := range columnsPerCopy {
 			p.kind.result.decode(values, data[i*p.side*p.kind.result.bytes:])
-			if p.Wrong = sums.subtract(column+i, values); p.Wrong != "" {
+			p.Wrong = sums.subtract(column+i, values)
+			if p.Wrong != "" {
 				return nil
 			}
 		}
 	}
-	if p.Wrong = sums.remainder(); p.Wrong == "" {
+	p.Wrong = sums.remainder()
+	if p.Wrong == "" {
 		p.Operations += float64(repeats) * p.operations()
 	}
 	return nil

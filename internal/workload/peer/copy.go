@@ -85,7 +85,8 @@ func Copy(ctx context.Context, gpus []api.Identity, plan checks.Plan, report fun
 			}
 			t, err := transfer(store, rng, from, to)
 			if errors.Is(err, cuda.NVLinkUncorrectable) || errors.Is(err, cuda.ECCUncorrectable) {
-				t.Damage, t.Intermittent = err.Error(), false
+				t.Damage = err.Error()
+				t.Intermittent = false
 			}
 			if err == nil || t.Damage != "" {
 				report(t)
@@ -106,7 +107,8 @@ func newEnd(ctx context.Context, store *device.Store, devices []nvml.CUDADevice,
 	if err := store.Set(e.ordinal); err != nil {
 		return nil, err
 	}
-	e.Harness, e.device = harness.New(ctx, devices[e.ordinal].Properties), devices[e.ordinal].Device
+	e.Harness = harness.New(ctx, devices[e.ordinal].Properties)
+	e.device = devices[e.ordinal].Device
 	if e.context, err = cuda.CurrentContext(); err == nil {
 		e.buffer, err = e.AllocateWhole(size)
 	}

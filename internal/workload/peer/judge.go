@@ -73,7 +73,8 @@ func usualRates(transfers []Transfer) func(Transfer) float64 {
 		byPair[pairOf(t)] = append(byPair[pairOf(t)], t.Rate)
 	}
 	return func(t Transfer) float64 {
-		rates, own := byRoute[t.Route], byPair[pairOf(t)]
+		rates := byRoute[t.Route]
+		own := byPair[pairOf(t)]
 		if len(rates) == len(own) {
 			return 0
 		}

@@ -26,7 +26,8 @@ func TestUsualRateLeavesOutThePairItself(t *testing.T) {
 				}
 			}
 			want := 0.0
-			if slices.Sort(others); others != nil {
+			slices.Sort(others)
+			if others != nil {
 				want = others[len(others)*3/4]
 			}
 			if got := usualRate(own); got != want {
