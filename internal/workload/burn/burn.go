@@ -92,7 +92,7 @@ func (b *burner) burn(ctx context.Context, progress func(api.BurnSample)) error 
 			return err
 		}
 		b.log.seconds = time.Since(started).Seconds()
-		over = time.Since(started) >= b.Duration && b.log.launches > 0 || b.result.Status != api.Pass
+		over = time.Since(started) >= b.Duration || b.result.Status != api.Pass
 		if over || time.Since(sampled) >= sampleInterval {
 			sample := b.log.takeRates()
 			cmp.Or(b.Card, nvml.Absent()).ReadLoad(&sample)
@@ -115,7 +115,8 @@ func (b *burner) step(ctx context.Context) error {
 		return b.launch(length)
 	}
 	loaded, left := pulseAt(time.Now())
-	if loaded {
+	// The first launch does not wait, so that even the shortest burn has verified something.
+	if loaded || b.log.launches == 0 {
 		return b.launch(min(length, left))
 	}
 	time.Sleep(min(length, left))

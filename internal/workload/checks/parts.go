@@ -21,10 +21,12 @@ type partsResult struct {
 
 // budget shares a check's GPU time out among its parts. quick is that time at the quick level.
 func (r *run) budget(quick time.Duration, parts int) harness.Budget {
+	// This makes the quick level's 31 ms in all into 200.
+	const standardPercent = 645
 	const shortLaunch = time.Millisecond
 	b := harness.Budget{Total: quick / time.Duration(parts), LongestLaunch: shortLaunch}
 	if r.measuresSpeed() {
-		b.Total = b.Total * 645 / 100
+		b.Total = b.Total * standardPercent / 100
 	}
 	if !r.Gentle && !r.shared {
 		// So that a rate is the better of two launches.
