@@ -5,10 +5,12 @@ Usage: rates.py UNITS, where UNITS is units.cu compiled.
 """
 
 import json
+import multiprocessing
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import torch
@@ -55,9 +57,12 @@ def verified_product(dtype: torch.dtype) -> Callable[[], torch.Tensor]:
     return call
 
 
-def tensor_cores(targets: Targets, standard: list[Any]) -> None:
-    # In bursts as short as gpud's, the power cap has no time to lower cuBLAS's clock.
-    burst = {dtype: FLOP / median_seconds(verified_product(dtype), 2) for dtype in (torch.bfloat16, torch.float8_e4m3fn)}
+def cublas_bursts() -> dict[torch.dtype, float]:
+    """In bursts as short as gpud's, the power cap has no time to lower cuBLAS's clock."""
+    return {dtype: FLOP / median_seconds(verified_product(dtype), 2) for dtype in (torch.bfloat16, torch.float8_e4m3fn)}
+
+
+def tensor_cores(targets: Targets, standard: list[Any], burst: dict[torch.dtype, float]) -> None:
     for key, dtype, target in (
         ("bfloat16_flops", torch.bfloat16, 1.15),
         ("fp8_flops", torch.float8_e4m3fn, 1.15),
@@ -84,19 +89,19 @@ def sustained(targets: Targets, burn: Any) -> None:
 
 
 def main() -> None:
-    # All of gpud's runs come before PyTorch makes a context, which would make the GPU busy.
     quick, standard = ([gpud("selftest", "--level", level) for _ in range(RUNS)] for level in ("quick", "standard"))
     plain = json.loads(output_of(sys.argv[1]))
+    # The bursts come before the burn's heat, in a process whose context does not keep the GPU busy afterwards.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        bursts = pool.submit(cublas_bursts).result()
     burn = gpud("burn", "--duration", f"{BURN_SECONDS}s", "--strict")
     print(f"{burn['gpus'][0]['name']}, driver {burn['gpus'][0]['driver_version']}, PyTorch {torch.__version__}")
 
     targets = Targets()
     verified_time(targets, quick, standard)
     scalar_units(targets, standard, plain)
+    tensor_cores(targets, standard, bursts)
     sustained(targets, burn)
-    # Once the burn's heat and power cap have passed.
-    time.sleep(5)
-    tensor_cores(targets, standard)
     sys.exit(targets.missed > 0)
 
 

@@ -9,8 +9,12 @@ import (
 
 var order = binary.LittleEndian
 
-// Type is an element type.
+// Type is an element type. It is one word, since arrays are passed by value for every element.
 type Type struct {
+	*typeInfo
+}
+
+type typeInfo struct {
 	name   string
 	size   int
 	signed bool
@@ -20,16 +24,16 @@ type Type struct {
 
 // The element types.
 var (
-	Int8     = Type{name: "int8", size: 1, signed: true}
-	Uint8    = Type{name: "uint8", size: 1}
-	Int32    = Type{name: "int32", size: 4, signed: true}
-	Int64    = Type{name: "int64", size: 8, signed: true}
-	e4m3     = Type{name: "e4m3", size: 1, Format: floats.E4M3}
-	e5m2     = Type{name: "e5m2", size: 1, Format: floats.E5M2}
-	Float16  = Type{name: "float16", size: 2, Format: floats.Float16}
-	BFloat16 = Type{name: "bfloat16", size: 2, Format: floats.BFloat16}
-	Float32  = Type{name: "float32", size: 4, Format: floats.Float32}
-	Float64  = Type{name: "float64", size: 8, Format: floats.Float64}
+	Int8     = Type{&typeInfo{name: "int8", size: 1, signed: true}}
+	Uint8    = Type{&typeInfo{name: "uint8", size: 1}}
+	Int32    = Type{&typeInfo{name: "int32", size: 4, signed: true}}
+	Int64    = Type{&typeInfo{name: "int64", size: 8, signed: true}}
+	e4m3     = Type{&typeInfo{name: "e4m3", size: 1, Format: floats.E4M3}}
+	e5m2     = Type{&typeInfo{name: "e5m2", size: 1, Format: floats.E5M2}}
+	Float16  = Type{&typeInfo{name: "float16", size: 2, Format: floats.Float16}}
+	BFloat16 = Type{&typeInfo{name: "bfloat16", size: 2, Format: floats.BFloat16}}
+	Float32  = Type{&typeInfo{name: "float32", size: 4, Format: floats.Float32}}
+	Float64  = Type{&typeInfo{name: "float64", size: 8, Format: floats.Float64}}
 )
 
 func (t Type) String() string { return t.name }

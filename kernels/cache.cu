@@ -75,7 +75,7 @@ struct ConstantCache {
     for (uint32_t step = 0; step < batch.steps; step++) {
       uint32_t sum = 0;
 #pragma unroll
-      for (uint32_t i = 0; i < kWords; i++) sum += word_sum(result<Unit::kCache>(cache_constants[first + (i ^ step)]));
+      for (uint32_t i = 0; i < kWords; i++) sum = fold(sum, word_sum(result<Unit::kCache>(cache_constants[first + (i ^ step)])));
       digest.add(sum);
     }
     return digest.value;

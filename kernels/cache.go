@@ -19,9 +19,15 @@ func CacheParts(rng *rand.Rand, mostL2Bytes int) []Part {
 	}
 }
 
-// l1 goes by the shared memory, which is carved out of the same SRAM and is all that CUDA tells of it.
+// l1 goes by the shared memory, which is carved out of the same SRAM and is all that CUDA
+// tells of it. Pascal's L1 is a small cache of its own.
 func l1(rng *rand.Rand) PerSM {
-	packs := func(gpu GPU) int { return gpu.SharedPerSM * 7 / 8 / packBytes }
+	packs := func(gpu GPU) int {
+		if gpu.Arch < 70 {
+			return 16 << 10 / packBytes
+		}
+		return gpu.SharedPerSM * 7 / 8 / packBytes
+	}
 	k := storage{image: "cache", kernel: "cache_l1", lengths: lengths{2, 1, 64}, reads: 1, packs: packs}.plan(rng)
 	k.scratchBytes = func(gpu GPU) int { return packs(gpu) * packBytes }
 	k.noShared = true
@@ -75,7 +81,7 @@ func constantCache(rng *rand.Rand) PerSM {
 	k.Answer = always(checksumsOf(func(thread int, d *digest) {
 		var sum uint32
 		for i := range wordsPerWarp {
-			sum += wordSum(words.bits(thread/warpSize*wordsPerWarp + i))
+			sum = foldWord(sum, wordSum(words.bits(thread/warpSize*wordsPerWarp+i)))
 		}
 		d.add(sum)
 	}).answer())

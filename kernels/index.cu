@@ -13,6 +13,7 @@ struct IndexOperands {
   float scores[kElements];
   // Of every length and both signs. Adding 0 to 15 makes no divisor 0 or -1.
   int64_t dividends[kElements / 4], divisors[kElements / 4];
+  uint64_t seed;
 };
 
 __device__ inline uint32_t in_range(uint64_t index) { return index % kElements; }
@@ -22,11 +23,12 @@ template <class Step>
 struct IndexWork {
   __device__ static uint32_t run(Block block, const PerSmArgs& args, Batch batch) {
     Digest digest;
-    uint32_t random = batch.salt;
+    const auto& in = *static_cast<const IndexOperands*>(args.operands);
+    uint32_t random = load(&in.seed) + batch.salt;
 #pragma unroll 1
     for (uint32_t step = 0; step < batch.steps; step++) {
       random = next_random(random);
-      Step::run(block, args, *static_cast<const IndexOperands*>(args.operands), random, digest);
+      Step::run(block, args, in, random, digest);
     }
     return digest.value;
   }

@@ -19,6 +19,7 @@ type indexOperands struct {
 	values              [indexElements]uint32
 	scores              [indexElements]float32
 	dividends, divisors [divisions]int64
+	seed                uint64
 }
 
 // IndexParts lists the kinds of index arithmetic.
@@ -31,7 +32,7 @@ func IndexParts(rng *rand.Rand) []Part {
 		k.Answer = always(checksumsOf(step).answer())
 		return newPart(name, 0, k)
 	}
-	random := nextRandom(0)
+	random := nextRandom(uint32(in.seed))
 	return []Part{
 		part("gather", indexEach, in.gather(random)),
 		part("scatter", indexEach, in.scatter(random)),
@@ -41,7 +42,7 @@ func IndexParts(rng *rand.Rand) []Part {
 }
 
 func drawIndexOperands(rng *rand.Rand) *indexOperands {
-	in := new(indexOperands)
+	in := &indexOperands{seed: rng.Uint64()}
 	for i, place := range rng.Perm(indexElements) {
 		// The high bits are masked off, but take part in the arithmetic.
 		in.permutation[i] = rng.Uint64()>>rng.IntN(64)*indexElements + uint64(place)

@@ -223,13 +223,14 @@ func conversionStep(table *scalarTable, thread int) (checksum uint32) {
 	varied := func(bits uint64) float64 { return floats.Float32.Value(bits ^ uint64(random&0x807fffff)) }
 	for i := range heldPairs {
 		b, c := varied(x.b[i]), varied(x.c[i])
-		checksum += uint32(floats.Float16.Bits(b) | floats.Float16.Bits(c)<<16)
-		checksum += uint32(floats.BFloat16.Bits(c) | floats.BFloat16.Bits(b)<<16)
-		checksum += uint32(truncateToInt32(c))
-		checksum += math.Float32bits(float32(int32(uint32(x.b[i])^random) >> i))
+		checksum = foldWord(checksum, uint32(floats.Float16.Bits(b)|floats.Float16.Bits(c)<<16))
+		checksum = foldWord(checksum, uint32(floats.BFloat16.Bits(c)|floats.BFloat16.Bits(b)<<16))
+		checksum = foldWord(checksum, uint32(truncateToInt32(c)))
+		checksum = foldWord(checksum, math.Float32bits(float32(int32(uint32(x.b[i])^random)>>i)))
 		if i%8 == 0 {
 			wide := math.Float64bits(floats.Float32.Value(x.b[i] ^ uint64(random&0x80000000)))
-			checksum += wordSum(wide) + math.Float32bits(float32(math.Float64frombits(wide^uint64(random))))
+			checksum = foldWord(checksum, wordSum(wide))
+			checksum = foldWord(checksum, math.Float32bits(float32(math.Float64frombits(wide^uint64(random)))))
 		}
 	}
 	return checksum
@@ -242,7 +243,7 @@ func shuffleStep(table *scalarTable, thread int) (checksum uint32) {
 		if i%2 == 1 {
 			source = thread ^ int(x.a%warpSize) ^ i
 		}
-		checksum += uint32(table[source].b[i]) ^ firstRandom(source)
+		checksum = foldWord(checksum, uint32(table[source].b[i])^firstRandom(source))
 	}
 	return checksum
 }

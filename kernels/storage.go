@@ -24,7 +24,7 @@ func (s storage) plan(rng *rand.Rand) PerSM {
 			for pass := range s.lengths.firstBatch {
 				var sum uint32
 				for i := thread; i < packs; i += smThreads {
-					sum += packChecksum(seed, pass, packs-1-i)
+					sum = foldWord(sum, packChecksum(seed, pass, packs-1-i))
 				}
 				for range s.reads {
 					d.add(sum)

@@ -1,9 +1,12 @@
 package kernels
 
-import "math/rand/v2"
+import (
+	"math/bits"
+	"math/rand/v2"
+)
 
-// lengths are in steps. The fewest take a kernel through all that it tests, and the host
-// knows the first batch.
+// lengths are in steps. The fewest take a kernel through each kind of operand or
+// pattern once, and the host knows the first batch.
 type lengths struct {
 	fewest, firstBatch, batch int
 }
@@ -40,6 +43,10 @@ func (s warpChecksums) answer() Answer {
 // inEveryWarp is the answer when each warp's lanes end with these digests.
 func inEveryWarp(lanes []digest) Answer {
 	return checksumsOf(func(thread int, d *digest) { *d = lanes[thread%warpSize] }).answer()
+}
+
+func foldWord(checksum, word uint32) uint32 {
+	return bits.RotateLeft32(checksum, 1) + word
 }
 
 // wordSum adds up the halves of a result, as word_sum does.

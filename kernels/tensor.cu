@@ -40,12 +40,11 @@ struct Products {
       for (uint32_t i = 0; i < kAs * kBs; i++) T::accumulate(sums[i], a[i / kBs], b[i % kBs]);
     }
 
-    // A plain sum, since which lane holds which element is not documented.
     uint32_t checksum = 0;
 #pragma unroll
     for (const auto& sum : sums) {
 #pragma unroll
-      for (const auto element : sum.x) checksum += word_sum(element);
+      for (const auto element : sum.x) checksum = checksum * place_weight(batch) + word_sum(element);
     }
     return checksum;
   }

@@ -30,11 +30,13 @@ func TensorParts(rng *rand.Rand) []Part {
 	return slices.Concat(mma, hopper, []Part{mixed(Mixed, mma[0]), mixed(WGMMA+Mixed, hopper[0])})
 }
 
-// TensorPathsMissed names the card's tensor instructions that no part runs, if there are any.
+// TensorPathsMissed names the card's instructions for tensor work that no part runs, if there are any.
 func TensorPathsMissed(gpu GPU) string {
 	switch major := gpu.Arch / 10; {
 	case major == 9 && missingHopper(gpu) != "":
 		return "FP8 and the wgmma tensor instructions"
+	case major == 9 && missingPairs(gpu) != "":
+		return "bulk tensor copies"
 	case major == 10, major == 11:
 		return "FP8 and the tcgen05 tensor instructions"
 	case major > 12:

@@ -91,7 +91,7 @@ class Consumer {
     Checksums checksums;
     for_each_batch(args_, [&](Batch batch) {
       Accumulator sums;
-      const uint32_t checksum = multiply(sums, batch.steps);
+      const uint32_t checksum = multiply(sums, batch);
       checksums.add(batch, checksum + store_and_read_back(sums));
     });
     wait(&shared_.greeted, 0);
@@ -113,12 +113,12 @@ class Consumer {
     if (lane() < 2 && !lost_) arrive(&shared_.empty[stage], lane());
   }
 
-  __device__ uint32_t multiply(Accumulator& sums, uint32_t steps) {
+  __device__ uint32_t multiply(Accumulator& sums, Batch batch) {
     const uint32_t first_row = warpgroup() * kARows;
     uint32_t previous = 0;
     pin(sums);
 #pragma unroll 1
-    for (uint32_t step = 0; step < steps; step++, at_.advance()) {
+    for (uint32_t step = 0; step < batch.steps; step++, at_.advance()) {
       const Stage& stage = shared_.stages[at_.stage];
       wait(&shared_.full[at_.stage], at_.parity);
       begin_products();
@@ -131,7 +131,7 @@ class Consumer {
       if (step > 0) hand_back(previous);
       previous = at_.stage;
     }
-    const uint32_t checksum = checksum_of_products(sums);
+    const uint32_t checksum = checksum_of_products(sums, batch);
     hand_back(previous);
     return checksum;
   }

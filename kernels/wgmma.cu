@@ -53,7 +53,7 @@ struct WarpgroupProducts {
       Instruction::multiply(sums, fourth, descriptor(b, 3), true);
       commit_products();
     }
-    return checksum_of_products(sums);
+    return checksum_of_products(sums, batch);
   }
 };
 

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -11,10 +13,21 @@ type Pacer struct {
 	seconds float64
 }
 
-// Record takes the time of a launch.
-func (p *Pacer) Record(k PerSM, vote Vote) {
+// Record takes a launch, and returns the seconds that the GPU worked on it. The launch's
+// events also count any time for which the host was late with it. So they are held to
+// what the SMs' own cycles allow, and to twice the pace of the launch before.
+func (p *Pacer) Record(k PerSM, vote Vote) float64 {
+	const slowestClock = 50e6
+	seconds := vote.Seconds
+	if cycles := slices.Collect(maps.Values(vote.Cycles)); k.Sustained && len(cycles) > 0 {
+		seconds = min(seconds, float64(slices.Max(cycles))/slowestClock)
+	}
+	if p.steps > 0 && k.Steps > p.steps {
+		seconds = min(seconds, 2*p.seconds*float64(k.Steps)/float64(p.steps))
+	}
 	p.steps = k.Steps
-	p.seconds = vote.Seconds
+	p.seconds = seconds
+	return seconds
 }
 
 // Size returns the kernel with the steps that should take so long, and with a fresh salt.
@@ -76,8 +89,7 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 		for place, i := range pending {
 			k := sized[place]
 			vote := votes[place]
-			pacers[i].Record(k, vote)
-			totals[i].add(k.Operations(r.GPU), vote)
+			totals[i].add(vote.Findings, k.Operations(r.GPU), pacers[i].Record(k, vote))
 			if k.Sustained && len(vote.Findings) == 0 && totals[i].Seconds < budget.Total.Seconds() {
 				unfinished = append(unfinished, i)
 			}
@@ -87,9 +99,9 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 	return totals, nil
 }
 
-func (t *Totals) add(operations float64, vote Vote) {
-	t.Findings = append(t.Findings, vote.Findings...)
+func (t *Totals) add(findings Findings, operations, seconds float64) {
+	t.Findings = append(t.Findings, findings...)
 	t.Operations += operations
-	t.Seconds += vote.Seconds
-	t.BestRate = max(t.BestRate, operations/vote.Seconds)
+	t.Seconds += seconds
+	t.BestRate = max(t.BestRate, operations/seconds)
 }

@@ -102,14 +102,15 @@ struct ConversionUnit {
 #pragma unroll
     for (uint32_t i = 0; i < kPairs; i++) {
       const float b = varied(x.b[i], random), c = varied(x.c[i], random);
-      checksum += bit_cast<uint32_t>(result<kUnit>(__floats2half2_rn(b, c)));
-      checksum += bit_cast<uint32_t>(result<kUnit>(__floats2bfloat162_rn(c, b)));
-      checksum += result<kUnit>(__float2int_rz(c));
-      checksum += word_sum(result<kUnit>(__int2float_rn(static_cast<int32_t>(x.b[i] ^ random) >> i)));
+      checksum = fold(checksum, bit_cast<uint32_t>(result<kUnit>(__floats2half2_rn(b, c))));
+      checksum = fold(checksum, bit_cast<uint32_t>(result<kUnit>(__floats2bfloat162_rn(c, b))));
+      checksum = fold(checksum, result<kUnit>(__float2int_rz(c)));
+      checksum = fold(checksum, word_sum(result<kUnit>(__int2float_rn(static_cast<int32_t>(x.b[i] ^ random) >> i))));
       // Only a few, since most cards convert float64 slowly. A new fraction would lift the smallest subnormals.
       if (i % 8 == 0) {
         const uint64_t wide = bit_cast<uint64_t>(result<kUnit>(static_cast<double>(varied(x.b[i], random & 0x80000000))));
-        checksum += word_sum(wide) + word_sum(result<kUnit>(__double2float_rn(bit_cast<double>(wide ^ random))));
+        checksum = fold(checksum, word_sum(wide));
+        checksum = fold(checksum, word_sum(result<kUnit>(__double2float_rn(bit_cast<double>(wide ^ random)))));
       }
     }
     return checksum;
@@ -139,8 +140,8 @@ struct SpecialUnit {
     uint32_t checksum = 0;
 #pragma unroll
     for (uint32_t i = 0; i < kPairs; i++) {
-      checksum += word_sum(result<kUnit>(of_any(i % 4, varied(x.b[i], random))));
-      checksum += word_sum(result<kUnit>(of_moderate(i % 4, varied(x.c[i], random))));
+      checksum = fold(checksum, word_sum(result<kUnit>(of_any(i % 4, varied(x.b[i], random)))));
+      checksum = fold(checksum, word_sum(result<kUnit>(of_moderate(i % 4, varied(x.c[i], random)))));
     }
     return checksum;
   }
@@ -155,7 +156,8 @@ struct ShuffleUnit {
 #pragma unroll
     for (uint32_t i = 0; i < kPairs; i++) {
       const uint32_t word = x.b[i] ^ random;
-      checksum += result<kUnit>(i % 2 ? __shfl_xor_sync(kAllLanes, word, x.a % kWarp ^ i) : __shfl_sync(kAllLanes, word, x.c[i]));
+      const uint32_t got = i % 2 ? __shfl_xor_sync(kAllLanes, word, x.a % kWarp ^ i) : __shfl_sync(kAllLanes, word, x.c[i]);
+      checksum = fold(checksum, result<kUnit>(got));
     }
     return checksum;
   }

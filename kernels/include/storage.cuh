@@ -33,7 +33,7 @@ class StoragePattern {
   __device__ uint32_t read(const uint4* from, uint32_t packs, uint4 (*get)(const uint4*)) const {
     uint32_t sum = 0;
 #pragma unroll 8
-    for (uint32_t i = threadIdx.x; i < packs; i += kSmThreads) sum += checksum(result<kUnit>(get(from + (packs - 1 - i))));
+    for (uint32_t i = threadIdx.x; i < packs; i += kSmThreads) sum = fold(sum, checksum(result<kUnit>(get(from + (packs - 1 - i)))));
     return sum;
   }
 

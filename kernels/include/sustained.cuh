@@ -1,7 +1,7 @@
 // A sustained kernel is a per-SM kernel that works for as many steps as the host asks.
 // The steps come in batches, each of which ends in a checksum of all its results.
-// The host knows the first batch's checksum. Later batches vary their operands by the
-// launch's salt, and the SMs are compared on those.
+// The host knows the first batch's checksum. Later batches take other operands, most
+// kernels by the launch's salt, and the SMs are compared on those.
 #pragma once
 
 #include "per_sm.cuh"
@@ -27,6 +27,13 @@ __device__ inline void for_each_batch(const PerSmArgs& args, F f) {
 
 // A linear congruential generator, which costs one instruction.
 __device__ inline uint32_t next_random(uint32_t x) { return x * kGolden + 1; }
+
+// Adds a word to a checksum. In a plain sum, two flips of the top bit would cancel.
+__device__ inline uint32_t fold(uint32_t checksum, uint32_t word) { return (checksum << 1 | checksum >> 31) + word; }
+
+// What tensor kernels multiply a checksum by before they add the next element, so that
+// one in the wrong place shows. The host needs no layout for the first batch's plain sum.
+__device__ inline uint32_t place_weight(Batch batch) { return batch.index == 0 ? 1 : kGolden; }
 
 // What one thread has to show for a launch.
 class Checksums {
@@ -54,7 +61,7 @@ class Checksums {
  private:
   const uint32_t started_ = clock64();
   uint32_t exact_ = 0;
-  Digest agreed_;
+  Digest agreed_ = {threadIdx.x};
 };
 
 // Work::run(block, args, batch) does one batch and returns its checksum.

@@ -33,13 +33,14 @@ __device__ inline uint64_t descriptor(const unsigned char* matrix, uint32_t slic
 __device__ inline uint32_t warpgroup() { return __shfl_sync(kAllLanes, threadIdx.x / kWarpgroup, 0); }
 
 // Waits for the products, and adds up this thread's sums as integers.
-__device__ inline uint32_t checksum_of_products(Accumulator& sums) {
+__device__ inline uint32_t checksum_of_products(Accumulator& sums, Batch batch) {
   wait_for_products<0>();
   pin(sums);
+  const uint32_t weight = place_weight(batch);
   uint32_t checksums[4] = {};
 #pragma unroll
-  for (uint32_t i = 0; i < 128; i++) checksums[i / 2 % 4] += sums[i];
-  return checksums[0] + checksums[1] + checksums[2] + checksums[3];
+  for (uint32_t i = 0; i < 128; i++) checksums[i / 32] = checksums[i / 32] * weight + sums[i];
+  return ((checksums[0] * weight + checksums[1]) * weight + checksums[2]) * weight + checksums[3];
 }
 
 }  // namespace gpud

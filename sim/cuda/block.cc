@@ -130,16 +130,16 @@ Result run_cluster(const BlockState* blocks, uint32_t count, void (*entry)(const
   kernel_parameters = parameters;
   cluster = blocks;
   static_cast<BlockState&>(running) = blocks[0];
-  const uint32_t block_threads = size.x * size.y * size.z;
-  thread_count = count * block_threads;
+  thread_count = count * size.x * size.y * size.z;
   block_error = kSuccess;
   votes = 0;
-  for (uint32_t rank = 0; rank < thread_count; rank++) {
-    Fiber& fiber = fibers[rank];
-    fiber.state = State::kRunnable;
-    fiber.index = {rank % size.x, rank / size.x % size.y, rank / size.x / size.y % size.z};
-    fiber.cluster_rank = rank / block_threads;
-    fiber.exchanges = 0;
+  Fiber* fiber = fibers;
+  for (uint32_t cluster_rank = 0; cluster_rank < count; cluster_rank++) {
+    for (uint32_t z = 0; z < size.z; z++) {
+      for (uint32_t y = 0; y < size.y; y++) {
+        for (uint32_t x = 0; x < size.x; x++) *fiber++ = {nullptr, State::kRunnable, {x, y, z}, cluster_rank, 0, 0};
+      }
+    }
   }
 
   const uint32_t warps = (thread_count + 31) / 32;
@@ -156,10 +156,7 @@ Result run_cluster(const BlockState* blocks, uint32_t count, void (*entry)(const
   // Threads that are left wait for each other, and a real GPU would hang.
   const auto is_done = [](const Fiber& f) { return f.state == State::kDone; };
   if (!block_error && !std::all_of(fibers, fibers + thread_count, is_done)) block_error = kLaunchFailed;
-  if (block_error) {
-    for (Fiber& fiber : fibers) fiber.stack = nullptr;
-    started_stacks = idle_count = 0;
-  }
+  if (block_error) started_stacks = idle_count = 0;
   return block_error;
 }
 
@@ -169,11 +166,6 @@ void abort_block(Result error) {
 }
 
 void yield() { suspend(State::kRunnable); }
-
-void stall() {
-  fibers[running.rank].clock += 1 << 20;
-  yield();
-}
 
 void trap() { abort_block(kLaunchFailed); }
 

@@ -42,7 +42,8 @@ void SmFaults::apply(BlockState& block) const {
   const bool faulty = contains(faulty_sms_, block.sm);
   block.faulty_stores = faulty && unit_ == gpud::Unit::kNone;
   block.faulty_unit = faulty ? unit_ : gpud::Unit::kNone;
-  block.cycles_per_tick = contains(slow_sms_, block.sm) ? 20000 : 10000;
+  // So many that no launch seems to have taken longer than its cycles allow.
+  block.cycles_per_tick = contains(slow_sms_, block.sm) ? 1'000'000'000 : 500'000'000;
 }
 
 bool is_wrong(int exponent) {

@@ -6,7 +6,7 @@ namespace sim {
 #ifdef __x86_64__
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
-void multiply_row(float* __restrict products, const double* a, const double* b, int depth) {
+void multiply_row(float* __restrict products, const double* a, const float* b, int depth) {
   constexpr int kColumns = 256, kAtOnce = 32;
   for (int first = 0; first < kColumns; first += kAtOnce) {
     double sums[kAtOnce] = {};

@@ -47,9 +47,6 @@ inline void access(const void* pointer, size_t size) {
 // Lets the other threads of the block run.
 void yield();
 
-// Yields, and lets much time pass on this thread's clock.
-void stall();
-
 // Ends the launch with an error.
 [[noreturn]] void trap();
 

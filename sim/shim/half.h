@@ -39,6 +39,10 @@ struct Float16 {
   }
 
   operator float() const {
+    if constexpr (kFractionBits == 7) {
+      const uint32_t wide = uint32_t{bits} << 16;
+      return from_bytes<float>(&wide);
+    }
     const int size = bits & ~kSign, field = size >> kFractionBits, exponent = std::max(field, 1);
     const float x = size >= kInfinity
                         ? (size == kInfinity ? INFINITY : NAN)

@@ -45,7 +45,7 @@ inline void arrive(Barrier* barrier, uint32_t rank) { in_block(barrier, rank)->u
 inline void arrive_and_expect(Barrier* barrier, uint32_t bytes) { barrier->update(1, bytes); }
 
 inline bool try_wait(Barrier* barrier, uint32_t parity) {
-  if (barrier->parity == parity) sim::stall();
+  if (barrier->parity == parity) sim::yield();
   return barrier->parity != parity;
 }
 

@@ -2,6 +2,8 @@
 // accumulates in full float32 here, though on a GPU FP8 keeps fewer bits.
 #pragma once
 
+#include <map>
+
 #include "builtins.h"
 
 namespace sim {
@@ -19,7 +21,7 @@ struct TF32 {
 };
 
 // Multiplies a row of A by 256 columns of B. In double no product is subnormal, which would be slow.
-void multiply_row(float* products, const double* a, const double* b, int depth);
+void multiply_row(float* products, const double* a, const float* b, int depth);
 
 template <class Element>
 class Wgmma {
@@ -56,14 +58,14 @@ class Wgmma {
     return running.shared + swizzle(start + row / 8 * stride + row % 8 * 128 + 16 * half);
   }
 
-  // The warps of a block mostly use one B after another, so its values are kept.
+  // Every warp of every block meets the same B at the same place, so its values are kept.
   static const auto& values_of_b(uint64_t descriptor) {
     struct Slice {
       Element elements[kColumns][kDepth];
-      double values[kDepth][kColumns];
+      float values[kDepth][kColumns];
     };
-    static Slice kept[8];
-    Slice& slice = kept[descriptor / 2 % 4 + running.rank / 128 % 2 * 4];
+    static std::map<uint64_t, Slice> kept;
+    Slice& slice = kept[descriptor];
     for (int column = 0; column < kColumns; column++) {
       Element elements[kDepth];
       for (int half = 0; half < 2; half++) memcpy(elements + half * kDepth / 2, pack_of(descriptor, column, half), 16);

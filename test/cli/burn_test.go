@@ -35,6 +35,14 @@ func TestBurnRotatesThroughTheTypesAndUnits(t *testing.T) {
 	}
 }
 
+func TestBurnBlamesNoSMForBadMemory(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 1", "gpu 0 arch=60 memory=12M stuck_high=70000,5 stuck_low=70008,5")
+	c := report(n, 1, "burn", "--duration", "1m", "--seed", "1").GPUs[0].Checks[0]
+	simtest.Holds(t, c.Detail, "memory: ", "wrong word")
+	simtest.Equal(t, "the SMs named", len(c.BadSMs), 0)
+}
+
 func TestAPulsedBurnVerifiesAndWarns(t *testing.T) {
 	t.Parallel()
 	n := simtest.NewNode(t, "gpus 2", "gpu * arch=80", "gpu 1 faulty_sms=3 faulty_kernel=tensor")

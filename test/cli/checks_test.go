@@ -54,6 +54,7 @@ func TestNotCoveredListsOnlyWhatTheCardHas(t *testing.T) {
 	for _, c := range []struct{ scenario, env, has, lacks string }{
 		{"gpus 1", "", "texture and video", "ray-tracing|tcgen05|wgmma|links between"},
 		{"gpus 1", "CUDA_FORCE_PTX_JIT=1", "wgmma", "tcgen05"},
+		{"gpus 1\ngpu 0 sms=1", "", "bulk tensor copies", "wgmma"},
 		{"gpus 1\ngpu 0 arch=100", "", "tcgen05", "wgmma|ray-tracing"},
 		{"gpus 2\ngpu 0 arch=89", "", "ray-tracing.*links between GPUs", "FP8"},
 	} {

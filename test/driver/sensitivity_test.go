@@ -3,6 +3,7 @@ package driver
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -145,6 +146,24 @@ func TestASingleWrongResultNamesItsSM(t *testing.T) {
 				t.Errorf("only %.1f%% were caught", 100*rate)
 			}
 		})
+	}
+}
+
+// In a plain sum, an even number of these would cancel.
+func TestASteadyFaultInTheTopBitNamesItsSM(t *testing.T) {
+	b, rng := newFaultBench(t), seeded(1)
+	sites := scalarSites(t, rng)
+	for _, p := range kernels.CacheParts(rng, math.MaxInt) {
+		sites = append(sites, faultSite{PerSM: sustainedKernel(p), unit: "cache"})
+	}
+	for _, site := range append(sites, tensorSites(t, rng)...) {
+		// There they cancel in the accumulator itself.
+		if strings.HasSuffix(site.Name, "int8") {
+			continue
+		}
+		if !b.names(site, 2, "faulty_bit=31") {
+			t.Errorf("%s, in unit %s, missed it", site.Name, site.unit)
+		}
 	}
 }
 

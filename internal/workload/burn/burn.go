@@ -141,7 +141,17 @@ func (b *burner) launch(length time.Duration) error {
 		return err
 	}
 	pacer.Record(work, votes[0])
-	votes[0].Findings.Report(&b.result)
 	b.log.addLaunch(phase.Name, work.Operations(b.GPU), work.BytesRead(b.GPU), votes[0].Seconds)
+	if len(votes[0].Findings) > 0 && phase.Mixed {
+		// Every SM that reads a bad word is wrong, through no fault of its own.
+		damage, _, err := b.Read(kernels.Verify, b.memory, b.pattern)
+		if err != nil {
+			return err
+		}
+		b.ReportDamage(&b.result, damage, "memory")
+	}
+	if b.result.Status == api.Pass {
+		votes[0].Findings.Report(&b.result)
+	}
 	return nil
 }
