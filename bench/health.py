@@ -1,10 +1,12 @@
-"""Demands that the daemon calls a sound machine healthy throughout, at rest and under a burn.
+"""Demands that the daemon calls a sound machine healthy throughout, at rest, under a burn, and when gpud is suspended.
 
 Usage: health.py [BURN_SECONDS]
 """
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,9 @@ from kit import GPUD, Targets, output_of
 
 IDLE_SECONDS = 5
 BURN_SECONDS = 60
+# Longer than a step may take before its GPU counts as hung, and than the daemon goes without a sample.
+SUSPEND_SECONDS = 25
+SUSPENDED_BURN_SECONDS = 8
 
 
 def status() -> Any:
@@ -50,6 +55,38 @@ def watch(targets: Targets, phase: str, is_over: Callable[[], bool]) -> None:
     targets.at_most(f"{phase}, findings above information", len(found), 0, "; ".join(found))
 
 
+def with_children(pid: int) -> list[int]:
+    family = [pid]
+    for entry in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):  # it may have ended
+            if f"\nPPid:\t{pid}\n" in entry.read_text():
+                family.append(int(entry.parent.name))
+    return family
+
+
+def signal_all(pids: list[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def suspended_burn(targets: Targets, phase: str, choose: Callable[[int], list[int]]) -> None:
+    """Stops the processes that are chosen, given the burn's id, in the middle of a burn."""
+    with subprocess.Popen([GPUD, "burn", "--duration", f"{SUSPENDED_BURN_SECONDS}s", "--json"], stdout=subprocess.PIPE) as burn:
+        time.sleep(SUSPENDED_BURN_SECONDS / 2)
+        targets.at_least(f"{phase}, burns under way", burn.poll() is None, 1)
+        pids = choose(burn.pid)
+        try:
+            signal_all(pids, signal.SIGSTOP)
+            time.sleep(SUSPEND_SECONDS)
+        finally:
+            signal_all(pids, signal.SIGCONT)
+        report = json.loads(burn.communicate()[0])
+    details = "; ".join(check["detail"] for gpu in report["gpus"] for check in gpu["checks"])
+    targets.at_least(f"{phase}, healthy burns", report["verdict"] == "healthy", 1, report.get("detail") or details)
+    watch(targets, phase, lambda: True)
+
+
 def main() -> None:
     burn_seconds = int(sys.argv[1]) if len(sys.argv) > 1 else BURN_SECONDS
     targets = Targets()
@@ -64,6 +101,8 @@ def main() -> None:
                 with subprocess.Popen([GPUD, "burn", "--duration", f"{burn_seconds}s", "--format", "line"]) as burn:
                     watch(targets, "burn", lambda: burn.poll() is not None)
                 targets.at_most("burn, exit status", burn.returncode, 0)
+                suspended_burn(targets, "Ctrl-Z", lambda pid: [pid])
+                suspended_burn(targets, "frozen", lambda pid: with_children(pid) + with_children(daemon.pid))
                 # The events hold what came and went between two looks. They also show that the daemon still answers.
                 events = json.loads(output_of(GPUD, "events", "--json"))["events"]
                 changes = [e["message"] for e in events if e["kind"] == "verdict_changed"]

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -36,7 +36,7 @@ func runAck(c *cli.Context) error {
 	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
 		return errcode.Usagef("say what to acknowledge: give --gpu, --code or both, or else --all. 'gpud status' shows the findings.")
 	}
-	asking, cancel := context.WithTimeout(c.Context, status.RecordLimit)
+	asking, cancel := awake.WithTimeout(c.Context, status.RecordLimit)
 	defer cancel()
 	answer, err := newClient(c.Context).Ack(asking, request)
 	if err != nil {

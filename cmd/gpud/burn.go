@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
@@ -61,7 +62,7 @@ func runBurn(c *cli.Context) error {
 // burnGPUs shows its progress on standard error.
 func burnGPUs(ctx context.Context, source status.Source, gpus []string, seed uint64, options burn.Options) (api.Report, error) {
 	// The extra minute is for starting the driver.
-	ctx, cancel := context.WithTimeout(ctx, options.Duration+time.Minute)
+	ctx, cancel := awake.WithTimeout(ctx, options.Duration+time.Minute)
 	defer cancel()
 
 	progress := render.NewBurnProgress(os.Stderr, options.Duration)

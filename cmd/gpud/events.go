@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -40,7 +41,7 @@ func runEvents(c *cli.Context) error {
 	}
 	daemon := newClient(c.Context)
 	defer daemon.Close()
-	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
+	asking, cancel := awake.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
 	isWanted, err := eventFilter(asking, daemon, listOf(c, "gpu"))
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -100,7 +101,7 @@ func withTimeout(c *cli.Context, byDefault time.Duration) (context.Context, cont
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(c.Context, timeout)
+	ctx, cancel := awake.WithTimeout(c.Context, timeout)
 	return ctx, cancel, nil
 }
 

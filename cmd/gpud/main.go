@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
@@ -20,6 +21,7 @@ import (
 )
 
 func main() {
+	awake.Start()
 	if len(os.Args) > 1 && os.Args[1] == worker.Command {
 		os.Exit(exitStatus(worker.Main(), plainText))
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -35,7 +35,7 @@ func runPause(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	asking, cancel := context.WithTimeout(c.Context, pause.Limit+status.AnswerLimit)
+	asking, cancel := awake.WithTimeout(c.Context, pause.Limit+status.AnswerLimit)
 	defer cancel()
 	state, err := newClient(c.Context).Pause(asking, duration)
 	if status.OriginAfter(err) != status.FromDaemon {

@@ -15,6 +15,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
@@ -144,7 +145,7 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 		BurnLength: length,
 		Selftest: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
-			ctx, cancel := context.WithTimeout(ctx, limit)
+			ctx, cancel := awake.WithTimeout(ctx, limit)
 			defer cancel()
 			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Progress: showChecks()})
 		},

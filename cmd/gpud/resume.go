@@ -1,11 +1,10 @@
 package main
 
 import (
-	"context"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -20,7 +19,7 @@ func resumeCommand() *cli.Command {
 }
 
 func runResume(c *cli.Context) error {
-	asking, cancel := context.WithTimeout(c.Context, status.AnswerLimit)
+	asking, cancel := awake.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
 	err := newClient(c.Context).Resume(asking)
 	if status.OriginAfter(err) != status.FromDaemon {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker/limits"
@@ -131,7 +132,7 @@ func Serve(ctx context.Context, flags config.Flags) error {
 		case <-ctx.Done():
 			d.log.Info("stopping")
 			d.notify(systemd.SdNotifyStopping)
-			grace, cancel := context.WithTimeout(context.Background(), stopLimit)
+			grace, cancel := awake.WithTimeout(context.Background(), stopLimit)
 			_ = server.Shutdown(grace) // what is left goes with the process
 			go func() {
 				ending.Wait()

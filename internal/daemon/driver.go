@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -70,7 +71,7 @@ func (d *daemon) confirmDriver(ctx context.Context, report api.Report) bool {
 
 // awaitDriverCheck gives up in time for the caller's answer. The check then goes on without it.
 func (d *daemon) awaitDriverCheck(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, status.RecordLimit-time.Second)
+	ctx, cancel := awake.WithTimeout(ctx, status.RecordLimit-time.Second)
 	defer cancel()
 	done := make(chan struct{})
 	select {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -55,7 +56,7 @@ func (d *daemon) runHooks(ctx context.Context) {
 }
 
 func (d *daemon) runHook(ctx context.Context, command []string, changes api.VerdictChanges) {
-	ctx, cancel := context.WithTimeout(ctx, hookLimit)
+	ctx, cancel := awake.WithTimeout(ctx, hookLimit)
 	defer cancel()
 	status.Complete(&changes.Health)
 	var output firstBytes

@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status"
 )
 
@@ -50,6 +51,7 @@ func (t *tracker) publish(s *statusData) {
 // health ages the samples and the self-tests to now, so that even a stuck tracker does not say healthy for long.
 func (s *statusData) health(now time.Time) api.Health {
 	snapshot := s.snapshot
+	snapshot.Suspended += awake.Stopped(snapshot.Time)
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
 	h.Watched = true

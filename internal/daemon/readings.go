@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -57,10 +58,15 @@ func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duratio
 	if snapshot.Uptime > 0 && !s.hostRead.IsZero() {
 		snapshot.Uptime += time.Since(s.hostRead)
 	}
-	isRecent := func(x api.Sample) bool {
-		return x.Problem != nil || snapshot.Time.Sub(x.Time) < silenceLimit+snapshot.PollInterval
+	for _, sample := range snapshot.Samples {
+		if sample.Problem == nil {
+			snapshot.Suspended = max(snapshot.Suspended, awake.Stopped(sample.Time))
+		}
 	}
-	if time.Since(s.since) > silenceLimit && (snapshot.Problem == errStarting || snapshot.Problem == nil && !slices.ContainsFunc(snapshot.Samples, isRecent)) {
+	isRecent := func(x api.Sample) bool {
+		return x.Problem != nil || awake.Since(x.Time) < silenceLimit+snapshot.PollInterval
+	}
+	if awake.Since(s.since) > silenceLimit && (snapshot.Problem == errStarting || snapshot.Problem == nil && !slices.ContainsFunc(snapshot.Samples, isRecent)) {
 		snapshot.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
 			"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}
 	}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -82,7 +83,7 @@ func (d *daemon) admit(w http.ResponseWriter, r *http.Request, method string) er
 }
 
 func (d *daemon) getLiveness(w http.ResponseWriter, _ *http.Request) error {
-	if silent := time.Since(*d.lastTick.Load()); silent > 20*tick {
+	if silent := awake.Since(*d.lastTick.Load()); silent > 20*tick {
 		return refuse(http.StatusServiceUnavailable, api.ReasonFailed, "the daemon's main loop has stood still for %v. Restart it.", silent.Round(time.Second))
 	}
 	c := d.cache.Load()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/sensor"
@@ -131,7 +132,7 @@ func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards .
 	for _, uuid := range cards {
 		options.GPUs = append(options.GPUs, string(uuid))
 	}
-	testing, cancel := context.WithTimeout(ctx, node.SelftestTimeout(plan.Level))
+	testing, cancel := awake.WithTimeout(ctx, node.SelftestTimeout(plan.Level))
 	defer cancel()
 	report, err := node.Run(testing, options)
 	if err != nil && len(cards) > 1 {

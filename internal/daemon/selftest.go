@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/worker"
@@ -108,7 +109,7 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 	}
 	defer func() { <-d.tests.turn }()
 
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := awake.WithTimeout(ctx, timeout)
 	defer cancel()
 	options.Progress = func(gpu api.Identity, m worker.Message) {
 		if m.Check != nil {

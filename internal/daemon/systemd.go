@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/host/awake"
 )
 
 // notify does nothing unless systemd started the daemon.
@@ -31,7 +32,7 @@ func (d *daemon) feedWatchdog(ctx context.Context, socket string) {
 	self := client.New(socket)
 	defer self.Close()
 	for ticks := time.Tick(limit / 3); ctx.Err() == nil; <-ticks {
-		asking, cancel := context.WithTimeout(ctx, limit)
+		asking, cancel := awake.WithTimeout(ctx, limit)
 		_, err := self.Daemon(asking)
 		cancel()
 		if err == nil || problemOf(err).Code == api.ReasonOverLimit {

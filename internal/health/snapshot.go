@@ -17,6 +17,8 @@ type Snapshot struct {
 	Samples []api.Sample
 	// PollInterval says how old a sample may be.
 	PollInterval time.Duration
+	// Suspended is how long gpud has been stopped since the oldest sample. No card could be read meanwhile.
+	Suspended time.Duration
 	// Problem is set if the whole node cannot be read, as while the daemon starts or is paused.
 	Problem *api.Problem
 	// DriverChecked is set once a new process has tried to start NVML and CUDA.
@@ -88,7 +90,7 @@ func (e *evaluator) checkCard(c card) {
 
 // isFresh reports whether a card's sample says how it is now.
 func (s *Snapshot) isFresh(c card) bool {
-	return s.Problem == nil && c.Problem == nil && c.UUID != "" && s.Time.Sub(c.sample.Time) <= FreshFor(s.PollInterval)
+	return s.Problem == nil && c.Problem == nil && c.UUID != "" && s.Time.Sub(c.sample.Time) <= FreshFor(s.PollInterval)+s.Suspended
 }
 
 // FreshFor is the age up to which a sample is trusted.

@@ -79,6 +79,11 @@ func ProcessName(pid int) string {
 	return read(dir + "/comm")
 }
 
+// IsStopped reports whether a signal or a debugger has stopped a process of this namespace.
+func IsStopped(pid int) bool {
+	return firstGroup(`(?m)^State:\s+([Tt])`, read(filepath.Join("/proc", strconv.Itoa(pid), "status"))) != ""
+}
+
 func seesHostProcesses() bool {
 	const firstNamespace = "pid:[4026531836]" // fixed in the kernel
 	namespace, _ := os.Readlink("/proc/self/ns/pid")

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 )
 
 // Dir is the path of a lock directory.
@@ -101,7 +102,7 @@ func lock(dir *os.File, limit time.Duration) error {
 		if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
 			return err
 		}
-		if time.Since(started) > limit {
+		if awake.Since(started) > limit {
 			return fmt.Errorf("another process has kept it locked for %v; 'lslocks' shows which", limit.Round(time.Millisecond))
 		}
 	}

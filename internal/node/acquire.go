@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -37,7 +38,7 @@ type Request struct {
 // Acquire leases GPUs that meet the request. If there are too few, the error is a [*device.NoFitError].
 func Acquire(ctx context.Context, request Request) (api.Selection, *lease.Claim, error) {
 	a := &acquisition{
-		Request: request, started: time.Now(), deadline: time.Now().Add(cmp.Or(request.Wait, testLimit)),
+		Request: request, started: time.Now(),
 		claim: lease.DirFromEnv().NewClaim(api.LeaseRun, request.Command, lease.Inherited()),
 	}
 	gpus, err := a.attempt(ctx)
@@ -95,9 +96,9 @@ func (a *acquisition) waitOut(ctx context.Context, err error) bool {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-time.After(min(250*time.Millisecond, time.Until(a.deadline))):
+		case <-time.After(min(250*time.Millisecond, a.timeLeft())):
 		}
-		if late := time.Now().After(a.deadline); late || !pause.Current(ctx).Paused {
+		if late := a.timeLeft() < 0; late || !pause.Current(ctx).Paused {
 			return !late
 		}
 	}
@@ -114,12 +115,16 @@ func (a *acquisition) announce(why error) {
 type acquisition struct {
 	Request
 	*pool
-	claim             *lease.Claim
-	started, deadline time.Time
+	claim   *lease.Claim
+	started time.Time
 	// stale is set once anything may have changed since the last reading of the cards.
 	stale bool
 	// lastTest is when a self-test was last in the way.
 	lastTest time.Time
+}
+
+func (a *acquisition) timeLeft() time.Duration {
+	return cmp.Or(a.Wait, testLimit) - awake.Since(a.started)
 }
 
 // take reads the leases before the cards. A process that the driver then shows on a
@@ -151,7 +156,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			continue
 		}
 		noFit, ok := errors.AsType[*device.NoFitError](err)
-		if !ok || noFit.Lasting || time.Now().After(a.deadline) {
+		if !ok || noFit.Lasting || a.timeLeft() < 0 {
 			return nil, err
 		}
 		// The first reading came before the leases were read, so it earns a second.
@@ -213,7 +218,7 @@ func (a *acquisition) await(ctx context.Context, view lease.State, wanted []api.
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, min(limit, time.Until(a.deadline)))
+	ctx, cancel := awake.WithTimeout(ctx, min(limit, a.timeLeft()))
 	defer cancel()
 	a.claim.Await(ctx, view, wanted, func() bool { return slices.ContainsFunc(pids, func(pid int) bool { return !exists(pid) }) })
 }
@@ -229,7 +234,7 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	for _, g := range gpus {
 		options.GPUs = append(options.GPUs, string(g.UUID))
 	}
-	testing, cancel := context.WithTimeout(ctx, time.Minute)
+	testing, cancel := awake.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	report, err := Run(testing, options)
 	err = cmp.Or(err, ctx.Err())

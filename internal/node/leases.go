@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 )
@@ -80,7 +81,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2)
 	}
-	waiting, cancel := context.WithTimeout(ctx, limit)
+	waiting, cancel := awake.WithTimeout(ctx, limit)
 	defer cancel()
 	r.claim.LockLimit = min(r.claim.LockLimit, limit/2)
 
@@ -92,7 +93,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 			return targets, err
 		}
 		usable := sensor.Filter(targets, func(c sensor.Card) bool { return sensor.Unusable(c) == nil })
-		elapsed := time.Since(started)
+		elapsed := awake.Since(started)
 		last := r.Scheduled || waiting.Err() != nil
 		if last {
 			elapsed = testLimit // every grace is over
@@ -118,7 +119,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 		since := time.Now()
 		r.claim.Await(waiting, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
 		waited = true
-		if r.overrules && time.Since(started) > contextGrace {
+		if r.overrules && awake.Since(started) > contextGrace {
 			targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
@@ -128,7 +129,7 @@ func (p *pool) usable() (gpus []api.Identity) {
 }
 
 func (p *pool) readLinks(ctx context.Context) (ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := awake.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	gpus := p.usable()
 	p.links = map[api.UUID]map[api.UUID]device.Link{}

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
@@ -53,7 +54,7 @@ func Gather(ctx context.Context, options Options) (*Data, error) {
 	// A self-test would wait all its time for a driver that does not start.
 	driver := make(chan *api.Problem, 1)
 	if g.Options.Tests != nil {
-		starting, cancel := context.WithTimeout(ctx, g.ReadLimit)
+		starting, cancel := awake.WithTimeout(ctx, g.ReadLimit)
 		defer cancel()
 		go func() { driver <- sensor.CheckDriver(starting, true) }()
 	}
@@ -73,7 +74,7 @@ func Gather(ctx context.Context, options Options) (*Data, error) {
 
 // readStatus takes the status and the inventory side by side, so that a hang is waited for once.
 func (g *gatherer) readStatus(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, g.ReadLimit)
+	ctx, cancel := awake.WithTimeout(ctx, g.ReadLimit)
 	defer cancel()
 	var st status.Status
 	var beside sync.WaitGroup
@@ -120,7 +121,7 @@ func (g *gatherer) daemonsEvents() ([]api.Event, error) {
 	if g.origin != status.FromDaemon {
 		return nil, errors.New("there is no daemon")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), status.AnswerLimit)
+	ctx, cancel := awake.WithTimeout(context.Background(), status.AnswerLimit)
 	defer cancel()
 	all, err := g.Client.Events(ctx, time.Time{})
 	if err != nil {

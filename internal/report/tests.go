@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
@@ -93,7 +94,7 @@ func isHang(reason api.Reason) bool {
 
 // statusAfter returns the node's health after the tests.
 func (g *gatherer) statusAfter(ctx context.Context, mayReadNVML bool) api.Health {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.ReadLimit)
+	ctx, cancel := awake.WithTimeout(context.WithoutCancel(ctx), g.ReadLimit)
 	defer cancel()
 	if g.origin == status.FromDaemon && mayReadNVML {
 		g.awaitSamples(ctx)
@@ -136,7 +137,7 @@ func (g *gatherer) addNewFindings(before, after api.Health) {
 
 // awaitSamples gives the daemon a moment to sample the cards as the tests have left them.
 func (g *gatherer) awaitSamples(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, status.AnswerLimit)
+	ctx, cancel := awake.WithTimeout(ctx, status.AnswerLimit)
 	defer cancel()
 	for ended := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		samples, err := g.Client.Samples(ctx)

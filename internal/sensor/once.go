@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 )
@@ -59,7 +60,7 @@ func nodeWideProblem(gpus []api.GPU) *api.Problem {
 func HalfOf(ctx context.Context) (context.Context, context.CancelFunc) {
 	most := 2 * limits.Of(ctx).Step
 	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithTimeout(ctx, min(most, time.Until(deadline)/2))
+		return awake.WithTimeout(ctx, min(most, time.Until(deadline)/2))
 	}
-	return context.WithTimeout(ctx, most)
+	return awake.WithTimeout(ctx, most)
 }

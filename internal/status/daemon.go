@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 )
 
 const (
@@ -64,7 +65,7 @@ func (s Source) Record(ctx context.Context, report api.Report) bool {
 	for i := range report.GPUs {
 		report.GPUs[i].Burn = nil // the daemon keeps none, and it could pass the limit on a request
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), RecordLimit)
+	ctx, cancel := awake.WithTimeout(context.WithoutCancel(ctx), RecordLimit)
 	defer cancel()
 	receipt, err := s.Daemon.Record(ctx, report)
 	// Any user's test is sent, so a refusal is news only if a fault goes unrecorded.

@@ -7,6 +7,7 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 )
 
@@ -45,7 +46,7 @@ func Values(ctx context.Context, daemon *client.Client, live bool) (Readings, er
 }
 
 func askForReadings(ctx context.Context, daemon *client.Client, live bool) (r Readings) {
-	ctx, cancel := context.WithTimeout(ctx, AnswerLimit)
+	ctx, cancel := awake.WithTimeout(ctx, AnswerLimit)
 	defer cancel()
 	r.List, r.DaemonErr = daemon.GPUs(ctx)
 	if r.DaemonErr == nil && live {

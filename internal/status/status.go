@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/version"
@@ -83,7 +84,7 @@ func (s Source) Get(ctx context.Context) Status {
 
 // ask leaves Health empty unless the origin is the daemon.
 func (s Source) ask(ctx context.Context) Status {
-	ctx, cancel := context.WithTimeout(ctx, AnswerLimit)
+	ctx, cancel := awake.WithTimeout(ctx, AnswerLimit)
 	defer cancel()
 	h, err := s.Daemon.Health(ctx)
 	switch {

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/burn"
@@ -58,7 +59,8 @@ type child struct {
 
 func (c *child) send(m Message) {
 	c.mutex.Lock()
-	err := c.encoder.Encode(m)
+	var err error
+	awake.Blocked(func() { err = c.encoder.Encode(m) }) // Ctrl-Z stops only the parent, and the pipe then fills
 	c.mutex.Unlock()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot report:", err)
@@ -108,7 +110,7 @@ func (c *child) serve(ctx context.Context, r Request) error {
 func takeBus(ctx context.Context) (release func(), alone bool) {
 	set := func(kind int16) error { return unix.FcntlFlock(busFD, unix.F_SETLK, &unix.Flock_t{Type: kind}) }
 	// The sleeps grow with the wait, or many waiters would cost the square of their number.
-	for started := time.Now(); time.Since(started) < 5*time.Second && ctx.Err() == nil; time.Sleep(time.Millisecond + time.Since(started)/50) {
+	for started := time.Now(); awake.Since(started) < 5*time.Second && ctx.Err() == nil; time.Sleep(time.Millisecond + awake.Since(started)/50) {
 		if set(unix.F_WRLCK) == nil {
 			return func() { _ = set(unix.F_UNLCK) }, true // the lock also ends with the process
 		}

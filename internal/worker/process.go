@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host"
 )
 
 // A process is a running child.
@@ -93,6 +94,10 @@ func (p *process) decode(messages chan<- Message) {
 			return
 		}
 	}
+}
+
+func (p *process) isStopped() bool {
+	return p.cmd != nil && host.IsStopped(p.cmd.Process.Pid)
 }
 
 func (p *process) askToStop() {

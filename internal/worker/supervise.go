@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -132,7 +133,7 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 
 // silence is how long the present step has taken, beyond any sleep that it announced.
 func (s *supervisor) silence() time.Duration {
-	return time.Since(s.lastMessage) - s.step.Sleep
+	return awake.Since(s.lastMessage) - s.step.Sleep
 }
 
 // hangLimit is the silence at which the child is given up.
@@ -166,12 +167,25 @@ func (s *supervisor) checkSilence() *api.Problem {
 	switch {
 	case s.silence() < s.hangLimit():
 		return nil
+	case s.isStopped():
+		return s.stopped()
 	case s.step.Patient:
 		return s.stop(context.DeadlineExceeded)
 	default:
 		return &api.Problem{Code: api.ReasonGPUHung, Message: fmt.Sprintf(
 			"the GPU hung: %s took over %v. Drain it and reset it, or reboot; 'dmesg' may show an Xid.", s.step.Name, s.limits.Step)}
 	}
+}
+
+// stopped deals with a child that someone has stopped, which is no hang. A task has a deadline
+// up to which it may wait for the child. A sensor is better replaced.
+func (s *supervisor) stopped() *api.Problem {
+	if s.task.Role != Sensor {
+		s.lastMessage = time.Now()
+		return nil
+	}
+	return &api.Problem{Code: api.ReasonCrashed, Message: fmt.Sprintf(
+		"the process that calls the driver was stopped by a signal during %s. Try again.", s.step.Name)}
 }
 
 // fastForward acts as if the child had been silent for so much longer, or until the deadline if that is sooner.
@@ -203,10 +217,11 @@ func (s *supervisor) letExit(ctx context.Context) {
 	if s.task.Role.onlyReads() {
 		return
 	}
+	ctx, cancel := awake.WithTimeout(ctx, exitLimit)
+	defer cancel()
 	select {
 	case <-s.exited:
 	case <-ctx.Done():
-	case <-time.After(exitLimit):
 	}
 }
 
@@ -241,7 +256,8 @@ func (s *supervisor) stop(cause error) *api.Problem {
 
 // drain waits for a stopping child to exit. Only a burn has anything more to say, and drain returns its end.
 func (s *supervisor) drain(grace time.Duration) *End {
-	limit := time.After(grace)
+	limit, cancel := awake.WithTimeout(context.Background(), grace)
+	defer cancel()
 	messages := s.messages
 	var exited <-chan struct{} // nil until the last message has been read
 	for {
@@ -259,7 +275,7 @@ func (s *supervisor) drain(grace time.Duration) *End {
 			}
 		case <-exited:
 			return nil
-		case <-limit:
+		case <-limit.Done():
 			return nil
 		}
 	}

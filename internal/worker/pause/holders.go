@@ -16,6 +16,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host/awake"
 )
 
 const (
@@ -90,7 +91,7 @@ func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 		slices.Sort(h)
 		h = slices.Compact(h)
 		p := Current(ctx)
-		switch waited := time.Since(started); {
+		switch waited := awake.Since(started); {
 		case !p.Paused:
 			return p, &api.Problem{Code: api.ReasonInterrupted, Message: "the pause ended before the GPUs were let go. Pause again, for longer."}
 		case len(h) == 0 && err == nil:

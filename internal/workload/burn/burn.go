@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/harness/subject"
+	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
@@ -91,8 +92,8 @@ func (b *burner) burn(ctx context.Context, progress func(api.BurnSample)) error 
 		if err := b.step(ctx); err != nil {
 			return err
 		}
-		b.log.seconds = time.Since(started).Seconds()
-		over = time.Since(started) >= b.Duration || b.result.Status != api.Pass
+		b.log.seconds = awake.Since(started).Seconds()
+		over = awake.Since(started) >= b.Duration || b.result.Status != api.Pass
 		if over || time.Since(sampled) >= sampleInterval {
 			sample := b.log.takeRates()
 			cmp.Or(b.Card, nvml.Absent()).ReadLoad(&sample)
@@ -136,12 +137,16 @@ func (b *burner) launch(length time.Duration) error {
 		phase.Kernel = phase.Kernel.Reading(b.memory.Start(), b.memory.Bytes(), b.pattern)
 	}
 	work := pacer.Size(harness.PerSM{Name: phase.Name, PerSM: phase.Kernel}, length.Seconds(), b.log.launches)
+	began := time.Now()
 	votes, err := b.OnEverySM(work)
 	if err != nil {
 		return err
 	}
-	pacer.Record(work, votes[0])
-	b.log.addLaunch(phase.Name, work.Operations(b.GPU), work.BytesRead(b.GPU), votes[0].Seconds)
+	b.log.addLaunch(work.Operations(b.GPU))
+	if awake.Stopped(began) == 0 { // a stop between the two events would be timed with the kernel
+		pacer.Record(work, votes[0])
+		b.log.addRates(phase.Name, work.Operations(b.GPU), work.BytesRead(b.GPU), votes[0].Seconds)
+	}
 	if len(votes[0].Findings) > 0 && phase.Mixed {
 		// Every SM that reads a bad word is wrong, through no fault of its own.
 		damage, _, err := b.Read(kernels.Verify, b.memory, b.pattern)

@@ -57,9 +57,12 @@ var rateKeys = map[string]string{
 	kernels.TiledProduct: suite.TiledRate,
 }
 
-func (l *burnLog) addLaunch(phase string, operations, bytesRead, seconds float64) {
+func (l *burnLog) addLaunch(operations float64) {
 	l.launches++
 	l.operations += operations
+}
+
+func (l *burnLog) addRates(phase string, operations, bytesRead, seconds float64) {
 	l.bytesPerSecond.add(bytesRead, seconds)
 	key, isReported := rateKeys[phase]
 	if !isReported {
