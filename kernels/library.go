@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"sync"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/cuda"
@@ -15,6 +17,23 @@ const Architectures = "sm_60 sm_70 sm_75 sm_80 sm_89 sm_90 sm_90a sm_100 sm_120 
 
 //go:embed images/*.fatbin
 var images embed.FS
+
+// imageCache holds the images that have been read, for good: the driver may read one for
+// as long as its module is loaded.
+var imageCache sync.Map
+
+func readImage(name string) ([]byte, error) {
+	read, _ := imageCache.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) { return images.ReadFile("images/" + name + ".fatbin") }))
+	return read.(func() ([]byte, error))()
+}
+
+// ReadImages pages the images in. That is best done while the driver starts.
+func ReadImages() {
+	files, _ := images.ReadDir("images")
+	for _, file := range files {
+		_, _ = readImage(strings.TrimSuffix(file.Name(), ".fatbin")) // a launch reports any error
+	}
+}
 
 // NeedCompiling reports whether the driver must compile the PTX, which takes seconds.
 func NeedCompiling(gpu GPU) bool {
@@ -30,9 +49,7 @@ type Library struct {
 
 	modules   map[string]cuda.Module
 	functions map[string]*function
-	// held keeps the images that the driver may still read.
-	held   [][]byte
-	buffer []byte
+	buffer    []byte
 }
 
 type function struct {
@@ -112,14 +129,13 @@ func (l *Library) module(name string) (cuda.Module, error) {
 	if l.BeforeLoad != nil {
 		l.BeforeLoad()
 	}
-	image, err := images.ReadFile("images/" + name + ".fatbin")
+	image, err := readImage(name)
 	if err != nil {
 		return 0, err
 	}
 	module, err := cuda.LoadModule(image)
 	if err == nil {
 		l.modules[name] = module
-		l.held = append(l.held, image)
 	}
 	return module, err
 }

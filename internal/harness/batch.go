@@ -144,7 +144,7 @@ func (b *batch) round(entries []*entry, number int) error {
 		return err
 	}
 	start, end := entries[0].start, entries[len(entries)-1].end
-	before := bytes.Repeat([]byte{0xa5 ^ byte(number*0x3b)}, end-start)
+	before := b.harness.poison(0xa5^byte(number*0x3b), end-start)
 	for _, e := range entries {
 		clear(before[e.tickets-start:][:kernels.TicketBytes])
 		copy(before[e.out-start:], e.Initial)
@@ -178,6 +178,16 @@ func (b *batch) round(entries []*entry, number int) error {
 		last.broken = "memory around the outputs changed"
 	}
 	return nil
+}
+
+// poison returns so many equal bytes, in the one buffer that all rounds share. Fresh
+// memory would cost a page fault for every 4 KiB.
+func (r *Harness) poison(value byte, size int) []byte {
+	r.poisoned = append(slices.Grow(r.poisoned[:0], size), value)
+	for len(r.poisoned) < size {
+		r.poisoned = append(r.poisoned, r.poisoned[:min(len(r.poisoned), size-len(r.poisoned))]...)
+	}
+	return r.poisoned
 }
 
 // launch runs the entries to their end. It times them if the first one is timed.
@@ -220,6 +230,7 @@ func (e *entry) read(cell, expected []byte) run {
 
 // readTrace stops at the first block whose record is not whole.
 func readTrace(trace []byte) (sms []int, ok bool) {
+	sms = make([]int, 0, len(trace)/kernels.SealedBytes)
 	for record := range slices.Chunk(trace, kernels.SealedBytes) {
 		sm, ok := kernels.Unseal(record)
 		if !ok {

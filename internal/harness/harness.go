@@ -31,6 +31,7 @@ type Harness struct {
 	workspace      cuda.Ptr
 	workspaceBytes int
 	tally          cuda.Ptr
+	poisoned       []byte
 }
 
 // New returns a harness for the current context. Work stops between launches once ctx ends.

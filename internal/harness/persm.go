@@ -97,11 +97,10 @@ func (b *batch) onEverySM(entries []*entry) (votes []Vote, err error) {
 }
 
 func (e *entry) smsSeen() int {
-	seen := map[int]bool{}
+	var sms []int
 	for _, r := range e.runs {
-		for _, sm := range r.sms {
-			seen[sm] = true
-		}
+		sms = append(sms, r.sms...)
 	}
-	return len(seen)
+	slices.Sort(sms)
+	return len(slices.Compact(sms))
 }

@@ -1,10 +1,6 @@
 package harness
 
-import (
-	"maps"
-	"slices"
-	"time"
-)
+import "time"
 
 // A Pacer sizes the launches of one sustained kernel by how long the last one took.
 // A launch's fixed cost counts as work, so the estimate errs towards short launches.
@@ -19,8 +15,12 @@ type Pacer struct {
 func (p *Pacer) Record(k PerSM, vote Vote) float64 {
 	const slowestClock = 50e6
 	seconds := vote.Seconds
-	if cycles := slices.Collect(maps.Values(vote.Cycles)); k.Sustained && len(cycles) > 0 {
-		seconds = min(seconds, float64(slices.Max(cycles))/slowestClock)
+	cycles := 0
+	for _, own := range vote.Cycles {
+		cycles = max(cycles, own)
+	}
+	if k.Sustained && cycles > 0 {
+		seconds = min(seconds, float64(cycles)/slowestClock)
 	}
 	if p.steps > 0 && k.Steps > p.steps {
 		seconds = min(seconds, 2*p.seconds*float64(k.Steps)/float64(p.steps))

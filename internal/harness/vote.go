@@ -17,12 +17,13 @@ type ballot struct {
 
 func (b *batch) vote(e *entry) (Vote, error) {
 	slabBytes := e.launch.OutputBytes / e.launch.Blocks
-	p := Vote{Cycles: map[int]int{}, Schedulers: 4, Seconds: e.runs[0].seconds}
+	p := Vote{Cycles: make(map[int]int, e.launch.Blocks), Schedulers: 4, Seconds: e.runs[0].seconds}
 	if why := e.broken(); why != "" {
 		p.Findings.wrong(e.Name, why)
 		return p, nil
 	}
-	var ballots []ballot
+	ballots := make([]ballot, 0, len(e.runs)*e.launch.Blocks)
+	var results string
 	for _, r := range e.runs {
 		for block, sm := range r.sms {
 			slab, ok := kernels.ReadSlab(r.output[block*slabBytes:][:slabBytes])
@@ -30,7 +31,11 @@ func (b *batch) vote(e *entry) (Vote, error) {
 				p.Findings.wrong(e.Name, "a warp left no sign of having run", sm)
 				continue
 			}
-			ballots = append(ballots, ballot{sm, block, string(slab.Results)})
+			// Like results share one string, which makes them quick to compare.
+			if results != string(slab.Results) {
+				results = string(slab.Results)
+			}
+			ballots = append(ballots, ballot{sm, block, results})
 			p.Schedulers = min(p.Schedulers, slab.Schedulers)
 			if fewest, timed := p.Cycles[sm]; !timed || slab.Cycles < fewest {
 				p.Cycles[sm] = slab.Cycles
@@ -47,6 +52,13 @@ func (b *batch) vote(e *entry) (Vote, error) {
 
 // count lets the host judge first. The SMs that it finds right then judge each other.
 func (b *batch) count(e *entry, ballots []ballot, p *Vote) error {
+	// The GPU waits meanwhile, so the usual case takes no maps.
+	isUnanimous := len(ballots) > 0 && !slices.ContainsFunc(ballots, func(vote ballot) bool { return vote.results != ballots[0].results })
+	if isUnanimous && e.Answer.Check([]byte(ballots[0].results)) == nil {
+		p.Results = []byte(ballots[0].results)
+		return nil
+	}
+
 	misses := map[string]error{}
 	bySM := map[int]string{}
 	for _, vote := range ballots {

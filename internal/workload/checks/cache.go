@@ -16,7 +16,8 @@ const quickL2Bytes = 52 << 20
 
 // checkCache catches bad cells in the caches, which the memory test streams past.
 func checkCache(rng *rand.Rand) trial {
-	whole, bounded := kernels.CacheParts(rng, math.MaxInt), kernels.CacheParts(rng, quickL2Bytes)
+	whole := kernels.CacheParts(rng, math.MaxInt)
+	bounded := kernels.CacheParts(rng, quickL2Bytes)
 	return func(r *run) (api.Check, error) {
 		parts := whole
 		if r.plan.Level == api.Quick && r.GPU.L2 > quickL2Bytes {

@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/harness/subject"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/kernels"
 )
 
 // A preparation draws a check's inputs and computes the host's answers, which needs no GPU.
@@ -50,6 +51,10 @@ func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPU
 			trials[c.Name] = sync.OnceValue(func() trial { return c.prepare(harness.Random(plan.Seed, c.Name)) })
 			go trials[c.Name]()
 		}
+	}
+
+	if len(plan.Only) == 0 {
+		go kernels.ReadImages()
 	}
 
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
