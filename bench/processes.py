@@ -29,7 +29,9 @@ def startup(targets: Targets) -> None:
     bare, quick = (statistics.median(column) for column in zip(*pairs))
     standard = statistics.median(seconds(*selftest) for _ in range(9))
     targets.at_most("quick / bare process", quick / bare, 1.7, f"{quick:.3f} s, {bare:.3f} s")
-    targets.at_most("standard / bare process", standard / bare, 3.9, f"{standard:.3f} s")
+    # An H200 has more memory to test than an H100.
+    target = 3.9 if gpud("list")["gpus"][0]["memory_bytes"] > 100e9 else 3.4
+    targets.at_most("standard / bare process", standard / bare, target, f"{standard:.3f} s")
 
 
 def deep(targets: Targets) -> None:

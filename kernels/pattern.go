@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math/rand/v2"
+	"sync"
 	"unsafe"
 
 	"github.com/gpud/gpud/internal/driver/cuda"
@@ -45,15 +46,34 @@ func (p Pattern) Fill(data []byte) {
 	}
 }
 
-// Verify tallies host memory as the kernels do device memory. Addresses count from 0.
-func (p Pattern) Verify(data []byte) Tally {
-	var sum, wrongBits uint64
-	words := wordsOf(data)
+// scan returns the sum of the words, and every bit that is wrong in any.
+func (p Pattern) scan(words []uint64) (sum, wrongBits uint64) {
 	for i, got := range words {
 		sum += got
 		wrongBits |= got ^ (p.Start + uint64(i)*p.Step)
 	}
-	t := Tally{Sum: sum}
+	return sum, wrongBits
+}
+
+// Verify tallies host memory as the kernels do device memory. Addresses count from 0.
+func (p Pattern) Verify(data []byte) Tally {
+	// One core reads far slower than the GPU has written.
+	const pieces = 4
+	words := wordsOf(data)
+	var sums, wrong [pieces]uint64
+	var scanning sync.WaitGroup
+	for i := range pieces {
+		first, end := i*len(words)/pieces, (i+1)*len(words)/pieces
+		scanning.Go(func() { sums[i], wrong[i] = p.From(8 * first).scan(words[first:end]) })
+	}
+	scanning.Wait()
+
+	var t Tally
+	var wrongBits uint64
+	for i := range pieces {
+		t.Sum += sums[i]
+		wrongBits |= wrong[i]
+	}
 	for i := 0; wrongBits != 0 && i < len(words); i++ {
 		if bits := words[i] ^ (p.Start + uint64(i)*p.Step); bits != 0 {
 			if t.BadWords < faultsKept {

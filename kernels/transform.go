@@ -146,7 +146,7 @@ func EqualsAnswer(got, want Array, tolerance Tolerance) Answer {
 		same := g == w || math.IsNaN(g) && math.IsNaN(w)
 		within := !math.IsInf(g, 0) && !math.IsInf(w, 0) && f.Round(math.Abs(g-w)) <= allowed
 		if !same && !within {
-			count = count + 1
+			count++
 			first = int64(i)
 		}
 	}

@@ -62,7 +62,7 @@ func (r *Harness) pass(pass kernels.Pass, region Region, pattern kernels.Pattern
 			launch := pass.Launch(r.GPU, p.at.Add(done), size, pattern, r.tally)
 			launches = append(launches, &launch)
 			pattern = pattern.From(size)
-			done = done + size
+			done += size
 		}
 	}
 	if pass == kernels.InvertDown {

@@ -100,7 +100,7 @@ func Transform(e kernels.Elementwise, a, b kernels.Array, inPlace bool, offsets 
 		},
 	}
 	if inPlace {
-		job.Name = job.Name + " in place"
+		job.Name += " in place"
 		job.Initial = a.Data
 	}
 	return job

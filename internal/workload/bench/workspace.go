@@ -43,7 +43,7 @@ func (w *workspace) prepare(c Case) (launch kernels.Launch, err error) {
 			return launch, err
 		}
 		w.at.In = append(w.at.In, in)
-		w.inputBytes = w.inputBytes + bytes
+		w.inputBytes += bytes
 	}
 	if w.at.Tickets, err = w.alloc(kernels.TicketBytes); err != nil {
 		return launch, err
