@@ -7,20 +7,19 @@
 
 declare -A uuid_of_minor=()
 declare -a devices=()
-uuids='' kept_list=''
+uuids='' gres='' kept_gres='' kept_list=''
 
 # test_job prolog|epilog
 test_job() {
 	[[ ${SLURM_JOB_GPUS:-} ]] || exit 0
 	load_settings
-	local setting=${1^^}_LEVEL limit=30 gres
+	local setting=${1^^}_LEVEL
+	kept_gres=$RUN_DIR/gres-$SLURMD_NODENAME
 	kept_list=$RUN_DIR/devices-$SLURMD_NODENAME
 	[[ ${!setting} != off ]] || exit 0
 	[[ $SLURM_JOB_GPUS =~ ^(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*$ ]] || conclude manual error "SLURM_JOB_GPUS is not a list of numbers: $SLURM_JOB_GPUS"
 
-	# With AutoDetect this starts NVML, which may be slow or hang. Once the list is kept, it is not worth a long wait.
-	[[ ! -f $kept_list ]] || limit=5
-	gres=$(timeout -s KILL "$limit" slurmd -G -N "$SLURMD_NODENAME" 2>&1)
+	read_gres
 	leave_shared_gpus "$gres"
 	read_cards
 	[[ ${CUDA_VISIBLE_DEVICES:-0} =~ (^|,)[0-9] ]] && number_devices "$gres"
@@ -31,6 +30,30 @@ test_job() {
 	[[ ${json[.error.unknown_gpu]:-} ]] && verdict=unhealthy detail="${json[.error.unknown_gpu]} is gone"
 	[[ $verdict == healthy ]] || printf '%s\n' "$report" >"$RUN_DIR/last-report.json"
 	conclude "$(mark_for_test)" "$verdict" "$detail"
+}
+
+# Sets gres to what "slurmd -G" prints. That starts a second slurmd, and with AutoDetect NVML too, so
+# the answer is kept for as long as the boot and Slurm's settings last.
+read_gres() {
+	local conf=${SLURM_CONF:-/etc/slurm/slurm.conf} settings turn=''
+	settings=$(cat -- "$conf" "${conf%/*}/gres.conf" 2>/dev/null | cksum)
+	# Jobs that start together ask once.
+	if exec {turn}>>"$kept_gres.lock"; then
+		flock -w 35 "$turn"
+	fi
+	[[ ! -f $kept_gres ]] || gres=$(<"$kept_gres")
+	if [[ ${gres%%$'\n'*} != "$settings" ]]; then
+		# Without the variable, a slurmd with auth/slurm unlinks the running one's sack.socket, which srun
+		# and scontrol authenticate through. Without -D, 24.11.0 to 24.11.2 print nothing.
+		gres=$(SLURM_CONFIG_FETCH=1 timeout -s KILL 30 slurmd -G -D -N "$SLURMD_NODENAME" 2>&1) &&
+			[[ $gres == *'Gres Name='* ]] &&
+			printf '%s\n' "$settings" "$gres" >"$kept_gres.$$" &&
+			mv -f "$kept_gres.$$" "$kept_gres"
+	fi
+	if [[ $turn ]]; then
+		flock -u "$turn" # a slurmd that is stuck in the driver has the file open too
+		exec {turn}>&-
+	fi
 }
 
 # A shard or an MPS share comes with SLURM_JOB_GPUS too, but its GPU is other jobs' as well.
@@ -64,8 +87,8 @@ card_of() {
 	[[ $1 =~ ^[^,]*/nvidia([0-9]+)$ ]] && printf '%s' "${uuid_of_minor[${BASH_REMATCH[1]}]:-}"
 }
 
-# Fills devices with slurmd's list, from what "slurmd -G" printed. That is the list as it would be made
-# now. With AutoDetect a vanished card changes it, while the running slurmd keeps the one that it had.
+# Fills devices with slurmd's list, from what "slurmd -G" printed. With AutoDetect a card that
+# had vanished by then is not in it, while the running slurmd keeps the one that it had.
 number_devices() {
 	local record='Gres Name=gpu .*Count=([0-9]+) .*File=([^ ]+)'
 	local -a known=()
@@ -91,7 +114,16 @@ number_devices() {
 		printf '%s\n' "${devices[@]}" >"$kept_list.$$" && mv -f "$kept_list.$$" "$kept_list"
 	elif ((counted > 0 && ${#known[@]} == counted)); then
 		devices=("${known[@]}")
-	elif ((${#devices[@]} == counted)) && [[ $absent ]]; then
+	else
+		rm -f -- "$kept_gres" # it would drain the node again after the repair
+		refuse_list "$1" "$counted" "$absent"
+	fi
+}
+
+# refuse_list GRES COUNT ABSENT ends the hook, with the reason why slurmd's list does not fit the node.
+refuse_list() {
+	local counted=$2 absent=$3
+	if ((${#devices[@]} == counted)) && [[ $absent ]]; then
 		conclude manual unhealthy "the GPU at $absent is gone or does not answer"
 	elif ((${#uuid_of_minor[@]} < counted)) && [[ $1 != *nvidia-caps* ]]; then
 		conclude manual unhealthy "a GPU is gone or does not answer: Slurm has $counted, and the driver ${#uuid_of_minor[@]}"
