@@ -30,10 +30,26 @@ spec:
     spec:
       nodeSelector:
         nvidia.com/gpu.present: "true"
+      # gpud holds NVML open, so it must leave while the GPU Operator unloads the driver or changes MIG.
+      # NotIn also matches a node that has no such label. Operators before v26.7 set only the second.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - key: nvidia.com/gpu.deploy.client
+                    operator: NotIn
+                    values: ["false", paused-for-driver-upgrade, paused-for-mig-change]
+                  - key: nvidia.com/gpu.deploy.device-plugin
+                    operator: NotIn
+                    values: [paused-for-driver-upgrade, paused-for-mig-change]
+      # From R535 the driver lists only the processes of the caller's PID namespace.
+      hostPID: true
       # It must stay on a node that is tainted for a bad GPU, to say when that is over.
       tolerations:
         - operator: Exists
       priorityClassName: system-node-critical
+      # The GPU Operator's NRI mode has no such class: see nri-patch.yaml.
       runtimeClassName: nvidia
       automountServiceAccountToken: false
       # A Service named gpud would otherwise add variables that start with GPUD_.

@@ -9,6 +9,7 @@ spec:
     spec:
       # With OnFailure the test would be repeated on the same GPUs, until a fault that comes and goes let it pass.
       restartPolicy: Never
+      # Leave this out in the GPU Operator's NRI mode, which has no such class.
       runtimeClassName: nvidia
       enableServiceLinks: false
       tolerations:

@@ -57,6 +57,9 @@ func TestManifests(t *testing.T) {
 	t.Run("the daemon lives with a dead GPU", func(t *testing.T) { testDaemon(t, decode[pod](t, daemon)) })
 	t.Run("the plugin gives each verdict", func(t *testing.T) { testPlugin(t, decode[pod](t, daemon), decode[pod](t, npd)) })
 	t.Run("the init container tests its own GPUs", func(t *testing.T) { testInit(t, decode[pod](t, job)) })
+	t.Run("the daemon sees every process", func(t *testing.T) { simtest.Equal(t, "hostPID", decode[pod](t, daemon).HostPID, true) })
+	t.Run("the daemon makes way for the operator", func(t *testing.T) { testOperatorLabels(t, c) })
+	t.Run("the daemon needs no RuntimeClass with NRI", func(t *testing.T) { testNRI(t, c) })
 }
 
 // serve starts the DaemonSet's container on loopback, and returns once its liveness probe passes.

@@ -11,6 +11,7 @@ import (
 )
 
 type pod struct {
+	HostPID                    bool
 	InitContainers, Containers []container
 	Volumes                    []struct {
 		Name     string
