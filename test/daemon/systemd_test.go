@@ -44,7 +44,8 @@ func TestUnitsAreValidAndHardened(t *testing.T) {
 		return string(out)
 	}
 	analyze("verify", "--recursive-errors=yes", n.Path("gpud.socket"))
-	simtest.Holds(t, analyze("security", "--offline=true", "--threshold=40"), "cannot allocate Internet sockets", "blocks all IP address ranges")
+	simtest.Holds(t, analyze("security", "--offline=true", "--threshold=40"),
+		"cannot allocate Internet sockets", "blocks all IP address ranges", "may change file ownership")
 
 	n.Write("gpud.service.d/metrics.conf", repositoryFile(t, "systemd/metrics.conf"))
 	analyze("verify", "--recursive-errors=yes")
