@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
 // The codes of all findings but Xids and SXids. Scripts depend on them.
@@ -96,7 +97,7 @@ var catalogue = [...]rule{
 	// The rest are the node's.
 	{codeTooFew, byRecovery, debounce{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
 	{codeVersionMismatch, byRecovery | byReboot, debounce{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
-	{codeFabricNotReady, byRecovery | byReboot, debounce{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's."}},
+	{codeFabricNotReady, byRecovery | byReboot, debounce{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", nvml.NotReadyAdvice + "."}},
 	{string(api.EventProbeFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
 	// The client may be one container's, so this alone drains no node.
 	{codeClientMismatch, byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},

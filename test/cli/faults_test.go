@@ -74,6 +74,7 @@ func TestDriverFaultsBlameNoCard(t *testing.T) {
 		{"call cuInit return=803", "", 1, api.ReasonVersionMismatch, "Reload the nvidia modules"},
 		{"call cuInit return=34", "", 3, api.ReasonNoCUDA, "stubs"},
 		{"call cuInit return=802", "9000.5 100.0", 1, api.ReasonFabricNotReady, "nvidia-fabricmanager"},
+		{"call cuInit return=802", "9000.5 100.0", 1, api.ReasonFabricNotReady, "conf-compute"},
 		{"call cuInit return=802", "40.2 100.0", 3, api.ReasonStarting, "just booted"},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
@@ -95,6 +96,14 @@ func TestDriverFaultsBlameNoCard(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestError999NamesUVMOnlyAtTheStart(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 1", "call cuInit return=999")
+	simtest.Holds(t, report(n, 3, cheap()...).Detail, "cuInit: CUDA_ERROR_UNKNOWN (999)", "modprobe nvidia_uvm")
+	n.SetScenario("gpus 1", "call cuModuleLoadData return=999")
+	simtest.Equal(t, "a later call names it", strings.Contains(n.Run(cheap()...).Stdout, "nvidia_uvm"), false)
 }
 
 func TestMismatchShowsBothVersions(t *testing.T) {

@@ -6,6 +6,7 @@
 package cuda
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"unsafe"
@@ -50,7 +51,13 @@ func check(name string, code int) error {
 }
 
 // Init initialises the driver, which reads CUDA_VISIBLE_DEVICES then and never again.
-var Init = sync.OnceValue(func() error { return call("cuInit", 0) })
+var Init = sync.OnceValue(func() error {
+	err := call("cuInit", 0)
+	if errors.Is(err, Unknown) {
+		return ErrInitUnknown
+	}
+	return err
+})
 
 // DriverVersion returns the newest CUDA that the driver supports, as 1000 × major + 10 × minor.
 func DriverVersion() (int, error) {

@@ -11,6 +11,14 @@ var (
 	ErrNoFunction = errors.New("this CUDA driver lacks the function")
 )
 
+// ErrInitUnknown is error 999 from cuInit, where it has other causes than from any later call.
+var ErrInitUnknown error = initError{Unknown}
+
+type initError struct{ result Result }
+
+func (e initError) Error() string { return "cuInit: " + e.result.Error() }
+func (e initError) Unwrap() error { return e.result }
+
 // Result is an error code of the CUDA driver.
 type Result int
 
@@ -34,6 +42,7 @@ const (
 	SystemNotReady         Result = 802
 	SystemDriverMismatch   Result = 803
 	CompatNotSupported     Result = 804
+	Unknown                Result = 999
 )
 
 // The names are kept here, since asking a broken driver for them may fail too.

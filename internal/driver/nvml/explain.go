@@ -19,6 +19,10 @@ type meaning struct {
 	cause, next string
 }
 
+// NotReadyAdvice is the next step for both causes of CUDA's error 802.
+const NotReadyAdvice = "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's. " +
+	"With confidential computing, attest the GPU, and see that 'nvidia-smi conf-compute -grs' says ready"
+
 var meanings = []meaning{
 	{
 		[]error{nvml.ERROR_LIBRARY_NOT_FOUND}, api.ReasonNoDriver,
@@ -42,7 +46,11 @@ var meanings = []meaning{
 	},
 	{
 		[]error{cuda.SystemNotReady}, api.ReasonFabricNotReady,
-		"CUDA is waiting for the NVSwitch fabric", "See 'systemctl status nvidia-fabricmanager'; its version must match the driver's",
+		"CUDA is waiting for the NVSwitch fabric, or for a confidential-computing GPU to be set ready", NotReadyAdvice,
+	},
+	{
+		[]error{cuda.ErrInitUnknown}, api.ReasonDriverError, "CUDA cannot start",
+		"Stop what uses the GPUs and run 'sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm'. If that does not help, look for NVRM lines in 'dmesg'",
 	},
 	{
 		[]error{nvml.ERROR_GPU_IS_LOST, errUnreachable}, api.ReasonGPULost,
