@@ -15,6 +15,17 @@ const (
 	EventVersionMismatch EventKind = "version_mismatch"
 	EventDriverLoaded    EventKind = "driver_loaded"
 	EventBoot            EventKind = "boot"
+	// EventRebootRequired is the driver's word that it cannot go on until a reboot.
+	EventRebootRequired EventKind = "reboot_required"
+	// EventDriverCrashed is a kernel oops in one of NVIDIA's modules.
+	EventDriverCrashed EventKind = "driver_crashed"
+	// These are checks inside the driver that met a GPU which is lost, or needs a reset. They seldom name it.
+	EventLostAssertion  EventKind = "lost_assertion"
+	EventResetAssertion EventKind = "reset_assertion"
+	// EventLinkDiscoveryFailed is a failure to learn which of a GPU's NVLinks have a far end.
+	EventLinkDiscoveryFailed EventKind = "link_discovery_failed"
+	// EventDoubtfulLine is a line of the kernel's that may be the driver's message, or may only look like one.
+	EventDoubtfulLine EventKind = "doubtful_line"
 )
 
 // Card names a GPU or an NVSwitch as far as it is known. Both its ids are null
@@ -67,7 +78,7 @@ type Event struct {
 	// InitCode and Minor describe EventInitFailed. Minor is the N of /dev/nvidiaN, not an index.
 	InitCode string        `json:"init_code,omitempty"`
 	Minor    Optional[int] `json:"minor,omitzero"`
-	// Devices counts the cards of an EventProbeFailed.
+	// Devices counts the cards of an EventProbeFailed, or those that an EventDriverLoaded left out as unsupported.
 	Devices int `json:"devices,omitempty"`
 	// ClientVersion and ModuleVersion describe EventVersionMismatch.
 	ClientVersion string `json:"client_version,omitempty"`

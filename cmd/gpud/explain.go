@@ -28,7 +28,8 @@ func explainCommand() *cli.Command {
 		Usage:     "say what a saved kernel log, or one Xid, means and what to do",
 		ArgsUsage: "[FILE | XID]",
 		Description: "It reads FILE, or standard input, as dmesg, journalctl or syslog wrote it: text or JSON,\n" +
-			"gzipped or not. It needs no GPU. It exits 1 if a critical fault still stands at the log's end.\n\n" +
+			"gzipped or not. It needs no GPU. It exits 1 if a critical fault still stands at the log's end,\n" +
+			"and 3 if the log cannot tell.\n\n" +
 			"   sudo dmesg | gpud explain\n   gpud explain /var/log/kern.log.2.gz\n   gpud explain 79",
 		Flags:  []cli.Flag{jsonFlag(), switchFlag("strict", "exit 1 if degraded")},
 		Action: runExplain,
@@ -137,7 +138,17 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 		}
 	}
 	const saveIt = "Save the log straight to a file, as in: sudo dmesg > FILE"
-	note(log.Lines == 0, "the log is empty. dmesg and journalctl may need sudo.")
+	const needsRoot = "dmesg and journalctl may need sudo."
+	switch {
+	case log.Lines == 0:
+		note(true, "the log is empty. %s", needsRoot)
+	case log.Complaint != "":
+		note(!log.HasKernelLine, "there is no line of the kernel's, but there is %q. %s", log.Complaint, needsRoot)
+	default:
+		note(!log.HasKernelLine, "there is no line of the kernel's. %s", saveIt)
+	}
+	note(log.ReportIsOpen, "the bug report is cut short, as when the driver hangs its script. Make it again with: sudo nvidia-bug-report.sh --safe-mode")
+	note(log.SMIFailure != "", "nvidia-smi failed in the bug report: %q. Run 'gpud status' on that machine.", log.SMIFailure)
 	note(log.Sources != nil, "a bug report quotes the log several times. This is from: %s.", strings.Join(log.Sources, ", "))
 	note(log.Unparsed > 0, "could not read %s, cut short, wrapped or garbled. %s", format.Count(log.Unparsed, "Xid line"), saveIt)
 	note(log.Wrapped > 0 && log.Unparsed == 0, "line %d looks like the rest of a wrapped line, so details may be missing. %s", log.Wrapped, saveIt)
@@ -146,7 +157,8 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 	note(log.Damage != nil, "the log cannot be read past line %d (%v). Copy it again for the rest.", log.Lines, log.Damage)
 
 	clearedInDoubt := log.OutOfOrder > 0 && slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Cleared != nil })
-	if e.Verdict != api.Unhealthy && (log.Damage != nil || log.Unparsed > 0 || clearedInDoubt) {
+	isIncomplete := !log.HasKernelLine || log.Damage != nil || log.Unparsed > 0 || log.ReportIsOpen
+	if e.Verdict != api.Unhealthy && (isIncomplete || log.SMIFailure != "" || clearedInDoubt) {
 		e.Verdict = api.Unknown
 	}
 	return e

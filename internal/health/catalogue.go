@@ -38,6 +38,10 @@ const (
 	codeUnownedMemory     = "unowned_memory"
 	codeSlow              = string(api.ReasonSlow)
 	codeClientMismatch    = "client_mismatch"
+	codeUncured           = "uncured_fault"
+	codeLostAssertion     = string(api.EventLostAssertion)
+	codeResetAssertion    = string(api.EventResetAssertion)
+	codeDoubtful          = string(api.EventDoubtfulLine)
 )
 
 // remedies is a set of the things that clear a finding.
@@ -93,12 +97,19 @@ var catalogue = [...]rule{
 	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, debounce{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
 	{string(api.EventInitFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
 	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
+	{codeUncured, byAck, debounce{}, entry{warning, hardware, replace, "", "the card had a fault that a reboot does not cure", "It may work for a while. Run 'gpud ack' once it is repaired."}},
 
 	// The rest are the node's.
 	{codeTooFew, byRecovery, debounce{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
 	{codeVersionMismatch, byRecovery | byReboot, debounce{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
 	{codeFabricNotReady, byRecovery | byReboot, debounce{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", nvml.NotReadyAdvice + "."}},
 	{string(api.EventProbeFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
+	{string(api.EventRebootRequired), byReboot | byAck, debounce{}, entry{critical, driver, reboot, "", "nvidia_uvm had a fatal error, and asks for a reboot", "Until then, CUDA may fail on every GPU."}},
+	{string(api.EventDriverCrashed), byReboot | byAck, debounce{}, entry{critical, driver, reboot, "", "the kernel had an oops in NVIDIA's driver", "The hardware is not at fault. If it comes back, try another release of the driver."}},
+	{codeLostAssertion, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, "", "the driver has met a GPU that is lost from the bus", "'nvidia-smi' shows which."}},
+	{codeResetAssertion, byReset | byReboot | byAck, debounce{}, entry{critical, unknown, resetGPU, "", "the driver has met a GPU that needs a reset", "'nvidia-smi -q' shows which."}},
+	{string(api.EventLinkDiscoveryFailed), byReset | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "the driver fails to discover a GPU's NVLinks", "'nvidia-smi nvlink -s' shows which are down. If it hangs, reboot."}},
+	{codeDoubtful, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a line of the kernel log would be critical, but cannot be trusted", "Read it in the whole log. If it is no fault, run 'gpud ack --code doubtful_line'."}},
 	// The client may be one container's, so this alone drains no node.
 	{codeClientMismatch, byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "a program's driver library differs from the kernel module", "If 'gpud list' fails too, reload the driver or reboot. If not, a container has a library of its own."}},
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // Overrides gives a site's own severity for some Xids.
@@ -35,8 +36,22 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 		return codeOfXid(event.Xid.Value), diagnoseXid(event, count, overrides)
 	case api.EventSXid:
 		return fmt.Sprint(sxidPrefix, event.SXid.Value), diagnoseSXid(event)
-	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU:
+	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU,
+		api.EventRebootRequired, api.EventDriverCrashed, api.EventLostAssertion, api.EventResetAssertion:
 		return string(event.Kind), ruleOf(string(event.Kind)).entry
+	case api.EventLinkDiscoveryFailed:
+		e = ruleOf(string(event.Kind)).entry
+		if count < repeated {
+			e.severity = info
+			e.action = watch
+			e.hint = ""
+		}
+		return string(event.Kind), e
+	case api.EventDoubtfulLine:
+		believed, _ := kernlog.AtFaceValue(event)
+		if _, would := diagnose(believed, count, overrides); would.severity == critical {
+			return codeDoubtful, ruleOf(codeDoubtful).entry
+		}
 	case api.EventVersionMismatch:
 		e = ruleOf(codeClientMismatch).entry
 		e.summary = fmt.Sprintf("a program's driver library is %s, but the kernel module is %s",
@@ -47,6 +62,9 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 }
 
 const sxidPrefix = "sxid_"
+
+// One fault may print its line twice, so it takes a third to call it repeated.
+const repeated = 3
 
 func nvSwitchAt(card api.Card) api.Component {
 	return api.Component{Kind: api.ComponentNVSwitch, Name: card.PCIPrefix.Value}
@@ -60,8 +78,6 @@ func codeOfXid(xid int) string {
 }
 
 func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
-	// One fault may print an Xid twice, so it takes a third to call it repeated.
-	const repeated = 3
 	xid := event.Xid.Value
 	e, _ := lookUp(xids[:], xid)
 	switch {
@@ -101,6 +117,9 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 
 func diagnoseSXid(event api.Event) entry {
 	e, known := lookUp(sxids[:], event.SXid.Value)
+	if !known {
+		e.summary = "an NVSwitch had " + e.summary
+	}
 	switch {
 	case event.Fatal.Value && e.severity != critical:
 		e.severity = critical
@@ -128,10 +147,26 @@ func (e entry) diagnosis(code string) api.Diagnosis {
 	if e.severity == critical && e.fault == hardware && stronger(e.action, resetGPU) {
 		clearsOn = clearsOn[1:]
 	}
+	advice := e.advice()
+	if strings.HasPrefix(code, sxidPrefix) {
+		advice = e.switchAdvice()
+	}
 	return api.Diagnosis{
 		Code: code, Severity: e.severity, Fault: e.fault, Action: e.action, Summary: e.summary,
-		Advice: strings.TrimSpace(e.advice() + " " + e.hint), ClearsOn: clearsOn,
+		Advice: strings.TrimSpace(advice + " " + e.hint), ClearsOn: clearsOn,
 	}
+}
+
+func (e entry) switchAdvice() string {
+	switch {
+	case e.action == watch:
+		return "Keep the node in service, and watch for more."
+	case e.action == resetGPU:
+		return "Drain the node."
+	case e.severity == critical && e.action != reboot:
+		return "Drain the node and have the switch inspected."
+	}
+	return e.advice()
 }
 
 func (e entry) advice() string {

@@ -17,22 +17,85 @@ const (
 // AfterEvent returns the findings, standing and cleared, as they are after an
 // event. Like append, it may reuse the slice that it is given.
 func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []api.Finding {
-	onHost := func(f *api.Finding) bool { return event.Host == "" || f.Host == event.Host }
 	switch {
 	case event.Kind == api.EventBoot:
-		clearFindings(findings, api.Clearance{By: api.RemedyReboot, Time: event.LastSeen}, onHost)
-		return findings
+		return afterBoot(findings, event)
 	case event.Kind == api.EventDriverLoaded:
-		clearFindings(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, onHost)
+		clearFindings(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool {
+			isOfThisLoad := event.Devices > 0 && f.Code == string(api.EventUnsupportedGPU)
+			return isOnHost(f, event) && !isOfThisLoad
+		})
 		return findings
 	case event.RecoveryAction == api.Some(0):
-		clearFindings(findings, api.Clearance{By: api.RemedyReset, Time: event.LastSeen}, func(f *api.Finding) bool { return identity.SameCard(f.Card, event.Card) })
+		// The driver logs this when it withdraws a request from a live GPU, and never after a reset.
+		clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: event.LastSeen}, func(f *api.Finding) bool {
+			return f.Code == codeOfXid(event.Xid.Value) && identity.SameCard(f.Card, event.Card)
+		})
 		return findings
 	}
 	code, _ := diagnose(event, event.Count, overrides)
-	if code == "" {
+	if code == "" || isAccountedFor(findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}, Card: event.Card, LastSeen: event.LastSeen}) {
 		return findings
 	}
+	if cause, isUnseen := unseenCause(findings, event, overrides); isUnseen {
+		findings = countEvent(findings, codeOfXid(cause.Xid.Value), cause, overrides)
+	}
+	findings = countEvent(findings, code, event, overrides)
+	placeAssertions(findings)
+	return findings
+}
+
+func isOnHost(f *api.Finding, event api.Event) bool {
+	return event.Host == "" || f.Host == event.Host
+}
+
+// afterBoot clears what a reboot clears. A card that needed more than that keeps a warning.
+func afterBoot(findings []api.Finding, boot api.Event) []api.Finding {
+	var uncured []api.Finding
+	for _, f := range findings {
+		needsMore := f.Action == replace || f.Action == inspect && f.Recurrences > 0
+		// What shows in the readings is raised again from them.
+		isForgotten := slices.Contains(f.ClearsOn, api.RemedyReboot) && !slices.Contains(f.ClearsOn, api.RemedyRecovery)
+		isCards := identity.IsNamed(f.Card) && f.Component.Kind == ""
+		if f.Cleared == nil && f.Severity == critical && needsMore && isForgotten && isCards && isOnHost(&f, boot) {
+			uncured = append(uncured, f)
+		}
+	}
+	clearFindings(findings, api.Clearance{By: api.RemedyReboot, Time: boot.LastSeen}, func(f *api.Finding) bool { return isOnHost(f, boot) })
+	for _, old := range uncured {
+		r := ruleOf(codeUncured)
+		r.fault = old.Fault
+		r.action = old.Action
+		r.summary += ": " + old.Summary
+		var f *api.Finding
+		findings, f = findOrAdd(findings, codeUncured, old.Card, old.FirstSeen)
+		f.Count++
+		f.LastSeen = old.LastSeen
+		if d := r.after(0); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
+			f.Diagnosis = d
+		}
+		addEvidence(f, old.Evidence...)
+	}
+	return findings
+}
+
+// unseenCause returns the Xid that an event names as its cause, if that matters and the log has lost its line.
+func unseenCause(findings []api.Finding, event api.Event, overrides Overrides) (cause api.Event, isUnseen bool) {
+	if event.CausedByXid.Value == 0 {
+		return cause, false
+	}
+	cause = event
+	cause.Xid = event.CausedByXid
+	cause.Count = 1
+	code, e := diagnose(cause, cause.Count, overrides)
+	wasSeen := slices.ContainsFunc(findings, func(f api.Finding) bool {
+		return f.Code == code && identity.SameCard(f.Card, event.Card) && (f.Cleared == nil || f.Cleared.By == api.RemedyAck)
+	})
+	return cause, !wasSeen && e.severity != info
+}
+
+// countEvent raises an event's finding, or brings the one that stands up to date.
+func countEvent(findings []api.Finding, code string, event api.Event, overrides Overrides) []api.Finding {
 	findings, f := findOrAdd(findings, code, event.Card, event.FirstSeen)
 	f.Count += event.Count
 	f.LastSeen = event.LastSeen
@@ -40,14 +103,30 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		f.Component = nvSwitchAt(event.Card)
 	}
 	_, e := diagnose(event, f.Count, overrides)
-	if d := e.escalated(f.Recurrences).diagnosis(code); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
+	d := e.escalated(f.Recurrences).diagnosis(code)
+	if event.Kind != api.EventXid && event.Kind != api.EventSXid {
+		d.ClearsOn = ruleOf(code).after(0).ClearsOn
+	}
+	mayBeWithdrawn := isWithdrawable(event.RecoveryAction.Value) && (f.Severity == "" || slices.Contains(f.ClearsOn, api.RemedyRecovery))
+	if f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
 		f.Diagnosis = d
+	}
+	if event.RecoveryAction.Valid {
+		f.ClearsOn = d.ClearsOn
+		if mayBeWithdrawn {
+			f.ClearsOn = append([]api.Remedy{api.RemedyRecovery}, d.ClearsOn...)
+		}
 	}
 	if event.Stamp != "" {
 		event.Message = "[" + event.Stamp + "] " + event.Message
 	}
 	addEvidence(f, event.Message)
 	return findings
+}
+
+// isWithdrawable is true of the recovery actions that the driver takes back once they are done: to drain P2P, and to recover IMEX.
+func isWithdrawable(action int) bool {
+	return action == 3 || action == 5
 }
 
 // findOrAdd returns a card's standing finding with this code, which it adds if there is none.

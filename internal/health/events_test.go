@@ -11,11 +11,12 @@ import (
 )
 
 var (
-	cardA  = api.Card{PCIPrefix: api.Some("0000:4e:00"), UUID: "GPU-aa"}
-	cardB  = api.Card{PCIPrefix: api.Some("0000:5e:00"), UUID: "GPU-bb"}
-	start  = time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC)
-	boot   = api.Event{Kind: api.EventBoot, Count: 1}
-	reload = api.Event{Kind: api.EventDriverLoaded, Count: 1}
+	cardA      = api.Card{PCIPrefix: api.Some("0000:4e:00"), UUID: "GPU-aa"}
+	cardB      = api.Card{PCIPrefix: api.Some("0000:5e:00"), UUID: "GPU-bb"}
+	start      = time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC)
+	boot       = api.Event{Kind: api.EventBoot, Count: 1}
+	needsReset = api.Event{Kind: api.EventResetAssertion, Count: 1}
+	reload     = api.Event{Kind: api.EventDriverLoaded, Count: 1}
 )
 
 func xid(number int, changes ...func(*api.Event)) api.Event {
@@ -35,6 +36,7 @@ func recovery(action int) api.Event {
 }
 
 func fatal(is bool) func(*api.Event)    { return func(e *api.Event) { e.Fatal = api.Some(is) } }
+func causedBy(xid int) func(*api.Event) { return func(e *api.Event) { e.CausedByXid = api.Some(xid) } }
 func on(card api.Card) func(*api.Event) { return func(e *api.Event) { e.Card = card } }
 
 func after(d time.Duration, e api.Event) api.Event {
@@ -67,38 +69,50 @@ func TestEvents(t *testing.T) {
 		events events
 		want   string
 	}{
-		"a job's faults":         {events{xid(13), xid(31), xid(43)}, "healthy, xid_13 restart-job, xid_31 restart-job, xid_43 none"},
-		"contained":              {events{xid(94)}, "degraded, xid_94 restart-job"},
-		"contained, with reset":  {events{xid(94, func(e *api.Event) { e.ResetRequired = true })}, "degraded, xid_94 reset-gpu"},
-		"one burst":              {events{xid(94), xid(48), xid(63), xid(45), xid(45)}, "unhealthy, xid_48+xid_63+xid_94+xid_45 reset-gpu"},
-		"the strongest wins":     {events{xid(48), xid(64)}, "unhealthy, xid_64+xid_48 replace"},
-		"hours apart":            {events{after(0, xid(92)), after(time.Hour, xid(119))}, "unhealthy, xid_119 reset-gpu, xid_92 watch"},
-		"two cards":              {events{xid(119), xid(48, on(cardB))}, "unhealthy, xid_119 reset-gpu, xid_48 reset-gpu"},
-		"lost is one finding":    {events{after(0, xid(79)), after(0, recovery(1)), after(time.Hour, xid(119)), xid(31)}, "unhealthy, gpu_lost+xid_119+xid_154+xid_31 reboot"},
-		"154 raises":             {events{xid(119), recovery(2)}, "unhealthy, xid_119+xid_154 reboot"},
-		"154 to none recovers":   {events{xid(119), recovery(1), recovery(0)}, "healthy"},
-		"only its own card":      {events{xid(119, on(cardB)), recovery(0)}, "unhealthy, xid_119 reset-gpu"},
-		"a reset finds no card":  {events{xid(79), recovery(0), reload}, "unhealthy, gpu_lost reboot"},
-		"a reload resets":        {events{xid(119), reload}, "healthy"},
-		"before a reboot":        {events{xid(79), boot}, "healthy"},
-		"another host's reboot":  {events{xid(79, on(api.Card{Host: "a"})), {Kind: api.EventBoot, Card: api.Card{Host: "b"}}}, "unhealthy, gpu_lost reboot"},
-		"lost again":             {events{xid(79), boot, xid(79)}, "unhealthy, gpu_lost replace"},
-		"again after a reset":    {events{xid(119), reload, xid(119)}, "unhealthy, xid_119 reboot"},
-		"again after two":        {events{xid(119), reload, xid(119), boot, xid(119)}, "unhealthy, xid_119 inspect"},
-		"again months later":     {events{xid(79), after(0, boot), after(60*day, xid(79))}, "unhealthy, gpu_lost reboot"},
-		"a new card in the slot": {events{xid(79), boot, xid(79, on(api.Card{PCIPrefix: cardA.PCIPrefix, UUID: "GPU-cc"}))}, "unhealthy, gpu_lost reboot"},
-		"a second remap":         {events{xid(63), boot, xid(63)}, "degraded, xid_63 reset-gpu"},
-		"109 once":               {events{xid(109)}, "healthy, xid_109 restart-job"},
-		"109 on and on":          {events{xid(109), xid(109), xid(109)}, "degraded, xid_109 reset-gpu"},
-		"link, not fatal":        {events{xid(145, fatal(false))}, "healthy, xid_145 none"},
-		"link, fatal once":       {events{xid(149, fatal(false)), xid(149, fatal(true)), xid(149, fatal(false))}, "unhealthy, xid_149 reset-gpu"},
-		"unknown":                {events{xid(176)}, "degraded, xid_176 watch"},
-		"unknown to NVML":        {events{xid(999)}, "degraded, xid_999 watch"},
-		"switch, not fatal":      {events{sxid(12028, false), sxid(24007, false)}, "healthy, sxid_12028 none, sxid_24007 none"},
-		"switch, fatal":          {events{sxid(20034, true)}, "unhealthy, sxid_20034 reset-gpu"},
-		"fabric, fatal":          {events{sxid(23005, true)}, "unhealthy, sxid_23005 reboot"},
-		"one client's mismatch":  {events{{Kind: api.EventVersionMismatch, Count: 1}}, "degraded, client_mismatch inspect"},
-		"dead at probe":          {events{xid(79), {Kind: api.EventProbeFailed, Count: 1}}, "unhealthy, gpu_lost+probe_failed reboot"},
+		"a job's faults":             {events{xid(13), xid(31), xid(43)}, "healthy, xid_13 restart-job, xid_31 restart-job, xid_43 none"},
+		"contained":                  {events{xid(94)}, "degraded, xid_94 restart-job"},
+		"contained, with reset":      {events{xid(94, func(e *api.Event) { e.ResetRequired = true })}, "degraded, xid_94 reset-gpu"},
+		"one burst":                  {events{xid(94), xid(48), xid(63), xid(45), xid(45)}, "unhealthy, xid_48+xid_63+xid_94+xid_45 reset-gpu"},
+		"the strongest wins":         {events{xid(48), xid(64)}, "unhealthy, xid_64+xid_48 replace"},
+		"hours apart":                {events{after(0, xid(92)), after(time.Hour, xid(119))}, "unhealthy, xid_119 reset-gpu, xid_92 watch"},
+		"two cards":                  {events{xid(119), xid(48, on(cardB))}, "unhealthy, xid_119 reset-gpu, xid_48 reset-gpu"},
+		"lost is one finding":        {events{after(0, xid(79)), after(0, recovery(1)), after(time.Hour, xid(119)), xid(31)}, "unhealthy, gpu_lost+xid_119+xid_154+xid_31 reboot"},
+		"154 raises":                 {events{xid(119), recovery(2)}, "unhealthy, xid_119+xid_154 reboot"},
+		"154 to none is no reset":    {events{xid(119), recovery(1), recovery(0)}, "unhealthy, xid_119+xid_154 reset-gpu"},
+		"a drain is withdrawn":       {events{recovery(3), recovery(0), recovery(5), recovery(0)}, "healthy"},
+		"a reset is not":             {events{recovery(3), recovery(1), recovery(3), recovery(0)}, "unhealthy, xid_154 reset-gpu"},
+		"a cause that was seen":      {events{xid(149, fatal(false)), xid(45, causedBy(149))}, "healthy, xid_149+xid_45 none"},
+		"a cause that was lost":      {events{xid(45, causedBy(48))}, "unhealthy, xid_48+xid_45 reset-gpu"},
+		"a job's own cause":          {events{xid(45, causedBy(31))}, "healthy, xid_45 none"},
+		"an assertion first":         {events{needsReset, xid(119), needsReset}, "unhealthy, xid_119+reset_assertion reset-gpu"},
+		"an assertion long before":   {events{after(0, needsReset), after(time.Hour, xid(119))}, "unhealthy, xid_119 reset-gpu, reset_assertion reset-gpu"},
+		"an assertion after a reset": {events{xid(119), reload, needsReset}, "unhealthy, reset_assertion reset-gpu"},
+		"reboots did not cure":       {events{xid(79), boot, xid(79), boot, boot, reload}, "degraded, uncured_fault replace"},
+		"no reboot would":            {events{xid(64), boot}, "degraded, uncured_fault replace"},
+		"a reboot is the cure":       {events{xid(119), reload, xid(119), boot}, "healthy"},
+		"another driver is loaded":   {events{{Kind: api.EventUnsupportedGPU, Count: 1}, reload}, "healthy"},
+		"only its own card":          {events{xid(119, on(cardB)), recovery(0)}, "unhealthy, xid_119 reset-gpu"},
+		"a reset finds no card":      {events{xid(79), recovery(0), reload}, "unhealthy, gpu_lost reboot"},
+		"a reload resets":            {events{xid(119), reload}, "healthy"},
+		"before a reboot":            {events{xid(79), boot}, "healthy"},
+		"another host's reboot":      {events{xid(79, on(api.Card{Host: "a"})), {Kind: api.EventBoot, Card: api.Card{Host: "b"}}}, "unhealthy, gpu_lost reboot"},
+		"lost again":                 {events{xid(79), boot, xid(79)}, "unhealthy, gpu_lost replace"},
+		"again after a reset":        {events{xid(119), reload, xid(119)}, "unhealthy, xid_119 reboot"},
+		"again after two":            {events{xid(119), reload, xid(119), boot, xid(119)}, "unhealthy, xid_119 inspect"},
+		"again months later":         {events{xid(79), after(0, boot), after(60*day, xid(79))}, "unhealthy, gpu_lost reboot"},
+		"a new card in the slot":     {events{xid(79), boot, xid(79, on(api.Card{PCIPrefix: cardA.PCIPrefix, UUID: "GPU-cc"}))}, "unhealthy, gpu_lost reboot"},
+		"a second remap":             {events{xid(63), boot, xid(63)}, "degraded, xid_63 reset-gpu"},
+		"109 once":                   {events{xid(109)}, "healthy, xid_109 restart-job"},
+		"109 on and on":              {events{xid(109), xid(109), xid(109)}, "degraded, xid_109 reset-gpu"},
+		"link, not fatal":            {events{xid(145, fatal(false))}, "healthy, xid_145 none"},
+		"link, fatal once":           {events{xid(149, fatal(false)), xid(149, fatal(true)), xid(149, fatal(false))}, "unhealthy, xid_149 reset-gpu"},
+		"unknown":                    {events{xid(500)}, "degraded, xid_500 watch"},
+		"unknown to NVML":            {events{xid(999)}, "degraded, xid_999 watch"},
+		"switch, not fatal":          {events{sxid(12028, false), sxid(24007, false)}, "healthy, sxid_12028 none, sxid_24007 none"},
+		"switch, fatal":              {events{sxid(20034, true)}, "unhealthy, sxid_20034 reset-gpu"},
+		"fabric, fatal":              {events{sxid(23005, true)}, "unhealthy, sxid_23005 reboot"},
+		"one client's mismatch":      {events{{Kind: api.EventVersionMismatch, Count: 1}}, "degraded, client_mismatch inspect"},
+		"dead at probe":              {events{xid(79), {Kind: api.EventProbeFailed, Count: 1}}, "unhealthy, gpu_lost+probe_failed reboot"},
 	} {
 		if got := describe(afterAll(nil, c.events...)); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
@@ -121,7 +135,7 @@ func TestRepeatsAreCounted(t *testing.T) {
 }
 
 func TestCatalogue(t *testing.T) {
-	drains := []int{46, 48, 54, 62, 64, 74, 79, 95, 110, 119, 120, 123, 136, 140, 143, 150, 151, 155, 158, 167, 169, 171, 172, 173}
+	drains := []int{46, 48, 54, 62, 64, 74, 79, 95, 110, 119, 120, 123, 136, 140, 143, 150, 151, 155, 158, 167, 169, 171, 172, 173, 175}
 	for number := 1; number < 1000; number++ {
 		x := ExplainXid(number, nil)
 		if (x.Severity == critical) != slices.Contains(drains, number) || x.Fault == application && x.Severity != info || x.Advice == "" {

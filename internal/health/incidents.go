@@ -47,7 +47,7 @@ func incidentRank(f *api.Finding) int {
 		rank += 3
 	case codeMissing:
 		rank += 2
-	case "xid_154", "probe_failed", codeRecoveryAction, codeResetRequired, codeHung:
+	case "xid_154", "probe_failed", codeRecoveryAction, codeResetRequired, codeHung, codeLostAssertion, codeResetAssertion:
 	default:
 		rank++
 	}
@@ -73,7 +73,7 @@ func explains(incident, f *api.Finding) bool {
 	case !slices.Contains(f.ClearsOn, api.RemedyReboot) || !slices.Contains(incident.ClearsOn, api.RemedyReboot):
 		// What outlasts a reboot must stay in sight.
 		return false
-	case incident.Code == codeLost, incident.Code == codeMissing:
+	case incident.Code == codeLost, incident.Code == codeMissing, isAssertion(*f):
 		return true
 	}
 	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }

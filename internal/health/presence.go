@@ -54,12 +54,24 @@ func (e *evaluator) checkPresence() {
 			e.observe(observation{code: codeMissing, card: f.Card, time: e.Time})
 		}
 	}
+	// A card that is too old for the driver, such as one for a display, has a milder finding. The
+	// message for a legacy card has no address, so it serves only if there is one for each card in question.
+	isInQuestion := func(o observation) bool { return o.card.UUID == "" && e.timesUnsupported(o.card) == 0 }
+	inQuestion := slices.DeleteFunc(slices.Clone(missing), func(o observation) bool { return !isInQuestion(o) })
+	areAllLegacy := len(inQuestion) <= e.timesUnsupported(api.Card{})
 	for _, o := range missing {
-		// A card that is too old for the driver, such as one for a display, has a milder finding.
-		old := e.latest(string(api.EventUnsupportedGPU), o.card)
-		o.holds = old == nil || old.Cleared != nil && old.Cleared.By != api.RemedyAck || o.card.UUID != ""
+		o.holds = o.card.UUID != "" || isInQuestion(o) && !areAllLegacy
 		e.observe(o)
 	}
+}
+
+// timesUnsupported counts how often the loaded driver has turned a card down.
+func (e *evaluator) timesUnsupported(card api.Card) int {
+	f := e.latest(string(api.EventUnsupportedGPU), card)
+	if f == nil || f.Cleared != nil && f.Cleared.By != api.RemedyAck {
+		return 0
+	}
+	return f.Count
 }
 
 func (s *Snapshot) missing(cards []card) (missing []observation) {

@@ -72,6 +72,18 @@ func TestUnsupportedCardIsNotMissing(t *testing.T) {
 	m.poll(1).expect("degraded, node unsupported_gpu inspect").ack().poll(1).expect("healthy")
 }
 
+func TestALegacyCardExcusesOnlyOneSlot(t *testing.T) {
+	m := newMachine(t, 3).unlist(2)
+	m.findings = AfterEvent(m.findings, api.Event{Kind: api.EventUnsupportedGPU, Count: 1}, nil)
+	m.poll(1).expect("degraded, node unsupported_gpu inspect")
+
+	m = newMachine(t, 3).unlist(2).unlist(1)
+	m.findings = AfterEvent(m.findings, api.Event{Kind: api.EventUnsupportedGPU, Count: 1}, nil)
+	if h := m.poll(1).status(); h.Reason != codeMissing {
+		t.Errorf("with two cards that the driver does not list: %+v", h.Outcome)
+	}
+}
+
 func TestMissingFromTheInventory(t *testing.T) {
 	gone := func() *machine {
 		m := newMachine(t, 4).poll(1).unlist(1)

@@ -42,7 +42,7 @@ func TestReadingFromBeforeARemedyRaisesNothing(t *testing.T) {
 	m := newMachine(t, 1)
 	m.Samples[0].RecoveryAction.Value = 1
 	m.poll(1).frozen = true
-	m.poll(1).log(0, recovery(0)).poll(1).expect("healthy")
+	m.poll(1).log(0, reload).poll(1).expect("healthy")
 }
 
 func TestResetThatDoesNotHelp(t *testing.T) {

@@ -57,6 +57,7 @@ func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]ap
 	}
 	e.checkPresence()
 	e.checkNode()
+	placeAssertions(e.findings)
 	e.recordCounts()
 	return e.findings, e.state
 }

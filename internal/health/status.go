@@ -76,7 +76,7 @@ func AddFindings(h *api.Health, findings []api.Finding) {
 		covers := func(k api.Finding) bool {
 			return identity.SameFinding(k, f) || identity.SameCard(k.Card, f.Card) && slices.Contains(k.Related, f.Code)
 		}
-		if f.Cleared != nil || slices.ContainsFunc(known, covers) {
+		if f.Cleared != nil || slices.ContainsFunc(known, covers) || isAccountedFor(known, f) {
 			continue
 		}
 		i := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return isOn(f, g.Identity) })

@@ -57,6 +57,8 @@ func OutcomeOf(findings ...api.Finding) api.Outcome {
 			verdict = api.Unhealthy
 		case f.Cleared != nil || f.Severity != warning:
 			continue
+		case f.Code == codeDoubtful:
+			verdict = api.Unknown
 		}
 		worst = Worst(worst, api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice})
 	}

@@ -46,20 +46,45 @@ func (s *scan) endQuote() {
 	s.quotes[len(s.quotes)-1].events = events
 }
 
-// faults counts the kinds of fault, of which a flood leaves fewer in dmesg than in the journal.
-func (q quote) faults() int {
-	type kind struct {
-		kind      api.EventKind
-		address   string
-		xid, sxid int
-	}
-	kinds := map[kind]bool{}
-	for _, e := range q.events {
+// A fault is what two quotes can have in common, whatever their prefixes.
+type fault struct {
+	kind      api.EventKind
+	address   string
+	xid, sxid int
+}
+
+func faultOf(e api.Event) fault {
+	return fault{e.Kind, e.PCIPrefix.Value, e.Xid.Value, e.SXid.Value}
+}
+
+func faultsIn(events []api.Event) map[fault]bool {
+	faults := map[fault]bool{}
+	for _, e := range events {
 		if !isRecovery(&e) {
-			kinds[kind{e.Kind, e.PCIPrefix.Value, e.Xid.Value, e.SXid.Value}] = true
+			faults[faultOf(e)] = true
 		}
 	}
-	return len(kinds)
+	return faults
+}
+
+// faults counts the kinds of fault, of which a flood leaves fewer in dmesg than in the journal.
+func (q quote) faults() int {
+	return len(faultsIn(q.events))
+}
+
+// without leaves out the faults that other events show.
+func without(events, others []api.Event) []api.Event {
+	shown := faultsIn(others)
+	return slices.DeleteFunc(slices.Clone(events), func(e api.Event) bool { return shown[faultOf(e)] })
+}
+
+// cutLastBoot splits a file's events after the last reboot that shows in it.
+func cutLastBoot(events []api.Event) (earlier, last []api.Event) {
+	start := len(events)
+	for start > 0 && events[start-1].Kind != api.EventBoot {
+		start--
+	}
+	return events[:start], events[start:]
 }
 
 // joinQuotes gives each boot once, the oldest first, from the quote that shows the most faults.
@@ -83,12 +108,8 @@ func joinQuotes(quotes []quote) (events []api.Event, sources []string) {
 			file = q
 		}
 	}
-	// A file's boots cannot be told apart, since the script leaves out the kernel's first line.
-	if present.faults() == 0 && file.faults() > 0 && (earlier == nil || !isWhole) {
-		earlier = []quote{file}
-		if !isWhole {
-			return file.events, []string{file.source}
-		}
+	if present.faults() == 0 && file.faults() > 0 && !isWhole {
+		return file.events, []string{file.source}
 	}
 	for _, q := range earlier {
 		events = append(append(events, q.events...), api.Event{Kind: api.EventBoot, Count: 1})
@@ -97,5 +118,20 @@ func joinQuotes(quotes []quote) (events []api.Event, sources []string) {
 	if present.source != "" {
 		sources = append(sources, present.source)
 	}
-	return append(events, present.events...), sources
+
+	// Syslog's file may reach further back than the journal. Not all its reboots show, since the script leaves out the kernel's first line.
+	shown := slices.Concat(events, present.events)
+	oldest, last := cutLastBoot(file.events)
+	if earlier != nil {
+		oldest = without(oldest, shown)
+	}
+	last = without(last, shown)
+	if len(faultsIn(oldest))+len(faultsIn(last)) == 0 {
+		return shown, sources
+	}
+	sources = slices.Insert(sources, 0, file.source)
+	if isWhole {
+		return slices.Concat(oldest, last, []api.Event{{Kind: api.EventBoot, Count: 1}}, shown), sources
+	}
+	return slices.Concat(oldest, events, last, present.events), sources
 }

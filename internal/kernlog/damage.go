@@ -10,18 +10,28 @@ import (
 
 // These notice a log that was reordered or wrapped on its way here. Neither can be undone for sure.
 
-// checkOrder notes the first line that is older than its machine's last.
+// checkOrder notes the first line that is older than its machine's last. An uptime that falls
+// is a reboot if the date has gone on by as much as the new uptime. Otherwise it cannot be told from disorder.
 func (s *scan) checkOrder(m *hostLog, p prefix) {
-	// A log without years seems to go back almost a whole one in January.
-	const slack, halfYear = 2 * time.Second, 183 * 24 * time.Hour
-	now, ok := p.wallClock()
-	if !ok {
-		return
+	const slack, year = 2 * time.Second, 366 * 24 * time.Hour
+	now, hasTime := p.wallClock()
+	isTimed := hasTime && m.hasTime
+	elapsed := now.Sub(m.latest)
+	if now.Year() == 0 && elapsed < -year/2 {
+		elapsed += year // a log without years seems to go back almost a whole one in January
 	}
-	if back := m.latest.Sub(now); m.hasTime && back > slack && (now.Year() != 0 || back < halfYear) {
+	fell := p.uptime.Valid && m.uptime.Valid && m.uptime.Value-p.uptime.Value > slack.Seconds()
+	switch {
+	case fell && isTimed && elapsed > 0 && (elapsed+slack).Seconds() >= p.uptime.Value:
+		m.reboot(s.event(p))
+	case fell, isTimed && elapsed < -slack:
 		s.OutOfOrder = cmp.Or(s.OutOfOrder, s.Lines+1)
 	}
-	m.latest, m.hasTime = now, true
+	if hasTime {
+		m.latest = now
+		m.hasTime = true
+	}
+	m.uptime = cmp.Or(p.uptime, m.uptime)
 }
 
 // wallClock is good only for comparing lines, since the zone or the year may be unknown.
@@ -43,7 +53,7 @@ func (s *scan) checkWrapping(line string) {
 	for _, start := range []string{" ", "\t", "```", "--", "___", driverTag} {
 		isOther = isOther || strings.HasPrefix(line, start)
 	}
-	if !isOther && parsePrefix(line).stamp == "" {
+	if p := parsePrefix(line); !isOther && (p.stamp == "" || line[0] == '[' && !p.isKernels) {
 		s.Wrapped = cmp.Or(s.Wrapped, s.Lines+1)
 	}
 }

@@ -21,13 +21,14 @@ type folder struct {
 }
 
 type foldKey struct {
-	kind                    api.EventKind
-	host, address, versions string
-	uuid                    api.UUID
-	xid, sxid, cause, minor int
-	recovery, instance      api.Optional[int]
-	fatal                   api.Optional[bool]
-	reset, inferred         bool
+	kind                      api.EventKind
+	host, address, versions   string
+	uuid                      api.UUID
+	xid, sxid, cause, minor   int
+	recovery, instance        api.Optional[int]
+	fatal                     api.Optional[bool]
+	reset, inferred, doubtful bool
+	devices                   int
 
 	process      string
 	pid, stretch int
@@ -42,16 +43,25 @@ func isRecovery(e *api.Event) bool {
 	return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded || e.RecoveryAction == api.Some(0)
 }
 
+func (f *folder) keyOf(e *api.Event) foldKey {
+	isDoubtful := e.Kind == api.EventDoubtfulLine
+	if isDoubtful {
+		believed, _ := AtFaceValue(*e)
+		e = &believed
+	}
+	return foldKey{
+		e.Kind, e.Host, e.PCIPrefix.Value, e.ClientVersion, e.UUID, e.Xid.Value, e.SXid.Value, e.CausedByXid.Value, e.Minor.Value,
+		e.RecoveryAction, e.GPUInstanceID, e.Fatal, e.ResetRequired, e.Inferred, isDoubtful, e.Devices, e.Process.Value, e.PID.Value, f.stretch,
+	}
+}
+
 func (f *folder) add(e *api.Event) {
 	if recovering := isRecovery(e); recovering != f.recovering {
 		f.stretch++
 		f.recovering = recovering
 	}
 	f.added++
-	key := foldKey{
-		e.Kind, e.Host, e.PCIPrefix.Value, e.ClientVersion, e.UUID, e.Xid.Value, e.SXid.Value, e.CausedByXid.Value, e.Minor.Value,
-		e.RecoveryAction, e.GPUInstanceID, e.Fatal, e.ResetRequired, e.Inferred, e.Process.Value, e.PID.Value, f.stretch,
-	}
+	key := f.keyOf(e)
 	known := f.events[key]
 	isCoarse := known == nil && len(f.events) >= detailedEvents
 	if isCoarse {

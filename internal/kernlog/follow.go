@@ -163,12 +163,10 @@ func (f *follower) record(line string) {
 	if !ok {
 		return
 	}
-	text := driversPart(r.text)
-	isDrivers := r.priority < firstUserPriority && text != ""
+	isKernels := r.priority < firstUserPriority
 	if r.sequence < f.cursor.Next {
-		// The driver names a card only once, perhaps before the cursor.
-		if isDrivers && strings.HasPrefix(text, driverTag+"GPU at PCI:") {
-			f.parser.message(eventAt(r.uptime), text)
+		if isKernels {
+			f.recall(r)
 		}
 		return
 	}
@@ -181,7 +179,31 @@ func (f *follower) record(line string) {
 	}
 	f.cursor.Next = r.sequence + 1
 	f.isResumed = true
-	if isDrivers {
+	if isKernels {
+		f.kernelRecord(r)
+	}
+}
+
+// recall takes from a record before the cursor what later ones lean on: the driver names a card only once, and an oops takes many records.
+func (f *follower) recall(r record) {
+	if start := strings.Index(r.text, driverTag+"GPU at PCI:"); start < 0 {
+		f.parser.trace.follow(strings.TrimSpace(r.text))
+	} else if start == indexOfMessage(r.text) && !mayIntroduceName(r.text[:start]) {
+		f.parser.message(eventAt(r.uptime), r.text[start:])
+	}
+}
+
+func (f *follower) kernelRecord(r record) {
+	start := indexOfMessage(r.text)
+	if start < 0 {
+		f.parser.kernelLine(r.text, func() *api.Event { return eventAt(r.uptime) })
+		return
+	}
+	switch before, text := r.text[:start], r.text[start:]; {
+	case isQuoted(before, text), strings.Count(before, `"`)%2 == 1:
+	case mayIntroduceName(before):
+		f.parser.doubt(eventAt(r.uptime), before, unescape(text))
+	default:
 		f.parser.message(eventAt(r.uptime), unescape(text))
 	}
 }

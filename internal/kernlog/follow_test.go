@@ -45,6 +45,17 @@ func TestAnXidGluedToAnotherLineCounts(t *testing.T) {
 	}
 }
 
+func TestDoubtfulLinesFoldByWhatTheyWouldBe(t *testing.T) {
+	stage(t, "4,0,1,-;port(1) down"+head+"31, x\n4,1,1,-;port(2) down"+head+"31, x\n4,2,1,-;at /a/"+lostLine+"\n4,3,1,-;at /a/NVRM: hello\n")
+	batch, err := ReadOnce(Cursor{})
+	if got := describe(t, batch.Events); err != nil || got != "doubtful_line count=2; doubtful_line" {
+		t.Fatalf("%s, %v", got, err)
+	}
+	if believed, _ := AtFaceValue(batch.Events[1]); believed.Xid.Value != 79 {
+		t.Errorf("at face value: %+v", believed)
+	}
+}
+
 func TestUnreadableLogStillShowsTheReboot(t *testing.T) {
 	_ = os.Remove(stage(t, ""))
 	if batch, err := ReadOnce(Cursor{"a", 9}); err == nil || !strings.Contains(err.Error(), "dev/kmsg") || describe(t, batch.Events) != "boot" {

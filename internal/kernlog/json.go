@@ -118,7 +118,7 @@ func (s *scan) takeObject() {
 	s.splitter = textfile.JSONSplitter{}
 
 	isSameBoot := bytes.Contains(object, s.lastBoot) || !bytes.Contains(object, []byte(`"_BOOT_ID"`))
-	if isSameBoot && !isOfInterest(object) && !hasMessageInBytes(object) {
+	if isSameBoot && s.HasKernelLine && !isOfInterest(object) && !hasMessageInBytes(object) {
 		return
 	}
 	var e entry
@@ -156,12 +156,17 @@ func (s *scan) entry(e entry) {
 	if e.Boot != "" && len(e.Boot) <= maxNameBytes {
 		if m.boot != "" && m.boot != e.Boot {
 			s.checkOrder(m, p)
-			m.restart(s.event(p), api.EventBoot)
+			m.reboot(s.event(p))
 		}
 		m.boot = e.Boot
 		s.lastBoot = []byte(e.Boot)
 	}
+	s.HasKernelLine = s.HasKernelLine || !p.foreign && text != "" && (e.Message != "" || e.Priority != "")
 	if start := indexOfMessage(text); start >= 0 {
+		p.rest = text[:start]
 		s.message(p, copyOf(text[start:], maxMessageBytes), 1)
+	} else {
+		p.rest = text
+		s.kernelLine(p)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
@@ -18,6 +19,8 @@ const (
 	maxMessageBytes = 2048
 	// maxLinesBetween is how many of the driver's lines may come between the parts of a message.
 	maxLinesBetween = 8
+	// maxLinesOfProbe is how many may come between an unsupported card and the end of the load.
+	maxLinesOfProbe = 32
 	xidLost         = 79
 )
 
@@ -36,6 +39,10 @@ type parser struct {
 	introduced opening // "The NVIDIA GPU …", of which the next lines say more
 	mismatch   opening
 	initCause  string
+	trace      trace
+	// unsupported counts the cards that the driver has turned down while loading. turnedDown is the last of them.
+	unsupported int
+	turnedDown  opening
 	// failedInits holds, by address, the failures that wait for their second line.
 	// One that was flushed stays with a count of zero.
 	failedInits map[string]*api.Event
@@ -141,7 +148,8 @@ func (p *parser) line(e api.Event, line string) {
 	switch address := e.PCIPrefix.Value; {
 	case starts("GPU has fallen"), starts("has fallen"):
 		p.lost(&e)
-	case starts("The NVIDIA GPU "), starts("fallen off the bus and"), starts("installed in this system"), starts("(PCI ID"):
+	case starts("The NVIDIA GPU "), starts("fallen off the bus and"), starts("installed in this system"), starts("(PCI ID"),
+		starts("The NVIDIA ") && strings.Contains(line, " GPU installed in this system"), starts("supported through the NVIDIA "):
 		p.introduction(e, line)
 	case starts("RmInitAdapter failed"), starts("rm_init_adapter"):
 		p.failedInit(e, line)
@@ -152,7 +160,9 @@ func (p *parser) line(e api.Event, line string) {
 		e.Devices = numberAfter(line, "for ").Value
 		p.emit(&e)
 	case starts("loading NVIDIA"):
-		p.restart(&e, api.EventDriverLoaded)
+		p.loaded(&e)
+	case starts("No NVIDIA "), starts("None of the NVIDIA "):
+		p.unsupported = 0 // the driver gives up, and will not say that it has loaded
 	case starts("GPU-") && address != "":
 		uuid, _ := cutWord(line)
 		p.learn(address, func(c *card) { c.uuid = api.UUID(uuid) })
@@ -164,7 +174,45 @@ func (p *parser) line(e api.Event, line string) {
 	case p.seen <= p.mismatch.until && strings.Contains(line, "version"):
 		p.mismatch.event.Message += " " + line
 		p.versions()
+	default:
+		p.phrase(e, line)
 	}
+}
+
+// phrases are the messages that are known by a part, since a function's name or a GPU's number may come first.
+var phrases = [...]struct {
+	text string
+	kind api.EventKind
+}{
+	{"uvm encountered global fatal error", api.EventRebootRequired},
+	// The brackets set a status that was returned apart from one that an assertion only compares with.
+	{"[NV_ERR_GPU_IS_LOST]", api.EventLostAssertion},
+	{"[NV_ERR_RESET_REQUIRED]", api.EventResetAssertion},
+	{"request_irq() failed", api.EventInitFailed},
+	{"No interrupts of any type are available", api.EventInitFailed},
+	{"postRxDetLinkMask failed", api.EventLinkDiscoveryFailed},
+}
+
+func (p *parser) phrase(e api.Event, line string) {
+	for _, phrase := range phrases {
+		if strings.Contains(line, phrase.text) {
+			e.Kind = phrase.kind
+			p.report(&e)
+			return
+		}
+	}
+}
+
+// loaded tells how many cards this load has turned down, since the driver says so before it says that it has loaded.
+func (p *parser) loaded(e *api.Event) {
+	if p.isSameLoad(e) {
+		e.Devices = p.unsupported
+	}
+	p.restart(e, api.EventDriverLoaded)
+}
+
+func (p *parser) isSameLoad(e *api.Event) bool {
+	return p.seen <= p.turnedDown.until && e.FirstSeen.Value.Sub(p.turnedDown.event.FirstSeen.Value) < time.Minute
 }
 
 // maxCards bounds what a garbled log can make a parser remember.
@@ -193,12 +241,13 @@ func (p *parser) lost(e *api.Event) {
 	}
 }
 
-// introduction follows two messages that begin alike: of a lost card, and of an unsupported one.
+// introduction follows the messages that begin alike: of a lost card, and of an unsupported one.
+// That of a card which needs a legacy driver gives its model, and no address.
 func (p *parser) introduction(e api.Event, line string) {
 	if rest, ok := strings.CutPrefix(line, "The NVIDIA GPU "); ok {
 		address, _ := cutWord(rest)
 		e.PCIPrefix = identity.PCIPrefix(address)
-	} else if p.seen <= p.introduced.until {
+	} else if p.seen <= p.introduced.until && !strings.HasPrefix(line, "The NVIDIA ") {
 		e = p.introduced.event
 		e.Message += " " + line
 	}
@@ -206,7 +255,12 @@ func (p *parser) introduction(e api.Event, line string) {
 	switch {
 	case strings.Contains(line, "fallen off the bus"):
 		p.lost(&e)
-	case strings.Contains(line, "not supported"):
+	case strings.Contains(line, "not supported"), strings.Contains(line, "supported through the NVIDIA "):
+		if !p.isSameLoad(&e) {
+			p.unsupported = 0
+		}
+		p.unsupported++
+		p.turnedDown = opening{e, p.seen + maxLinesOfProbe}
 		e.Kind = api.EventUnsupportedGPU
 		p.report(&e)
 	case len(e.Message) < maxMessageBytes:
@@ -295,6 +349,7 @@ func (p *parser) restart(e *api.Event, kind api.EventKind) {
 	p.introduced = opening{}
 	p.initCause = ""
 	p.lastNamed = ""
+	p.unsupported = 0
 	e.Kind = kind
 	p.emit(e)
 }

@@ -52,9 +52,12 @@ const (
 	lostInThree = "NVRM: The NVIDIA GPU 0000:4e:00.0\nNVRM: (PCI ID: 10de:2331) installed in this system has\n" + lostTail
 	lostTail    = "NVRM: fallen off the bus and is not responding to commands."
 	unsupported = "NVRM: The NVIDIA GPU 0000:4e:00.0 (PCI ID: 10de:1db6)\nNVRM: installed in this system is not supported by open"
-	initFirst   = "NVRM: GPU 0000:4e:00.0: RmInitAdapter failed! (0x62:0x40:1860)"
-	initSecond  = "NVRM: GPU 0000:4e:00.0: rm_init_adapter failed, device minor number 3"
-	initFailed  = "init_failed init_code=0x62:0x40:1860 minor=3 pci=0000:4e:00"
+	legacy      = "NVRM: The NVIDIA GeForce GT 710 GPU installed in this system is\nNVRM:  supported through the NVIDIA 470.xx Legacy drivers. Please\n" +
+		"NVRM:  visit http://www.nvidia.com/object/unix.html for more\nNVRM:  information.  The 570.86.15 NVIDIA driver will ignore this GPU."
+	loading    = "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  570.86.15"
+	initFirst  = "NVRM: GPU 0000:4e:00.0: RmInitAdapter failed! (0x62:0x40:1860)"
+	initSecond = "NVRM: GPU 0000:4e:00.0: rm_init_adapter failed, device minor number 3"
+	initFailed = "init_failed init_code=0x62:0x40:1860 minor=3 pci=0000:4e:00"
 )
 
 var messages = []struct{ text, want string }{
@@ -146,7 +149,14 @@ var messages = []struct{ text, want string }{
 	{"NVRM: GPU 0000:4e:00.0: GPU serial number is 0123.\n" + lostLine, "xid " + at + "serial=0123 xid=79"},
 	{"NVRM: GPU2 RPC history (CPU -> GSP):\nNVRM:      0    76   GSP_RM_CONTROL        0x0000000020800000", ""},
 	{"NVRM: Rate limiting GSP RPC error prints for GPU at PCI:0000:4e:00 (printing 1 of every 30).  The GPU likely needs to be reset.", ""},
-	{"NVRM: nvAssertOkFailedNoLog: Assertion failed: GPU lost from the bus [NV_ERR_GPU_IS_LOST] (0x0000000F)", ""},
+	{"NVRM: nvAssertOkFailedNoLog: Assertion failed: GPU lost from the bus [NV_ERR_GPU_IS_LOST] (0x0000000F)", "lost_assertion"},
+	{"NVRM: GPU1 nvCheckOkFailedNoLog: Check failed: Reset required [NV_ERR_RESET_REQUIRED] (0x00000062)", "reset_assertion"},
+	{"NVRM: nvAssertFailedNoLog: Assertion failed: (status == NV_OK) || (status == NV_ERR_GPU_IS_LOST) @ rs_client.c:844", ""},
+	{"NVRM: GPU 0000:4e:00.0: request_irq() failed (-22)", "init_failed pci=0000:4e:00"},
+	{legacy, "unsupported_gpu"},
+	{strings.ReplaceAll(legacy, "\n", `\x0a`), "unsupported_gpu"},
+	{legacy + "\n" + loading, "unsupported_gpu; driver_loaded devices=1"},
+	{legacy + "\nNVRM: No NVIDIA GPU found.\n" + loading, "unsupported_gpu; driver_loaded"},
 	{"NVRM: Attempting to remove device 0000:4e:00.0 with non-zero usage count!", ""},
 	{"NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.65.06  Release Build", "driver_loaded"},
 	{"NVRM: loading NVIDIA UNIX x86_64 Kernel Module  550.90.07", "driver_loaded"},

@@ -13,6 +13,10 @@ import (
 type prefix struct {
 	host, stamp string
 	time        api.Optional[time.Time]
+	// uptime is the kernel's own time, in seconds since it started.
+	uptime api.Optional[float64]
+	// isKernels is set if the form of the prefix says that the log is the kernel's.
+	isKernels bool
 	// foreign is set if a program wrote the message, and not the kernel.
 	foreign bool
 	// escaped is set for a record of /dev/kmsg.
@@ -24,7 +28,8 @@ type prefix struct {
 func parsePrefix(text string) (p prefix) {
 	text = strings.TrimLeft(text, " \t>\"`")
 	if r, ok := parseRecord(text); ok {
-		return prefix{stamp: uptimeStamp(r.uptime.Seconds()), foreign: r.priority >= firstUserPriority, escaped: true, rest: r.text}
+		seconds := r.uptime.Seconds()
+		return prefix{stamp: uptimeStamp(seconds), uptime: api.Some(seconds), isKernels: true, foreign: r.priority >= firstUserPriority, escaped: true, rest: r.text}
 	}
 	text = p.cutPriority(text)
 	text, isSyslog := p.cutStamp(text)
@@ -33,8 +38,10 @@ func parsePrefix(text string) (p prefix) {
 	tag, afterTag := cutWord(afterHost)
 	switch {
 	case host == "kernel:":
+		p.isKernels = true
 		text = afterHost
 	case tag == "kernel:" && !isProgram(host):
+		p.isKernels = true
 		p.host = strings.TrimSuffix(host, ":")
 		text = afterTag
 	case isSyslog && strings.HasSuffix(tag, ":") && !strings.HasSuffix(host, ":"):
@@ -47,6 +54,7 @@ func parsePrefix(text string) (p prefix) {
 		// Behind a prefix of unknown form, the first tag still says who wrote the line.
 		for word := range strings.FieldsSeq(text) {
 			if word == "kernel:" {
+				p.isKernels = true
 				break
 			}
 			p.foreign = p.foreign || isProgram(word)
@@ -86,6 +94,7 @@ func (p *prefix) cutPriority(text string) string {
 	if rest, ok := strings.CutPrefix(text, "<"); ok {
 		if priority, rest := cutNumber(rest); priority.Valid && strings.HasPrefix(rest, ">") {
 			p.foreign = priority.Value >= firstUserPriority
+			p.isKernels = true
 			return rest[1:]
 		}
 	}
@@ -94,6 +103,7 @@ func (p *prefix) cutPriority(text string) string {
 	switch strings.TrimRight(level, " ") {
 	case "emerg", "alert", "crit", "err", "warn", "notice", "info", "debug":
 		p.foreign = strings.TrimRight(facility, " ") != "kern"
+		p.isKernels = true
 		return strings.TrimLeft(rest, " ")
 	}
 	return text
@@ -106,10 +116,12 @@ func (p *prefix) cutStamp(text string) (rest string, isSyslog bool) {
 	case strings.HasPrefix(word, "["):
 		stamp, rest, _ = strings.Cut(text[1:], "]")
 		rest = strings.TrimLeft(rest, " ")
+		p.readDmesgStamp(strings.TrimSpace(stamp))
 	case len(word) > 19 && word[4] == '-' && word[10] == 'T':
 		stamp = word
 		rest = afterWord
 		isSyslog = word[19] != ','
+		p.isKernels = p.isKernels || !isSyslog
 		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
 			if t, err := time.Parse(layout, word); err == nil {
 				p.time = api.Some(t.UTC())
@@ -141,4 +153,21 @@ func (p *prefix) cutStamp(text string) (rest string, isSyslog bool) {
 		p.stamp = strings.TrimSpace(stamp)
 	}
 	return rest, isSyslog
+}
+
+// readDmesgStamp knows what dmesg puts in brackets: an uptime, a step from the last line, or a date in words.
+func (p *prefix) readDmesgStamp(stamp string) {
+	first, _ := cutWord(stamp)
+	_, fraction, hasFraction := strings.Cut(first, ".")
+	switch {
+	case !hasFraction || !consistsOf(first, digits+"+."):
+		isInWords := first != "" && !strings.ContainsAny(first[:1], digits)
+		p.isKernels = p.isKernels || isInWords && strings.Contains(stamp, ":") && consistsOf(afterLast(stamp, " "), digits+":")
+	case len(fraction) == len("000"): // the X server's
+	default:
+		p.isKernels = true
+		if seconds, err := strconv.ParseFloat(first, 64); err == nil && first[0] != '+' {
+			p.uptime = api.Some(seconds)
+		}
+	}
 }

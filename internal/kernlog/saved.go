@@ -40,6 +40,12 @@ type Log struct {
 	Wrapped, OutOfOrder int
 	// Sources names the parts of an nvidia-bug-report.log that were used.
 	Sources []string
+	// HasKernelLine is false of text that is no kernel log. Complaint may then hold what a program printed in its place.
+	HasKernelLine bool
+	Complaint     string
+	// ReportIsOpen is set if a bug report lacks its end. SMIFailure is the first error of its nvidia-smi.
+	ReportIsOpen bool
+	SMIFailure   string
 	// Damage is the error that ended the reading early, if one did.
 	Damage error
 }
@@ -70,6 +76,7 @@ type hostLog struct {
 	boot    string
 	latest  time.Time
 	hasTime bool
+	uptime  api.Optional[float64]
 }
 
 // Read reads a log as dmesg, journalctl or a syslog daemon saved it: text or JSON,
@@ -144,7 +151,7 @@ func (s *scan) takeEvents() []api.Event {
 
 // isOfInterest is all the work that most lines cost.
 func isOfInterest(line []byte) bool {
-	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner))
+	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner)) || mayBeOfTrace(line)
 }
 
 func (s *scan) line(line []byte) {
@@ -152,6 +159,10 @@ func (s *scan) line(line []byte) {
 	if len(trimmed) == 0 || s.jsonLine(trimmed) {
 		return
 	}
+	if !s.HasKernelLine && (line[0] != ' ' || s.heading == nil || s.quotes != nil) { // a program's further lines are indented
+		s.lookForKernel(trimmed)
+	}
+	s.reportLine(line)
 	if s.longLine == s.Lines-1 && !bytes.HasPrefix(line, s.longStart[:]) {
 		s.checkWrapping(string(line))
 	}
@@ -166,7 +177,7 @@ func (s *scan) line(line []byte) {
 		s.quoteHeading(string(trimmed))
 	case line[0] == '-' && isBootSeparator(string(trimmed)) && s.openName != s.Lines-1:
 		for _, m := range s.hosts {
-			m.restart(s.event(prefix{}), api.EventBoot)
+			m.reboot(s.event(prefix{}))
 		}
 	}
 }
@@ -186,6 +197,9 @@ func (s *scan) textLine(line string) {
 		return
 	} else if start < 0 {
 		s.banner(line)
+		if line[0] != ' ' || !parsePrefix(string(s.heading)).foreign {
+			s.kernelLine(parsePrefix(line))
+		}
 		return
 	}
 	before, text := line[:start], line[start:]
@@ -223,9 +237,24 @@ func (s *scan) banner(line string) {
 	if p := parsePrefix(before); major.Valid && p.stamp != "" && p.rest == "" && !p.foreign {
 		p.detach()
 		m := s.hostLog(p.host)
+		m.uptime = api.Optional[float64]{}
 		s.checkOrder(m, p)
-		m.restart(s.event(p), api.EventBoot)
+		m.reboot(s.event(p))
 	}
+}
+
+// kernelLine reads a line that holds none of the driver's messages.
+func (s *scan) kernelLine(p prefix) {
+	if p.foreign {
+		return
+	}
+	p.detach()
+	m := s.hostLog(p.host)
+	m.kernelLine(p.rest, func() *api.Event {
+		s.HasKernelLine = true
+		s.checkOrder(m, p)
+		return s.event(p)
+	})
 }
 
 func (s *scan) message(p prefix, text string, count int) {
@@ -233,17 +262,27 @@ func (s *scan) message(p prefix, text string, count int) {
 		s.Foreign++
 		return
 	}
+	s.HasKernelLine = true
 	m := s.hostLog(p.host)
-	e := s.event(p)
 	s.checkOrder(m, p)
+	e := s.event(p)
 	e.Count = count
-	m.message(e, text)
+	if mayIntroduceFile(p.rest) {
+		m.doubt(e, p.rest, text)
+	} else {
+		m.message(e, text)
+	}
 }
 
 // event returns the same event each time, so that a flood allocates little.
 func (s *scan) event(p prefix) *api.Event {
 	s.current = api.Event{Card: api.Card{Host: p.host}, Count: 1, FirstSeen: p.time, LastSeen: p.time, Line: s.Lines + 1, Stamp: p.stamp}
 	return &s.current
+}
+
+func (m *hostLog) reboot(e *api.Event) {
+	m.uptime = api.Optional[float64]{}
+	m.restart(e, api.EventBoot)
 }
 
 func (s *scan) hostLog(host string) *hostLog {

@@ -161,6 +161,44 @@ func TestOrder(t *testing.T) {
 	}
 }
 
+func TestAFallingUptime(t *testing.T) {
+	for _, c := range []struct {
+		first, second     string
+		isBoot, isInDoubt bool
+	}{
+		{"Apr  1 07:00:00 n7 kernel: [9000.1]", "Apr  1 07:05:00 n7 kernel: [5.1]", true, false},
+		{"Dec 31 23:59:00 n7 kernel: [9000.1]", "Jan  1 00:05:00 n7 kernel: [5.1]", true, false},
+		{"Apr  1 07:00:00 n7 kernel: [9000.1]", "Apr  1 07:05:00 n8 kernel: [5.1]", false, false},
+		{"Apr  1 07:00:00 n7 kernel: [9000.2]", "Apr  1 07:00:01 n7 kernel: [9000.1]", false, false},
+		{"Apr  1 07:00:00 n7 kernel: [9000.1]", "Apr  1 07:05:00 n7 kernel: [8000.1]", false, true},
+		{"Apr  1 07:05:00 n7 kernel: [9000.1]", "Apr  1 07:00:00 n7 kernel: [5.1]", false, true},
+		{"[9000.1]", "[5.1]", false, true},
+		{"[9000.1]", "-- Reboot --\n[5.1]", true, false},
+		{"[ +90.000001]", "[ +0.000001]", false, false},
+	} {
+		log := read(t, c.first+" "+lostLine+"\n"+c.second+" "+loading)
+		if got := describe(t, log.Events); strings.Contains(got, "boot") != c.isBoot || log.OutOfOrder > 0 != c.isInDoubt {
+			t.Errorf("%s, then %s: %s, and line %d is out of order", c.first, c.second, got, log.OutOfOrder)
+		}
+	}
+}
+
+func TestWhatIsAKernelLog(t *testing.T) {
+	for _, p := range prefixes[1:] {
+		if text := fmt.Sprintf(p.format, "hello"); !read(t, text).HasKernelLine {
+			t.Errorf("%s is not taken for the kernel's", text)
+		}
+	}
+	for _, text := range []string{
+		"hello", "Apr  1 07:08:09 n7 cron[9]: hello", "[2026-04-01 07:08:09] hello", "[INFO] hello", "[    12.345] (II) hello",
+		`{"msg":"hello"}`, `{"_TRANSPORT":"syslog","MESSAGE":"hello"}`, "{\n \"dmesg\": [\n ]\n}", "-- Reboot --",
+	} {
+		if read(t, text).HasKernelLine {
+			t.Errorf("%s is taken for the kernel's", text)
+		}
+	}
+}
+
 func TestBugReportGivesEachBootOnce(t *testing.T) {
 	const (
 		syslog = "Apr  1 07:08:09 n7 kernel: "
@@ -173,8 +211,10 @@ func TestBugReportGivesEachBootOnce(t *testing.T) {
 		file + "  journalctl -b -0:\n" + loaded + "  journalctl -b -1:\n" + syslog + lostLine + "\n" + banner:                   lost + "; boot; driver_loaded",
 		"  journalctl -b -0:\n" + loaded + "dmesg:\n[ 5.1] " + lostLine:                                                         lost,
 		"  journalctl -b -1:\n" + syslog + lostLine + "\n  journalctl -b -2:\n" + syslog + head + "48, x":                       "xid " + at + "xid=48; boot; " + lost + "; boot",
-		file + "dmesg:\n[ 900.1] overwritten": lost,
-		file + banner:                         lost + "; boot; boot",
+		file + "dmesg:\n[ 900.1] overwritten":       lost,
+		file + "dmesg:\n[ 900.1] " + head + "48, x": lost + "; xid " + at + "xid=48",
+		file + banner + "[ 5.1] " + head + "48, x":  lost + "; boot; boot; xid " + at + "xid=48",
+		file + banner: lost + "; boot; boot",
 	} {
 		if log := read(t, quotesHeading+"\n\n"+text); describe(t, log.Events) != want || log.Sources == nil || log.OutOfOrder != 0 {
 			t.Errorf("%s\n got %s from %v\nwant %s", text, describe(t, log.Events), log.Sources, want)

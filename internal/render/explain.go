@@ -23,6 +23,9 @@ func Explanation(w io.Writer, e api.Explanation) error {
 		p.paragraph("Note: ", note)
 	}
 	text := "no NVIDIA fault in " + format.Count(e.Lines, "line")
+	if e.Verdict == api.Unknown {
+		text = "the log cannot show that all is well. It has " + format.Count(e.Lines, "line")
+	}
 	if len(e.Findings) > 0 {
 		text = format.Count(len(e.Findings), "finding") + " in " + format.Count(e.Lines, "line")
 	}
@@ -30,7 +33,7 @@ func Explanation(w io.Writer, e api.Explanation) error {
 		text += fmt.Sprintf(", %d since cleared", cleared)
 	}
 	if standing > 0 && e.Verdict != api.Healthy {
-		text += fmt.Sprintf(". First: %s (%s)", e.Findings[0].Action, cardName(e.Findings[0].Card))
+		text += fmt.Sprintf(". First: %s (%s)", e.Findings[0].Action, subjectName(e.Findings[0]))
 	}
 	p.paragraph(paint(p, e.Verdict, string(e.Verdict))+": ", text)
 	return p.flush()
@@ -46,7 +49,7 @@ func XidExplanation(w io.Writer, x api.XidExplanation) error {
 }
 
 func (p *page) finding(f api.Finding) {
-	p.paragraph("", cardName(f.Card))
+	p.paragraph("", subjectName(f))
 	p.field("What", countedSummary(f))
 	if len(f.Related) > 0 {
 		p.field("With", strings.NewReplacer("sxid_", "SXid ", "xid_", "Xid ", "_", " ").Replace(strings.Join(f.Related, ", ")))

@@ -47,6 +47,13 @@ func remedies(list []api.Remedy) string {
 	return strings.Join(names, " or ")
 }
 
+func subjectName(f api.Finding) string {
+	if f.Component.Kind == api.ComponentNVSwitch {
+		return "NVSwitch " + cardName(f.Card)
+	}
+	return cardName(f.Card)
+}
+
 // cardName gives all that is known of which card to pull.
 func cardName(c api.Card) string {
 	parts := []string{c.Host, c.PCIPrefix.Value, string(c.UUID)}

@@ -73,13 +73,13 @@ func TestVerdicts(t *testing.T) {
 		want      string
 	}{
 		{"usb 1-2: new device\n", "", 0, "healthy: no NVIDIA fault in 1 line"},
-		{"", "", 0, "the log is empty"},
-		{"", "--json", 0, `"events": []`},
+		{"", "", 3, "the log is empty"},
+		{"", "--json", 3, `"events": []`},
 		{head + "94, Contained\n", "", 0, "degraded"},
 		{head + "94, Contained\n", "--strict", 1, "degraded"},
 		{lostLine + "-- Reboot --\n", "", 0, "by a later reboot"},
 		{lostLine + "-- Reboot --\n" + lostLine, "", 1, "First: replace"},
-		{"Apr  1 07:08:09 n7 me[12]: " + lostLine, "", 0, "a program wrote"},
+		{"Apr  1 07:08:08 n7 kernel: hello\nApr  1 07:08:09 n7 me[12]: " + lostLine, "", 0, "a program wrote"},
 		{head, "", 3, "cut short"},
 		{archive.String()[:archive.Len()-4], "", 3, "cannot be read past line 2"},
 	} {
