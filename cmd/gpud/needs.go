@@ -59,7 +59,10 @@ func requirementsOf(c *cli.Context) (node.Requirements, error) {
 }
 
 // explainNoFit gives the reason for each GPU on a line of its own, and then the next step.
-func explainNoFit(e *device.NoFitError, ifBusy string) string {
+func explainNoFit(e *device.NoFitError, isNodeAtFault bool, ifBusy string) string {
+	if isNodeAtFault {
+		return e.Error() + "\nThe fault is the node's, so no request would fit. Use another node until it is fixed."
+	}
 	if e.Lasting {
 		return e.Error() + "\nWaiting would not help. Ask for less, or see 'gpud list' and CUDA_VISIBLE_DEVICES."
 	}

@@ -74,7 +74,7 @@ func runRun(c *cli.Context) error {
 		if request.Wait > 0 {
 			next = fmt.Sprintf("They did not come free in %v. Allow more with --wait.", request.Wait)
 		}
-		fmt.Fprintln(os.Stderr, "gpud:", explainNoFit(noFit, next))
+		fmt.Fprintln(os.Stderr, "gpud:", explainNoFit(noFit, errors.Is(err, node.ErrNodeAtFault), next))
 		return exitNotStarted
 	} else if err != nil {
 		return notStarted(err)

@@ -62,7 +62,7 @@ func runSelect(c *cli.Context) error {
 	noFit, tooFew := errors.AsType[*device.NoFitError](err)
 	switch {
 	case tooFew:
-		return printNoFit(c, noFit)
+		return printNoFit(c, noFit, errors.Is(err, node.ErrNodeAtFault))
 	case err != nil:
 		return err
 	case c.Bool("json"):
@@ -74,8 +74,8 @@ func runSelect(c *cli.Context) error {
 	return err
 }
 
-func printNoFit(c *cli.Context, noFit *device.NoFitError) error {
-	problem := api.Problem{Code: api.ReasonBusy, Message: explainNoFit(noFit, "Try again later, or queue with 'gpud run --wait 1h'.")}
+func printNoFit(c *cli.Context, noFit *device.NoFitError, isNodeAtFault bool) error {
+	problem := api.Problem{Code: api.ReasonBusy, Message: explainNoFit(noFit, isNodeAtFault, "Try again later, or queue with 'gpud run --wait 1h'.")}
 	if noFit.Lasting {
 		problem.Code = api.ReasonNoFit
 	}

@@ -84,8 +84,17 @@ func Objection(h api.Health, id api.Identity) *api.Problem {
 	if o := OutcomeOf(findingsOn(h, id)...); o.Verdict == api.Unhealthy {
 		return &api.Problem{Code: o.Reason, Message: "it is unhealthy: " + o.Detail + " See 'gpud status'."}
 	}
-	if h.Node.Verdict == api.Unhealthy {
-		return &api.Problem{Code: h.Node.Reason, Message: "the node is unhealthy: " + h.Node.Detail + " See 'gpud status'."}
+	return NodeObjection(h.Node)
+}
+
+// NodeObjection says why a node's own outcome keeps every GPU from a job, or returns nil.
+// Of the unknowns, only a failure to start the driver does: the job would meet it too.
+func NodeObjection(node api.Outcome) *api.Problem {
+	switch {
+	case node.Verdict == api.Unhealthy:
+		return &api.Problem{Code: node.Reason, Message: "the node is unhealthy: " + node.Detail + " See 'gpud status'."}
+	case node.Verdict == api.Unknown && slices.Contains(startFailures, node.Reason):
+		return &api.Problem{Code: node.Reason, Message: "the node cannot run a job: " + node.Detail + " See 'gpud status'."}
 	}
 	return nil
 }

@@ -48,6 +48,8 @@ func TestRollUp(t *testing.T) {
 		{statusOf(sound, nil, slow, outcome("new", "of a later release")), "new: gpu 1: of a later release", "degraded: gpu 0: slow", false},
 		{statusOf(outcome(api.Unknown, "driver"), nil, sound, wrong), "unhealthy: gpu 1: wrong", "unknown: driver", false},
 		{statusOf(outcome(api.Unknown, "driver"), nil, busy), "unknown: driver", "unknown: driver", false},
+		{statusOf(api.Outcome{Verdict: api.Unknown, Reason: api.ReasonDriverHung, Detail: "hung"}, nil, sound), "unknown: hung", "unknown: hung", true},
+		{statusOf(api.Outcome{Verdict: api.Unknown, Reason: api.ReasonStarting, Detail: "soon"}, nil, sound), "unknown: soon", "unknown: soon", false},
 		{statusOf(sound, []api.Finding{missing}, sound), "unhealthy: 0000:3b:00: gpu_missing. Act.", "healthy: ", false},
 		{statusOf(outcome(api.Unknown, "driver"), []api.Finding{missing}, sound), "unhealthy: 0000:3b:00: gpu_missing. Act.", "unknown: driver", false},
 		{statusOf(sound, []api.Finding{finding(codeTooFew, api.Card{})}, slow), "unhealthy: missing_gpus. Act.", "degraded: gpu 0: slow", false},

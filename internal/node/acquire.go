@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/device"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
@@ -250,8 +251,8 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	if len(report.GPUs) == 0 || errcode.IsNodeWide(report.Node.Reason) {
 		return false, &api.Problem{Code: report.Reason, Message: "the self-test could not run: " + report.Detail}
 	}
-	if report.Node.Verdict == api.Unhealthy {
-		return false, &api.Problem{Code: report.Node.Reason, Message: "the node is unhealthy: " + report.Node.Detail}
+	if objection := health.NodeObjection(report.Node); objection != nil {
+		return false, objection
 	}
 
 	passed = true

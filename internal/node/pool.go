@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -42,8 +43,13 @@ type pool struct {
 	failed map[api.UUID]*api.Problem
 	// objections says why the findings keep a card from a job.
 	objections map[api.UUID]*api.Problem
-	source     status.Source
+	// isNodeAtFault is set if one objection holds for every GPU.
+	isNodeAtFault bool
+	source        status.Source
 }
+
+// ErrNodeAtFault is joined to a [*device.NoFitError] that no smaller request would avoid.
+var ErrNodeAtFault = errors.New("the fault is the node's")
 
 // readStatus ends a query with the latest readings of all the cards, since the node's findings may rest on any of them.
 func (p *pool) readStatus(ctx context.Context, query *status.Query) {
@@ -53,7 +59,8 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 			cards[i] = member
 		}
 	}
-	h := query.With(ctx, sensor.ViewOf(cards)).Health
+	h := query.With(ctx, sensor.ViewOf(cards)).ForJobs()
+	p.isNodeAtFault = health.NodeObjection(h.Node) != nil
 	p.objections = map[api.UUID]*api.Problem{}
 	for _, card := range p.members {
 		p.objections[card.UUID] = health.Objection(h, card.Identity)
@@ -173,7 +180,11 @@ func (p *pool) choose(view lease.State, o assumption) ([]api.GPU, error) {
 	for i, card := range p.members {
 		candidates[i] = p.candidate(card, view, o)
 	}
-	return device.Choose(p.needs, candidates)
+	gpus, err := device.Choose(p.needs, candidates)
+	if err != nil && p.isNodeAtFault {
+		return nil, errors.Join(err, ErrNodeAtFault)
+	}
+	return gpus, err
 }
 
 func (p *pool) wouldFit(view lease.State, o assumption) bool {

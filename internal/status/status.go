@@ -53,6 +53,17 @@ type Status struct {
 	Origin Origin
 	// DaemonErr is what asking the daemon returned.
 	DaemonErr error
+	// localNode is the node's outcome by a local check, before a stuck daemon is counted in.
+	localNode api.Outcome
+}
+
+// ForJobs returns the health that a job is judged by. A stuck daemon says nothing of the GPUs, and must not stop all work.
+func (st Status) ForJobs() api.Health {
+	h := st.Health
+	if st.Origin == LocalDaemonStuck {
+		h.Node = st.localNode
+	}
+	return h
 }
 
 // A Source is where every command gets its status, and where it records its results.
@@ -102,6 +113,7 @@ func (st *Status) useLocal(check localCheck) {
 	st.Health = check.health()
 	health.AddFindings(&st.Health, daemons)
 	if st.Origin == LocalDaemonStuck {
+		st.localNode = st.Node
 		health.AddProblem(&st.Health, ErrDaemonStuck)
 	} else {
 		st.Origin = Local

@@ -49,7 +49,7 @@ var faults = []fault{
 	{name: "the driver", scenario: "call cuInit return=803", whole: "unhealthy version_mismatch", chosen: "unhealthy version_mismatch", needsCUDA: true},
 	{
 		name: "a driver that fails, beside a card's fault", scenario: "call cuInit return=999\ngpu 1 remapped_rows=0,0,0,1",
-		whole: "unhealthy row_remap_failed", chosen: "unknown driver_error", given: 1,
+		whole: "unhealthy row_remap_failed", chosen: "unknown driver_error", needsCUDA: true,
 	},
 }
 
@@ -114,10 +114,25 @@ func (f fault) checkSelection(n *simtest.Node) {
 			n.Expect(0, "GPU-a000", slices.Concat([]string{"select"}, flags)...)
 			n.Expect(0, "", slices.Concat([]string{"run"}, flags, []string{"true"})...)
 		} else {
-			n.Expect(3, "is unhealthy", slices.Concat([]string{"select"}, flags)...)
-			n.Expect(125, "is unhealthy", slices.Concat([]string{"run"}, flags, []string{"true"})...)
+			f.expectRefusal(n, 3, slices.Concat([]string{"select"}, flags))
+			f.expectRefusal(n, 125, slices.Concat([]string{"run"}, flags, []string{"true"}))
 		}
 	}
+}
+
+func (f fault) expectRefusal(n *simtest.Node, exit int, args []string) {
+	n.T.Helper()
+	why := "is unhealthy"
+	if strings.HasPrefix(f.chosen, "unknown") {
+		why = "a new process cannot use the driver"
+	}
+	next := "Ask for less"
+	if f.given == 0 {
+		next = "The fault is the node's"
+	}
+	r := n.Run(args...)
+	simtest.Equal(n.T, fmt.Sprint("the exit status of ", args), r.Exit, exit)
+	simtest.Holds(n.T, r.Stderr, why, next)
 }
 
 func (f fault) checkMetrics(n *simtest.Node) {
