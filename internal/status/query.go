@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
@@ -50,7 +51,7 @@ func (q *Query) NeedsReadings() bool {
 
 // With returns the daemon's status or, unless the daemon is reading the GPUs, judges the
 // caller's readings. Starting CUDA takes several times as long as all the rest, so it does
-// that only if the kernel log tells of a program whose library did not match the module.
+// that only if the kernel log, or the name of the CUDA library, hints at a version mismatch.
 func (q *Query) With(ctx context.Context, view sensor.View) Status {
 	st := q.answer()
 	if isWatching(st) {
@@ -58,7 +59,7 @@ func (q *Query) With(ctx context.Context, view sensor.View) Status {
 	}
 	check := localCheck{settings: q.source.Settings, host: q.host(), view: view}
 	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
-	if view.Problem == nil && slices.ContainsFunc(check.host.log.Events, isMismatch) {
+	if view.Problem == nil && (slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch()) {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}

@@ -27,6 +27,8 @@ type fault struct {
 	name, scenario, setting, logged string
 	// plugged is a card that is on the bus, and that the driver does not list.
 	plugged string
+	// library is the version in libcuda's file name, beside a module of 550.90.07.
+	library string
 	// whole is the verdict and the reason for the node, and chosen for --gpu 0.
 	whole, chosen string
 	// given is how many GPUs a job can have.
@@ -46,7 +48,7 @@ var faults = []fault{
 		name: "a component", logged: "nvidia-nvswitch0: SXid (PCI:0000:c5:00.0): 12020, Fatal, Link 3 egress sequence ID error",
 		whole: "unhealthy sxid_12020", chosen: "unhealthy sxid_12020",
 	},
-	{name: "the driver", scenario: "call cuInit return=803", whole: "unhealthy version_mismatch", chosen: "unhealthy version_mismatch", needsCUDA: true},
+	{name: "the driver", scenario: "call cuInit return=803", whole: "unhealthy version_mismatch", chosen: "unhealthy version_mismatch", library: "550.54.15"},
 	{
 		name: "a driver that fails, beside a card's fault", scenario: "call cuInit return=999\ngpu 1 remapped_rows=0,0,0,1",
 		whole: "unhealthy row_remap_failed", chosen: "unknown driver_error", needsCUDA: true,
@@ -78,8 +80,30 @@ func (f fault) stage(t *testing.T) *simtest.Node {
 	if f.logged != "" {
 		n.Printk(f.logged)
 	}
+	if f.library != "" {
+		installCUDALibrary(n, f.library)
+	}
 	standInForSlurm(n)
 	return n
+}
+
+// installCUDALibrary names the simulator's library as the driver's installer would.
+func installCUDALibrary(n *simtest.Node, version string) {
+	n.Write("host/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.90.07  Fri May 31 09:35:42 UTC 2024\n")
+	n.RemoveSymbols()
+	simtest.Check(n.T, os.Rename(n.Path("lib/libcuda.so.1"), n.Path("lib/libcuda.so."+version)))
+	simtest.Check(n.T, os.Symlink("libcuda.so."+version, n.Path("lib/libcuda.so.1")))
+}
+
+func TestALibrarysNameAloneRefusesNoJob(t *testing.T) {
+	t.Parallel()
+	// The module's own version, cuda-compat's, and one that differs but works.
+	for version, startsCUDA := range map[string]bool{"550.90.07": false, "580.95.05": false, "550.54.15": true} {
+		n := simtest.Booted(t, "gpus 1")
+		installCUDALibrary(n, version)
+		n.Expect(0, "", "run", "true")
+		simtest.Equal(t, "whether CUDA is started for "+version, len(n.Calls("cuInit")) > 0, startsCUDA)
+	}
 }
 
 func brief(o api.Outcome) string {
