@@ -70,6 +70,11 @@ func (c Choice) NarrowStatus(h *api.Health) {
 	rollUpStatus(h)
 }
 
+// ExcuseAbsences judges a status as if all the GPUs that it lists had been chosen.
+func ExcuseAbsences(h *api.Health) {
+	Choice(gpusOf(*h)).NarrowStatus(h)
+}
+
 // NarrowRun leaves out the other GPUs, and their part in the verdict.
 func (c Choice) NarrowRun(r *api.Report) {
 	r.GPUs = slices.DeleteFunc(slices.Clone(r.GPUs), func(g api.GPUReport) bool { return !c.Includes(g.Identity) })

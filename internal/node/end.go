@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -24,7 +25,7 @@ func (r *run) end(ctx context.Context, query *status.Query) api.Report {
 	// The daemon may clear a finding for this report, so it is asked afterwards.
 	r.report.Recorded = r.Source.Record(ctx, r.report)
 	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	query.AfterRun(ctx, view, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted)
+	query.AfterRun(ctx, view, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
 	return r.report
 }
 

@@ -64,6 +64,7 @@ func (q *Query) With(ctx context.Context, view sensor.View) Status {
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}
 	st.useLocal(check)
+	st.narrowIfConfined(check)
 	return st
 }
 

@@ -88,6 +88,7 @@ func (s Source) Get(ctx context.Context) Status {
 	beside.Wait()
 
 	st.useLocal(check)
+	st.narrowIfConfined(check)
 	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
 	Complete(&st.Health)
 	return st
@@ -117,6 +118,13 @@ func (st *Status) useLocal(check localCheck) {
 		health.AddProblem(&st.Health, ErrDaemonStuck)
 	} else {
 		st.Origin = Local
+	}
+}
+
+// narrowIfConfined takes the GPUs of a container or a job as chosen, since the settings count the whole machine's.
+func (st *Status) narrowIfConfined(check localCheck) {
+	if check.host.snapshot.Confined && len(st.GPUs) > 0 {
+		health.ExcuseAbsences(&st.Health)
 	}
 }
 

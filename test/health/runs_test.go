@@ -99,6 +99,19 @@ func TestAnotherCardsAbsenceIsANoteOnceGPUsAreChosen(t *testing.T) {
 	n.Expect(1, "fewer GPUs than expected", "status", "--gpu", "0", "--expect-gpus", "8")
 }
 
+func TestAContainerHasChosenItsGPUs(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, twoSmallGPUs)
+	n.Configure("expect_gpus = 8")
+	n.Write("host/.dockerenv", "")
+	for _, command := range [][]string{{"status"}, leastSelftest, leastBurn, {"report"}} {
+		expectOutcome(n, "healthy", command...)
+	}
+	n.Expect(0, "Not counted against the chosen GPUs", "status")
+	expectOutcome(n, "unhealthy missing_gpus", "status", "--expect-gpus", "8")
+	expectOutcome(n, "unhealthy missing_gpus", slices.Concat(leastSelftest, []string{"--expect-gpus", "8"})...)
+}
+
 func TestTheFabricsMetricAgreesWithTheVerdict(t *testing.T) {
 	t.Parallel()
 	const metric = "\ngpud_gpu_fabric_ready{"
