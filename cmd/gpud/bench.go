@@ -49,10 +49,7 @@ func runBench(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	source, err := sourceOf(c)
-	if err != nil {
-		return err
-	}
+	source := sourceDespiteSettings(c)
 
 	rows := map[api.UUID][]bench.Row{}
 	verdicts, err := node.Run(ctx, node.Options{

@@ -48,10 +48,7 @@ func runBurn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	source, err := sourceOf(c)
-	if err != nil {
-		return err
-	}
+	source := sourceDespiteSettings(c)
 	report, err := burnGPUs(c.Context, source, listOf(c, "gpu"), seed, burn.Options{Duration: duration, Pulse: c.Bool("pulse")})
 	if err != nil {
 		return err

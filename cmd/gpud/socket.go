@@ -43,6 +43,15 @@ func sourceOf(c *cli.Context) (status.Source, error) {
 	return status.Source{Daemon: status.Remote(newClient(c.Context)), Settings: &settings, Warn: func(message string) { printNotes(message) }}, err
 }
 
+// sourceDespiteSettings is for burn and bench, which an error in the settings does not stop.
+func sourceDespiteSettings(c *cli.Context) status.Source {
+	source, err := sourceOf(c)
+	if err != nil {
+		printNotes("going on despite an error in the settings: " + err.Error())
+	}
+	return source
+}
+
 func warnIfDaemonStuck(origin status.Origin, err error) {
 	if origin == status.LocalDaemonStuck {
 		printNotes("reading the devices without the daemon: " + err.Error())

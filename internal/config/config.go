@@ -42,6 +42,13 @@ type Settings struct {
 	// OnVerdictChange is a program and its arguments.
 	OnVerdictChange []string         `toml:"on_verdict_change"`
 	XidSeverity     map[Xid]Severity `toml:"xid_severity"`
+
+	unread error
+}
+
+// Unread says why the defaults stand in for the file, or returns nil.
+func (s *Settings) Unread() error {
+	return s.unread
 }
 
 func defaults() Settings {
@@ -72,6 +79,13 @@ func (f Flags) file() string {
 func load(flags Flags, mayBeUnreadable bool) (Settings, error) {
 	s, err := fromFile(flags.file())
 	isExcused := flags["config"] == "" && errors.Is(err, fs.ErrNotExist) || mayBeUnreadable && errors.Is(err, fs.ErrPermission)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s = defaults()
+		s.unread = err
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			s.unread = pathErr
+		}
+	}
 	if err != nil && !isExcused {
 		return s, err
 	}
@@ -97,7 +111,8 @@ func Socket(flags Flags) (string, error) {
 	return s.Socket.Path, err
 }
 
-// LoadIfPermitted is Load for a command that any user may run: a file that they may not read counts as empty.
+// LoadIfPermitted is Load for a command that any user may run: a file that they may not read counts as empty,
+// and [Settings.Unread] says so.
 func LoadIfPermitted(flags Flags) (Settings, error) {
 	return load(flags, true)
 }

@@ -45,7 +45,16 @@ func (c localCheck) health() api.Health {
 	if c.host.logErr != nil {
 		h.NotWatched = append(h.NotWatched, UnwatchedLog(c.host.logErr))
 	}
+	h.NotWatched = append(h.NotWatched, c.unreadSettings()...)
 	return h
+}
+
+// unreadSettings has a line if the check went by the defaults, and not by the site's limits.
+func (c localCheck) unreadSettings() []string {
+	if err := c.settings.Unread(); err != nil {
+		return []string{"what the settings ask for: " + err.Error()}
+	}
+	return nil
 }
 
 func (c localCheck) snapshot() health.Snapshot {

@@ -105,6 +105,7 @@ func (st Status) CountIn(report *api.Report, wereChosen bool) {
 		if !wasRead {
 			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
 		}
+		g.NotCovered = append(g.NotCovered, st.notCovered...)
 		if st.Origin == LocalDaemonStuck {
 			g.NotCovered = append(g.NotCovered, "the daemon's findings, since it did not answer")
 		}

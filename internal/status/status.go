@@ -55,6 +55,8 @@ type Status struct {
 	DaemonErr error
 	// localNode is the node's outcome by a local check, before a stuck daemon is counted in.
 	localNode api.Outcome
+	// notCovered is what a local check adds to the gaps of a run.
+	notCovered []string
 }
 
 // ForJobs returns the health that a job is judged by. A stuck daemon says nothing of the GPUs, and must not stop all work.
@@ -112,6 +114,7 @@ func (s Source) ask(ctx context.Context) Status {
 func (st *Status) useLocal(check localCheck) {
 	daemons := health.AllFindings(st.Health)
 	st.Health = check.health()
+	st.notCovered = check.unreadSettings()
 	health.AddFindings(&st.Health, daemons)
 	if st.Origin == LocalDaemonStuck {
 		st.localNode = st.Node

@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -110,6 +111,28 @@ func TestAContainerHasChosenItsGPUs(t *testing.T) {
 	n.Expect(0, "Not counted against the chosen GPUs", "status")
 	expectOutcome(n, "unhealthy missing_gpus", "status", "--expect-gpus", "8")
 	expectOutcome(n, "unhealthy missing_gpus", slices.Concat(leastSelftest, []string{"--expect-gpus", "8"})...)
+}
+
+func TestSettingsThatCannotBeReadAreNamed(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1", "gpu * sms=1")
+	simtest.Check(t, os.Chmod(n.Path("gpud.toml"), 0))
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		n = n.As(nobody)
+	}
+	want := "what the settings ask for: open " + n.Path("gpud.toml") + ": permission denied"
+	simtest.Holds(t, strings.Join(simtest.RunJSON[api.Health](n, 0, "status").NotWatched, "\n"), want)
+	simtest.Holds(t, strings.Join(simtest.RunJSON[api.Report](n, 0, leastSelftest...).GPUs[0].NotCovered, "\n"), want)
+}
+
+func TestBadSettingsStopNoBurnOrBench(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1", "gpu * sms=1")
+	n.Configure("expect_gpus = 8", "no_such_key = 1")
+	for _, command := range [][]string{leastBurn, leastBench} {
+		n.Expect(0, "going on despite an error in the settings", command...)
+	}
 }
 
 func TestTheFabricsMetricAgreesWithTheVerdict(t *testing.T) {
