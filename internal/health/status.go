@@ -98,17 +98,25 @@ func Expect(h *api.Health, cards int, now time.Time, uptime time.Duration) {
 	if len(h.GPUs) == 0 {
 		snapshot.Problem = &api.Problem{Code: cmp.Or(h.Node.Reason, api.ReasonNoGPU)}
 	}
-	findings, _ := AfterSnapshot(nil, State{}, snapshot)
-	isTooFew := func(f api.Finding) bool { return f.Code == codeTooFew }
-	i := slices.IndexFunc(findings, isTooFew)
-	if i < 0 {
+	f, isTooFew := TooFew(snapshot)
+	if !isTooFew {
 		return
 	}
-	if !slices.ContainsFunc(h.Findings, isTooFew) {
-		h.Findings = slices.Insert(h.Findings, 0, findings[i])
+	if !slices.ContainsFunc(h.Findings, func(known api.Finding) bool { return known.Code == f.Code }) {
+		h.Findings = slices.Insert(h.Findings, 0, f)
 	}
-	h.Node = OutcomeOf(findings[i])
+	h.Node = OutcomeOf(f)
 	rollUpStatus(h)
+}
+
+// TooFew returns the finding that a snapshot's ExpectGPUs calls for, if any.
+func TooFew(snapshot Snapshot) (f api.Finding, ok bool) {
+	e := evaluator{Snapshot: snapshot, cards: snapshot.cards(), state: State{}.forBoot(snapshot.BootID)}
+	e.checkPresence()
+	if found := e.latest(codeTooFew, api.Card{}); found != nil {
+		return *found, true
+	}
+	return f, false
 }
 
 // AllFindings lists the node's findings, and then those of each GPU that has a name to keep them under.

@@ -30,6 +30,15 @@ func RollUp(node api.Outcome, findings []api.Finding, gpus []GPUOutcome) api.Out
 	return worst
 }
 
+// Unexplained returns an outcome if it is worse than [RollUp] finds in the rest, and otherwise none.
+// Counted into the node's own outcome, it then gives the reason only where nothing else does.
+func Unexplained(o, node api.Outcome, findings []api.Finding, gpus []GPUOutcome) api.Outcome {
+	if o.Verdict == "" || !o.Verdict.WorseThan(RollUp(node, findings, gpus).Verdict) {
+		return api.Outcome{}
+	}
+	return o
+}
+
 func withPlace(place string, o api.Outcome) api.Outcome {
 	if place != "" && o.Detail != "" {
 		o.Detail = place + ": " + o.Detail

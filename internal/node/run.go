@@ -5,9 +5,7 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +15,8 @@ import (
 	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
@@ -143,22 +141,31 @@ func byMemory(cards []sensor.Card) map[[2]int][]int {
 
 func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
 	r.Survey, r.readProblem = sensor.Read(ctx)
-	if problem := r.readProblem; problem != nil {
-		if problem.Code == api.ReasonNoGPU || problem.Code == api.ReasonNoDriver {
-			r.expect(0, " "+strings.ToUpper(problem.Message[:1])+problem.Message[1:])
-		}
-		return nil, problem
+	r.expect()
+	if r.readProblem != nil {
+		return nil, r.readProblem
 	}
-	r.expect(r.Physical(), " Compare 'nvidia-smi -L' with 'lspci -d 10de:', and see 'dmesg'.")
 	return r.targets(r.GPUs)
 }
 
-func (r *run) expect(found int, next string) {
-	if found < r.ExpectGPUs {
-		r.report.Node = errcode.Outcome(&api.Problem{
-			Code: api.ReasonMissingGPUs, Message: fmt.Sprintf("found %s of the %d expected.%s", format.Count(found, "GPU"), r.ExpectGPUs, next),
-		})
+// expect applies --expect-gpus. As the node's own outcome, it counts whichever GPUs are chosen.
+func (r *run) expect() {
+	if r.ExpectGPUs == 0 {
+		return
 	}
+	snapshot := health.Snapshot{Time: time.Now(), Problem: r.readProblem, ExpectGPUs: r.ExpectGPUs, Uptime: host.Uptime()}
+	if r.readProblem == nil {
+		snapshot.GPUs = sensor.GPUsOf(r.Cards)
+	}
+	f, isTooFew := health.TooFew(snapshot)
+	if !isTooFew {
+		return
+	}
+	if r.readProblem != nil {
+		f.Evidence = append(f.Evidence, r.readProblem.Message)
+	}
+	r.report.Findings = append(r.report.Findings, f)
+	r.report.Node = health.OutcomeOf(f)
 }
 
 func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Request) api.GPUReport {

@@ -84,29 +84,30 @@ func (d *Data) judge() {
 		d.Node = health.Worst(d.Node, r.Node)
 		d.Injected = d.Injected || r.Injected
 	}
+	findings, gpus := d.parts()
+
+	// These give the reason only if nothing else does, since what does is most often their cause.
+	var gaps []api.Outcome
+	if d.Unfinished != nil {
+		gaps = append(gaps, errcode.Outcome(d.Unfinished))
+	}
+	if len(gpus) == 0 {
+		gaps = append(gaps, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoGPU, Detail: "the report holds no GPU."})
+	}
+	for _, gap := range gaps {
+		d.Node = health.Worst(d.Node, health.Unexplained(gap, d.Node, findings, gpus))
+	}
+	d.Outcome = health.RollUp(d.Node, findings, gpus)
+}
+
+// parts returns what a verdict is rolled up from, besides the node's own outcome.
+func (d *Data) parts() (findings []api.Finding, gpus []health.GPUOutcome) {
 	cards, others := d.Cards()
-	var findings []api.Finding
 	for _, f := range others {
 		findings = append(findings, f.Finding)
 	}
-	var outcomes []health.GPUOutcome
 	for _, c := range cards {
-		outcomes = append(outcomes, health.GPUOutcome{Identity: c.Identity, Outcome: c.Outcome})
+		gpus = append(gpus, health.GPUOutcome{Identity: c.Identity, Outcome: c.Outcome})
 	}
-	d.Outcome = health.RollUp(d.Node, findings, outcomes)
-
-	// These give the reason only if nothing else does, since what does is most often their cause.
-	if d.Unfinished != nil {
-		d.lowerTo(errcode.Outcome(d.Unfinished))
-	}
-	if len(cards) == 0 {
-		d.lowerTo(api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoGPU, Detail: "the report holds no GPU."})
-	}
-}
-
-func (d *Data) lowerTo(o api.Outcome) {
-	if o.Verdict.WorseThan(d.Verdict) {
-		d.Node = o
-		d.Outcome = o
-	}
+	return findings, gpus
 }

@@ -24,8 +24,9 @@ func (d *Data) restore() {
 
 	saved := d.Outcome
 	d.judge()
-	if saved.Verdict != "" && saved.Verdict.WorseThan(d.Verdict) {
-		d.unaccounted = saved
+	findings, gpus := d.parts()
+	d.unaccounted = health.Unexplained(saved, d.Node, findings, gpus)
+	if d.unaccounted.Verdict != "" {
 		d.judge()
 	}
 }

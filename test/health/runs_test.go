@@ -100,6 +100,16 @@ func TestAnotherCardsAbsenceIsANoteOnceGPUsAreChosen(t *testing.T) {
 	n.Expect(1, "fewer GPUs than expected", "status", "--gpu", "0", "--expect-gpus", "8")
 }
 
+func TestTooFewGPUsHaveOneMessage(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range []string{twoSmallGPUs, "call nvmlInit_v2 return=9"} {
+		n := simtest.Booted(t, scenario)
+		want := simtest.RunJSON[api.Health](n, 1, "status", "--expect-gpus", "8").Outcome
+		got := simtest.RunJSON[api.Report](n, 1, slices.Concat(leastSelftest, []string{"--expect-gpus", "8"})...).Outcome
+		simtest.Equal(t, "the self-test's outcome", got, want)
+	}
+}
+
 func TestAContainerHasChosenItsGPUs(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, twoSmallGPUs)
