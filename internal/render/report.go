@@ -64,7 +64,7 @@ func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
 		p.paragraph("  "+pad(paint(p, c.Status, string(c.Status)), 7)+pad(format.Printable(c.Name), 11), c.Detail)
 		for _, part := range c.Parts {
 			if verbose && part.Status != api.Pass {
-				p.paragraph(pad("", 20)+paint(p, part.Status, string(part.Status))+" ", part.Name+": "+strings.Replace(part.Detail, part.Name+": ", "", 1))
+				p.paragraph(pad("", 20)+paint(p, part.Status, string(part.Status))+" ", part.Name+": "+part.Detail)
 			}
 		}
 	}

@@ -108,11 +108,7 @@ func steps(d *report.Data, cards []report.Card, findings []finding) (all []step)
 	}
 	// What no finding explains, such as a busy GPU, has its next step in its own words.
 	addOutcome := func(where place, o api.Outcome) {
-		what, advice, found := strings.Cut(o.Detail, ". ")
-		if found {
-			what += "."
-		}
-		add(where, cmp.Or(what, string(o.Reason), string(o.Verdict)), advice)
+		add(where, cmp.Or(o.Detail, string(o.Reason), string(o.Verdict)), "")
 	}
 	isNodes := d.Verdict != api.Healthy && d.Node.Verdict == d.Verdict && !said[d.Reason]
 	if isNodes {

@@ -132,17 +132,17 @@ func (g *gpu) addTests() {
 	}
 }
 
-// particulars gives what a repair needs beyond a check's own line.
+// particulars gives what a repair needs from a check's fields.
 func particulars(c api.Check) (lines []string) {
-	if c.Intermittent && !strings.Contains(c.Detail, "intermittent") {
+	if c.Intermittent {
 		lines = append(lines, "Intermittent: it did not fail on a second try.")
 	}
 	var skipped []string
 	for _, part := range c.Parts {
 		if part.Status == api.Skip {
 			skipped = append(skipped, part.Name)
-		} else if part.Status != api.Pass && !strings.Contains(c.Detail, part.Name) {
-			lines = append(lines, cmp.Or(part.Detail, part.Name+": "+string(part.Status)))
+		} else if part.Status != api.Pass {
+			lines = append(lines, part.Name+": "+cmp.Or(part.Detail, string(part.Status)))
 		}
 	}
 	if len(skipped) > 0 {
