@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,6 +44,21 @@ func FuzzFiles(f *testing.F) {
 		write(format.Ranges(cpus))
 		if len(cpus) > 1<<16 || !slices.IsSorted(cpus) || !slices.Equal(LocalCPUs(address), cpus) {
 			t.Errorf("%q gave CPUs %s", text, format.Ranges(cpus))
+		}
+	})
+}
+
+// FuzzStat: a process's name changes nothing that is read after it.
+func FuzzStat(f *testing.F) {
+	f.Add("a) Z 1 (\n", uint64(77))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, name string, ticks uint64) {
+		stat := "9 (" + name + ") S 1 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 " + strconv.FormatUint(ticks, 10) + " 4096 1\n"
+		if err := os.WriteFile(dir+"/stat", []byte(stat), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if state, got := Process(dir).Stat(); state != "S" || got != ticks {
+			t.Errorf("%q gave %q and %d", stat, state, got)
 		}
 	})
 }

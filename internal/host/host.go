@@ -86,6 +86,5 @@ func IsStopped(pid int) bool {
 
 func seesHostProcesses() bool {
 	const firstNamespace = "pid:[4026531836]" // fixed in the kernel
-	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return namespace == firstNamespace || Path() != "/"
+	return Self.PIDNamespace() == firstNamespace || Path() != "/"
 }

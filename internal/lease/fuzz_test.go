@@ -3,7 +3,6 @@ package lease
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"testing"
 
 	"github.com/gpud/gpud/internal/simtest"
@@ -21,19 +20,6 @@ func FuzzRecord(f *testing.F) {
 		defer func() { _ = dir.Close() }()
 		if live, dead, err := scan(dir); err != nil || len(live) > 0 || len(dead) > 0 && dead[0] != "a"+suffix {
 			t.Errorf("live %+v, dead %q (%v)", live, dead, err)
-		}
-	})
-}
-
-// FuzzStat: a process's name changes nothing that is read after it.
-func FuzzStat(f *testing.F) {
-	f.Add("a) Z 1 (\n", uint64(77))
-	dir := f.TempDir()
-	f.Fuzz(func(t *testing.T, name string, ticks uint64) {
-		stat := "9 (" + name + ") S 1 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 " + strconv.FormatUint(ticks, 10) + " 4096 1\n"
-		simtest.Check(t, os.WriteFile(dir+"/stat", []byte(stat), 0o644))
-		if state, got := readStat(dir); state != "S" || got != ticks {
-			t.Errorf("%q gave %q and %d", stat, state, got)
 		}
 	})
 }

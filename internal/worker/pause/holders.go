@@ -16,6 +16,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/host/awake"
 )
 
@@ -114,15 +115,15 @@ func (h Holders) Wait(ctx context.Context) (api.Pause, error) {
 
 // isGone counts a zombie as gone, unless another of its threads has yet to end.
 func isGone(pid int) bool {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return err != nil && !lacksDescriptors(err) || strings.Contains(string(status), "\nState:\tZ") && strings.Contains(string(status), "\nThreads:\t1\n")
+	hasExited, err := host.ProcessOf(pid).HasExited()
+	return hasExited || err != nil && !lacksDescriptors(err)
 }
 
 func (h Holders) stillHeld() error {
 	var names []string
 	for _, pid := range h {
-		if comm, err := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); err == nil {
-			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(strings.TrimSpace(string(comm))), pid))
+		if name, ok := host.ProcessOf(pid).Name(); ok {
+			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(name), pid))
 		} else {
 			names = append(names, "a gpud in another container")
 		}
