@@ -134,5 +134,6 @@ func TestAStuckDaemonsFindingsAreNotTakenForNone(t *testing.T) {
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
 	n.Expect(3, "gpud unknown: the daemon did not answer", "status", "--format", "line")
 	n.Expect(0, "the daemon's findings, since it did not answer", "selftest", "--only", "kldiv", "--json")
+	n.Expect(0, "GPU-a000", "select") // a stuck daemon does not stop all work
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGCONT))
 }
