@@ -10,20 +10,20 @@ import (
 	"github.com/gpud/gpud/internal/sensor"
 )
 
-// A cache is a view with its attributes already in JSON. It never changes.
+// A cache is the readings, with their attributes already in JSON. It never changes.
 type cache struct {
-	sensor.View
+	sensor.Readings
 	list []byte
 	gpus [][]byte
 }
 
-// next returns the cache of a newer view. It encodes the attributes only if they have changed.
-func (c *cache) next(view sensor.View) *cache {
-	next := &cache{View: view, list: c.list, gpus: c.gpus}
-	if view.Revision != c.Revision {
-		next.list = encode(view.List)
+// next returns the cache of newer readings. It encodes the attributes only if they have changed.
+func (c *cache) next(readings sensor.Readings) *cache {
+	next := &cache{Readings: readings, list: c.list, gpus: c.gpus}
+	if readings.Revision != c.Revision {
+		next.list = encode(readings.List)
 		next.gpus = nil
-		for _, g := range view.GPUs {
+		for _, g := range readings.GPUs {
 			next.gpus = append(next.gpus, encode(g))
 		}
 	}

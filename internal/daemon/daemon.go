@@ -159,11 +159,11 @@ func (d *daemon) reconcile() {
 	switch was := d.cache.Load(); {
 	case paused != nil:
 		if was.Problem == nil || *was.Problem != *paused || was.GPUs != nil {
-			d.onView(sensor.View{Problem: paused})
+			d.onReadings(sensor.Readings{Problem: paused})
 		}
 	case d.stopWatching == nil:
 		if was.GPUs == nil {
-			d.onView(sensor.View{Problem: errStarting})
+			d.onReadings(sensor.Readings{Problem: errStarting})
 		}
 		d.startWatching(interval)
 	}
@@ -174,7 +174,7 @@ var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon ha
 func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { sensor.Watch(ctx, interval, d.onView, d.tracker.onXids) })
+	watching.Go(func() { sensor.Watch(ctx, interval, d.onReadings, d.tracker.onXids) })
 	d.interval = interval
 	d.stopWatching = func() {
 		cancel()
@@ -185,12 +185,12 @@ func (d *daemon) startWatching(interval time.Duration) {
 	}
 }
 
-// onView takes each sample and each change of state, one at a time. It must not block.
-func (d *daemon) onView(view sensor.View) {
+// onReadings takes each sample and each change of state, one at a time. It must not block.
+func (d *daemon) onReadings(readings sensor.Readings) {
 	before := d.cache.Load()
-	d.cache.Store(before.next(view))
-	d.tracker.inbox.put(view)
-	d.logChanges(before.View, view)
+	d.cache.Store(before.next(readings))
+	d.tracker.inbox.put(readings)
+	d.logChanges(before.Readings, readings)
 }
 
 func (d *daemon) reload() {

@@ -13,28 +13,28 @@ type inbox struct {
 	arrived chan struct{}
 
 	mutex sync.Mutex
-	views []sensor.View
+	queue []sensor.Readings
 	xids  []api.Event
 }
 
-// put keeps only the latest of the views in a row that agree on the node's state.
-func (b *inbox) put(view sensor.View) {
+// put keeps only the latest of the readings in a row that agree on the node's state.
+func (b *inbox) put(readings sensor.Readings) {
 	const most = 16
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if n := len(b.views); n == most || n > 0 && errcode.Of(b.views[n-1].Problem) == errcode.Of(view.Problem) {
-		b.views = b.views[:n-1]
+	if n := len(b.queue); n == most || n > 0 && errcode.Of(b.queue[n-1].Problem) == errcode.Of(readings.Problem) {
+		b.queue = b.queue[:n-1]
 	}
-	b.views = append(b.views, view)
+	b.queue = append(b.queue, readings)
 	wake(b.arrived)
 }
 
-func (b *inbox) take() (views []sensor.View) {
+func (b *inbox) take() (queued []sensor.Readings) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	views = b.views
-	b.views = nil
-	return views
+	queued = b.queue
+	b.queue = nil
+	return queued
 }
 
 func (b *inbox) hold(xids []api.Event) {

@@ -57,8 +57,8 @@ func (e journalEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field)
 	return line, err
 }
 
-// logChanges says what is new in a view. A trouble that lasts is logged once.
-func (d *daemon) logChanges(before, now sensor.View) {
+// logChanges says what is new in the readings. A trouble that lasts is logged once.
+func (d *daemon) logChanges(before, now sensor.Readings) {
 	switch was, is := errcode.Of(before.Problem), errcode.Of(now.Problem); {
 	case is == api.ReasonPaused:
 		d.log.Info("paused", problemFields(now.Problem)...)

@@ -20,7 +20,7 @@ type statusData struct {
 	tested   map[api.UUID]time.Time
 	snapshot health.Snapshot
 	ledger   metrics.Ledger
-	// state is the code of the view's problem.
+	// state is the code of the readings' problem.
 	state       api.Reason
 	notWatched  []string
 	logReadable bool
@@ -29,13 +29,13 @@ type statusData struct {
 }
 
 func (t *tracker) toPublish() *statusData {
-	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.view.Problem)}
+	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.latest.Problem)}
 	s.ledger = t.ledger
 	s.logReadable = t.logErr == nil
 	if t.logErr != nil {
 		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
 	}
-	if silent := t.readings.view.NoXidEvents; silent != nil && t.logErr != nil {
+	if silent := t.readings.latest.NoXidEvents; silent != nil && t.logErr != nil {
 		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(silent)+": NVML does not report them either")
 	}
 	return s

@@ -14,10 +14,10 @@ import (
 	"github.com/gpud/gpud/internal/status"
 )
 
-// readings holds the sensor's latest view, with the state of the host and of the driver.
+// readings holds the sensor's latest readings, with the state of the host and of the driver.
 type readings struct {
-	view sensor.View
-	// since is when the node came into the view's state.
+	latest sensor.Readings
+	// since is when the node came into the readings' state.
 	since time.Time
 	// Reading the whole PCI bus costs more than a sample does, so it is not done for each.
 	hostState health.Snapshot
@@ -27,19 +27,19 @@ type readings struct {
 	driverProblem *api.Problem
 }
 
-func (s *readings) update(view sensor.View) {
-	was := s.view
-	s.view = view
-	if errcode.Of(was.Problem) != errcode.Of(view.Problem) {
+func (s *readings) update(readings sensor.Readings) {
+	was := s.latest
+	s.latest = readings
+	if errcode.Of(was.Problem) != errcode.Of(readings.Problem) {
 		s.since = time.Now()
 	}
-	if was.Revision != view.Revision || was.Problem != view.Problem {
+	if was.Revision != readings.Revision || was.Problem != readings.Problem {
 		s.hostRead = time.Time{}
 	}
 	// A watch begins with fresh processes for both NVML and CUDA.
-	if view.Problem == nil && (was.Problem != nil || was.CUDAProblem != view.CUDAProblem) {
+	if readings.Problem == nil && (was.Problem != nil || was.CUDAProblem != readings.CUDAProblem) {
 		s.driverChecked = true
-		s.driverProblem = view.CUDAProblem
+		s.driverProblem = readings.CUDAProblem
 	}
 }
 
@@ -51,7 +51,7 @@ func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duratio
 			s.hostRead = time.Now()
 		}
 	}
-	snapshot := status.WithView(s.hostState, s.view, settings)
+	snapshot := status.WithReadings(s.hostState, s.latest, settings)
 	snapshot.Time = time.Now()
 	snapshot.DriverChecked = s.driverChecked
 	snapshot.DriverProblem = s.driverProblem

@@ -36,7 +36,7 @@ type tracker struct {
 	readings readings
 	floods   floods
 	ledger   metrics.Ledger
-	// caughtUp is set once the log's backlog is in. No view is judged before.
+	// caughtUp is set once the log's backlog is in. No readings are judged before.
 	caughtUp  bool
 	logErr    error
 	followers map[chan [][]byte]bool
@@ -49,7 +49,7 @@ func newTracker(d *daemon) *tracker {
 	}
 	t.state = t.store.State()
 	t.ledger = restoreLedger(t.store)
-	t.readings.update(sensor.View{Problem: errStarting})
+	t.readings.update(sensor.Readings{Problem: errStarting})
 	first := t.toPublish()
 	if was, is := t.state.Cursor.BootID, first.snapshot.BootID; was != "" && is != "" && was != is {
 		// The log has yet to tell of the reboot, and what that cleared must not show meanwhile.
@@ -59,7 +59,7 @@ func newTracker(d *daemon) *tracker {
 	return t
 }
 
-// run judges each view, and also a silence.
+// run judges each set of readings, and also a silence.
 func (t *tracker) run(ctx context.Context) {
 	const silence = 2500 * time.Millisecond
 	for timer := time.NewTimer(silence); ; timer.Reset(silence) {
@@ -154,7 +154,7 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 	snapshot := t.snapshot()
 	overrides := settings.Overrides()
 	if latest := t.daemon.cache.Load(); latest.GPUs != nil {
-		snapshot = status.WithView(snapshot, latest.View, settings)
+		snapshot = status.WithReadings(snapshot, latest.Readings, settings)
 	}
 	t.state.Findings = slices.Clone(t.state.Findings)
 	var counted []api.Event
@@ -254,13 +254,13 @@ type change struct {
 	mustSave bool
 }
 
-// commit judges the views that have come, saves what is new since before, and then makes it known.
+// commit judges the readings that have come, saves what is new since before, and then makes it known.
 func (t *tracker) commit(before history.State, c change) {
 	if t.caughtUp {
 		if held := t.inbox.takeHeld(); held != nil {
 			c.events = append(c.events, t.applyEvents(held, true).events...)
 		}
-		c.mustSave = t.applyViews() || c.mustSave
+		c.mustSave = t.applyReadings() || c.mustSave
 	}
 	next := t.toPublish()
 	now := time.Now()
@@ -287,13 +287,13 @@ func (t *tracker) commit(before history.State, c change) {
 	}
 }
 
-// applyViews reports whether the rules have changed the state.
-func (t *tracker) applyViews() bool {
+// applyReadings reports whether the rules have changed the state.
+func (t *tracker) applyReadings() bool {
 	before := t.state
-	views := t.inbox.take()
-	for i := 0; i == 0 || i < len(views); i++ {
-		if i < len(views) {
-			t.readings.update(views[i])
+	queued := t.inbox.take()
+	for i := 0; i == 0 || i < len(queued); i++ {
+		if i < len(queued) {
+			t.readings.update(queued[i])
 		}
 		snapshot := t.snapshot()
 		t.state.Findings, t.state.Memory = health.AfterSnapshot(t.state.Findings, t.state.Memory, snapshot)

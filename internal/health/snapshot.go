@@ -12,7 +12,7 @@ import (
 type Snapshot struct {
 	// Where Time and the samples' times have monotonic readings, a jump of the clock changes no age or rate.
 	Time time.Time
-	// GPUs and Samples are a view's, MIG instances included: one sample for each GPU, in the same order.
+	// GPUs and Samples are the sensor's, MIG instances included: one sample for each GPU, in the same order.
 	GPUs    []api.GPU
 	Samples []api.Sample
 	// PollInterval says how old a sample may be.
@@ -42,7 +42,7 @@ type Snapshot struct {
 // AfterSnapshot returns the findings, standing and cleared, and the state, as they are
 // after a snapshot. It changes neither argument, and the zero State serves for a first snapshot.
 //
-// Give it every view, those of a pause too, and give [AfterEvent] the log's backlog first.
+// Give it all readings, those of a pause too, and give [AfterEvent] the log's backlog first.
 // While nothing happens its results equal its arguments but for once a minute, so
 // they need saving only when they differ. The same snapshot twice counts once.
 func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]api.Finding, State) {

@@ -135,13 +135,13 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 	sleep := shortestSleep
 	a.lastTest = time.Now()
 	for first := true; ; first = false {
-		view, err := a.claim.State()
+		leases, err := a.claim.State()
 		err = cmp.Or(ctx.Err(), err)
 		if err != nil {
 			return nil, err
 		}
 		// There is no use in asking the driver while leases alone leave too few.
-		leasesAllow := a.wouldFit(view, afterProcesses)
+		leasesAllow := a.wouldFit(leases, afterProcesses)
 		if a.stale && leasesAllow {
 			if err := a.refresh(ctx); err != nil {
 				return nil, err
@@ -149,9 +149,9 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			a.stale = false
 		}
 
-		gpus, err := a.choose(view, asIs)
+		gpus, err := a.choose(leases, asIs)
 		if err == nil {
-			if held, err := a.claim.Hold(gpuUUIDs(gpus), view); held || err != nil {
+			if held, err := a.claim.Hold(gpuUUIDs(gpus), leases); held || err != nil {
 				return gpus, err
 			}
 			continue
@@ -161,7 +161,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			return nil, err
 		}
 		// The first reading came before the leases were read, so it earns a second.
-		if a.Wait == 0 && !a.isSoon(view) && (!first || !leasesAllow) {
+		if a.Wait == 0 && !a.isSoon(leases) && (!first || !leasesAllow) {
 			return nil, err
 		}
 
@@ -178,19 +178,19 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 		} else {
 			sleep = shortestSleep
 		}
-		a.await(ctx, view, wanted, limit)
+		a.await(ctx, leases, wanted, limit)
 		a.stale = true
 	}
 }
 
 // isSoon reports whether only self-tests are in the way, or waiters that are about to have their turn.
-func (a *acquisition) isSoon(view lease.State) bool {
+func (a *acquisition) isSoon(leases lease.State) bool {
 	for _, card := range a.members {
-		if slices.ContainsFunc(view.Obstacles[card.UUID], lease.Entry.Brief) {
+		if slices.ContainsFunc(leases.Obstacles[card.UUID], lease.Entry.Brief) {
 			a.lastTest = time.Now()
 		}
 	}
-	return a.wouldFit(view, afterTurns) && time.Since(a.lastTest) < turnGrace
+	return a.wouldFit(leases, afterTurns) && time.Since(a.lastTest) < turnGrace
 }
 
 func gpuUUIDs(gpus []api.GPU) []api.UUID {
@@ -209,7 +209,7 @@ func (a *acquisition) wanted(noFit *device.NoFitError) []api.UUID {
 }
 
 // await returns when a lease in the way ends, or a process on one of the cards, or the limit.
-func (a *acquisition) await(ctx context.Context, view lease.State, wanted []api.UUID, limit time.Duration) {
+func (a *acquisition) await(ctx context.Context, leases lease.State, wanted []api.UUID, limit time.Duration) {
 	exists := func(pid int) bool { return pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 	var pids []int
 	for _, card := range a.members {
@@ -221,7 +221,7 @@ func (a *acquisition) await(ctx context.Context, view lease.State, wanted []api.
 	}
 	ctx, cancel := awake.WithTimeout(ctx, min(limit, a.timeLeft()))
 	defer cancel()
-	a.claim.Await(ctx, view, wanted, func() bool { return slices.ContainsFunc(pids, func(pid int) bool { return !exists(pid) }) })
+	a.claim.Await(ctx, leases, wanted, func() bool { return slices.ContainsFunc(pids, func(pid int) bool { return !exists(pid) }) })
 }
 
 // test runs the standard self-test under the lease. If a GPU does not pass, it is set

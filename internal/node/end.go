@@ -17,7 +17,7 @@ import (
 
 // end is the end of every run: it judges the results, records them, and counts in the findings that stand.
 func (r *run) end(ctx context.Context, query *status.Query) api.Report {
-	view := r.lastView(ctx)
+	readings := r.lastReadings(ctx)
 	r.release()
 	compare.SiblingSpeeds(r.report.GPUs)
 	health.JudgeRun(&r.report, time.Now())
@@ -25,21 +25,21 @@ func (r *run) end(ctx context.Context, query *status.Query) api.Report {
 	// The daemon may clear a finding for this report, so it is asked afterwards.
 	r.report.Recorded = r.Source.Record(ctx, r.report)
 	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	query.AfterRun(ctx, view, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
+	query.AfterRun(ctx, readings, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
 	return r.report
 }
 
-// lastView returns the readings from before the run. After a burn those are old, and it takes new ones.
-func (r *run) lastView(ctx context.Context) sensor.View {
+// lastReadings returns the readings from before the run. After a burn those are old, and it takes new ones.
+func (r *run) lastReadings(ctx context.Context) sensor.Readings {
 	if r.readProblem != nil {
-		return sensor.View{Problem: r.readProblem}
+		return sensor.Readings{Problem: r.readProblem}
 	}
 	cards := r.Cards
 	mayBeStuck := slices.ContainsFunc(r.report.GPUs, func(g api.GPUReport) bool { return errcode.IsHang(g.Reason) })
 	if r.Kind == api.RunBurn && !mayBeStuck && ctx.Err() == nil {
 		cards, _ = sensor.Refresh(ctx, cards, cards) // if the driver has failed, the earlier readings stay
 	}
-	return sensor.ViewOf(cards)
+	return sensor.ReadingsOf(cards)
 }
 
 // excuseIfAllHung goes by the run's outcome for each GPU that it had, and by the first reading for the others.

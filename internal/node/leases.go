@@ -88,7 +88,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 	started := time.Now()
 	waited := false
 	for {
-		view, err := r.claim.State()
+		leases, err := r.claim.State()
 		if err != nil || ctx.Err() != nil { // the children report an ended context
 			return targets, err
 		}
@@ -98,13 +98,13 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 		if last {
 			elapsed = testLimit // every grace is over
 		}
-		free, notes := r.partition(usable, view, elapsed)
+		free, notes := r.partition(usable, leases, elapsed)
 		if len(r.underTest) == 0 || last {
 			if len(free) == 0 {
 				r.claim.Release()
 				return targets, nil
 			}
-			if held, err := r.claim.Hold(uuidsOf(free), view); err != nil {
+			if held, err := r.claim.Hold(uuidsOf(free), leases); err != nil {
 				return targets, err
 			} else if held {
 				r.Notes = append(r.Notes, notes...)
@@ -117,7 +117,7 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 			return targets, err
 		}
 		since := time.Now()
-		r.claim.Await(waiting, view, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
+		r.claim.Await(waiting, leases, uuidsOf(usable), func() bool { return time.Since(since) > turnGrace/2 })
 		waited = true
 		if r.overrules && awake.Since(started) > contextGrace {
 			targets, _ = sensor.Refresh(ctx, r.Cards, targets) // if the driver has failed, the test will say so
@@ -126,12 +126,12 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 }
 
 // partition returns the cards to lease, and records who has the others.
-func (r *run) partition(cards []sensor.Card, view lease.State, waited time.Duration) (free []sensor.Card, notes []string) {
+func (r *run) partition(cards []sensor.Card, leases lease.State, waited time.Duration) (free []sensor.Card, notes []string) {
 	r.leased = map[api.UUID]string{}
 	r.underTest = map[api.UUID]bool{}
 	r.obstacles = nil
 	for _, card := range cards {
-		obstacles := view.Obstacles[card.UUID]
+		obstacles := leases.Obstacles[card.UUID]
 		jobHolds := slices.ContainsFunc(obstacles, func(e lease.Entry) bool { return !e.Waiting && !e.Brief() })
 		for _, e := range obstacles {
 			// Root's own burn or test is trusted to be what it says.

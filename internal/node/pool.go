@@ -59,7 +59,7 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 			cards[i] = member
 		}
 	}
-	h := query.With(ctx, sensor.ViewOf(cards)).ForJobs()
+	h := query.With(ctx, sensor.ReadingsOf(cards)).ForJobs()
 	p.isNodeAtFault = health.NodeObjection(h.Node) != nil
 	p.objections = map[api.UUID]*api.Problem{}
 	for _, card := range p.members {
@@ -175,10 +175,10 @@ const (
 	afterProcesses            // no lease, but all that the driver showed at the last reading
 )
 
-func (p *pool) choose(view lease.State, o assumption) ([]api.GPU, error) {
+func (p *pool) choose(leases lease.State, o assumption) ([]api.GPU, error) {
 	candidates := make([]device.Candidate, len(p.members))
 	for i, card := range p.members {
-		candidates[i] = p.candidate(card, view, o)
+		candidates[i] = p.candidate(card, leases, o)
 	}
 	gpus, err := device.Choose(p.needs, candidates)
 	if err != nil && p.isNodeAtFault {
@@ -187,18 +187,18 @@ func (p *pool) choose(view lease.State, o assumption) ([]api.GPU, error) {
 	return gpus, err
 }
 
-func (p *pool) wouldFit(view lease.State, o assumption) bool {
-	_, err := p.choose(view, o)
+func (p *pool) wouldFit(leases lease.State, o assumption) bool {
+	_, err := p.choose(leases, o)
 	return err == nil
 }
 
-func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) device.Candidate {
+func (p *pool) candidate(card sensor.Card, leases lease.State, o assumption) device.Candidate {
 	c := device.Candidate{
 		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
 		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],
 	}
 	c.Problem = cmp.Or(card.Problem, p.objections[card.UUID], p.failed[card.UUID])
-	if c.Problem == nil && view.Outer != nil && !slices.Contains(view.Outer, card.UUID) {
+	if c.Problem == nil && leases.Outer != nil && !slices.Contains(leases.Outer, card.UUID) {
 		c.Problem = &api.Problem{Code: api.ReasonDenied, Message: "it is not among the GPUs of the enclosing 'gpud run'"}
 	}
 	if c.Problem != nil {
@@ -209,7 +209,7 @@ func (p *pool) candidate(card sensor.Card, view lease.State, o assumption) devic
 	}
 
 	idle := o == afterProcesses
-	for _, e := range view.Obstacles[card.UUID] {
+	for _, e := range leases.Obstacles[card.UUID] {
 		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
 			c.Busy = "leased"
 			if o == asIs {

@@ -13,7 +13,7 @@ import (
 // for self-tests that are in the way. If there are too few, the error is a [*device.NoFitError].
 func Select(ctx context.Context, requirements Requirements) (api.Selection, error) {
 	claim := lease.DirFromEnv().NewClaim(api.LeaseRun, "", lease.Inherited())
-	view, unreadable := claim.State()
+	leases, unreadable := claim.State()
 	p, err := newPool(ctx, requirements)
 	if err != nil {
 		return api.Selection{}, err
@@ -24,13 +24,13 @@ func Select(ctx context.Context, requirements Requirements) (api.Selection, erro
 	waiting, cancel := sensor.HalfOf(ctx)
 	defer cancel()
 	for {
-		gpus, err := p.choose(view, asIs)
-		if err == nil || !p.wouldFit(view, afterTests) || waiting.Err() != nil {
+		gpus, err := p.choose(leases, asIs)
+		if err == nil || !p.wouldFit(leases, afterTests) || waiting.Err() != nil {
 			return p.selection(gpus), err
 		}
 		since := time.Now()
-		claim.Await(waiting, view, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
-		view, _ = claim.State()
+		claim.Await(waiting, leases, uuidsOf(p.members), func() bool { return time.Since(since) > time.Second })
+		leases, _ = claim.State()
 		if err := p.refresh(ctx); err != nil {
 			return p.selection(nil), err
 		}

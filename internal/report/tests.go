@@ -102,13 +102,13 @@ func (g *gatherer) statusAfter(ctx context.Context, mayReadNVML bool) api.Health
 	query := g.Source.Begin(ctx)
 	switch {
 	case !query.NeedsReadings():
-		after := query.With(ctx, sensor.View{}).Health
+		after := query.With(ctx, sensor.Readings{}).Health
 		status.Expect(&after, g.ExpectGPUs)
 		g.Status = &after // the tests may have cleared a finding, too
 		return after
 	case !mayReadNVML:
 		g.NotCovered = append(g.NotCovered, "the driver's readings after the tests")
-		return query.With(ctx, g.unreadView()).Health
+		return query.With(ctx, g.namesOnly()).Health
 	}
 	after := query.With(ctx, status.Sample(ctx)).Health
 	chosen := after
@@ -147,11 +147,11 @@ func (g *gatherer) awaitSamples(ctx context.Context) {
 	}
 }
 
-// unreadView names the cards, so that the kernel log's lines find them, and calls no driver.
-func (g *gatherer) unreadView() sensor.View {
-	view := sensor.View{List: api.List{GPUs: g.cards}, Problem: &api.Problem{Code: api.ReasonInterrupted, Message: "the GPUs were not read again."}}
+// namesOnly names the cards, so that the kernel log's lines find them, and calls no driver.
+func (g *gatherer) namesOnly() sensor.Readings {
+	readings := sensor.Readings{List: api.List{GPUs: g.cards}, Problem: &api.Problem{Code: api.ReasonInterrupted, Message: "the GPUs were not read again."}}
 	for _, c := range g.cards {
-		view.Samples = append(view.Samples, nvml.Unsampled(c.Identity, nil))
+		readings.Samples = append(readings.Samples, nvml.Unsampled(c.Identity, nil))
 	}
-	return view
+	return readings
 }

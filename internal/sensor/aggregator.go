@@ -12,17 +12,17 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
-// An aggregator joins what the sensor children report into views of the node. It is safe for concurrent use.
+// An aggregator joins what the sensor children report into readings of the node. It is safe for concurrent use.
 type aggregator struct {
-	// publish, if set, gets each new view.
-	publish func(View)
+	// publish, if set, gets each new set of readings.
+	publish func(Readings)
 
 	mutex   sync.Mutex
 	slots   []slot // by NVML index
 	counted bool
 	problem *api.Problem
 
-	// withCUDA is set if the views are to have the attributes that only CUDA knows.
+	// withCUDA is set if the readings are to have the attributes that only CUDA knows.
 	withCUDA    bool
 	cudaPending bool
 	devices     []nvml.CUDADevice
@@ -40,7 +40,7 @@ type slot struct {
 	samples     []api.Sample
 	problem     *api.Problem
 	noXidEvents bool
-	// pending is set until the card has been read, has failed or has stalled. No view is published meanwhile.
+	// pending is set until the card has been read, has failed or has stalled. Nothing is published meanwhile.
 	pending bool
 	// isolated is set if the card has a child of its own.
 	isolated bool
@@ -61,11 +61,11 @@ func (a *aggregator) update(change func()) {
 func (a *aggregator) publishIfReady() {
 	isReady := a.counted && !a.cudaPending && !slices.ContainsFunc(a.slots, slot.isPending)
 	if a.publish != nil && (isReady || a.problem != nil) {
-		a.publish(a.view())
+		a.publish(a.readings())
 	}
 }
 
-// restart prepares for the cards to be counted again. Until they have been read, the last view stands.
+// restart prepares for the cards to be counted again. Until they have been read, the last readings stand.
 func (a *aggregator) restart() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
@@ -151,7 +151,7 @@ func (a *aggregator) setAttributes(gpus []api.GPU, samplesFollow bool) {
 	})
 }
 
-// setSamples publishes nothing if more samples are about to come, since a view for each card would cost the square of their number.
+// setSamples publishes nothing if more samples are about to come, since publishing for each card would cost the square of their number.
 func (a *aggregator) setSamples(samples []api.Sample, more bool) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
@@ -218,9 +218,9 @@ func (a *aggregator) stopWaitingForCUDA() {
 	})
 }
 
-// view needs the mutex, unless every child has ended.
-func (a *aggregator) view() View {
-	v := View{Problem: a.problem}
+// readings needs the mutex, unless every child has ended.
+func (a *aggregator) readings() Readings {
+	v := Readings{Problem: a.problem}
 	if a.cudaFailure != nil {
 		v.CUDAProblem = a.cudaFailure.Problem
 	}

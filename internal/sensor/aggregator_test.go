@@ -34,7 +34,7 @@ func samples(index, celsius, count int) (list []api.Sample) {
 }
 
 // summary gives each GPU as UUID:TEMPERATURE:PROBLEM, without the parts that it lacks, and then what is said of the node.
-func summary(v View) string {
+func summary(v Readings) string {
 	var words []string
 	for i, g := range v.GPUs {
 		word := cmp.Or(string(g.UUID), "?")
@@ -101,7 +101,7 @@ func TestAggregator(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		events []event
-		// want is the last view that was published, and revision its Revision.
+		// want is the last readings that were published, and revision their Revision.
 		want     string
 		revision int
 	}{
@@ -122,7 +122,7 @@ func TestAggregator(t *testing.T) {
 		{"the node's problem shows at once", []event{noDriver}, "node=no_driver", 1},
 		{"it marks the cards last seen", []event{both, noDriver}, "a:40:no_driver b:40:no_driver node=no_driver", 2},
 		{"and ends when they have been read again", []event{both, noDriver, restart, both}, "a:40 b:40", 3},
-		{"the last view stands through a restart", []event{both, restart, count(2), read(0, "x")}, "a:40 b:40", 1},
+		{"the last readings stand through a restart", []event{both, restart, count(2), read(0, "x")}, "a:40 b:40", 1},
 		{"a new count forgets the old cards", []event{both, restart, count(1), unreadable(0, api.ReasonGPULost)}, "?:gpu_lost", 2},
 		{"a card without Xid events", []event{both, noXids}, "a:40 b:40 no-xids=[1]", 1},
 		{"CUDA is waited for", []event{wantCUDA, restart, both}, "", 0},
@@ -131,12 +131,12 @@ func TestAggregator(t *testing.T) {
 		{"CUDA's last answer outlasts a failure", []event{wantCUDA, restart, both, cudaStarts, cudaFails}, "a:40 b:40", 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var last View
-			a := &aggregator{publish: func(v View) { last = v }}
+			var last Readings
+			a := &aggregator{publish: func(v Readings) { last = v }}
 			for _, e := range c.events {
 				e(a)
 			}
-			simtest.Equal(t, "view", summary(last), c.want)
+			simtest.Equal(t, "readings", summary(last), c.want)
 			simtest.Equal(t, "revision", last.Revision, c.revision)
 		})
 	}

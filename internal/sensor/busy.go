@@ -31,7 +31,7 @@ func (s *Survey) Occupant(card Card) string {
 	})
 }
 
-// IsBusy reports whether a GPU of a [View] has an occupant.
+// IsBusy reports whether a GPU of the [Readings] has an occupant.
 func IsBusy(gpu api.GPU, sample api.Sample) bool {
 	return occupant(Card{GPU: gpu, Sample: sample}, func() bool { return gpu.Integrated.Value }) != ""
 }

@@ -15,14 +15,14 @@ func List(ctx context.Context) (api.List, error) {
 	go func() { _, _ = askCUDA() }()
 	reading, cancel := HalfOf(ctx)
 	defer cancel()
-	view := readOnce(reading, worker.Run, worker.AttributesOnly, nil)
-	if view.Problem != nil {
-		return api.List{}, view.Problem
+	readings := readOnce(reading, worker.Run, worker.AttributesOnly, nil)
+	if readings.Problem != nil {
+		return api.List{}, readings.Problem
 	}
-	if view.GPUs == nil {
+	if readings.GPUs == nil {
 		return api.List{}, ErrNoGPU
 	}
 	devices, failure := askCUDA()
-	addCUDA(&view.List, devices, failure)
-	return view.List, nil
+	addCUDA(&readings.List, devices, failure)
+	return readings.List, nil
 }

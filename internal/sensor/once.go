@@ -13,20 +13,20 @@ import (
 )
 
 // Sample takes one sample of every GPU, without the attributes that only CUDA has.
-func Sample(ctx context.Context) (View, error) {
-	view := readOnce(ctx, worker.Run, worker.Full, nil)
-	if view.Problem == nil && view.GPUs == nil {
-		view.Problem = ErrNoGPU
+func Sample(ctx context.Context) (Readings, error) {
+	readings := readOnce(ctx, worker.Run, worker.Full, nil)
+	if readings.Problem == nil && readings.GPUs == nil {
+		readings.Problem = ErrNoGPU
 	}
-	if view.Problem != nil {
-		return view, view.Problem
+	if readings.Problem != nil {
+		return readings, readings.Problem
 	}
-	return view, nil
+	return readings, nil
 }
 
 // readOnce reads every card, or else those with the given indices, each in a child of its own.
-// If the whole node cannot be read, the view has only its Problem.
-func readOnce(ctx context.Context, run runner, detail worker.Detail, only []int) View {
+// If the whole node cannot be read, the readings have only their Problem.
+func readOnce(ctx context.Context, run runner, detail worker.Detail, only []int) Readings {
 	r := &reader{run: run, aggregator: &aggregator{}, detail: detail}
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	defer r.end(nil)
@@ -38,11 +38,11 @@ func readOnce(ctx context.Context, run runner, detail worker.Detail, only []int)
 	}
 	r.children.Wait()
 
-	view := r.view()
-	if problem := cmp.Or(view.Problem, nodeWideProblem(view.GPUs)); problem != nil {
-		return View{Problem: problem}
+	readings := r.readings()
+	if problem := cmp.Or(readings.Problem, nodeWideProblem(readings.GPUs)); problem != nil {
+		return Readings{Problem: problem}
 	}
-	return view
+	return readings
 }
 
 // nodeWideProblem finds what a card's reading met that is not that card's own, and may pass.

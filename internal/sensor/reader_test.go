@@ -148,7 +148,7 @@ func TestReadOnce(t *testing.T) {
 				n := &fakeNode{cards: c.cards, born: time.Now()}
 				ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
 				defer cancel()
-				simtest.Equal(t, "view", summary(readOnce(ctx, n.run, worker.Full, nil)), c.want)
+				simtest.Equal(t, "readings", summary(readOnce(ctx, n.run, worker.Full, nil)), c.want)
 				simtest.Equal(t, "time", time.Since(n.born), c.took)
 				simtest.Equal(t, "children", len(n.starts), c.children)
 			})
@@ -182,9 +182,9 @@ func TestWatch(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+c.seconds)*time.Second+time.Millisecond)
 				defer cancel()
 				time.AfterFunc(time.Second+time.Millisecond, func() { n.set(c.after) })
-				var last View
-				watch(ctx, n.run, interval, func(v View) { last = v }, nil)
-				simtest.Equal(t, "view", summary(last), c.want)
+				var last Readings
+				watch(ctx, n.run, interval, func(v Readings) { last = v }, nil)
+				simtest.Equal(t, "readings", summary(last), c.want)
 				simtest.Equal(t, "children started", strings.Trim(fmt.Sprint(n.starts), "[]"), c.starts)
 			})
 		})

@@ -23,12 +23,12 @@ type Survey struct {
 func Read(ctx context.Context) (*Survey, *api.Problem) {
 	reading, cancel := HalfOf(ctx)
 	defer cancel()
-	view := readOnce(reading, worker.Run, worker.Brief, nil)
-	if view.Problem != nil {
-		return nil, view.Problem
+	readings := readOnce(reading, worker.Run, worker.Brief, nil)
+	if readings.Problem != nil {
+		return nil, readings.Problem
 	}
 	askCUDA := sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return CUDADevices(ctx) })
-	return &Survey{Cards: view.cards(), Notes: view.Notes, CUDA: askCUDA}, nil
+	return &Survey{Cards: readings.cards(), Notes: readings.Notes, CUDA: askCUDA}, nil
 }
 
 // Physical counts the cards, without their MIG instances.
@@ -52,13 +52,13 @@ func Refresh(ctx context.Context, all, cards []Card) ([]Card, *api.Problem) {
 	}
 	ctx, cancel := HalfOf(ctx)
 	defer cancel()
-	view := readOnce(ctx, worker.Run, worker.Brief, slices.Compact(only))
+	readings := readOnce(ctx, worker.Run, worker.Brief, slices.Compact(only))
 	// Cards that have been closed to this process since are merely no longer listed.
-	if view.Problem != nil && view.Problem.Code != api.ReasonDenied {
-		return cards, view.Problem
+	if readings.Problem != nil && readings.Problem.Code != api.ReasonDenied {
+		return cards, readings.Problem
 	}
 
-	fresh := view.cards()
+	fresh := readings.cards()
 	cards = slices.Clone(cards)
 	for i, old := range cards {
 		same := slices.IndexFunc(fresh, func(c Card) bool { return c.UUID == old.UUID })

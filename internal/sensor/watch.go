@@ -14,14 +14,14 @@ import (
 // trustAfter is how long a child must work for its earlier failures to be forgotten.
 const trustAfter = time.Minute
 
-// Watch samples every GPU at each interval until ctx ends, and publishes each new view,
-// one at a time. Publish must not block, and nobody may change a view. OnXids gets NVML's
+// Watch samples every GPU at each interval until ctx ends, and publishes the new readings,
+// one set at a time. Publish must not block, and nobody may change them. OnXids gets NVML's
 // Xids, from any goroutine.
-func Watch(ctx context.Context, interval time.Duration, publish func(View), onXids func([]api.Event)) {
+func Watch(ctx context.Context, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
 	watch(ctx, worker.Run, interval, publish, onXids)
 }
 
-func watch(ctx context.Context, run runner, interval time.Duration, publish func(View), onXids func([]api.Event)) {
+func watch(ctx context.Context, run runner, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
 	a := &aggregator{publish: publish, withCUDA: true}
 	wait := newBackoff(ctx, 0.1, 30)
 	for {
@@ -85,7 +85,7 @@ func (r *reader) tryAlone(index int) {
 
 // awaitCUDA tries until CUDA answers: at boot it may have to wait for the fabric.
 func (r *reader) awaitCUDA() {
-	// The first view waits this long for the attributes that only CUDA has.
+	// The first readings wait this long for the attributes that only CUDA has.
 	const patience = 3 * time.Second
 	wait := newBackoff(r.ctx, 5, 600)
 	for {

@@ -30,7 +30,7 @@ func readHost() hostState {
 type localCheck struct {
 	settings *config.Settings
 	host     hostState
-	view     sensor.View
+	readings sensor.Readings
 	// xids are those that NVML has reported.
 	xids []api.Event
 	// driverChecked is set if a new process has tried to start CUDA.
@@ -58,7 +58,7 @@ func (c localCheck) unreadSettings() []string {
 }
 
 func (c localCheck) snapshot() health.Snapshot {
-	s := WithView(c.host.snapshot, c.view, c.settings)
+	s := WithReadings(c.host.snapshot, c.readings, c.settings)
 	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
 	s.DriverChecked = c.driverChecked
 	s.DriverProblem = c.driverProblem
@@ -90,12 +90,12 @@ func (c localCheck) eventFindings() (findings []api.Finding) {
 }
 
 // Sample reads the cards, for a caller that is not reading them anyway.
-func Sample(ctx context.Context) sensor.View {
-	view, err := sensor.Sample(ctx)
+func Sample(ctx context.Context) sensor.Readings {
+	readings, err := sensor.Sample(ctx)
 	if err != nil {
-		view.Problem = nvml.Explain(err)
+		readings.Problem = nvml.Explain(err)
 	}
-	return view
+	return readings
 }
 
 // HostSnapshot reads the part of a snapshot that comes from /sys and /proc.
@@ -103,11 +103,11 @@ func HostSnapshot() health.Snapshot {
 	return health.Snapshot{PCIDevices: host.PCIDevices(), Confined: host.Confined(), LockedOut: host.LockedOut(), Uptime: host.Uptime(), BootID: host.BootID()}
 }
 
-// WithView completes a [HostSnapshot], as of now.
-func WithView(s health.Snapshot, view sensor.View, settings *config.Settings) health.Snapshot {
+// WithReadings completes a [HostSnapshot], as of now.
+func WithReadings(s health.Snapshot, readings sensor.Readings, settings *config.Settings) health.Snapshot {
 	s.Time = time.Now().UTC()
-	s.GPUs, s.Samples = view.GPUs, view.Samples
-	s.Problem = view.Problem
+	s.GPUs, s.Samples = readings.GPUs, readings.Samples
+	s.Problem = readings.Problem
 	s.PollInterval = settings.PollInterval.Duration
 	s.ExpectGPUs = settings.ExpectGPUs.Number
 	s.ExpectNVLinks = settings.ExpectNVLinks.Number

@@ -44,7 +44,7 @@ func isWatching(st Status) bool {
 	return slices.ContainsFunc(st.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown })
 }
 
-// NeedsReadings waits for the daemon, and reports whether [Query.With] will use its view.
+// NeedsReadings waits for the daemon, and reports whether [Query.With] will use its readings.
 func (q *Query) NeedsReadings() bool {
 	return !isWatching(q.answer())
 }
@@ -52,14 +52,14 @@ func (q *Query) NeedsReadings() bool {
 // With returns the daemon's status or, unless the daemon is reading the GPUs, judges the
 // caller's readings. Starting CUDA takes several times as long as all the rest, so it does
 // that only if the kernel log, or the name of the CUDA library, hints at a version mismatch.
-func (q *Query) With(ctx context.Context, view sensor.View) Status {
+func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	st := q.answer()
 	if isWatching(st) {
 		return st
 	}
-	check := localCheck{settings: q.source.Settings, host: q.host(), view: view}
+	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings}
 	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
-	if view.Problem == nil && (slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch()) {
+	if readings.Problem == nil && (slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch()) {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}
@@ -70,12 +70,12 @@ func (q *Query) With(ctx context.Context, view sensor.View) Status {
 
 // AfterRun returns the status at the end of a run, with the Xids that came during it: those
 // in the kernel log, and those that NVML gave the run. It goes ahead even after an interrupt.
-func (q *Query) AfterRun(ctx context.Context, view sensor.View, xids []api.Event) Status {
+func (q *Query) AfterRun(ctx context.Context, readings sensor.Readings, xids []api.Event) Status {
 	st := q.answer()
 	if st.Origin == FromDaemon {
 		st = q.source.ask(context.WithoutCancel(ctx))
 	}
-	check := localCheck{settings: q.source.Settings, host: q.host(), view: view, xids: xids}
+	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings, xids: xids}
 	var added kernlog.Batch
 	if check.host.logErr == nil {
 		added, check.host.logErr = kernlog.ReadOnce(check.host.log.Cursor)

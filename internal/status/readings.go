@@ -36,10 +36,10 @@ func Values(ctx context.Context, daemon *client.Client, live bool) (Readings, er
 	r := askForReadings(ctx, daemon, live)
 	err := r.DaemonErr
 	if r.Origin != FromDaemon {
-		var view sensor.View
-		view, err = sensor.Sample(ctx)
-		r.List = view.List
-		r.Samples = api.Samples{GPUs: view.Samples}
+		var readings sensor.Readings
+		readings, err = sensor.Sample(ctx)
+		r.List = readings.List
+		r.Samples = api.Samples{GPUs: readings.Samples}
 	}
 	excuseIfAllHung(r.GPUs)
 	return r, err

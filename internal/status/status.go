@@ -86,7 +86,7 @@ func (s Source) Get(ctx context.Context) Status {
 	var beside sync.WaitGroup
 	beside.Go(func() { check.host = readHost() })
 	beside.Go(func() { check.driverProblem = sensor.CheckDriver(ctx, true) })
-	check.view = Sample(ctx)
+	check.readings = Sample(ctx)
 	beside.Wait()
 
 	st.useLocal(check)

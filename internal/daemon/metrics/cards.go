@@ -21,7 +21,7 @@ type card struct {
 	labels   labels
 }
 
-// A gpuState is a card's or a MIG instance's part of a view. Its sample is empty unless it says how things are now.
+// A gpuState is a card's or a MIG instance's part of the readings. Its sample is empty unless it says how things are now.
 type gpuState struct {
 	attributes api.GPU
 	sample     api.Sample

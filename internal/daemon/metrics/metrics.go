@@ -15,7 +15,7 @@ type State struct {
 	Daemon       api.DaemonState
 	PollInterval time.Duration
 	Health       api.Health
-	// GPUs and Samples are a view's, MIG instances included: one sample for each GPU, in the same order.
+	// GPUs and Samples are the sensor's, MIG instances included: one sample for each GPU, in the same order.
 	GPUs    []api.GPU
 	Samples []api.Sample
 	// Inventory holds the cards that the node should have, whether or not the driver lists them now.

@@ -9,8 +9,8 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 )
 
-// View is the latest that is known of a node.
-type View struct {
+// Readings is the latest that is known of a node.
+type Readings struct {
 	api.List
 	// Samples has one entry for each of the list's GPUs.
 	Samples []api.Sample
@@ -30,7 +30,7 @@ type Card struct {
 	Sample api.Sample
 }
 
-func (v View) cards() []Card {
+func (v Readings) cards() []Card {
 	cards := make([]Card, len(v.GPUs))
 	for i, g := range v.GPUs {
 		cards[i] = Card{g, v.Samples[i]}
@@ -38,16 +38,16 @@ func (v View) cards() []Card {
 	return cards
 }
 
-// ViewOf presents cards as health's rules take them.
-func ViewOf(cards []Card) (view View) {
+// ReadingsOf presents cards as health's rules take them.
+func ReadingsOf(cards []Card) (readings Readings) {
 	for _, card := range cards {
 		if card.Problem != nil {
 			card.Sample = nvml.Unsampled(card.Identity, card.Problem)
 		}
-		view.GPUs = append(view.GPUs, card.GPU)
-		view.Samples = append(view.Samples, card.Sample)
+		readings.GPUs = append(readings.GPUs, card.GPU)
+		readings.Samples = append(readings.Samples, card.Sample)
 	}
-	return view
+	return readings
 }
 
 // Filter returns a new slice of the cards to keep.
