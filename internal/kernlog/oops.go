@@ -24,10 +24,10 @@ var (
 	modules      = []string{"nvidia", "nvidia_uvm", "nvidia_modeset", "nvidia_drm", "nvidia_peermem", "nvidia_fs", "nvidia_vgpu_vfio"}
 )
 
-// mayBeOfTrace is true of every line that a trace needs.
+// mayBeOfTrace is true of every line that a trace needs. The search for one rare byte is far the faster, so it comes first.
 func mayBeOfTrace(line []byte) bool {
-	return bytes.Contains(line, []byte("RIP: ")) || bytes.Contains(line, []byte("CPU: ")) || bytes.Contains(line, []byte("BUG")) ||
-		bytes.IndexByte(line, '#') >= 0 || bytes.Contains(line, []byte("pc : "))
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
+	return has("#") || has("P") && (has("RIP: ") || has("CPU: ")) || has("G") && has("BUG") || has("pc : ")
 }
 
 // follow reads a line of the kernel's own, and returns the kind of event that it is, if any.
