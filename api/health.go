@@ -24,6 +24,8 @@ type Health struct {
 	GPUs     []GPUHealth `json:"gpus"`
 	// NotWatched says what gpud cannot see, and why.
 	NotWatched []string `json:"not_watched"`
+	// KernelLogError is why the kernel log cannot be read. NotWatched has it too.
+	KernelLogError string `json:"kernel_log_error,omitempty"`
 	// Leases lists who holds GPUs, and then who waits for them.
 	Leases []Lease `json:"leases"`
 	// Notes are about gpud itself, such as a history that cannot be written, or about what --gpu left out.

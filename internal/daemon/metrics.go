@@ -30,7 +30,7 @@ func (d *daemon) scrape() ([]byte, error) {
 	return metrics.Text(metrics.State{
 		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,
 		Health: s.health(now), GPUs: c.GPUs, Samples: c.Samples, Inventory: s.snapshot.Inventory,
-		Ledger: s.ledger, LogReadable: s.logReadable, NoXidEvents: c.NoXidEvents,
+		Ledger: s.ledger, LogReadable: s.logError == "", NoXidEvents: c.NoXidEvents,
 		// In a pod the host name is the pod's. dcgm-exporter looks in the same variable.
 		DCGM: settings.DCGMMetrics.On, Host: cmp.Or(os.Getenv("NODE_NAME"), host),
 	})

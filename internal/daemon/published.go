@@ -21,9 +21,9 @@ type statusData struct {
 	snapshot health.Snapshot
 	ledger   metrics.Ledger
 	// state is the code of the readings' problem.
-	state       api.Reason
-	notWatched  []string
-	logReadable bool
+	state      api.Reason
+	notWatched []string
+	logError   string
 	// historyProblem is what is wrong with the history's file.
 	historyProblem string
 }
@@ -31,8 +31,8 @@ type statusData struct {
 func (t *tracker) toPublish() *statusData {
 	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.latest.Problem)}
 	s.ledger = t.ledger
-	s.logReadable = t.logErr == nil
 	if t.logErr != nil {
+		s.logError = t.logErr.Error()
 		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
 	}
 	if silent := t.readings.latest.NoXidEvents; silent != nil && t.logErr != nil {
@@ -55,6 +55,7 @@ func (s *statusData) health(now time.Time) api.Health {
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
 	h.Watched = true
+	h.KernelLogError = s.logError
 	h.NotWatched = append(h.NotWatched, s.notWatched...)
 	if s.historyProblem != "" {
 		h.Notes = []string{s.historyProblem}

@@ -59,7 +59,13 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 			cards[i] = member
 		}
 	}
-	h := query.With(ctx, sensor.ReadingsOf(cards)).ForJobs()
+	st := query.With(ctx, sensor.ReadingsOf(cards))
+	for _, gap := range st.UnreadLog() {
+		if note := "Not taken into account: " + gap + "."; !slices.Contains(p.Notes, note) {
+			p.Notes = append(p.Notes, note)
+		}
+	}
+	h := st.ForJobs()
 	p.isNodeAtFault = health.NodeObjection(h.Node) != nil
 	p.objections = map[api.UUID]*api.Problem{}
 	for _, card := range p.members {

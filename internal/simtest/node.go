@@ -52,11 +52,12 @@ func NewNode(t testing.TB, scenario ...string) *Node {
 	n.client = n.NewClient()
 	n.BaseScenario = []string{"node log=" + n.Path("calls")}
 	n.Write("gpud.toml", "")
+	n.Write("host/dev/kmsg", "")
 	n.SetScenario(scenario...)
 	return n
 }
 
-// Booted returns a node that has a kernel log, and whose daemon would poll often.
+// Booted returns a node that has a boot id, and whose daemon would poll often.
 func Booted(t testing.TB, scenario ...string) *Node {
 	t.Helper()
 	n := NewNode(t, scenario...)

@@ -43,6 +43,7 @@ func (c localCheck) health() api.Health {
 	findings, _ := health.AfterSnapshot(c.eventFindings(), health.State{}, snapshot)
 	h := health.Status(findings, snapshot, nil)
 	if c.host.logErr != nil {
+		h.KernelLogError = c.host.logErr.Error()
 		h.NotWatched = append(h.NotWatched, UnwatchedLog(c.host.logErr))
 	}
 	h.NotWatched = append(h.NotWatched, c.unreadSettings()...)

@@ -106,6 +106,7 @@ func (st Status) CountIn(report *api.Report, wereChosen bool) {
 			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
 		}
 		g.NotCovered = append(g.NotCovered, st.notCovered...)
+		g.NotCovered = append(g.NotCovered, st.UnreadLog()...)
 		if st.Origin == LocalDaemonStuck {
 			g.NotCovered = append(g.NotCovered, "the daemon's findings, since it did not answer")
 		}

@@ -25,7 +25,10 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, simtest.Environment(env.WorkDir)...)
-			for _, name := range []string{"scenario", "gpud.toml"} {
+			if err := os.MkdirAll(filepath.Join(env.WorkDir, "host/dev"), 0o755); err != nil {
+				return err
+			}
+			for _, name := range []string{"scenario", "gpud.toml", "host/dev/kmsg"} {
 				file, err := os.OpenFile(filepath.Join(env.WorkDir, name), os.O_CREATE, 0o644)
 				if err != nil {
 					return err
