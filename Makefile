@@ -17,7 +17,7 @@ build:
 run: build
 	@if bin/gpud list --json 2>/dev/null | grep -q '"code": *"no_driver"'; then \
 		echo "There is no NVIDIA driver here, so this tests a simulated node."; \
-		$(MAKE) -s -j$$(nproc) sim && LD_LIBRARY_PATH=bin/sim bin/gpud selftest; \
+		$(MAKE) -s -j$$(nproc) sim && LD_LIBRARY_PATH=bin/sim GPUD_STATE_DIR=bin/sim/state bin/gpud selftest; \
 	else \
 		bin/gpud selftest; \
 	fi

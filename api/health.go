@@ -17,7 +17,7 @@ type Health struct {
 	// Node is the node's own outcome: that of its driver and its components, which holds
 	// whichever GPUs are chosen. A missing card counts in it only against --expect-gpus.
 	Node Outcome `json:"node,omitzero"`
-	// Watched is set if a daemon gave this, and not a local check, which knows nothing of the past.
+	// Watched is set if a daemon gave this, and not a local check, which sees no rate or lasting state.
 	Watched bool `json:"watched"`
 	// Findings are those of the node, of its components, and of cards that the driver does not list.
 	Findings []Finding   `json:"findings"`

@@ -64,7 +64,7 @@ type Report struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Leases are those of others that were in the run's way.
 	Leases []Lease `json:"leases,omitempty"`
-	// Recorded is set if a daemon has taken the result into its history.
+	// Recorded is set if the result is in the history. With no daemon, only one that changes a finding is kept.
 	Recorded bool     `json:"recorded,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 }

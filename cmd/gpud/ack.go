@@ -7,18 +7,16 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/status"
 )
 
 func ackCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "ack",
 		Usage: "clear findings that have been dealt with, and keep their history",
-		Description: "Give --gpu, --code or both, or else --all. It needs the daemon, and root, the daemon's user\n" +
-			"or admin_group. It exits 1 if a chosen finding still stands, as one does that the GPU itself\n" +
-			"goes on reporting.\n\n" +
+		Description: "Give --gpu, --code or both, or else --all. It needs root or the daemon's user or, while the\n" +
+			"daemon runs, admin_group. It exits 1 if a chosen finding still stands, as one does that the GPU\n" +
+			"itself goes on reporting.\n\n" +
 			"   sudo gpud ack --gpu 3 --note 'reseated, ticket 4411'",
 		Flags: []cli.Flag{
 			gpuFlag(),
@@ -36,9 +34,8 @@ func runAck(c *cli.Context) error {
 	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
 		return errcode.Usagef("say what to acknowledge: give --gpu, --code or both, or else --all. 'gpud status' shows the findings.")
 	}
-	asking, cancel := awake.WithTimeout(c.Context, status.RecordLimit)
-	defer cancel()
-	answer, err := newClient(c.Context).Ack(asking, request)
+	source, _ := sourceOf(c) // the source knows of an error in the settings
+	answer, err := source.Ack(c.Context, newClient(c.Context), request)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -24,7 +23,7 @@ func eventsCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "events",
 		Usage:       "show what has happened: Xids, findings, verdicts and self-tests",
-		Description: "It needs the daemon. Without one, run: sudo dmesg | gpud explain",
+		Description: "It asks the daemon, or with none reads the state directory and the kernel log. --follow needs the daemon.",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on to print each new event", DisableDefaultText: true},
 			&cli.StringFlag{Name: "since", Usage: "start at `WHEN`: an age such as 2h or 7d, or a date with or without its time"},
@@ -43,7 +42,20 @@ func runEvents(c *cli.Context) error {
 	defer daemon.Close()
 	asking, cancel := awake.WithTimeout(c.Context, status.AnswerLimit)
 	defer cancel()
-	isWanted, err := eventFilter(asking, daemon, listOf(c, "gpu"))
+	h, err := status.Remote(daemon).Health(asking) // also finds out, within a limit, whether the daemon answers
+	var all api.Events
+	switch origin := status.OriginAfter(err); {
+	case c.Bool("follow"):
+	case origin != status.FromDaemon:
+		warnIfDaemonStuck(origin, err)
+		h, all.Events, err = storedEvents(c, since)
+	case err == nil:
+		all, err = daemon.Events(asking, since)
+	}
+	if err != nil {
+		return err
+	}
+	isWanted, err := eventFilter(h, listOf(c, "gpu"))
 	if err != nil {
 		return err
 	}
@@ -51,10 +63,6 @@ func runEvents(c *cli.Context) error {
 		return followEvents(c, daemon, since, isWanted)
 	}
 
-	all, err := daemon.Events(asking, since)
-	if err != nil {
-		return err
-	}
 	wanted := api.Events{Events: []api.Event{}}
 	for _, e := range all.Events {
 		if isWanted(e) {
@@ -97,10 +105,17 @@ func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWant
 	return printError(err, plainText)
 }
 
-func eventFilter(ctx context.Context, daemon *client.Client, names []string) (func(api.Event) bool, error) {
-	h, err := status.Remote(daemon).Health(ctx) // also finds out, within a limit, whether the daemon answers
-	if err != nil || len(names) == 0 {
-		return func(api.Event) bool { return true }, err
+func storedEvents(c *cli.Context, since time.Time) (api.Health, []api.Event, error) {
+	source, err := sourceOf(c)
+	if err != nil {
+		return api.Health{}, nil, err
+	}
+	return source.StoredEvents(c.Context, since)
+}
+
+func eventFilter(h api.Health, names []string) (func(api.Event) bool, error) {
+	if len(names) == 0 {
+		return func(api.Event) bool { return true }, nil
 	}
 	chosen, err := health.Choose(h, names)
 	return func(e api.Event) bool { return chosen.Has(e.Card) }, err

@@ -40,7 +40,9 @@ func newClient(ctx context.Context) *client.Client {
 // sourceOf returns where a command gets the node's status. With an error in the settings, it still reaches the daemon.
 func sourceOf(c *cli.Context) (status.Source, error) {
 	settings, err := config.LoadIfPermitted(nil)
-	return status.Source{Daemon: status.Remote(newClient(c.Context)), Settings: &settings, Warn: func(message string) { printNotes(message) }}, err
+	return status.Source{
+		Daemon: status.Remote(newClient(c.Context)), Settings: &settings, SettingsErr: err, Warn: func(message string) { printNotes(message) },
+	}, err
 }
 
 // sourceDespiteSettings is for burn and bench, which an error in the settings does not stop.

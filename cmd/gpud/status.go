@@ -15,7 +15,7 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "status",
 		Usage:       "say which GPU is faulty, why, and what to do",
-		Description: "It asks the daemon, or with none reads NVML and the kernel log. It runs nothing on a GPU.",
+		Description: "It asks the daemon, or with none reads NVML, the kernel log and the stored findings. It runs nothing on a GPU.",
 		Flags: []cli.Flag{
 			gpuFlag(), expectFlag(), timeoutFlag("1m"), socketFlag(), jsonFlag(), formatFlag(),
 			switchFlag("verbose", "show in full the findings that are no fault, too"),

@@ -105,7 +105,7 @@ before_remove() {
 # leptonai/gpud keeps its state in /var/lib/gpud too, so ours is removed by name.
 purge() {
 	for state in "$root/var/lib/gpud" "$root/var/lib/gpud-selftest"; do
-		rm -f "$state/history.db" "$state"/history.db.damaged-*
+		rm -f "$state/history.db" "$state"/history.db.damaged-* "$state/findings.json" "$state"/pending.json* "$state/pending.lock"
 	done
 	rmdir "$root/var/lib/gpud-selftest" 2>/dev/null || true
 	has_lepton || rmdir "$root/var/lib/gpud" 2>/dev/null || true

@@ -1,70 +1,15 @@
 package daemon
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/status/history"
 )
-
-func newEvent(kind api.EventKind, card api.Card, when time.Time, message string) api.Event {
-	when = when.UTC()
-	return api.Event{Kind: kind, Card: card, Count: 1, FirstSeen: api.Some(when), LastSeen: api.Some(when), Message: message}
-}
-
-// byTheDaemon stands in the place of a user's name for a scheduled test.
-const byTheDaemon = "the daemon"
-
-func selftestEvent(report api.Report, g api.GPUReport, user string) api.Event {
-	test := string(report.Kind)
-	if report.Kind == api.RunSelftest {
-		test = string(report.Level) + " test"
-	}
-	message := fmt.Sprintf("%s: %s by %s, seed %d", g.Verdict, test, cmp.Or(user, byTheDaemon), report.Seed)
-	if g.Detail != "" {
-		message += ": " + g.Detail
-	}
-	e := newEvent(api.EventSelftest, identity.CardOf(g.Identity), time.Now(), message)
-	e.Verdict = g.Verdict
-	e.User = user
-	return e
-}
-
-// findingEvents counts on the rules to keep each finding in its place, and to add at the end.
-func findingEvents(before, after []api.Finding, now time.Time) (events []api.Event) {
-	for i, f := range after {
-		if f.Severity == api.SeverityInfo && strings.Contains(f.Code, "xid_") {
-			continue // the Xid's own event says as much
-		}
-		add := func(kind api.EventKind, message string) *api.Event {
-			e := newEvent(kind, f.Card, now, message)
-			e.Code = f.Code
-			events = append(events, e)
-			return &events[len(events)-1]
-		}
-		isNew := i >= len(before)
-		if isNew || before[i].Severity != f.Severity || before[i].Action != f.Action {
-			add(api.EventFindingRaised, fmt.Sprintf("%s: %s. %s", f.Severity, f.Summary, f.Advice))
-		}
-		if how := f.Cleared; how != nil && (isNew || before[i].Cleared == nil) {
-			message := fmt.Sprintf("%s: cleared by %s", f.Summary, how.By)
-			if how.User != "" {
-				message += " of " + how.User
-			}
-			if how.Note != "" {
-				message += ": " + how.Note
-			}
-			e := add(api.EventFindingCleared, message)
-			e.User, e.Note = how.User, how.Note
-		}
-	}
-	return events
-}
 
 // compareVerdicts takes what was never judged to have been healthy. The node's verdict is
 // under the empty UUID. A start is no change, or each restart would tell of two.
@@ -103,7 +48,7 @@ func verdictEvents(changes []api.VerdictChange, h api.Health, now time.Time) (ev
 			card = identity.CardOf(h.GPUs[i].Identity)
 			o = h.GPUs[i].Outcome
 		}
-		e := newEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
+		e := history.NewEvent(api.EventVerdictChanged, card, now, fmt.Sprintf("%s, was %s", c.To, c.From))
 		e.Verdict = c.To
 		if o.Reason != "" {
 			e.Message += " (" + string(o.Reason) + ")"

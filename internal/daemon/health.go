@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -10,8 +9,6 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/status"
 )
-
-const noteLimit = 1000
 
 // settled gives the tracker a moment to catch up with a start, a pause or a resume.
 func (d *daemon) settled() *statusData {
@@ -22,6 +19,7 @@ func (d *daemon) settled() *statusData {
 }
 
 func (d *daemon) settledHealth() api.Health {
+	d.tracker.awaitPending()
 	return d.settled().health(time.Now())
 }
 
@@ -37,28 +35,20 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 	if err := readRequest(w, r, &request); err != nil {
 		return err
 	}
-	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
-		return errcode.Usagef("say what to acknowledge: give gpus, codes or both, or else all.")
+	if err := status.CheckAck(request); err != nil {
+		return err
 	}
-	if len(request.Note) > noteLimit {
-		return errcode.Usagef("the note has %d bytes. Keep it to %d.", len(request.Note), noteLimit)
+	if hasDisconnected(r) {
+		return nil
 	}
 	h := d.settledHealth()
-	cards, err := health.Choose(h, request.GPUs)
+	ack, err := health.NewAck(request, h, d.tracker.published.Load().findings, peerOf(r).name())
 	if err != nil && problemOf(err).Code != api.ReasonUsage {
 		return refusal{http.StatusServiceUnavailable, problemOf(err)}
 	} else if err != nil {
 		return err
 	}
-
-	// An incident is shown under one code, and is cleared as a whole.
-	incidents := health.AllFindings(h)
-	answer, err := d.tracker.acknowledge(func(f *api.Finding) bool {
-		hasCode := len(request.Codes) == 0 || slices.Contains(request.Codes, f.Code) || slices.ContainsFunc(incidents, func(i api.Finding) bool {
-			return slices.Contains(request.Codes, i.Code) && slices.Contains(i.Related, f.Code) && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)
-		})
-		return hasCode && (len(request.GPUs) == 0 || cards.Has(f.Card))
-	}, peerOf(r).name(), request.Note)
+	answer, err := d.tracker.acknowledge(r.Context(), ack)
 	if err == nil {
 		writeJSON(w, http.StatusOK, encode(answer))
 	}

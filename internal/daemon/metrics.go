@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/daemon/history"
 	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/status/history"
 	"github.com/gpud/gpud/internal/version"
 )
 

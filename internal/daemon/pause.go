@@ -38,7 +38,7 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 }
 
 // hasDisconnected gives the server a moment to notice a closed connection. A caller that gave up
-// on a stuck daemon has paused or resumed by itself, and may have undone that since.
+// on a stuck daemon has done the work by itself, and more may have happened since.
 func hasDisconnected(r *http.Request) bool {
 	select {
 	case <-r.Context().Done():

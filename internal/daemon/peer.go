@@ -6,12 +6,12 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gpud/gpud/internal/status"
 )
 
 // A peer is a caller, as the kernel saw it when it connected.
@@ -26,13 +26,8 @@ func (d *daemon) isAdmin(p peer) bool {
 	return p.uid == 0 || int(p.uid) == os.Geteuid() || group.Valid && slices.Contains(p.groups, group.Value)
 }
 
-// name is the user's name, or else their number.
 func (p peer) name() string {
-	id := strconv.FormatUint(uint64(p.uid), 10)
-	if u, err := user.LookupId(id); err == nil {
-		return u.Username
-	}
-	return "user " + id
+	return status.UserName(p.uid)
 }
 
 func identify(conn *net.UnixConn) (p peer, err error) {

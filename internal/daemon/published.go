@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/status/history"
 )
 
 // statusData is all that it takes to say how the node is. Once published, it never changes.
@@ -26,11 +27,13 @@ type statusData struct {
 	logError   string
 	// historyProblem is what is wrong with the history's file.
 	historyProblem string
+	pendingStamp   history.Stamp
 }
 
 func (t *tracker) toPublish() *statusData {
 	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.latest.Problem)}
 	s.ledger = t.ledger
+	s.pendingStamp = t.pending.stamp
 	if t.logErr != nil {
 		s.logError = t.logErr.Error()
 		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
@@ -43,6 +46,9 @@ func (t *tracker) toPublish() *statusData {
 
 func (t *tracker) publish(s *statusData) {
 	s.historyProblem = t.store.Problem()
+	if s.historyProblem == "" && t.pending.err != nil {
+		s.historyProblem = "cannot read what commands have recorded: " + t.pending.err.Error()
+	}
 	if was := t.published.Swap(s); s.historyProblem != "" && (was == nil || was.historyProblem != s.historyProblem) {
 		t.daemon.log.Error("trouble with the history", zap.String("detail", format.Printable(s.historyProblem)))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/status/history"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -42,7 +43,7 @@ func (p inProcess) Record(ctx context.Context, report api.Report) (api.Receipt, 
 func (d *daemon) record(ctx context.Context, report api.Report, user string) api.Receipt {
 	d.log.Info("self-test ended", zap.String("verdict", string(report.Verdict)), zap.String("reason", string(report.Reason)),
 		zap.String("kind", string(report.Kind)), zap.String("test_level", string(report.Level)), zap.Uint64("seed", report.Seed),
-		zap.Bool("injected", report.Injected), zap.String("by", cmp.Or(user, byTheDaemon)))
+		zap.Bool("injected", report.Injected), zap.String("by", cmp.Or(user, history.ByTheDaemon)))
 	report.GPUs = d.relevantParts(report)
 	report.Findings = nil
 	if len(report.GPUs) > 0 {
@@ -77,10 +78,12 @@ func (d *daemon) relevantParts(report api.Report) (parts []api.GPUReport) {
 
 func (d *daemon) postReport(w http.ResponseWriter, r *http.Request) error {
 	report, err := readReport(w, r)
-	if err == nil {
-		writeJSON(w, http.StatusOK, encode(d.record(r.Context(), report, peerOf(r).name())))
+	// A caller that gave up has recorded its fault by itself. A healthy run is spared the wait to find out.
+	if err != nil || report.Verdict != api.Healthy && hasDisconnected(r) {
+		return err
 	}
-	return err
+	writeJSON(w, http.StatusOK, encode(d.record(r.Context(), report, peerOf(r).name())))
+	return nil
 }
 
 // readReport allows keys that it does not know, since the command may be of a later release than the daemon.

@@ -13,18 +13,19 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/daemon/history"
 	"github.com/gpud/gpud/internal/daemon/metrics"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/status/history"
 )
 
 // A tracker puts all that the daemon learns through the rules, and remembers what
 // follows. Whatever is new is on disk before anyone is told of it.
 type tracker struct {
 	daemon *daemon
+	dir    string
 	store  *history.Store
 	// published is never nil. Readers take no lock, so a slow disk does not hold them up.
 	published atomic.Pointer[statusData]
@@ -37,19 +38,24 @@ type tracker struct {
 	floods   floods
 	ledger   metrics.Ledger
 	// caughtUp is set once the log's backlog is in. No readings are judged before.
-	caughtUp  bool
-	logErr    error
-	followers map[chan [][]byte]bool
+	caughtUp bool
+	logErr   error
+	// mustRereadLog is set if a command has read the log further than the follower.
+	mustRereadLog bool
+	pending       pendingFile
+	followers     map[chan [][]byte]bool
 }
 
 func newTracker(d *daemon) *tracker {
+	dir := d.settings.Load().StateDir.Path
 	t := &tracker{
-		daemon: d, store: history.Open(d.settings.Load().StateDir.Path),
+		daemon: d, dir: dir, store: history.Open(dir),
 		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
 	}
 	t.state = t.store.State()
 	t.ledger = restoreLedger(t.store)
 	t.readings.update(sensor.Readings{Problem: errStarting})
+	t.takePending()
 	first := t.toPublish()
 	if was, is := t.state.Cursor.BootID, first.snapshot.BootID; was != "" && is != "" && was != is {
 		// The log has yet to tell of the reboot, and what that cleared must not show meanwhile.
@@ -71,6 +77,7 @@ func (t *tracker) run(ctx context.Context) {
 		}
 		t.mutex.Lock()
 		if t.caughtUp {
+			t.takePending()
 			t.commit(t.state, change{})
 		}
 		t.mutex.Unlock()
@@ -92,19 +99,35 @@ func (t *tracker) followLog(ctx context.Context) {
 	const retry = 5 * time.Second
 	t.awaitCards(ctx)
 	for ctx.Err() == nil {
-		t.mutex.Lock()
-		from := t.state.Cursor
-		t.mutex.Unlock()
-		backlog, err := kernlog.ReadOnce(from)
-		t.onLog(backlog, err)
-		if err == nil {
-			_ = kernlog.Follow(ctx, backlog.Cursor, func(b kernlog.Batch) { t.onLog(b, nil) }) // the next read says why it ended
+		if mustReread := t.readLog(ctx); mustReread {
+			continue
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(retry):
 		}
 	}
+}
+
+func (t *tracker) readLog(ctx context.Context) (mustReread bool) {
+	t.mutex.Lock()
+	from := t.state.Cursor
+	t.mustRereadLog = false
+	t.mutex.Unlock()
+	backlog, err := kernlog.ReadOnce(from)
+	mustReread = !t.onLog(backlog, err)
+	if err != nil || mustReread {
+		return mustReread
+	}
+	following, stop := context.WithCancel(ctx)
+	defer stop()
+	_ = kernlog.Follow(following, backlog.Cursor, func(b kernlog.Batch) { // the next read says why it ended
+		if !t.onLog(b, nil) {
+			mustReread = true
+			stop()
+		}
+	})
+	return mustReread
 }
 
 // awaitCards gives the sensor time to name the cards, of which the log knows only the addresses.
@@ -118,9 +141,14 @@ func (t *tracker) awaitCards(ctx context.Context) {
 	}
 }
 
-func (t *tracker) onLog(batch kernlog.Batch, err error) {
+// onLog refuses a batch that a command may have recorded part of.
+func (t *tracker) onLog(batch kernlog.Batch, err error) (isTaken bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	t.takePending()
+	if t.mustRereadLog {
+		return false
+	}
 	if err != nil && (t.logErr == nil || t.logErr.Error() != err.Error()) {
 		t.daemon.log.Warn("cannot read the kernel log", zap.Error(err))
 	}
@@ -134,12 +162,14 @@ func (t *tracker) onLog(batch kernlog.Batch, err error) {
 	c := t.applyEvents(batch.Events, false)
 	c.mustSave = c.mustSave || before.Cursor.BootID != batch.Cursor.BootID
 	t.commit(before, c)
+	return true
 }
 
 func (t *tracker) onXids(events []api.Event) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.caughtUp {
+		t.takePending()
 		before := t.state
 		t.commit(before, t.applyEvents(events, true))
 	} else {
@@ -151,11 +181,8 @@ func (t *tracker) onXids(events []api.Event) {
 func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 	settings := t.daemon.settings.Load()
 	now := time.Now()
-	snapshot := t.snapshot()
+	snapshot := t.latestSnapshot()
 	overrides := settings.Overrides()
-	if latest := t.daemon.cache.Load(); latest.GPUs != nil {
-		snapshot = status.WithReadings(snapshot, latest.Readings, settings)
-	}
 	t.state.Findings = slices.Clone(t.state.Findings)
 	var counted []api.Event
 	for _, event := range events {
@@ -190,6 +217,7 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 func (t *tracker) addReport(report api.Report, user string) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	t.takePending()
 	now := time.Now().UTC()
 	if report.Time.After(now) {
 		report.Time = now
@@ -205,7 +233,7 @@ func (t *tracker) addReport(report api.Report, user string) {
 		if report.Kind == api.RunSelftest && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
 			t.state.Tested[g.UUID] = report.Time
 		}
-		c.events = append(c.events, selftestEvent(report, g, user))
+		c.events = append(c.events, history.RunEvent(report, g, user))
 	}
 	t.commit(before, c)
 }
@@ -220,31 +248,21 @@ func (t *tracker) setDriverProblem(problem *api.Problem) {
 	}
 }
 
-// acknowledge returns those of the chosen findings that it cleared, and those that stand all the same.
-func (t *tracker) acknowledge(isChosen func(*api.Finding) bool, user, note string) (api.Acknowledgement, error) {
+// acknowledge does nothing once its caller has gone, who has not seen what has happened since.
+func (t *tracker) acknowledge(ctx context.Context, ack health.Ack) (api.Acknowledgement, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	answer := api.Acknowledgement{Cleared: []api.Finding{}, Standing: []api.Finding{}}
+	if err := ctx.Err(); err != nil {
+		return api.Acknowledgement{}, err
+	}
 	if !t.caughtUp {
-		return answer, refusal{http.StatusServiceUnavailable, errStarting}
+		return api.Acknowledgement{}, refusal{http.StatusServiceUnavailable, errStarting}
 	}
 	before := t.state
 	now := time.Now().UTC()
-	t.state.Findings = slices.Clone(before.Findings)
-	health.Acknowledge(t.state.Findings, isChosen, now, user, note)
+	t.state.Findings = ack.Apply(before.Findings, now)
 	t.commit(before, change{})
-	for _, f := range t.state.Findings {
-		if f.Cleared == nil && isChosen(&f) {
-			answer.Standing = append(answer.Standing, f)
-		}
-	}
-	for _, f := range t.state.Findings {
-		isBack := slices.ContainsFunc(answer.Standing, func(s api.Finding) bool { return s.Code == f.Code && s.Card == f.Card })
-		if f.Cleared != nil && f.Cleared.By == api.RemedyAck && f.Cleared.Time.Value.Equal(now) && !isBack {
-			answer.Cleared = append(answer.Cleared, f)
-		}
-	}
-	return answer, nil
+	return ack.Answer(t.state.Findings, now), nil
 }
 
 // A change is what goes into the history beside the state.
@@ -265,7 +283,7 @@ func (t *tracker) commit(before history.State, c change) {
 	next := t.toPublish()
 	now := time.Now()
 	h := next.health(now)
-	c.events = append(c.events, findingEvents(before.Findings, t.state.Findings, now)...)
+	c.events = append(c.events, history.FindingEvents(before.Findings, t.state.Findings, now)...)
 	var changes []api.VerdictChange
 	t.state.Verdicts, changes = compareVerdicts(t.state.Verdicts, h)
 	c.events = append(c.events, verdictEvents(changes, h, now)...)
@@ -303,6 +321,14 @@ func (t *tracker) applyReadings() bool {
 		before.Memory = t.state.Memory // it counts the flood too, and can wait as long
 	}
 	return !reflect.DeepEqual(before, t.state)
+}
+
+// latestSnapshot has the cards of readings that may have yet to be judged.
+func (t *tracker) latestSnapshot() health.Snapshot {
+	if latest := t.daemon.cache.Load(); latest.GPUs != nil {
+		return status.WithReadings(t.snapshot(), latest.Readings, t.daemon.settings.Load())
+	}
+	return t.snapshot()
 }
 
 func (t *tracker) snapshot() health.Snapshot {

@@ -46,7 +46,7 @@ func (e *evaluator) observe(o observation) {
 		delete(e.state.Conditions, key)
 		return
 	case !o.holds:
-		if s.lasts(o, r.toClear) {
+		if s.lasts(o, r.toClear) || e.IsOnly {
 			e.end(o.code, o.card)
 			delete(e.state.Conditions, key)
 			return

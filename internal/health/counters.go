@@ -48,7 +48,7 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	count := c.sample.UncorrectedECCErrors.Value
 	if count > m.Uncorrected.Value && !e.stands(codeOfXid(xidContained), c.ref()) {
-		if m.Uncorrected.Valid && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
+		if m.Uncorrected.Valid && !e.IsOnly && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
 			m.Rose = c.sample.Time
 			return
 		}

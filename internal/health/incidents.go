@@ -70,7 +70,7 @@ func explains(incident, f *api.Finding) bool {
 		return incident.Code == codeLost || incident.Code == "unsupported_gpu"
 	case !identity.SameCard(incident.Card, f.Card), !f.PCIPrefix.Valid && f.UUID == "":
 		return false
-	case !slices.Contains(f.ClearsOn, api.RemedyReboot) || !slices.Contains(incident.ClearsOn, api.RemedyReboot):
+	case OutlastsReboot(*f) || OutlastsReboot(*incident):
 		// What outlasts a reboot must stay in sight.
 		return false
 	case incident.Code == codeLost, incident.Code == codeMissing, isAssertion(*f):

@@ -19,6 +19,8 @@ type Snapshot struct {
 	PollInterval time.Duration
 	// Suspended is how long gpud has been stopped since the oldest sample. No card could be read meanwhile.
 	Suspended time.Duration
+	// IsOnly marks a local check's snapshot. No other follows, so one reading must do to end a finding.
+	IsOnly bool
 	// Problem is set if the whole node cannot be read, as while the daemon starts or is paused.
 	Problem *api.Problem
 	// DriverChecked is set once a new process has tried to start NVML and CUDA.

@@ -151,7 +151,7 @@ func gpusOf(h api.Health) []api.GPU {
 
 // leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
 func (s *Snapshot) leftWithItsCard(f api.Finding) bool {
-	return f.UUID != "" && !slices.Contains(f.ClearsOn, api.RemedyReboot) &&
+	return f.UUID != "" && OutlastsReboot(f) &&
 		!slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
 }
 

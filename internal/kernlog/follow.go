@@ -31,6 +31,8 @@ type Cursor struct {
 type Batch struct {
 	Events []api.Event
 	Cursor Cursor
+	// Overwritten counts the records that the log has lost since the last batch, or since the boot.
+	Overwritten uint64
 }
 
 type follower struct {
@@ -42,6 +44,7 @@ type follower struct {
 	buffer, partial []byte
 	cursor          Cursor
 	isResumed       bool
+	overwritten     uint64
 	folder          folder
 	parser          *parser
 }
@@ -177,6 +180,7 @@ func (f *follower) record(line string) {
 		gap.Message = "the kernel overwrote records before they were read"
 		f.folder.add(gap)
 	}
+	f.overwritten += r.sequence - f.cursor.Next
 	f.cursor.Next = r.sequence + 1
 	f.isResumed = true
 	if isKernels {
@@ -211,7 +215,9 @@ func (f *follower) kernelRecord(r record) {
 // batch holds nothing back, since its cursor is past all that was read.
 func (f *follower) batch() Batch {
 	f.parser.flush()
-	return Batch{f.folder.take(), f.cursor}
+	batch := Batch{Events: f.folder.take(), Cursor: f.cursor, Overwritten: f.overwritten}
+	f.overwritten = 0
+	return batch
 }
 
 func eventAt(uptime time.Duration) *api.Event {

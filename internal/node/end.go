@@ -22,10 +22,8 @@ func (r *run) end(ctx context.Context, query *status.Query) api.Report {
 	compare.SiblingSpeeds(r.report.GPUs)
 	health.JudgeRun(&r.report, time.Now())
 
-	// The daemon may clear a finding for this report, so it is asked afterwards.
-	r.report.Recorded = r.Source.Record(ctx, r.report)
 	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	query.AfterRun(ctx, readings, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
+	query.EndRun(ctx, &r.report, readings, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
 	return r.report
 }
 

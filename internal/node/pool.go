@@ -60,9 +60,9 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 		}
 	}
 	st := query.With(ctx, sensor.ReadingsOf(cards))
-	for _, gap := range st.UnreadLog() {
-		if note := "Not taken into account: " + gap + "."; !slices.Contains(p.Notes, note) {
-			p.Notes = append(p.Notes, note)
+	for _, gap := range st.Gaps() {
+		if !slices.Contains(p.Notes, gap) {
+			p.Notes = append(p.Notes, gap)
 		}
 	}
 	h := st.ForJobs()
@@ -203,7 +203,7 @@ func (p *pool) candidate(card sensor.Card, leases lease.State, o assumption) dev
 		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
 		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],
 	}
-	c.Problem = cmp.Or(card.Problem, p.objections[card.UUID], p.failed[card.UUID])
+	c.Problem = cmp.Or(card.Problem, p.failed[card.UUID], p.objections[card.UUID])
 	if c.Problem == nil && leases.Outer != nil && !slices.Contains(leases.Outer, card.UUID) {
 		c.Problem = &api.Problem{Code: api.ReasonDenied, Message: "it is not among the GPUs of the enclosing 'gpud run'"}
 	}

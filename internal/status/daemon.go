@@ -54,24 +54,26 @@ func (r remote) awaitStart(ctx context.Context) {
 	}
 }
 
-// Record hands a run's report to the daemon, if there is one, and reports whether it was
-// taken. It goes ahead even after an interrupt.
-func (s Source) Record(ctx context.Context, report api.Report) bool {
+// isWorthRecording is false of a rehearsal, and of a run that says nothing of the cards or the driver.
+func isWorthRecording(report api.Report) bool {
 	ran := slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return !errcode.IsDeferred(g.Reason) })
-	if report.Injected || !ran && !errcode.IsNodeWide(report.Node.Reason) {
-		return false
-	}
+	return !report.Injected && (ran || errcode.IsNodeWide(report.Node.Reason))
+}
+
+// handOver gives a run's report to the daemon. The origin says whether one answered.
+func (s Source) handOver(ctx context.Context, report api.Report) (isRecorded bool, origin Origin) {
 	report.GPUs = slices.Clone(report.GPUs)
 	for i := range report.GPUs {
 		report.GPUs[i].Burn = nil // the daemon keeps none, and it could pass the limit on a request
 	}
-	ctx, cancel := awake.WithTimeout(context.WithoutCancel(ctx), RecordLimit)
+	ctx, cancel := awake.WithTimeout(ctx, RecordLimit)
 	defer cancel()
 	receipt, err := s.Daemon.Record(ctx, report)
+	origin = OriginAfter(err)
 	// Any user's test is sent, so a refusal is news only if a fault goes unrecorded.
-	isRoutine := OriginAfter(err) == Local || errcode.Of(err) == api.ReasonDenied && report.Verdict != api.Unhealthy
-	if err != nil && !isRoutine && s.Warn != nil {
-		s.Warn("the daemon did not record this test: " + err.Error())
+	isRoutine := origin == Local || errcode.Of(err) == api.ReasonDenied && report.Verdict != api.Unhealthy
+	if err != nil && !isRoutine {
+		s.warn("the daemon did not record this test: " + err.Error())
 	}
-	return receipt.Recorded
+	return receipt.Recorded, origin
 }

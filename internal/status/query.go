@@ -23,7 +23,7 @@ type Query struct {
 
 // Begin starts a query, which [Query.With] ends.
 func (s Source) Begin(ctx context.Context) *Query {
-	q := &Query{source: s, answer: sync.OnceValue(func() Status { return s.ask(ctx) }), host: sync.OnceValue(readHost)}
+	q := &Query{source: s, answer: sync.OnceValue(func() Status { return s.ask(ctx) }), host: sync.OnceValue(s.readHost)}
 	go func() {
 		if q.NeedsReadings() {
 			q.host()
@@ -32,7 +32,7 @@ func (s Source) Begin(ctx context.Context) *Query {
 	return q
 }
 
-// BeginRun starts a query that [Query.AfterRun] ends. It notes how far the kernel log has come.
+// BeginRun starts a query that [Query.EndRun] ends. It notes how far the kernel log has come.
 func (s Source) BeginRun(ctx context.Context) *Query {
 	q := s.Begin(context.WithoutCancel(ctx))
 	go q.host()
@@ -51,7 +51,8 @@ func (q *Query) NeedsReadings() bool {
 
 // With returns the daemon's status or, unless the daemon is reading the GPUs, judges the
 // caller's readings. Starting CUDA takes several times as long as all the rest, so it does
-// that only if the kernel log, or the name of the CUDA library, hints at a version mismatch.
+// that only if the kernel log, or the name of the CUDA library, hints at a version mismatch,
+// or a fault of the driver is stored.
 func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	st := q.answer()
 	if isWatching(st) {
@@ -59,7 +60,8 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	}
 	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings}
 	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
-	if readings.Problem == nil && (slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch()) {
+	isInDoubt := slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch() || health.DoubtsDriver(check.host.stored.Findings)
+	if readings.Problem == nil && isInDoubt {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}
@@ -68,27 +70,57 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	return st
 }
 
-// AfterRun returns the status at the end of a run, with the Xids that came during it: those
-// in the kernel log, and those that NVML gave the run. It goes ahead even after an interrupt.
-func (q *Query) AfterRun(ctx context.Context, readings sensor.Readings, xids []api.Event) Status {
+// EndRun records a run, with the daemon or else in the state directory, and says in the report
+// whether it could. It returns the status afterwards, with the Xids that came during the run: those
+// in the kernel log, and those that NVML gave it. It goes ahead even after an interrupt.
+func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.Readings, xids []api.Event) Status {
+	ctx = context.WithoutCancel(ctx)
 	st := q.answer()
-	if st.Origin == FromDaemon {
-		st = q.source.ask(context.WithoutCancel(ctx))
-	}
 	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings, xids: xids}
-	var added kernlog.Batch
-	if check.host.logErr == nil {
-		added, check.host.logErr = kernlog.ReadOnce(check.host.log.Cursor)
+	// A run that got as far as a check has started the driver.
+	check.driverChecked = slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return len(g.Checks) > 0 })
+	if isWorthRecording(*report) {
+		report.Recorded, st.Origin = q.source.handOver(ctx, *report)
+		if st.Origin != FromDaemon {
+			check.run = report
+			st.Health = api.Health{}
+		}
 	}
-	if !isWatching(st) {
-		check.host.log.Events = slices.Concat(check.host.log.Events, added.Events)
-		st.useLocal(check)
+	if st.Origin == FromDaemon {
+		st = q.source.ask(ctx) // the daemon may have cleared a finding for this report
+	}
+	if isWatching(st) {
+		// The daemon may have yet to read the latest lines. Of the earlier ones, only it knows which are acknowledged.
+		if check.host.logErr == nil {
+			check.host.log, check.host.logErr = kernlog.ReadOnce(check.host.log.Cursor)
+		}
+		findings, _ := check.applyEvents(nil, check.snapshot())
+		health.AddFindings(&st.Health, findings)
 		return st
 	}
-	// The daemon may have yet to read the latest lines. Of the earlier ones, only it knows which are acknowledged.
-	check.host.log = added
-	health.AddFindings(&st.Health, check.eventFindings())
+	stored, err := q.source.load()
+	check.host.storedErr = err
+	check.host.startFrom(stored)
+	st.useLocal(check)
+	report.Recorded = report.Recorded || check.run != nil && st.isKept
+	if st.keepErr != nil {
+		q.source.warn(st.keepErr.Error())
+	}
 	return st
+}
+
+// Gaps says what the status leaves out of a choice of GPUs, and what could not be recorded.
+func (st Status) Gaps() (notes []string) {
+	for _, gap := range st.UnreadLog() {
+		notes = append(notes, "Not taken into account: "+gap+".")
+	}
+	if st.storedErr != nil {
+		notes = append(notes, "Not taken into account: "+st.storedErr.Error()+".")
+	}
+	if st.keepErr != nil {
+		notes = append(notes, st.keepErr.Error())
+	}
+	return notes
 }
 
 // CountIn adds the findings to a run's report, and says there which could not be known.
@@ -107,6 +139,9 @@ func (st Status) CountIn(report *api.Report, wereChosen bool) {
 		}
 		g.NotCovered = append(g.NotCovered, st.notCovered...)
 		g.NotCovered = append(g.NotCovered, st.UnreadLog()...)
+		if st.storedErr != nil {
+			g.NotCovered = append(g.NotCovered, st.storedErr.Error())
+		}
 		if st.Origin == LocalDaemonStuck {
 			g.NotCovered = append(g.NotCovered, "the daemon's findings, since it did not answer")
 		}

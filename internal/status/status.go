@@ -1,9 +1,11 @@
 // Package status finds out how a node is: from the daemon or, where there is none or it
-// is stuck, from a local check of NVML, the PCI bus and the kernel log.
+// is stuck, from a local check of NVML, the PCI bus, the kernel log and the state directory.
 package status
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -53,6 +55,10 @@ type Status struct {
 	Origin Origin
 	// DaemonErr is what asking the daemon returned.
 	DaemonErr error
+	// storedErr is why a local check could not read the state directory, and keepErr why it could not record a fault there.
+	storedErr, keepErr error
+	// isKept is set if it has recorded something.
+	isKept bool
 	// localNode is the node's outcome by a local check, before a stuck daemon is counted in.
 	localNode api.Outcome
 	// notCovered is what a local check adds to the gaps of a run.
@@ -72,7 +78,9 @@ func (st Status) ForJobs() api.Health {
 type Source struct {
 	Daemon   Daemon
 	Settings *config.Settings
-	// Warn, if set, is told of a result that the daemon did not record.
+	// SettingsErr is set if those could not be read, and so may name the wrong state directory.
+	SettingsErr error
+	// Warn, if set, is told of a result that was not recorded, and of findings that could not be read.
 	Warn func(message string)
 }
 
@@ -82,18 +90,32 @@ func (s Source) Get(ctx context.Context) Status {
 	if st.Origin == FromDaemon {
 		return st
 	}
+	check := s.fullCheck(ctx)
+	check.isReadOnly = s.SettingsErr != nil
+	st.useLocal(check)
+	st.narrowIfConfined(check)
+	if st.keepErr != nil {
+		st.Notes = append(st.Notes, st.keepErr.Error())
+	}
+	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and the age of self-tests: they need the daemon ('gpud serve')")
+	Complete(&st.Health)
+	return st
+}
+
+func (s Source) fullCheck(ctx context.Context) localCheck {
 	check := localCheck{settings: s.Settings, driverChecked: true}
 	var beside sync.WaitGroup
-	beside.Go(func() { check.host = readHost() })
+	beside.Go(func() { check.host = s.readHost() })
 	beside.Go(func() { check.driverProblem = sensor.CheckDriver(ctx, true) })
 	check.readings = Sample(ctx)
 	beside.Wait()
+	return check
+}
 
-	st.useLocal(check)
-	st.narrowIfConfined(check)
-	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and earlier self-tests: they need the daemon ('gpud serve')")
-	Complete(&st.Health)
-	return st
+func (s Source) warn(message string) {
+	if s.Warn != nil {
+		s.Warn(message)
+	}
 }
 
 // ask leaves Health empty unless the origin is the daemon.
@@ -111,10 +133,23 @@ func (s Source) ask(ctx context.Context) Status {
 }
 
 // useLocal replaces the health with a local check's, and keeps whatever findings the daemon gave.
+// It records what is new, unless a daemon has answered, which will.
 func (st *Status) useLocal(check localCheck) {
 	daemons := health.AllFindings(st.Health)
-	st.Health = check.health()
 	st.notCovered = check.unreadSettings()
+	e := check.evaluate()
+	if st.Origin != FromDaemon && !check.isReadOnly {
+		var err error
+		e, st.isKept, err = check.keep(e)
+		if err != nil {
+			st.keepErr = errors.New("what was found is not kept, so later commands will not know of it: " + explainUnwritable(err))
+		}
+	}
+	st.Health = check.health(e)
+	if err := check.host.storedErr; err != nil && st.Origin != FromDaemon {
+		st.storedErr = fmt.Errorf("earlier findings, which cannot be read: %w", err)
+		st.NotWatched = append(st.NotWatched, st.storedErr.Error())
+	}
 	health.AddFindings(&st.Health, daemons)
 	if st.Origin == LocalDaemonStuck {
 		st.localNode = st.Node

@@ -27,6 +27,7 @@ func TestReportsFromTheSimulator(t *testing.T) {
 		number(&report, i)
 		n.Write(report.Host, printed(report))
 		args = append(args, report.Host)
+		simtest.Check(t, os.RemoveAll(n.Path("state"))) // the next is another node
 	}
 	n.Write("drill", n.Run("selftest", "--only", "kldiv", "--inject", "kldiv", "--json").Stdout)
 	calls := len(n.Calls(""))

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/daemon/history"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/status/history"
 )
 
 // Each folder under testdata/stored holds what one release wrote, and what it read back from

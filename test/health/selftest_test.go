@@ -128,12 +128,16 @@ func TestAnotherUsersFailureIsCheckedAndNotBelieved(t *testing.T) {
 
 func TestAStuckDaemonsFindingsAreNotTakenForNone(t *testing.T) {
 	t.Parallel()
-	n := simtest.Serving(t, "gpus 1", "gpu 0 faulty_sms=1")
-	n.Expect(1, "", "selftest", "--only", "kldiv")
-	n.SetScenario("gpus 1")
+	n := simtest.Serving(t, "gpus 2", "gpu 0 faulty_sms=1")
+	n.Expect(1, "", "selftest", "--gpu", "0", "--only", "kldiv")
+	n.SetScenario("gpus 2")
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
-	n.Expect(3, "gpud unknown: the daemon did not answer", "status", "--format", "line")
-	n.Expect(0, "the daemon's findings, since it did not answer", "selftest", "--only", "kldiv", "--json")
-	n.Expect(0, "GPU-a000", "select") // a stuck daemon does not stop all work
+	choice := n.Job("select")
+	faulty := n.Job("status", "--gpu", "0", "--format", "line")
+	sound := n.Job("status", "--gpu", "1", "--format", "line")
+	n.Expect(0, "the daemon's findings, since it did not answer", "selftest", "--gpu", "1", "--only", "kldiv", "--json")
+	faulty.Exits(1, "wrong result")
+	sound.Exits(3, "gpud unknown: the daemon did not answer")
+	choice.Exits(0, "GPU-b111") // a stuck daemon does not stop all work
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGCONT))
 }

@@ -149,8 +149,8 @@ func TestBadInputIsRefused(t *testing.T) {
 		n.Expect(2, words, "serve")
 	}
 	n.Configure("expect_gpus = 2")
-	n.Expect(3, "cannot reach the daemon", "events")
-	n.Expect(3, "cannot reach the daemon", "ack", "--all")
+	n.Expect(3, "cannot reach the daemon", "events", "--follow")
+	n.Expect(1, "fewer GPUs than expected", "ack", "--all")
 	n.Serve()
 	simtest.Equal(t, "findings", simtest.Findings(n.Health()), "node:missing_gpus")
 	n.Expect(2, "say what to acknowledge", "ack")

@@ -75,6 +75,8 @@ func TestSelftestPicksOthers(t *testing.T) {
 		t.Errorf("the leases are %+v", leases)
 	}
 	j.Exits(0, "gpu 0 is unhealthy")
+	startRun(n, "--selftest", "--gpu", "0", "--wait", "1h").Exits(125, "a self-test got a wrong result")
+	n.Expect(0, "Cleared", "ack", "--all")
 	startRun(n, "--selftest", "--gpu", "0", "--wait", "1h").Exits(125, "its self-test says unhealthy")
 }
 

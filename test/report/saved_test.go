@@ -28,6 +28,7 @@ func TestOtherCommandsJSON(t *testing.T) {
 	lacks(t, pageOf(n, 0, "selftest.json", "--gpu", "0"), "Wrong: SM")
 	pageOf(n, 1, "selftest.json", "--gpu=0", "--strict")
 
+	simtest.Check(t, os.RemoveAll(n.Path("state"))) // what follows is of another node
 	n.SetScenario("gpus 1", "call nvmlDeviceGetTemperature* return=3")
 	n.Write("burn.json", n.Expect(0, "", "burn", "--duration", "100ms", "--seed", "4", "--json"))
 	simtest.Holds(t, words(pageOf(n, 0, "burn.json")), "Temperature No reading: not supported", "Power 75 W", "gpud burn --seed 4 --duration")

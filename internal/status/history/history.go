@@ -1,5 +1,8 @@
-// Package history remembers findings, events and reports across restarts. It serves
-// from memory and writes through to bbolt, so a failing disk costs only durability.
+// Package history keeps findings, events and reports in the state directory.
+//
+// The daemon's [Store] serves from memory and writes through to bbolt, so a failing disk costs
+// only durability. Commands read its [Summary], and write only [Pending], which it takes in.
+// So neither ever waits for the other.
 package history
 
 import (
@@ -38,6 +41,8 @@ type State struct {
 	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
 	// UnpairedXids keeps a restart from counting an Xid once from NVML and again from the log.
 	UnpairedXids health.UnpairedXids `json:"echoes,omitempty"`
+	// Taken is the number of the last write to [Pending] that all this includes.
+	Taken int64 `json:"taken,omitempty"`
 }
 
 // Store is safe for concurrent use.
@@ -47,7 +52,7 @@ type Store struct {
 	events, reports journal
 	steadySince     time.Time
 
-	path string
+	dir, path string
 	// db is nil while the file has yet to be written anew. file is what was last seen at path.
 	db   *bolt.DB
 	file fs.FileInfo

@@ -12,11 +12,14 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/gpud/gpud/internal/worker/pause"
 )
 
 const (
-	lockLimit  = 200 * time.Millisecond
-	retryEvery = time.Second
+	databaseName = "history.db"
+	lockLimit    = 200 * time.Millisecond
+	retryEvery   = time.Second
 )
 
 var (
@@ -31,14 +34,14 @@ var (
 // It only reads the old file, and writes a new one in its place. So a history is not lost
 // for being read-only, and damage that reading does not meet cannot spread.
 func Open(dir string) *Store {
-	path := filepath.Join(dir, "history.db")
+	path := filepath.Join(dir, databaseName)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	s := &Store{path: path, steadySince: time.Now()}
+	s := &Store{dir: dir, path: path, steadySince: time.Now()}
 	err := guarded(s.read)
 	if err != nil {
-		s = &Store{path: path, steadySince: s.steadySince, file: s.file}
+		s = &Store{dir: dir, path: path, steadySince: s.steadySince, file: s.file}
 	}
 	if _, isSystems := errors.AsType[syscall.Errno](err); isSystems || errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, errFormat) {
 		s.leaveAlone(err)
@@ -56,16 +59,20 @@ func (s *Store) read() (err error) {
 	} else if err != nil {
 		return err
 	}
-	if s.file.Size() == 0 {
+	return s.loadFile(s.file.Size(), &bolt.Options{ReadOnly: true, Timeout: lockLimit})
+}
+
+func (s *Store) loadFile(size int64, options *bolt.Options) error {
+	if size == 0 {
 		return errCut
 	}
-	db, err := bolt.Open(s.path, 0, &bolt.Options{ReadOnly: true, Timeout: lockLimit})
+	db, err := bolt.Open(s.path, 0, options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = db.Close() }()
 	return db.View(func(tx *bolt.Tx) error {
-		if tx.Size() > s.file.Size() {
+		if tx.Size() > size {
 			return errCut
 		}
 		return s.load(tx)
@@ -114,6 +121,12 @@ func (s *Store) save() {
 	if err == nil && s.db == nil {
 		err = s.rewrite()
 	}
+	if err == nil {
+		s.events.saved = s.events.last
+		s.reports.saved = s.reports.last
+		s.noteFile()
+		err = s.writeSummary()
+	}
 	switch {
 	case errors.Is(err, errReplaced):
 		s.leaveAlone(err)
@@ -121,9 +134,6 @@ func (s *Store) save() {
 		s.failure = fmt.Sprintf("cannot write %s: %v. The latest history is in memory only, and a restart would lose it. Check the disk, or name a directory of your own with --state-dir.", s.path, err)
 	default:
 		s.failure = ""
-		s.events.saved = s.events.last
-		s.reports.saved = s.reports.last
-		s.noteFile()
 	}
 }
 
@@ -161,7 +171,7 @@ func (s *Store) drop(damage error) {
 func (s *Store) rewrite() error {
 	dir := filepath.Dir(s.path)
 	draft := s.path + ".new"
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := pause.MakeDirectory(dir); err != nil {
 		return err
 	}
 	_ = os.Remove(draft) // a crash may have left one
@@ -181,15 +191,13 @@ func (s *Store) rewrite() error {
 		return err
 	}
 	s.db = db
-	if directory, err := os.Open(dir); err == nil {
-		_, _ = directory.Sync(), directory.Close() // not every file system can
-	}
+	syncDirectory(dir)
 	return nil
 }
 
 func (s *Store) replaceWith(draft string) error {
 	if s.damage != nil {
-		aside := s.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		aside := setAsideName(s.path)
 		if err := os.Rename(s.path, aside); err != nil {
 			return err
 		}
