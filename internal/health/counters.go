@@ -12,6 +12,8 @@ import (
 const (
 	// Sound memory corrects a few errors a month, and failing memory thousands a second.
 	maxCorrectedPerMinute = 1000
+	// One bad word may be read, and counted, several times before its job is stopped.
+	errorsPerContained = 10
 	// replaysForgottenAfter spans the gaps between a job's transfers.
 	replaysForgottenAfter = 10 * time.Minute
 )
@@ -47,7 +49,19 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 // rise just before that Xid arrives, so a card that is being watched gets one more sample.
 func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	count := c.sample.UncorrectedECCErrors.Value
-	if count > m.Uncorrected.Value && !e.stands(codeOfXid(xidContained), c.ref()) {
+	if count < m.Uncorrected.Value {
+		m.Uncorrected.Value = 0 // the driver has started again, so all that it counts is new
+	}
+	rise := count - m.Uncorrected.Value
+	var explained uint64
+	if f := e.latest(codeOfXid(xidContained), c.ref()); f != nil && f.Cleared == nil {
+		explained = errorsPerContained * uint64(f.Count)
+	} else {
+		m.Contained = 0
+	}
+	if m.Contained+rise <= explained {
+		m.Contained += rise
+	} else if rise > 0 {
 		if m.Uncorrected.Valid && !e.IsOnly && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
 			m.Rose = c.sample.Time
 			return

@@ -140,12 +140,18 @@ func findOrAdd(findings []api.Finding, code string, card api.Card, now api.Optio
 				f.UUID, f.Serial = card.UUID, card.Serial
 			}
 			return findings, f
-		case f.Severity == critical && f.Cleared.By != api.RemedyRecovery && isWithin(f.Cleared.Time, now, recurrenceWindow):
+		case f.Severity == critical && wasRepaired(*f) && isWithin(f.Cleared.Time, now, recurrenceWindow):
 			recurrences++
 		}
 	}
 	findings = append(findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}, Card: card, FirstSeen: now, Evidence: []string{}, Recurrences: recurrences})
 	return findings, &findings[len(findings)-1]
+}
+
+// wasRepaired reports whether something was done about a cleared finding. An acknowledgement
+// says so only where it is the one remedy.
+func wasRepaired(f api.Finding) bool {
+	return f.Cleared.By == api.RemedyReset || f.Cleared.By == api.RemedyReboot || f.Cleared.By == api.RemedyAck && OutlastsReboot(f)
 }
 
 // clearFindings clears those of the chosen findings that how is a remedy for.

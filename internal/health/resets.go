@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 // recordPause remembers that gpud let go of the cards, as it must before a reset.
 func (e *evaluator) recordPause() {
 	if hasCode(e.Problem, api.ReasonPaused) {
+		e.recordCounts()
 		for uuid, m := range e.state.Cards {
 			m.Paused = true
 			e.state.Cards[uuid] = m
@@ -41,10 +43,7 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 	wasReset = wasReset || s.RowRemapPending == api.Some(false) && e.stands(codeRemapPending, c.ref()) && m.Counts[codeRemapPending] > 0
 
 	if wasReset {
-		// What has been seen since the last snapshot may have come after the reset.
-		clearFindings(e.findings, api.Clearance{By: api.RemedyReset, Time: stamp(s.Time)}, func(f *api.Finding) bool {
-			return identity.IsCard(c.ref(), f.Card) && f.Count == m.Counts[f.Code]
-		})
+		e.applyReset(c, m)
 		*m = cardState{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
 	}
 	if wasReset || m.Paused {
@@ -57,13 +56,49 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 	m.Persistent = s.PersistenceMode.Value
 }
 
-// recordCounts remembers how far each finding had come, for the next snapshot to tell what is older than a reset.
+// applyReset clears only what is known to be older than the reset. A critical fault that was
+// seen again while gpud was paused is taken to have come back.
+func (e *evaluator) applyReset(c card, m *cardState) {
+	var relapses []api.Finding
+	clearFindings(e.findings, api.Clearance{By: api.RemedyReset, Time: stamp(c.sample.Time)}, func(f *api.Finding) bool {
+		earlier := m.Counts[f.Code]
+		if !identity.IsCard(c.ref(), f.Card) || !slices.Contains(f.ClearsOn, api.RemedyReset) {
+			return false
+		}
+		if m.Paused && f.Severity == critical && 0 < earlier && earlier < f.Count {
+			relapses = append(relapses, relapseOf(*f, f.Count-earlier))
+			f.Count = earlier
+		}
+		return f.Count == earlier
+	})
+	e.findings = append(e.findings, relapses...)
+}
+
+func relapseOf(f api.Finding, count int) api.Finding {
+	e := entry{severity: f.Severity, fault: f.Fault, action: f.Action, summary: f.Summary}
+	var xid int
+	if _, err := fmt.Sscanf(f.Code, "xid_%d", &xid); err == nil {
+		listed, _ := lookUp(xids[:], xid)
+		e.again = listed.again
+	}
+	f.Diagnosis = e.escalated(1).diagnosis(f.Code)
+	f.Count = count
+	f.FirstSeen = f.LastSeen
+	f.Recurrences++
+	return f
+}
+
+// recordCounts remembers how far each finding had come, for the next snapshot to tell what is older
+// than a reset. A reset may come at any time in a pause, so the counts stay as they were at its start.
 func (e *evaluator) recordCounts() {
 	refs := make(map[api.UUID]api.Card, len(e.cards))
 	for i := range e.cards {
 		refs[e.cards[i].UUID] = e.cards[i].ref()
 	}
 	for uuid, m := range e.state.Cards {
+		if m.Paused {
+			continue
+		}
 		ref := cmp.Or(refs[uuid], api.Card{UUID: uuid})
 		m.Counts = nil
 		for _, f := range e.findings {

@@ -26,7 +26,12 @@ func TestWhatIsNoReset(t *testing.T) {
 }
 
 func TestFaultThatMayFollowTheResetStands(t *testing.T) {
-	newMachine(t, 1).poll(1).log(0, xid(119)).reset(0).log(0, xid(119)).poll(1).expect("unhealthy, 0 xid_119 reset-gpu")
+	newMachine(t, 1).poll(1).log(0, xid(119)).reset(0).log(0, xid(119)).poll(1).expect("unhealthy, 0 xid_119 reboot")
+
+	// With no pause, it may as well have come just before.
+	m := newMachine(t, 1).log(0, xid(119)).poll(1).log(0, xid(119))
+	m.Samples[0].EnergyJoules.Value = 1
+	m.poll(1).expect("unhealthy, 0 xid_119 reset-gpu")
 }
 
 func TestResetWithNoEnergyCounter(t *testing.T) {

@@ -33,6 +33,8 @@ type cardState struct {
 	// Uncorrected is how many uncorrectable errors have been reported. Rose is when a sample first had more.
 	Uncorrected api.Optional[uint64] `json:"uncorrected_ecc_errors,omitzero"`
 	Rose        time.Time            `json:"uncorrected_ecc_errors_rose,omitzero"`
+	// Contained is how many of those have been put down to the Xid 94 that stands.
+	Contained uint64 `json:"contained_ecc_errors,omitempty"`
 	// LinksUp has a bit for each NVLink that has been active.
 	LinksUp uint64 `json:"nvlinks_up,omitempty"`
 }

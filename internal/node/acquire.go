@@ -142,6 +142,10 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 		}
 		// There is no use in asking the driver while leases alone leave too few.
 		leasesAllow := a.wouldFit(leases, afterProcesses)
+		if a.stale && !leasesAllow && a.hasObjection() {
+			a.readStatus(ctx, a.source.Begin(ctx)) // a finding may have been cleared
+			leasesAllow = a.wouldFit(leases, afterProcesses)
+		}
 		if a.stale && leasesAllow {
 			if err := a.refresh(ctx); err != nil {
 				return nil, err

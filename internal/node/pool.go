@@ -73,6 +73,10 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 	}
 }
 
+func (p *pool) hasObjection() bool {
+	return slices.ContainsFunc(p.members, func(c sensor.Card) bool { return p.objections[c.UUID] != nil })
+}
+
 func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	p := &pool{needs: requirements.Needs, source: requirements.Source, failed: map[api.UUID]*api.Problem{}}
 	query := p.source.Begin(ctx)

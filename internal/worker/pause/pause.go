@@ -1,7 +1,7 @@
 // Package pause keeps all of gpud's processes off the GPUs for a time.
 //
-// A pause is a file beside the socket. So it needs no daemon, outlasts one, and under
-// /run ends with the boot. Each child takes a lock and then looks for the file, while
+// A pause is a file beside the socket. So it needs no daemon, outlasts one, and
+// ends with the boot that it names. Each child takes a lock and then looks for the file, while
 // a pause writes the file and then looks for locks: neither can miss the other.
 package pause
 
@@ -21,6 +21,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
+	"github.com/gpud/gpud/internal/host"
 )
 
 type socketKey struct{}
@@ -47,11 +48,18 @@ type marker struct {
 	UntilUptime time.Duration `json:"until_uptime_ns,omitempty"`
 }
 
-func uptime() (bootID string, sinceBoot time.Duration) {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+func bootID() string {
+	if id := host.BootID(); id != "" {
+		return id
+	}
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // a container's own is the host's
+	return strings.TrimSpace(string(id))
+}
+
+func uptime() (boot string, sinceBoot time.Duration) {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // this clock always exists
-	return strings.TrimSpace(string(id)), time.Duration(now.Nano())
+	return bootID(), time.Duration(now.Nano())
 }
 
 // Current returns the pause in force, if there is one.
@@ -66,11 +74,15 @@ func Current(ctx context.Context) api.Pause {
 	}
 	var m marker
 	_ = json.Unmarshal(data, &m) // a file that is damaged or cannot be read is a pause without an end
+	id, now := uptime()
+	if id != "" && m.BootID != "" && id != m.BootID {
+		return api.Pause{}
+	}
 	if m.Until.IsZero() {
 		return api.Pause{Paused: true}
 	}
 	left := time.Until(m.Until)
-	if id, now := uptime(); id != "" && id == m.BootID {
+	if id != "" && id == m.BootID {
 		jump := m.UntilUptime - now - left
 		m.Until, left = m.Until.Add(jump.Round(time.Second)), left+jump
 	}
@@ -114,10 +126,10 @@ func Begin(ctx context.Context, duration time.Duration) (Holders, error) {
 }
 
 func writeMarker(ctx context.Context, p api.Pause) error {
-	m := marker{Pause: p}
+	id, now := uptime()
+	m := marker{Pause: p, BootID: id}
 	if !p.Until.IsZero() {
-		m.BootID, m.UntilUptime = uptime()
-		m.UntilUptime += time.Until(p.Until)
+		m.UntilUptime = now + time.Until(p.Until)
 	}
 	path := markerPath(ctx)
 	if err := MakeDirectory(filepath.Dir(path)); err != nil {
