@@ -35,7 +35,7 @@ func newLogger(out *os.File, level zap.AtomicLevel) *zap.Logger {
 		format.ConsoleSeparator = "  "
 		encoder = zapcore.NewConsoleEncoder(format)
 	}
-	return zap.New(zapcore.NewSamplerWithOptions(zapcore.NewCore(encoder, zapcore.Lock(out), level), time.Minute, repeatsPerMinute, 0))
+	return zap.New(zapcore.NewSamplerWithOptions(zapcore.NewCore(encoder, zapcore.AddSync(newLogQueue(out)), level), time.Minute, repeatsPerMinute, 0))
 }
 
 // A journalEncoder starts each line with the prefix that the journal takes off as its priority.

@@ -110,17 +110,21 @@ func (d *daemon) retestFailures(w http.ResponseWriter, r *http.Request) string {
 	if d.settings.Load().SelftestInterval.Duration == 0 {
 		return ""
 	}
-	var next string
+	cards := d.cache.Load().GPUs
+	var promise, exception string
 	for _, g := range d.relevantParts(report) {
-		if g.Verdict != api.Unhealthy || !slices.ContainsFunc(d.cache.Load().GPUs, func(k api.GPU) bool { return k.UUID == g.UUID }) {
+		i := slices.IndexFunc(cards, func(k api.GPU) bool { return k.UUID == g.UUID })
+		if g.Verdict != api.Unhealthy || i < 0 {
 			continue
 		}
-		if plan, err := replayOf(report, g); err == nil {
+		if cards[i].ComputeMode.Value == api.ComputeExclusiveProcess {
+			exception = " The daemon will not test a GPU in exclusive mode, where a job could then not start. Have root run 'gpud selftest' on it."
+		} else if plan, err := replayOf(report, g); err == nil {
 			d.schedule.requestRetest(g.UUID, plan)
-			next = " The daemon will test each GPU that failed, once it is free."
+			promise = " The daemon will test each GPU that failed, once it is free."
 		}
 	}
-	return next
+	return promise + exception
 }
 
 // replayOf plans the checks that failed, or the standard level for a report that names none that can be run.
