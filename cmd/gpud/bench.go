@@ -29,7 +29,7 @@ func benchCommand() *cli.Command {
 			timeoutFlag("10m"),
 			socketFlag(), jsonFlag(),
 		},
-		Action: runBench,
+		Before: prepareTest, Action: runBench,
 	}
 }
 

@@ -2,12 +2,17 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
@@ -32,7 +37,7 @@ func burnCommand() *cli.Command {
 			seedFlag(),
 			socketFlag(),
 		}, verdictFlags()...),
-		Action: runBurn,
+		Before: prepareTest, Action: runBurn,
 	}
 }
 
@@ -53,7 +58,21 @@ func runBurn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.Err() != nil {
+		noteEarlyEnd(&report, duration, c.Bool("strict"))
+	}
 	return printReport(c, report)
+}
+
+// noteEarlyEnd says how much of a burn was done. With strict, a part of one earns no pass.
+func noteEarlyEnd(report *api.Report, asked time.Duration, strict bool) {
+	ran := time.Duration(report.DurationSeconds * float64(time.Second)).Round(100 * time.Millisecond)
+	detail := fmt.Sprintf("the burn was ended after %v of the %v asked for.", ran, asked)
+	if strict && report.Verdict == api.Healthy {
+		health.AddRunProblem(report, &api.Problem{Code: api.ReasonInterrupted, Message: detail + " Run it again for a verdict."})
+	} else {
+		report.Notes = append(report.Notes, detail)
+	}
 }
 
 // burnGPUs shows its progress on standard error.
@@ -62,10 +81,19 @@ func burnGPUs(ctx context.Context, source status.Source, gpus []string, seed uin
 	ctx, cancel := awake.WithTimeout(ctx, options.Duration+time.Minute)
 	defer cancel()
 
+	// A closed pipe ends only the progress.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+
 	progress := render.NewBurnProgress(os.Stderr, options.Duration)
 	defer progress.Clear()
 	return node.Run(ctx, node.Options{
 		Kind: api.RunBurn, Source: source, GPUs: gpus, Plan: checks.Plan{Seed: seed}, Burn: options,
 		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
+		Failed: func(g api.GPUReport) {
+			progress.Clear()
+			printNotes(fmt.Sprintf("%s is %s: %s", format.Label(g.Identity), g.Verdict, g.Detail))
+		},
 	})
 }

@@ -112,6 +112,15 @@ func prepare(c *cli.Context) error {
 	return locateSocket(c)
 }
 
+// prepareTest has a hangup end the work in good order too, so that what it has found is recorded.
+// It stays caught, since a closing terminal may send two.
+func prepareTest(c *cli.Context) error {
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		c.Context, _ = signal.NotifyContext(c.Context, syscall.SIGHUP)
+	}
+	return prepare(c)
+}
+
 // flagFor names the first of a command's flags that offers value as a choice, if any does.
 func flagFor(command *cli.Command, value string) string {
 	for _, f := range command.Flags {

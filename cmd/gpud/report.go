@@ -42,7 +42,7 @@ func reportCommand() *cli.Command {
 			switchFlag("json", "print the report as one JSON object, too"),
 			switchFlag("strict", "exit 1 if degraded"),
 		},
-		Action: runReport,
+		Before: prepareTest, Action: runReport,
 	}
 }
 

@@ -29,7 +29,7 @@ func selftestCommand() *cli.Command {
 			&cli.StringFlag{Name: "inject", Usage: "rehearse a fault: flip one bit in `CHECK[:sm=N]`"},
 			expectFlag(),
 		}, verdictFlags()...),
-		Action: runSelftest,
+		Before: prepareTest, Action: runSelftest,
 	}
 }
 

@@ -39,6 +39,12 @@ func outcomeOfChecks(checks []api.Check) api.Outcome {
 	return Worst(worst, api.Outcome{Verdict: api.Healthy})
 }
 
+// AddRunProblem counts a problem of the whole run in.
+func AddRunProblem(r *api.Report, problem *api.Problem) {
+	r.Node = Worst(r.Node, errcode.Outcome(problem))
+	rollUpRun(r)
+}
+
 func rollUpRun(r *api.Report) {
 	r.Outcome = RollUp(r.Node, r.Findings, runOutcomes(r))
 }

@@ -12,19 +12,42 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/sensor"
-	"github.com/gpud/gpud/internal/status"
 )
 
 // end is the end of every run: it judges the results, records them, and counts in the findings that stand.
-func (r *run) end(ctx context.Context, query *status.Query) api.Report {
+func (r *run) end(ctx context.Context) api.Report {
 	readings := r.lastReadings(ctx)
 	r.release()
 	compare.SiblingSpeeds(r.report.GPUs)
 	health.JudgeRun(&r.report, time.Now())
 
+	rest := r.report
+	rest.GPUs = slices.DeleteFunc(slices.Clone(rest.GPUs), func(g api.GPUReport) bool { return slices.Contains(r.recorded, g.UUID) })
+	st := r.query.EndRun(ctx, &rest, readings, r.xids)
+	r.report.Recorded = rest.Recorded || len(r.recorded) > 0
 	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	query.EndRun(ctx, &r.report, readings, r.xids).CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
+	st.CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
 	return r.report
+}
+
+// recordFailure keeps a failed check at once, since the process may not live to the run's end.
+func (r *run) recordFailure(ctx context.Context, g api.GPUReport) {
+	if !slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Status == api.Fail }) {
+		return
+	}
+	part := r.report
+	part.GPUs = []api.GPUReport{g}
+	health.JudgeRun(&part, time.Now())
+	r.query.EndRun(ctx, &part, sensor.ReadingsOf(r.Cards), nil)
+
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if part.Recorded {
+		r.recorded = append(r.recorded, g.UUID)
+	}
+	if r.Failed != nil {
+		r.Failed(part.GPUs[0])
+	}
 }
 
 // lastReadings returns the readings from before the run. After a burn those are old, and it takes new ones.

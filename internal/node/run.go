@@ -46,6 +46,8 @@ type Options struct {
 	ForOrdinaryUser bool
 	// Progress, if set, gets the children's checks, samples and rows, one at a time.
 	Progress func(api.Identity, worker.Message)
+	// Failed, if set, is told at once of a wrong result in a burn, which goes on with the other GPUs.
+	Failed func(api.GPUReport)
 
 	// within names the leases to work under, if not those that the process inherited.
 	within []string
@@ -57,13 +59,16 @@ type run struct {
 	survey
 	leaseState
 	report api.Report
+	query  *status.Query
 	bus    *os.File
 	// readProblem is why there is no survey.
 	readProblem *api.Problem
 
-	// mutex guards xids, and the calls of Progress.
+	// mutex guards the rest, and the calls of Progress and Failed.
 	mutex sync.Mutex
 	xids  []api.Event
+	// recorded holds the GPUs whose results did not wait for the end.
+	recorded []api.UUID
 }
 
 // Run works on the chosen GPUs at once. If ctx ends sooner, it reports on what ran. It
@@ -71,18 +76,18 @@ type run struct {
 func Run(ctx context.Context, options Options) (api.Report, error) {
 	r := &run{Options: options, report: options.Plan.NewReport()}
 	r.report.Kind = options.Kind
-	query := options.Source.BeginRun(ctx)
+	r.query = options.Source.BeginRun(ctx)
 	targets, err := r.choose(ctx)
 	switch {
 	case errcode.Of(err) == api.ReasonUsage:
 		return api.Report{}, err
 	case err != nil:
 		r.report.Node = health.Worst(r.report.Node, errcode.Outcome(nvml.Explain(err)))
-		return r.end(ctx, query), nil
+		return r.end(ctx), nil
 	}
 
 	r.runOnAll(ctx, targets)
-	return r.end(ctx, query), nil
+	return r.end(ctx), nil
 }
 
 // SelftestTimeout is how long a self-test may take unless its caller says otherwise.
@@ -108,6 +113,9 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 		children.Go(func() {
 			for _, i := range places {
 				r.report.GPUs[i] = r.runOn(ctx, targets[i], request)
+				if r.Kind == api.RunBurn && len(targets) > 1 {
+					r.recordFailure(ctx, r.report.GPUs[i])
+				}
 			}
 		})
 	}
