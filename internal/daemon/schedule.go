@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
@@ -20,6 +21,8 @@ import (
 const (
 	// retryAfter is the least wait for a card that looked idle, and then could not be had.
 	retryAfter = 10 * time.Second
+	// triesApart, in units of the retry limit, lets a passing trouble end before a test that could not run is tried again.
+	triesApart = 10
 	// retestEvery bounds how often other users' reports can have a card tested.
 	retestEvery = time.Minute
 )
@@ -37,6 +40,9 @@ type schedule struct {
 // A cardTimes holds when things last happened to a card. A zero time is never.
 type cardTimes struct {
 	busy, tested, retested, ended, refused time.Time
+	// failures counts the latest tests in a row that could not run. works is set if the last one could.
+	failures int
+	works    bool
 }
 
 // requestRetest asks for a card to be tested as soon as it is free.
@@ -81,6 +87,8 @@ func (d *daemon) runSchedule(ctx context.Context) {
 					t.retested = time.Now()
 					d.schedule.dropRetest(uuid)
 				}
+			} else if t.failures == 1 && time.Since(t.ended) >= triesApart*d.limits.Retry {
+				due = append(due, uuid)
 			} else if time.Since(t.tested) >= settings.SelftestInterval.Duration && time.Since(t.busy) >= settings.SelftestIdle.Duration {
 				due = append(due, uuid)
 			}
@@ -116,7 +124,9 @@ func (d *daemon) freeCards() (free []api.UUID) {
 			}
 		}
 		// A test tells nothing new of an unhealthy card, and would be in the way of its reset.
-		isUsable := slices.ContainsFunc(h.GPUs, func(x api.GPUHealth) bool { return x.UUID == g.UUID && !x.Verdict.WorseThan(api.Degraded) })
+		isUsable := slices.ContainsFunc(h.GPUs, func(x api.GPUHealth) bool {
+			return x.UUID == g.UUID && (!x.Verdict.WorseThan(api.Degraded) || health.AwaitsTest(x.Outcome))
+		})
 		if isBusy {
 			t.busy = time.Now()
 		} else if isUsable && g.ComputeMode.Value != api.ComputeExclusiveProcess && time.Since(t.refused) >= retryAfter {
@@ -160,5 +170,40 @@ func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards .
 		} else {
 			t.tested = now
 		}
+	}
+	d.countFailures(report)
+}
+
+// countFailures raises a finding for each card on which a second test in a row could not run.
+func (d *daemon) countFailures(report api.Report) {
+	if len(report.GPUs) == 0 {
+		// No card was reached, so a second try at once would fare no better.
+		for _, t := range d.schedule.cards {
+			t.failures = 0
+		}
+	}
+	var failed []api.GPUReport
+	for _, g := range report.GPUs {
+		t := d.schedule.cards[g.UUID]
+		if t == nil || errcode.IsDeferred(g.Reason) {
+			continue
+		}
+		t.works = len(g.Checks) > 0 && g.Verdict != api.Unknown
+		// What no new process can do is the node's problem already.
+		if (g.Reason == api.ReasonDriverError || g.Reason == api.ReasonCrashed) && d.driverProblem() == nil {
+			t.failures++
+		} else {
+			t.failures = 0
+		}
+		if t.failures > 1 {
+			failed = append(failed, g)
+		}
+	}
+	othersWork := false
+	for _, t := range d.schedule.cards {
+		othersWork = othersWork || t.works
+	}
+	for _, g := range failed {
+		d.tracker.addFailedTries(g, othersWork)
 	}
 }

@@ -19,6 +19,7 @@ const (
 	codeVersionMismatch   = string(api.ReasonVersionMismatch)
 	codeFabricNotReady    = string(api.ReasonFabricNotReady)
 	codeTooFew            = string(api.ReasonMissingGPUs)
+	codeCannotRun         = "cannot_run"
 	codeMissing           = "gpu_missing"
 	codeRecoveryAction    = "recovery_action"
 	codeCorrectableECC    = "correctable_ecc_rate"
@@ -77,6 +78,7 @@ var catalogue = [...]rule{
 	{codeRecoveryAction, byRecovery | byReset | byReboot, debounce{}, entry{critical, unknown, resetGPU, "", "the driver asks for a recovery", ""}},
 	{codePowerCables, byRecovery | byReboot, debounce{}, entry{critical, hardware, inspect, "", "the GPU lacks external power", "Check its power cables."}},
 	{codeWrongResult, byAck, debounce{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
+	{codeCannotRun, byRecovery | byReset | byReboot | byAck, debounce{}, entry{critical, unknown, resetGPU, "", "the GPU is idle, but cannot run work", "See 'dmesg'."}},
 	{codeSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
 	{codeUncorrectableECC, byReset | byReboot | byAck, debounce{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
 	{codeCorrectableECC, byReset | byReboot | byAck, debounce{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},

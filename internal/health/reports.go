@@ -9,7 +9,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// AfterReport adds the faults that a run proved. A pass clears only slowness, since a
+// AfterReport adds the faults that a run proved. A pass clears no wrong result, since a
 // card that computes wrongly may do so only at times.
 func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	if report.Injected {
@@ -22,6 +22,11 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 		}
 	}
 	for _, g := range report.GPUs {
+		if outcomeOfChecks(g.Checks).Verdict != api.Unknown && g.Verdict != api.Unknown {
+			clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
+				return f.Code == codeCannotRun && isOn(*f, g.Identity)
+			})
+		}
 		if identity.IsNamed(identity.CardOf(g.Identity)) {
 			findings = addFaults(findings, report, g)
 		}
@@ -71,6 +76,28 @@ func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api
 		addEvidence(add(codeHung), "self-test: "+g.Detail)
 	}
 	return findings
+}
+
+// AfterFailedTries adds the finding of an idle card on which a test has twice failed to run. Unless
+// other cards work, the driver may be at fault, and the card's verdict is only unknown.
+func AfterFailedTries(findings []api.Finding, g api.GPUReport, othersWork bool, now time.Time) []api.Finding {
+	findings, f := findOrAdd(findings, codeCannotRun, identity.CardOf(g.Identity), stamp(now))
+	r := ruleOf(codeCannotRun)
+	if !othersWork && f.Severity != critical {
+		r.severity = warning
+		r.action = inspect
+		r.hint = "No other GPU is known to work, so the driver may be at fault. See 'dmesg'."
+	}
+	f.Diagnosis = r.after(f.Recurrences)
+	f.Count++
+	f.LastSeen = stamp(now)
+	addEvidence(f, "self-test: "+g.Detail)
+	return findings
+}
+
+// AwaitsTest reports whether an outcome is unknown for a reason that a passing test would end.
+func AwaitsTest(o api.Outcome) bool {
+	return o.Verdict == api.Unknown && o.Reason == codeCannotRun
 }
 
 // Acknowledge clears, in place, the standing findings that are chosen.

@@ -66,7 +66,7 @@ func OutcomeOf(findings ...api.Finding) api.Outcome {
 			verdict = api.Unhealthy
 		case f.Cleared != nil || f.Severity != warning:
 			continue
-		case f.Code == codeDoubtful:
+		case f.Code == codeDoubtful, f.Code == codeCannotRun:
 			verdict = api.Unknown
 		}
 		worst = Worst(worst, api.Outcome{Verdict: verdict, Reason: api.Reason(f.Code), Detail: f.Summary + ". " + f.Advice})
@@ -90,8 +90,9 @@ func nodeOutcomeOf(findings []api.Finding) api.Outcome {
 
 // Objection says why a GPU must not be given to a job, or returns nil. Another card's absence is no reason.
 func Objection(h api.Health, id api.Identity) *api.Problem {
-	if o := OutcomeOf(findingsOn(h, id)...); o.Verdict == api.Unhealthy {
-		return &api.Problem{Code: o.Reason, Message: "it is unhealthy: " + o.Detail + " See 'gpud status'."}
+	believed := slices.DeleteFunc(findingsOn(h, id), func(f api.Finding) bool { return f.Code == codeDoubtful })
+	if o := OutcomeOf(believed...); o.Verdict.WorseThan(api.Degraded) {
+		return &api.Problem{Code: o.Reason, Message: "it is " + string(o.Verdict) + ": " + o.Detail + " See 'gpud status'."}
 	}
 	return NodeObjection(h.Node)
 }

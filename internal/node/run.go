@@ -226,6 +226,10 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 		report.Outcome = errcode.Outcome(failure.Problem)
 		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
 	}
+	// In the default mode no job could be the cause, and a scheduled test would be put off for ever.
+	if r.Scheduled && report.Reason == api.ReasonBusy && card.ComputeMode == api.Some(api.ComputeDefault) {
+		report.Reason = api.ReasonDriverError
+	}
 	if !card.Sample.Processes.Valid && !card.Sample.MemoryUsedBytes.Valid {
 		report.NotCovered = append(report.NotCovered, "whether the GPU was in use, which the driver does not say")
 	}

@@ -40,3 +40,27 @@ func TestNoRetestIsPromisedInExclusiveMode(t *testing.T) {
 	n.Write("theirs", exclusive+"gpu 0 faulty_sms=0\n")
 	simtest.Holds(t, asUser(checkedSelftest...), "The daemon will not test a GPU in exclusive mode")
 }
+
+func TestAnIdleCardThatRunsNothingIsNotHandedOut(t *testing.T) {
+	for _, c := range []struct {
+		gpus, fault string
+		verdict     api.Verdict
+	}{
+		{"gpus 2", "call cuLaunchKernel gpu=0 return=719", api.Unhealthy},
+		{"gpus 1", "call cuLaunchKernel crash", api.Unknown},
+		{"gpus 1", "call cuDevicePrimaryCtxRetain return=46\ncall cuCtxCreate* return=46", api.Unknown},
+		{"gpus 1", "call cuDevicePrimaryCtxRetain return=999\ncall cuCtxCreate* return=999", api.Unknown},
+	} {
+		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
+			n := simtest.Booted(t, c.gpus, "gpu * sms=1", c.fault)
+			n.SetLimits("retry=10ms")
+			n.Serve("--selftest-interval", "1h")
+			n.AwaitFindings(c.verdict, "0:cannot_run")
+			n.Expect(3, "cannot run work", "select", "--gpu", "0")
+			n.SetScenario(c.gpus, "gpu * sms=1")
+			n.Expect(0, "", append(leastSelftest, "--gpu", "0")...)
+			n.AwaitFindings(api.Healthy, "")
+		})
+	}
+}
