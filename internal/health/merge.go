@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
@@ -9,6 +10,9 @@ import (
 
 // SameOccurrence reports whether two findings are one, as it was at two times. A fault that comes back is another.
 func SameOccurrence(a, b api.Finding) bool {
+	if isAssertion(a) && (!identity.IsNamed(a.Card) || !identity.IsNamed(b.Card)) {
+		a.Card = b.Card // it is given its card later
+	}
 	return identity.SameFinding(a, b) && a.FirstSeen.Value.Equal(b.FirstSeen.Value)
 }
 
@@ -20,7 +24,7 @@ func Merge(findings, changes []api.Finding) []api.Finding {
 		same := slices.IndexFunc(findings, func(old api.Finding) bool { return SameOccurrence(old, f) })
 		standing := slices.IndexFunc(findings, func(old api.Finding) bool { return old.Cleared == nil && identity.SameFinding(old, f) })
 		switch {
-		case same >= 0 && same == standing:
+		case same >= 0 && findings[same].Cleared == nil:
 			if f.Count >= findings[same].Count {
 				findings[same] = f
 			}
@@ -60,7 +64,7 @@ func OutlastsReboot(f api.Finding) bool {
 // HasNewFault reports whether a fault has been raised, or seen again, that a later check might not find for itself.
 func HasNewFault(before, after []api.Finding) bool {
 	for i, f := range after {
-		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow
+		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && !strings.HasPrefix(f.Code, "xid_")
 		isNew := i >= len(before) || f.Count != before[i].Count
 		if isNew && !isState && f.Cleared == nil && f.Severity != info {
 			return true
@@ -100,10 +104,10 @@ func (s *Snapshot) Concerns(f api.Finding) bool {
 	switch {
 	case !s.Confined, f.Component.Kind != "":
 		return true
-	case f.Code == codeClientMismatch, f.Code == string(api.EventProbeFailed):
+	case f.Code == codeClientMismatch:
 		return false
 	}
-	_, isOurs := Attribute(api.Event{Card: f.Card}, *s)
+	_, isOurs := Attribute(api.Event{Kind: api.EventKind(f.Code), Card: f.Card}, *s) // the log's other findings have their events' names
 	return isOurs
 }
 

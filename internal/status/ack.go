@@ -105,6 +105,9 @@ func reasonOf(err error) api.Reason {
 }
 
 func explainUnwritable(err error) string {
+	if errcode.Of(err) == api.ReasonUsage {
+		return err.Error()
+	}
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Sprintf("%v. Run it as root, or name a directory of your own in GPUD_STATE_DIR.", err)
 	}

@@ -22,13 +22,15 @@ type hostState struct {
 	snapshot  health.Snapshot
 	stored    history.Summary
 	storedErr error
+	// settingsErr is set if the state directory is not known.
+	settingsErr error
 	// log holds what follows the stored cursor.
 	log    kernlog.Batch
 	logErr error
 }
 
 func (s Source) readHost() hostState {
-	h := hostState{snapshot: HostSnapshot()}
+	h := hostState{snapshot: HostSnapshot(), settingsErr: s.SettingsErr}
 	stored, err := s.load()
 	h.storedErr = err
 	h.startFrom(stored)
@@ -64,8 +66,6 @@ type localCheck struct {
 	xids []api.Event
 	// run is one that no daemon has recorded.
 	run *api.Report
-	// isReadOnly keeps it from recording anything.
-	isReadOnly bool
 	// driverChecked is set if a new process has tried to start CUDA.
 	driverChecked bool
 	driverProblem *api.Problem
@@ -181,11 +181,14 @@ func (c localCheck) keep(e evaluation) (_ evaluation, isKept bool, err error) {
 	if !hasNewFault && !health.HasRemedy(stored.Findings, e.Findings) && !e.Memory.HasEnded(stored.Memory) {
 		return e, false, nil
 	}
-	err = history.Update(c.settings.StateDir.Path, func(stored history.Summary) (history.Summary, []api.Event) {
-		c.host.startFrom(stored)
-		e = c.evaluate()
-		return e.Summary, slices.Concat(e.events, c.runEvents(), history.FindingEvents(stored.Findings, e.Findings, time.Now()))
-	})
+	err = c.host.settingsErr
+	if err == nil {
+		err = history.Update(c.settings.StateDir.Path, func(stored history.Summary) (history.Summary, []api.Event) {
+			c.host.startFrom(stored)
+			e = c.evaluate()
+			return e.Summary, slices.Concat(e.events, c.runEvents(), history.FindingEvents(stored.Findings, e.Findings, time.Now()))
+		})
+	}
 	if err != nil && !hasNewFault {
 		return e, false, nil // a remedy that is not kept puts no job at risk
 	}

@@ -91,7 +91,6 @@ func (s Source) Get(ctx context.Context) Status {
 		return st
 	}
 	check := s.fullCheck(ctx)
-	check.isReadOnly = s.SettingsErr != nil
 	st.useLocal(check)
 	st.narrowIfConfined(check)
 	if st.keepErr != nil {
@@ -138,7 +137,7 @@ func (st *Status) useLocal(check localCheck) {
 	daemons := health.AllFindings(st.Health)
 	st.notCovered = check.unreadSettings()
 	e := check.evaluate()
-	if st.Origin != FromDaemon && !check.isReadOnly {
+	if st.Origin != FromDaemon {
 		var err error
 		e, st.isKept, err = check.keep(e)
 		if err != nil {

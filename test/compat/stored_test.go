@@ -86,3 +86,19 @@ func TestSavedReportsOpen(t *testing.T) {
 		n.Expect(1, "SM 2", "report", "--output", "-", "state/selftest.json")
 	})
 }
+
+// The daemon had a wrong result on gpu 1 and an Xid 48 on gpu 2. A command then acknowledged the
+// Xid, and found a wrong result on gpu 0.
+func TestSharedFindingsOpen(t *testing.T) {
+	t.Parallel()
+	formats, err := filepath.Glob("testdata/shared/*")
+	if err != nil || formats == nil {
+		t.Fatal("there is nothing stored:", err)
+	}
+	for _, format := range formats {
+		n := simtest.Booted(t, "gpus 3")
+		simtest.Check(t, os.CopyFS(n.Path("state"), os.DirFS(format)))
+		simtest.Equal(t, format, simtest.Findings(simtest.RunJSON[api.Health](n, 1, "status")), "0:wrong_result 1:wrong_result")
+		n.Expect(0, "reseated", "events")
+	}
+}
