@@ -168,7 +168,7 @@ resolve() {
 	done
 }
 
-# A local check cannot see a failed test. Only a daemon that has recorded it can say later that it was cleared.
+# Only a daemon that has recorded a failed test is trusted to say later that it was cleared.
 # It runs in a subshell, which keeps the test's own verdict.
 mark_for_test() {
 	local witness='' i

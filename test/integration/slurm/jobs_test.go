@@ -52,9 +52,11 @@ func TestMiscomputingGPUDrainsBeforeTheJob(t *testing.T) {
 	t.Log(reason)
 	simtest.Holds(t, reason, "gpud unhealthy: gpu 1 GPU-b11151a0: ", "SM 2", "(manual)")
 	simtest.Holds(t, c.Read("run/last-report.json"), `"wrong_result"`)
+	simtest.Equal(t, "after a health check", c.checkHealth(), reason)
+	c.Expect(0, "wrong result", "ack", "--all")
 	simtest.Equal(t, "after a look that sees nothing wrong", c.checkHealth(), reason)
 	c.Serve()
-	simtest.Equal(t, "after the word of a daemon that never knew", c.checkHealth(), reason)
+	simtest.Equal(t, "after the word of a daemon that sees nothing wrong", c.checkHealth(), reason)
 }
 
 func TestEpilogDrainsUntilTheDaemonsFindingIsCleared(t *testing.T) {
