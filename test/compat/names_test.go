@@ -55,7 +55,9 @@ func TestOtherNames(t *testing.T) {
 	}
 	add("check", checks.Names()...)
 	for field := range reflect.TypeFor[config.Settings]().Fields() {
-		add("setting", field.Tag.Get("toml"))
+		if field.IsExported() {
+			add("setting", field.Tag.Get("toml"))
+		}
 	}
 	for _, field := range query.Fields() {
 		add("field", field.Names...)
