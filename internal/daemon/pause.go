@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"net/http"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -35,17 +34,6 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	}
 	writeJSON(w, http.StatusOK, encode(state))
 	return nil
-}
-
-// hasDisconnected gives the server a moment to notice a closed connection. A caller that gave up
-// on a stuck daemon has done the work by itself, and more may have happened since.
-func hasDisconnected(r *http.Request) bool {
-	select {
-	case <-r.Context().Done():
-		return true
-	case <-time.After(20 * time.Millisecond):
-		return false
-	}
 }
 
 func (d *daemon) postResume(w http.ResponseWriter, r *http.Request) error {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +20,7 @@ type peer struct {
 	uid    uint32
 	groups []uint32
 	quota  *userQuota
+	socket syscall.RawConn
 }
 
 func (d *daemon) isAdmin(p peer) bool {
@@ -39,7 +41,7 @@ func identify(conn *net.UnixConn) (p peer, err error) {
 		var credentials *unix.Ucred
 		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
 		if err == nil {
-			p = peer{uid: credentials.Uid, groups: append(supplementaryGroups(fd), credentials.Gid)}
+			p = peer{uid: credentials.Uid, groups: append(supplementaryGroups(fd), credentials.Gid), socket: raw}
 		}
 	})
 	return p, cmp.Or(controlErr, err)
@@ -71,4 +73,16 @@ func withPeer(ctx context.Context, conn net.Conn) context.Context {
 
 func peerOf(r *http.Request) peer {
 	return r.Context().Value(peerKey{}).(peer)
+}
+
+// hasDisconnected asks the kernel, since the server may have yet to notice. A caller that gave up
+// on a stuck daemon has done the work by itself, and more may have happened since.
+func hasDisconnected(r *http.Request) bool {
+	isClosed := false
+	err := peerOf(r).socket.Control(func(fd uintptr) {
+		state := []unix.PollFd{{Fd: int32(fd)}}
+		_, _ = unix.Poll(state, 0) // a failure leaves no event
+		isClosed = state[0].Revents&unix.POLLHUP != 0
+	})
+	return isClosed || err != nil
 }

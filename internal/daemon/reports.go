@@ -78,7 +78,7 @@ func (d *daemon) relevantParts(report api.Report) (parts []api.GPUReport) {
 
 func (d *daemon) postReport(w http.ResponseWriter, r *http.Request) error {
 	report, err := readReport(w, r)
-	// A caller that gave up has recorded its fault by itself. A healthy run is spared the wait to find out.
+	// A caller that gave up has recorded its fault by itself. A pass it has not.
 	if err != nil || report.Verdict != api.Healthy && hasDisconnected(r) {
 		return err
 	}

@@ -122,6 +122,25 @@ func TestCommandsWorkBesideAStuckDaemon(t *testing.T) {
 	simtest.Equal(t, "times listed", timesListed(n, 119), 1)
 }
 
+func TestCommandsWorkSideBySideAndBesideADaemonThatIsStarting(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, twoSmallGPUs, "gpu * faulty_sms=0")
+	other := n.Job(slices.Concat(checkedSelftest, []string{"--gpu", "0"})...)
+	n.Expect(1, "", slices.Concat(checkedSelftest, []string{"--gpu", "1"})...)
+	other.Exits(1)
+
+	n.SetScenario(twoSmallGPUs, "call nvmlInit_v2 wait")
+	n.StartDaemon()
+	n.AwaitState(api.DaemonStarting)
+	n.Write("theirs", twoSmallGPUs)
+	commands := n.With("GPUD_SIM_SCENARIO=" + n.Path("theirs"))
+	choice := commands.Job("select", "--gpu", "0")
+	commands.Expect(0, "Cleared", "ack", "--gpu", "1")
+	choice.Exits(3, "wrong result")
+	n.SetScenario(twoSmallGPUs)
+	n.AwaitFindings(api.Unhealthy, "0:wrong_result")
+}
+
 func TestAnXidOutlastsTheLogsRing(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, "gpus 1")
