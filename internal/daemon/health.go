@@ -42,6 +42,9 @@ func (d *daemon) postAck(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	h := d.settledHealth()
+	if d.tracker.published.Load().state == errStarting.Code && len(request.GPUs) > 0 {
+		return refusal{http.StatusServiceUnavailable, errStarting} // it has no cards to look the names up in
+	}
 	ack, err := health.NewAck(request, h, d.tracker.published.Load().findings, peerOf(r).name())
 	if err != nil && problemOf(err).Code != api.ReasonUsage {
 		return refusal{http.StatusServiceUnavailable, problemOf(err)}
