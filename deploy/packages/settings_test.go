@@ -36,6 +36,9 @@ func TestShippedSettingsShowEveryDefault(t *testing.T) {
 	}
 	shown := reflect.ValueOf(load(uncommented))
 	for field, want := range reflect.ValueOf(defaults).Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		key, got := field.Tag.Get("toml"), shown.FieldByIndex(field.Index)
 		if !strings.Contains(uncommented, "\n"+key+" = ") && !strings.Contains(uncommented, "\n["+key+"]\n") {
 			t.Errorf("gpud.toml does not show %s", key)
