@@ -75,6 +75,8 @@ type Sample struct {
 	DisplayActive   Optional[bool]      `json:"display_active"`
 	Processes       Optional[[]Process] `json:"processes"`
 
+	// HostSharesMemory is set if memory is in use on a GPU in which the host may keep its page cache, as on GH200 and GB200.
+	HostSharesMemory bool `json:"host_shares_memory,omitempty"`
 	// OlderBySeconds lists, by JSON key, the slow readings that were taken before Time.
 	OlderBySeconds map[string]float64 `json:"older_by_seconds,omitempty"`
 	// Unavailable gives the reason for each null, by its JSON key.

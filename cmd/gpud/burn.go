@@ -18,6 +18,7 @@ import (
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -78,7 +79,7 @@ func noteEarlyEnd(report *api.Report, asked time.Duration, strict bool) {
 // burnGPUs shows its progress on standard error.
 func burnGPUs(ctx context.Context, source status.Source, gpus []string, seed uint64, options burn.Options) (api.Report, error) {
 	// The extra minute is for starting the driver.
-	ctx, cancel := awake.WithTimeout(ctx, options.Duration+time.Minute)
+	ctx, cancel := awake.WithTimeout(ctx, options.Duration+limits.Of(ctx).Timeout(time.Minute))
 	defer cancel()
 
 	// A closed pipe ends only the progress.

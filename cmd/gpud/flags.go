@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -97,7 +98,7 @@ func durationOf(c *cli.Context, flag string, byDefault time.Duration) (time.Dura
 }
 
 func withTimeout(c *cli.Context, byDefault time.Duration) (context.Context, context.CancelFunc, error) {
-	timeout, err := durationOf(c, "timeout", byDefault)
+	timeout, err := durationOf(c, "timeout", limits.Of(c.Context).Timeout(byDefault))
 	if err != nil {
 		return nil, nil, err
 	}

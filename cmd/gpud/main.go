@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker"
@@ -29,6 +30,7 @@ func main() {
 	if err != nil {
 		os.Exit(exitStatus(errcode.Usagef("%v.", err), plainText))
 	}
+	timeLimits = timeLimits.ForCards(host.CountGPUs())
 	// The first signal ends the work in good order. A second one ends the process.
 	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

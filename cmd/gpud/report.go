@@ -21,6 +21,7 @@ import (
 	"github.com/gpud/gpud/internal/report/redact"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -128,7 +129,7 @@ func gatherReport(c *cli.Context) (*report.Data, error) {
 		fmt.Fprintln(os.Stderr, "1/3 status")
 	}
 	return report.Gather(c.Context, report.Options{
-		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, time.Minute), Tests: tests,
+		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, limits.Of(c.Context).Timeout(time.Minute)), Tests: tests,
 	})
 }
 

@@ -52,6 +52,7 @@ func SiblingDigests(gpus []api.GPUReport) {
 // SiblingSpeeds flags a GPU that is well behind the median of the others of its model on the node.
 func SiblingSpeeds(gpus []api.GPUReport) {
 	for _, group := range siblingGroups(gpus) {
+		flagNarrowLinks(group)
 		speeds := make([][]speed, len(group))
 		for i, s := range group {
 			if s.gpu.SpeedsJudged {
@@ -66,6 +67,20 @@ func SiblingSpeeds(gpus []api.GPUReport) {
 						"the %s is %.0f%% behind the other GPUs of this model", suite.Speeds[own.kind].Name, 100*(1-own.value/median)))
 				}
 			}
+		}
+	}
+}
+
+// flagNarrowLinks judges a link whose slot is hidden by the widest of its model.
+func flagNarrowLinks(group []sibling) {
+	widest := 0.0
+	for _, s := range group {
+		widest = max(widest, s.check.Measurements[suite.LinkWidth])
+	}
+	for _, s := range group {
+		width := s.check.Measurements[suite.LinkWidth]
+		if s.gpu.SpeedsJudged && width > 0 && width < widest && s.check.Measurements[suite.SlotWidth] == 0 {
+			suite.Flag(s.check, api.ReasonSlow, fmt.Sprintf("the link stays at x%.0f under load, where another GPU of this model has x%.0f", width, widest))
 		}
 	}
 }

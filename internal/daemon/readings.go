@@ -12,6 +12,8 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
 // readings holds the sensor's latest readings, with the state of the host and of the driver.
@@ -43,7 +45,7 @@ func (s *readings) update(readings sensor.Readings) {
 	}
 }
 
-func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duration) health.Snapshot {
+func (s *readings) snapshot(settings *config.Settings, allowed limits.Limits) health.Snapshot {
 	if time.Since(s.hostRead) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
 		if now := status.HostSnapshot(); now.BootID != "" || s.hostState.BootID == "" {
@@ -63,12 +65,18 @@ func (s *readings) snapshot(settings *config.Settings, silenceLimit time.Duratio
 			snapshot.Suspended = max(snapshot.Suspended, awake.Stopped(sample.Time))
 		}
 	}
+	silenceLimit := allowed.Silence
+	advice := "See 'dmesg'; a reboot may be needed."
+	if snapshot.Problem == errStarting {
+		silenceLimit += allowed.Start
+		advice = worker.SlowStartAdvice
+	}
 	isRecent := func(x api.Sample) bool {
 		return x.Problem != nil || awake.Since(x.Time) < silenceLimit+snapshot.PollInterval
 	}
 	if awake.Since(s.since) > silenceLimit && (snapshot.Problem == errStarting || snapshot.Problem == nil && !slices.ContainsFunc(snapshot.Samples, isRecent)) {
 		snapshot.Problem = &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
-			"the driver has not answered for over %v. See 'dmesg'; a reboot may be needed.", silenceLimit)}
+			"the driver has not answered for over %v. %s", silenceLimit, advice)}
 	}
 	return snapshot
 }

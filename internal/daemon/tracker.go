@@ -319,6 +319,9 @@ func (t *tracker) applyReadings() bool {
 	queued := t.inbox.take()
 	for i := 0; i == 0 || i < len(queued); i++ {
 		if i < len(queued) {
+			if was := t.readings.latest; was.Problem == nil && !health.AwaitsFabric(was.Samples) && health.AwaitsFabric(queued[i].Samples) {
+				wake(t.daemon.driverChecks)
+			}
 			t.readings.update(queued[i])
 		}
 		snapshot := t.snapshot()
@@ -340,7 +343,7 @@ func (t *tracker) latestSnapshot() health.Snapshot {
 }
 
 func (t *tracker) snapshot() health.Snapshot {
-	snapshot := t.readings.snapshot(t.daemon.settings.Load(), t.daemon.limits.Silence)
+	snapshot := t.readings.snapshot(t.daemon.settings.Load(), t.daemon.limits)
 	snapshot.Inventory = t.state.Inventory
 	return snapshot
 }

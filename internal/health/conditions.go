@@ -18,8 +18,14 @@ type observation struct {
 	time     time.Time
 	isRepeat bool
 	evidence string
+	// mustLast is set if this state is normal for a moment.
+	mustLast bool
 	// entry, if set, replaces the catalogue's.
 	entry entry
+}
+
+func (o observation) key() string {
+	return o.code + " " + cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
 }
 
 // A condition follows a fault that shows in reading after reading.
@@ -34,7 +40,7 @@ type condition struct {
 // observe raises a finding once its state has lasted, and clears it once that is over.
 func (e *evaluator) observe(o observation) {
 	r := ruleOf(o.code)
-	key := o.code + " " + cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
+	key := o.key()
 	f := e.latest(o.code, o.card)
 	stands := f != nil && f.Cleared == nil
 	s, known := e.state.Conditions[key]
@@ -59,12 +65,21 @@ func (e *evaluator) observe(o observation) {
 		// The reading is from before the remedy.
 	case f != nil && f.Cleared.By == api.RemedyAck && known && s.Evidence == o.evidence && o.code != codeLost && o.code != codeHung:
 		// An operator has accepted this much. A card that cannot be read is never acceptable.
+	case o.mustLast && e.IsOnly:
+		return // each single check may start the GPU, and so meet the same moment
+	case o.mustLast && !e.hasLasted(o):
 	case s.lasts(o, r.toRaise):
 		s.Streak = timedValue{}
 		s.Evidence = o.evidence
 		e.raise(o).FirstSeen = stamp(s.Began)
 	}
 	e.state.Conditions[key] = s
+}
+
+// hasLasted reports whether a state has held for the time of [sustained] samples, or for a minute.
+func (e *evaluator) hasLasted(o observation) bool {
+	s, known := e.state.Conditions[o.key()]
+	return known && timeBetween(o.time, s.Began) >= min(sustained*e.PollInterval, time.Minute)
 }
 
 // lasts counts a reading, and reports whether there have been enough in a row.

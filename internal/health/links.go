@@ -103,12 +103,21 @@ func HasNoFabric(sample api.Sample, findings []api.Finding) bool {
 	})
 }
 
+// AwaitsFabric reports whether a card has yet to join its fabric. Only CUDA can say whether that stops a job.
+func AwaitsFabric(samples []api.Sample) bool {
+	return slices.ContainsFunc(samples, func(s api.Sample) bool { return s.Problem == nil && awaitsFabric(s) })
+}
+
+func awaitsFabric(s api.Sample) bool {
+	return s.FabricState.Valid && s.FabricState.Value != "completed"
+}
+
 // fabric says which card still waits for the fabric, and for which it has failed.
 func (s *Snapshot) fabric(cards []card) (waiting, failed string) {
 	for _, c := range cards {
 		switch state, status := c.sample.FabricState, c.sample.FabricStatus.Value; {
 		case !s.isFresh(c) || !state.Valid:
-		case state != api.Some("completed"):
+		case awaitsFabric(c.sample):
 			waiting = fmt.Sprintf("gpu %d: fabric_state is %s", c.Index, state.Value)
 		case status != 0 && status != outsideFabric:
 			failed = fmt.Sprintf("gpu %d: fabric_status is %d", c.Index, status)

@@ -21,10 +21,12 @@ func (e *evaluator) checkNode() {
 	}
 
 	waiting, failed := e.fabric(e.cards)
-	waiting = cmp.Or(e.messageOf(e.cards, api.ReasonFabricNotReady), waiting)
+	refusal := e.messageOf(e.cards, api.ReasonFabricNotReady)
+	waiting = cmp.Or(refusal, waiting)
 	switch {
 	case failed != "", waiting != "" && !e.isSettling():
-		e.observe(observation{code: codeFabricNotReady, holds: true, time: e.Time, evidence: cmp.Or(failed, waiting)})
+		// The driver registers with the fabric again whenever it starts a GPU, so the state alone must last.
+		e.observe(observation{code: codeFabricNotReady, holds: true, mustLast: failed == "" && refusal == "", time: e.Time, evidence: cmp.Or(failed, waiting)})
 	case waiting == "" && e.Problem == nil && e.DriverChecked && !hasCode(e.DriverProblem, api.ReasonStarting) && slices.ContainsFunc(e.cards, e.isFresh):
 		e.observe(observation{code: codeFabricNotReady, time: e.Time})
 	}

@@ -38,9 +38,16 @@ func TestFabric(t *testing.T) {
 	set(m, "completed", 3).poll(1).expect("healthy")
 	set(m, "completed", 23).poll(1).expect(down)
 	set(m, "completed", 0).poll(1).expect("healthy")
-	set(m.reset(0), "in_progress", 0).poll(30).expect("unknown starting").poll(150).expect(down)
+	set(m.reset(0), "in_progress", 0).poll(1).expect("healthy").DriverProblem = problem(api.ReasonFabricNotReady)
+	m.poll(30).expect("unknown starting").poll(150).expect(down)
 
-	set(newMachine(t, 8), "not_started", 0).poll(1).expect(down)
+	set(newMachine(t, 8), "not_started", 0).poll(sustained).expect("healthy").poll(1).expect(down)
+
+	m = newMachine(t, 8)
+	for range 2 { // moments do not add up
+		set(m, "in_progress", 0).poll(sustained).expect("healthy")
+		set(m, "completed", 0).poll(1).expect("healthy")
+	}
 
 	m = newMachine(t, 8)
 	m.DriverProblem = problem(api.ReasonStarting)

@@ -37,6 +37,11 @@ func (e *evaluator) checkRepairs(c card) {
 	if action := s.RecoveryAction; action.Valid {
 		o := c.reading("recovery_action", codeRecoveryAction, action.Value != 0, fmt.Sprint("recovery_action is ", action.Value))
 		o.entry = recoveryEntry(action.Value)
+		// These two end by themselves. Blackwell asks for the first while it changes links.
+		const drainP2P, recoverIMEX = 3, 5
+		if (action.Value == drainP2P || action.Value == recoverIMEX) && !e.hasLasted(o) {
+			o.entry = entry{warning, unknown, watch, "", o.entry.summary, "It is a fault only if it lasts."}
+		}
 		e.observe(o)
 	}
 }
@@ -50,7 +55,7 @@ func (e *evaluator) checkUse(c card) {
 	const reserve = 1 << 30
 	if used, processes := c.sample.MemoryUsedBytes, c.sample.Processes; used.Valid && processes.Valid {
 		isHeld := used.Value > max(reserve, c.MemoryBytes.Value/20) && len(processes.Value) == 0
-		mayBeOthers := e.Confined || c.Integrated.Value || c.Virtual.Value || c.MIG.Value
+		mayBeOthers := e.Confined || c.Integrated.Value || c.sample.HostSharesMemory || c.Virtual.Value || c.MIG.Value
 		e.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, format.Bytes(used.Value)+" is in use, and no process is listed"))
 	}
 }

@@ -196,5 +196,5 @@ func TestAClockSetBackWhileTheDaemonWasAwayProlongsNothing(t *testing.T) {
 	m.Samples[0].PCIeReplays = api.Some[uint64](2000)
 	m.poll(1).expect("degraded, 0 pcie_replay_rate inspect")
 	m.Time, m.Samples[0].FabricState = m.Time.AddDate(-1, 0, 0), api.Some("in_progress")
-	m.poll(2).expect("unhealthy, node fabric_not_ready inspect")
+	m.poll(sustained + 1).expect("unhealthy, node fabric_not_ready inspect")
 }

@@ -193,7 +193,7 @@ func (s *Snapshot) nodeProblem(cards []card) *api.Problem {
 		return s.DriverProblem
 	case hasCode(s.DriverProblem, startFailures...):
 		return &api.Problem{Code: s.DriverProblem.Code, Message: "a new process cannot use the driver: " + s.DriverProblem.Message}
-	case waiting != "" || hasCode(s.DriverProblem, api.ReasonFabricNotReady):
+	case waiting != "" && (s.justBooted() || !s.DriverChecked || s.DriverProblem != nil), hasCode(s.DriverProblem, api.ReasonFabricNotReady):
 		return &api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."}
 	}
 	return nil

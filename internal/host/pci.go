@@ -3,6 +3,7 @@ package host
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,19 @@ type PCIDevice struct {
 	// Driver is the module that holds the device, as "nvidia" or "vfio-pci". It is empty if none does.
 	Driver string
 	Switch bool
+}
+
+// CountGPUs counts the cards that the driver has to start. It asks the driver's folder first, since a server's whole bus takes milliseconds to read.
+func CountGPUs() (count int) {
+	if entries, err := os.ReadDir(Path("sys/bus/pci/drivers/nvidia")); err == nil {
+		for _, entry := range entries {
+			if strings.Contains(entry.Name(), ":") {
+				count++
+			}
+		}
+		return count
+	}
+	return len(slices.DeleteFunc(PCIDevices(), func(d PCIDevice) bool { return d.Switch }))
 }
 
 // PCIDevices lists them by address. It reads only what the kernel has cached, so it wakes no card.

@@ -17,6 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -239,7 +240,7 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 	for _, g := range gpus {
 		options.GPUs = append(options.GPUs, string(g.UUID))
 	}
-	testing, cancel := awake.WithTimeout(ctx, time.Minute)
+	testing, cancel := awake.WithTimeout(ctx, limits.Of(ctx).Timeout(time.Minute))
 	defer cancel()
 	report, err := Run(testing, options)
 	err = cmp.Or(err, ctx.Err())

@@ -74,6 +74,8 @@ type run struct {
 // Run works on the chosen GPUs at once. If ctx ends sooner, it reports on what ran. It
 // returns an error only for wrong usage: all else is in the report.
 func Run(ctx context.Context, options Options) (api.Report, error) {
+	ctx, releaseDriver := context.WithCancel(ctx)
+	defer releaseDriver()
 	r := &run{Options: options, report: options.Plan.NewReport()}
 	r.report.Kind = options.Kind
 	r.query = options.Source.BeginRun(ctx)
@@ -148,7 +150,7 @@ func byMemory(cards []sensor.Card) map[[2]int][]int {
 }
 
 func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
-	r.Survey, r.readProblem = sensor.Read(ctx)
+	r.Survey, r.readProblem = sensor.ReadAndHold(ctx)
 	r.expect()
 	if r.readProblem != nil {
 		return nil, r.readProblem
@@ -259,6 +261,8 @@ func (r *run) admit(card sensor.Card, request *worker.Request) *api.Problem {
 	switch {
 	case r.Scheduled && card.ComputeMode.Value == api.ComputeExclusiveProcess:
 		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: in exclusive mode, a test would make a starting job fail. Run 'gpud selftest' between jobs."}
+	case occupant == "" && sensor.IsKeptForMPS(card):
+		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: in exclusive mode, the MPS server has its only context. Stop the server to test it."}
 	case occupant == "":
 		return nil
 	case r.Scheduled, r.underTest[card.UUID]:

@@ -49,7 +49,7 @@ func occupant(card Card, isIntegrated func() bool) string {
 		return "the driver failed to list its processes, so it may be in use"
 	}
 	// An integrated GPU may report the host's memory as its own.
-	if held := unownedBytes(card); held > 0 && !isIntegrated() {
+	if held := unownedBytes(card); held > 0 && !sample.HostSharesMemory && !isIntegrated() {
 		return format.Bytes(held) + " is held by a process that cannot be seen from here"
 	}
 	if percent := sample.UtilizationPercent.Value; percent >= busyPercent {
@@ -58,14 +58,24 @@ func occupant(card Card, isIntegrated func() bool) string {
 	return ""
 }
 
-// ComputeProcesses lists a sample's compute processes and MPS clients.
+// ComputeProcesses lists a sample's compute processes and MPS clients. The MPS server, which outlives its clients, does no work of its own.
 func ComputeProcesses(sample api.Sample) []api.Process {
-	return slices.DeleteFunc(slices.Clone(sample.Processes.Value), nvml.IsGraphics)
+	return slices.DeleteFunc(slices.Clone(sample.Processes.Value), func(p api.Process) bool { return nvml.IsGraphics(p) || isMPSServer(p) })
+}
+
+// isMPSServer goes by the name, of which the kernel keeps 15 bytes.
+func isMPSServer(p api.Process) bool {
+	return p.Name == "nvidia-cuda-mps"
+}
+
+// IsKeptForMPS reports whether the MPS server has the one context that a card allows. A job can then use the card, and a test cannot.
+func IsKeptForMPS(card Card) bool {
+	return card.ComputeMode.Value == api.ComputeExclusiveProcess && slices.ContainsFunc(card.Sample.Processes.Value, isMPSServer)
 }
 
 // unownedBytes returns the memory in use that no listed process explains, if that is much.
 func unownedBytes(card Card) uint64 {
-	much := uint64(256 << 20) // about the smallest CUDA context
+	much := uint64(nvml.SmallestContext)
 	switch {
 	case nvml.DrawsGraphics(card.Sample):
 		much = 2 << 30 // a desktop's buffers are not all counted to a process

@@ -56,9 +56,9 @@ func nodeWideProblem(gpus []api.GPU) *api.Problem {
 }
 
 // HalfOf limits a reading to half of the time that ctx has left, so that a card that hangs
-// leaves the rest for the work on the others. It never gives more than two steps may take.
+// leaves the rest for the work on the others. It never gives more than starting the driver may take.
 func HalfOf(ctx context.Context) (context.Context, context.CancelFunc) {
-	most := 2 * limits.Of(ctx).Step
+	most := limits.Of(ctx).Starting()
 	if deadline, ok := ctx.Deadline(); ok {
 		return awake.WithTimeout(ctx, min(most, time.Until(deadline)/2))
 	}

@@ -21,9 +21,23 @@ type Survey struct {
 
 // Read takes a survey, in [HalfOf] ctx's time.
 func Read(ctx context.Context) (*Survey, *api.Problem) {
+	return read(ctx, worker.Run)
+}
+
+// ReadAndHold is [Read] for a caller that goes on to start other children. If the driver
+// was slow to start, one client stays open until ctx ends, so that they find it started.
+func ReadAndHold(ctx context.Context) (*Survey, *api.Problem) {
+	return read(ctx, func(reading context.Context, task worker.Task) *worker.Failure {
+		task.MayStay = true
+		task.Release = ctx.Done()
+		return worker.Run(reading, task)
+	})
+}
+
+func read(ctx context.Context, run runner) (*Survey, *api.Problem) {
 	reading, cancel := HalfOf(ctx)
 	defer cancel()
-	readings := readOnce(reading, worker.Run, worker.Brief, nil)
+	readings := readOnce(reading, run, worker.Brief, nil)
 	if readings.Problem != nil {
 		return nil, readings.Problem
 	}

@@ -14,6 +14,8 @@ import (
 // trustAfter is how long a child must work for its earlier failures to be forgotten.
 const trustAfter = time.Minute
 
+const longestStart = 10 * time.Minute
+
 // Watch samples every GPU at each interval until ctx ends, and publishes the new readings,
 // one set at a time. Publish must not block, and nobody may change them. OnXids gets NVML's
 // Xids, from any goroutine.
@@ -24,14 +26,21 @@ func Watch(ctx context.Context, interval time.Duration, publish func(Readings), 
 func watch(ctx context.Context, run runner, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
 	a := &aggregator{publish: publish, withCUDA: true}
 	wait := newBackoff(ctx, 0.1, 30)
+	allowed := limits.Of(ctx)
 	for {
 		r := &reader{run: run, aggregator: a, detail: worker.Full, interval: interval, onXids: onXids}
-		problem := r.watch(ctx)
+		problem := r.watch(limits.With(ctx, allowed))
 		if ctx.Err() != nil {
 			return
 		}
 		if problem != nil {
 			a.failNode(problem)
+		}
+		// A driver that is killed while it starts begins again, so the same limit would never do.
+		if problem != nil && problem.Code == api.ReasonDriverHung {
+			allowed.Start = min(allowed.Start+allowed.Starting(), longestStart)
+		} else {
+			allowed = limits.Of(ctx)
 		}
 		if !wait.sleep(ctx) {
 			return

@@ -1,8 +1,10 @@
 package simtest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,6 +39,30 @@ func (n *Node) Plug(address, class string) {
 	n.T.Helper()
 	n.Write("host/sys/bus/pci/devices/"+address+"/vendor", "0x10de\n")
 	n.Write("host/sys/bus/pci/devices/"+address+"/class", class+"\n")
+}
+
+// A Port is a PCIe bridge. Its speed is in GT/s, and Trained is its link's width if that is not all of its own.
+type Port struct {
+	Speed, Width, Trained int
+	// Vendor is by default Intel.
+	Vendor string
+}
+
+// PlugBehind puts a GPU on the PCI bus below ports, of which the first is the CPU's and the last is its slot.
+func (n *Node) PlugBehind(address string, ports ...Port) {
+	n.T.Helper()
+	dir := "host/sys/devices/" + strings.ReplaceAll(address, ":", "-")
+	for i, p := range ports {
+		dir += fmt.Sprintf("/ffff:%02x:00.0", i)
+		n.Write(dir+"/vendor", cmp.Or(p.Vendor, "0x8086")+"\n")
+		n.Write(dir+"/max_link_speed", fmt.Sprintf("%d.0 GT/s PCIe\n", p.Speed))
+		n.Write(dir+"/max_link_width", fmt.Sprintln(p.Width))
+		n.Write(dir+"/current_link_width", fmt.Sprintln(cmp.Or(p.Trained, p.Width)))
+	}
+	Check(n.T, os.MkdirAll(n.Path(dir+"/"+address), 0o755))
+	Check(n.T, os.MkdirAll(n.Path("host/sys/bus/pci/devices"), 0o755))
+	Check(n.T, os.Symlink(n.Path(dir+"/"+address), n.Path("host/sys/bus/pci/devices/"+address)))
+	n.Plug(address, "0x030200")
 }
 
 // Slot is the PCI address that the simulator gives a GPU, without its function.

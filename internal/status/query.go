@@ -52,7 +52,7 @@ func (q *Query) NeedsReadings() bool {
 // With returns the daemon's status or, unless the daemon is reading the GPUs, judges the
 // caller's readings. Starting CUDA takes several times as long as all the rest, so it does
 // that only if the kernel log, or the name of the CUDA library, hints at a version mismatch,
-// or a fault of the driver is stored.
+// or a fault of the driver is stored, or a card has yet to join its fabric.
 func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	st := q.answer()
 	if isWatching(st) {
@@ -61,7 +61,7 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings}
 	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
 	isInDoubt := slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch() || health.DoubtsDriver(check.host.stored.Findings)
-	if readings.Problem == nil && isInDoubt {
+	if readings.Problem == nil && (isInDoubt || health.AwaitsFabric(readings.Samples)) {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}

@@ -14,6 +14,8 @@ const (
 	ToGPURate    = "to_gpu_bytes_per_second"
 	ToHostRate   = "to_host_bytes_per_second"
 	LinkRate     = "link_bytes_per_second"
+	LinkWidth    = "link_width"
+	SlotWidth    = "slot_width"      // absent if it is hidden
 	FarMemory    = "host_memory_far" // 1 if the copies had to cross sockets
 )
 
@@ -58,7 +60,7 @@ var Speeds = []Speed{
 	},
 	{
 		Check: "pcie", Key: LinkRate,
-		Metric: "gpud_gpu_selftest_copy_limit_bytes_per_second", Help: "What the PCIe link allowed under load.",
+		Metric: "gpud_gpu_selftest_copy_limit_bytes_per_second", Help: "What the PCIe link allowed under load, or a narrower hop above it.",
 	},
 	{
 		Check: "peer", Key: "slowest_bytes_per_second",

@@ -48,13 +48,18 @@ func Main() error {
 	if err := c.serve(ctx, request); err != nil {
 		end.Problem = nvml.Explain(err)
 	}
+	end.Stays = c.stays && end.Problem == nil
 	c.send(Message{End: &end})
+	if end.Stays {
+		<-ctx.Done()
+	}
 	return nil
 }
 
 type child struct {
 	mutex   sync.Mutex
 	encoder *json.Encoder
+	stays   bool
 }
 
 func (c *child) send(m Message) {

@@ -24,6 +24,8 @@ type process struct {
 	messages  <-chan Message
 	pipe      *os.File
 	abandoned chan struct{}
+	// stays is set if the child has ended its task, and keeps the driver open.
+	stays bool
 
 	// status and stderr may be read once exited is closed.
 	exited chan struct{}
@@ -123,6 +125,8 @@ func OnlyGPUs(gpus []api.Identity) []string {
 
 func environment(changes []string) []string {
 	env := os.Environ()
+	// CUDA goes through MPS if it finds the pipes. A test would then get only a share of the card, and its faults would end others' jobs.
+	changes = append(slices.Clip(changes), "CUDA_MPS_PIPE_DIRECTORY="+os.DevNull)
 	for _, change := range changes {
 		name, _, set := strings.Cut(change, "=")
 		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })

@@ -66,6 +66,8 @@ type Request struct {
 	// Index limits a sensor to one card.
 	Index  api.Optional[int]
 	Detail Detail
+	// MayStay lets a sensor that found the driver slow to start keep it open after its end, so that it starts only once.
+	MayStay bool
 	// Skip lists the cards that a sensor leaves to others.
 	Skip []int
 	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
@@ -133,4 +135,6 @@ type Message struct {
 // End says that the task is over, and why if it failed.
 type End struct {
 	Problem *api.Problem
+	// Stays says that the child lives on, as [Request.MayStay] allows.
+	Stays bool `json:",omitempty"`
 }

@@ -39,6 +39,7 @@ func (c openCard) changed() bool {
 
 func (c *child) sense(ctx context.Context, r Request) (err error) {
 	s := &sensor{child: c, Request: r}
+	started := time.Now()
 	s.session, err = nvml.Open(s.announce)
 	if err != nil {
 		return err
@@ -47,6 +48,7 @@ func (c *child) sense(ctx context.Context, r Request) (err error) {
 	if err != nil {
 		return err
 	}
+	c.stays = r.MayStay && time.Since(started) >= r.Limits.Stall
 	s.send(Message{Count: &count})
 	if r.isEndless() {
 		s.xids = nvml.NewXidListener(s.session)

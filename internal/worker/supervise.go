@@ -24,6 +24,9 @@ const (
 	pauseCheck = 100 * time.Millisecond
 )
 
+// SlowStartAdvice is for a driver that has not started in time.
+const SlowStartAdvice = "Without nvidia-persistenced it can be this slow to start. If that is running, see 'dmesg'; a reboot may be needed."
+
 // Task is a request with what it takes to supervise it.
 type Task struct {
 	Request
@@ -35,6 +38,8 @@ type Task struct {
 	Receive func(Message)
 	// Stalled, if set, is called for a step that is taking seconds, long before it is a hang.
 	Stalled func(Step)
+	// Release, with [Request.MayStay], is closed when the child need stay no longer.
+	Release <-chan struct{}
 }
 
 // Failure is why a child did not finish its task.
@@ -62,12 +67,28 @@ func Run(ctx context.Context, task Task) *Failure {
 			Code: api.ReasonCrashed, Message: fmt.Sprintf("cannot start a child process (%v). Check that /proc is mounted, and the limits on processes and files.", err),
 		}}
 	}
-	defer p.abandon()
 	failure := supervise(ctx, task, p)
+	if failure == nil && p.stays {
+		go keep(context.WithoutCancel(ctx), p, task.Release)
+		return nil
+	}
+	defer p.abandon()
 	if failure != nil {
 		abandoned.add(p, task.Request, failure.Step)
 	}
 	return failure
+}
+
+// keep leaves a child with the driver open until it is released, or gpud is paused.
+func keep(ctx context.Context, p *process, release <-chan struct{}) {
+	defer p.abandon()
+	for pause.Problem(ctx) == nil {
+		select {
+		case <-release:
+			return
+		case <-time.After(pauseCheck):
+		}
+	}
 }
 
 func supervise(ctx context.Context, task Task, p *process) *Failure {
@@ -102,6 +123,7 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 			case !open:
 				return s.crash()
 			case m.End != nil:
+				s.stays = m.End.Stays
 				s.letExit(ctx)
 				return m.End.Problem
 			case m.FastForward > 0:
@@ -143,7 +165,7 @@ func (s *supervisor) hangLimit() time.Duration {
 	case !s.step.Patient:
 		return s.limits.Step
 	case s.task.Role == Sensor: // it may have no deadline, so even its patient steps need a limit
-		return 2 * s.limits.Step
+		return s.limits.Starting()
 	default:
 		return never
 	}
@@ -245,9 +267,12 @@ func (s *supervisor) stop(cause error) *api.Problem {
 	switch {
 	case !timedOut:
 		return nvml.Explain(cause)
-	case s.step.Patient && silence >= s.limits.Step:
+	case s.step.Patient && silence >= s.limits.Step+s.limits.Start:
 		return &api.Problem{Code: api.ReasonDriverHung, Message: fmt.Sprintf(
-			"the driver hung: %s had not returned after %v. See 'dmesg'; a reboot may be needed.", s.step.Name, silence.Round(time.Second))}
+			"the driver hung: %s had not returned after %v. %s", s.step.Name, silence.Round(time.Second), SlowStartAdvice)}
+	case s.step.Patient && s.stalled && s.task.Role.onlyReads():
+		return &api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf(
+			"time ran out during %s. Allow more with --timeout, or run nvidia-persistenced, with which the driver starts at once.", s.step.Name)}
 	default:
 		return &api.Problem{Code: api.ReasonTimeout, Message: fmt.Sprintf(
 			"time ran out during %s. Allow more with --timeout; if it runs out there again, see 'dmesg'.", s.step.Name)}

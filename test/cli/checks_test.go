@@ -124,10 +124,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"memory_percent=20 virtual", "memory", 0, api.Pass, "98.4%"},
 		{"memory_percent=20 display", "memory", 0, api.Pass, "(75.0%)"},
 		{"memory_percent=20 integrated", "memory", 0, api.Pass, "15.8 MiB of 64 MiB"},
-		{"pcie_percent=30", "pcie", 0, api.Warn, "under 35% of the link's rate"},
-		{"pcie_percent=30 c2c", "pcie", 0, api.Pass, "to the host"},
+		{"c2c", "memory", 0, api.Pass, "(87.5%)"},
+		{"c2c used=50M", "memory", 0, api.Pass, "of 64 MiB"},
+		{"pcie_percent=9", "pcie", 0, api.Warn, "under 10% of the link's rate"},
+		{"pcie_percent=9 c2c", "pcie", 0, api.Pass, "to the host"},
 		{"link_generation=1", "pcie", 0, api.Warn, "stays at Gen1 x16 under load"},
-		{"link_width=4", "pcie", 0, api.Warn, "stays at Gen5 x4"},
 		{"link_generation=4 slot_generation=4", "pcie", 0, api.Pass, "Gen4 x16"},
 		{"\ncall cuMemcpyHtoDAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the GPU: 1 wrong word"},
 		{"\ncall cuMemcpyDtoHAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the host: 1 wrong word"},
@@ -226,7 +227,7 @@ func TestInjectedReportsSaySo(t *testing.T) {
 
 func TestCopiesFromAFarSocketAreNotJudged(t *testing.T) {
 	t.Parallel()
-	n := simtest.NewNode(t, "gpus 2", "gpu 0 pcie_percent=30")
+	n := simtest.NewNode(t, "gpus 2", "gpu 0 pcie_percent=9")
 	n.Write("host/sys/bus/pci/devices/0000:1b:00.0/local_cpulist", "1000-1007,1010\n")
 	wantReasons(t, report(n, 0, "selftest", "--only", "pcie"), "", "")
 	if got := simtest.RunJSON[api.List](n, 0, "list").GPUs[0].CPUAffinity.Value; got != "1000-1007,1010" {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
+
+	"github.com/gpud/gpud/api"
 )
 
 // Link is the state of a PCIe link.
@@ -26,6 +28,11 @@ func (l Link) Rate() float64 {
 	return perLane[l.Generation] * float64(l.Width)
 }
 
+// Joined returns the best link between two ends that can do l and other.
+func (l Link) Joined(other Link) Link {
+	return Link{min(l.Generation, other.Generation), min(l.Width, other.Width)}
+}
+
 // Link returns the link as it is now. An idle one slows down, and that is no fault.
 func (c *Card) Link() (Link, error) {
 	generation, err := get(c, "nvmlDeviceGetCurrPcieLinkGeneration", c.whole().handle.GetCurrPcieLinkGeneration)
@@ -33,19 +40,24 @@ func (c *Card) Link() (Link, error) {
 	return Link{generation, width}, cmp.Or(err, widthErr)
 }
 
-// MaxLink returns the best that card and slot can do together.
+// MaxLink returns the best generation of card and slot together, and the width of the card alone.
 func (c *Card) MaxLink() (Link, error) {
 	generation, err := get(c, "nvmlDeviceGetMaxPcieLinkGeneration", c.whole().handle.GetMaxPcieLinkGeneration)
 	width, widthErr := get(c, "nvmlDeviceGetMaxPcieLinkWidth", c.whole().handle.GetMaxPcieLinkWidth)
 	return Link{generation, width}, cmp.Or(err, widthErr)
 }
 
-// ChipToChip reports whether the CPU reaches this GPU by NVLink-C2C, not by PCIe.
+// ChipToChip reports whether the CPU reaches this GPU by NVLink-C2C, not by PCIe. The
+// kernel may then use the GPU's memory as a NUMA node, and keep its page cache there.
 func (c *Card) ChipToChip() bool {
-	info, _ := get(c, "nvmlDeviceGetC2cModeInfoV", func() (nvml.C2cModeInfo_v1, nvml.Return) {
+	if c.chipToChip.Valid {
+		return c.chipToChip.Value
+	}
+	info, err := get(c, "nvmlDeviceGetC2cModeInfoV", func() (nvml.C2cModeInfo_v1, nvml.Return) {
 		return c.whole().handle.GetC2cModeInfoV().V1()
 	})
-	return info.IsC2cEnabled != 0
+	c.chipToChip = api.Optional[bool]{Value: info.IsC2cEnabled != 0, Valid: err == nil || absenceOf(err) == api.Unsupported}
+	return c.chipToChip.Value
 }
 
 // Distance ranks the PCIe path to another card, from one board up to two sockets.

@@ -8,6 +8,9 @@ import (
 	"github.com/gpud/gpud/api"
 )
 
+// SmallestContext is about the least memory that a CUDA process holds.
+const SmallestContext = 256 << 20
+
 type memoryInfo struct {
 	total, used, free uint64
 	// reserved is unknown to an old driver, which counts it as used.

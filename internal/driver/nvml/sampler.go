@@ -56,6 +56,10 @@ func (s *Sampler) take(isWanted func(*Reading) bool) api.Sample {
 			s.read(&readings[i], &sample)
 		}
 	}
+	// An idle card is spared the call.
+	if used := sample.MemoryUsedBytes.Value; used >= min(SmallestContext, max(1, (used+sample.MemoryFreeBytes.Value)/4)) {
+		sample.HostSharesMemory = s.card.ChipToChip()
+	}
 	return sample
 }
 

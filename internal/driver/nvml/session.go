@@ -90,6 +90,7 @@ type Card struct {
 	fatal error
 	// nvlinkNumbers lists the links that exist. It is nil until one has been found.
 	nvlinkNumbers []int
+	chipToChip    api.Optional[bool]
 }
 
 // Card opens the GPU with the given index.

@@ -32,7 +32,7 @@ func memoryBars(r *api.GPUReport) []bar {
 func linkBars(r *api.GPUReport) []bar {
 	c := find(r, "pcie")
 	link := "link"
-	if generation, width := c.Measurements["link_generation"], c.Measurements["link_width"]; min(generation, width) >= 1 && max(generation, width) <= 64 {
+	if generation, width := c.Measurements["link_generation"], c.Measurements[suite.LinkWidth]; min(generation, width) >= 1 && max(generation, width) <= 64 {
 		link = fmt.Sprintf("Gen%.0f x%.0f link", generation, width)
 	}
 	return []bar{barOf("PCIe to the GPU", c, suite.ToGPURate, suite.LinkRate, link), barOf("PCIe to the host", c, suite.ToHostRate, suite.LinkRate, link)}

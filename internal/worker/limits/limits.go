@@ -21,6 +21,9 @@ type Limits struct {
 	// Silence is how long the daemon goes without a sample before it calls the driver
 	// hung. It is over Step, so that a hang is first pinned on a GPU, if it can be.
 	Silence time.Duration
+	// Start is added to the limits on starting the driver, and twice to a command's time. Without
+	// persistence mode the driver starts every card, one after another, for its first client.
+	Start time.Duration
 	// Kill is how long a killed child may live before it counts as stuck in the driver.
 	Kill time.Duration
 	// Retry is the first wait before a failed GPU is read again. The sensor's other waits are multiples of it.
@@ -39,6 +42,23 @@ func Default() Limits {
 		Retry:    time.Second,
 		Transfer: 10 * time.Second,
 	}
+}
+
+// ForCards returns the limits for a node with so many GPUs.
+func (l Limits) ForCards(cards int) Limits {
+	const perCard = 6 * time.Second
+	l.Start = time.Duration(max(0, cards-1)) * perCard
+	return l
+}
+
+// Starting is how long a sensor may take to start the driver.
+func (l Limits) Starting() time.Duration {
+	return 2*l.Step + l.Start
+}
+
+// Timeout is the default time for work that needs so much on a node with one GPU. A reading gets half of it.
+func (l Limits) Timeout(work time.Duration) time.Duration {
+	return work + 2*l.Start
 }
 
 // Parse returns the default limits, changed as the text of [Variable] says.

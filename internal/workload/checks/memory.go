@@ -41,7 +41,7 @@ func checkMemory(rng *rand.Rand) trial {
 		if r.plan.Level == api.Deep {
 			err = r.movingInversions(region, backgrounds, &result)
 		}
-		if 2*tested < total && !r.Gentle && !r.GPU.Integrated {
+		if 2*tested < total && !r.Gentle && !r.GPU.Integrated && !r.isChipToChip() {
 			suite.Flag(&result, api.ReasonNoMemory, "only "+share+" was free to test. Test again when the GPU is idle")
 		}
 		return result, err
@@ -63,9 +63,15 @@ func (r *run) takeMemory() (region harness.Region, total int, err error) {
 		size = min(size/4, 1<<30) // this is the host's memory
 	case r.Gentle:
 		size = free - min(1<<30, free/4) // windows may open meanwhile
+	case r.isChipToChip():
+		size = free - min(4<<30, free/8) // the kernel allocates here too, and kills processes if it cannot
 	}
 	region, err = r.Allocate(size)
 	return region, total, err
+}
+
+func (r *run) isChipToChip() bool {
+	return r.Card != nil && r.Card.ChipToChip()
 }
 
 func (r *run) writeAndVerify(region harness.Region, pattern kernels.Pattern, result *api.Check) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/harness"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/kernels"
 )
@@ -73,9 +74,13 @@ type copier struct {
 	// The fewest seconds, and the best link seen during a copy.
 	toGPU, toHost float64
 	link          nvml.Link
+	// best is what the driver says that the link can do.
+	best  nvml.Link
+	ports []host.PCIePort
 }
 
 func (c *copier) measure() error {
+	c.ports = host.PortsAbove(c.report.PCI.Value)
 	release, alone := c.hooks.TakeBus()
 	defer release()
 	var slow string
@@ -97,16 +102,34 @@ func (c *copier) measure() error {
 	}
 	measure(&c.result, suite.ToGPURate, size/c.toGPU)
 	measure(&c.result, suite.ToHostRate, size/c.toHost)
-	if rate := c.link.Rate(); rate > 0 {
-		measure(&c.result, suite.LinkRate, rate)
-		measure(&c.result, "link_generation", c.link.Generation)
-		measure(&c.result, "link_width", c.link.Width)
-		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, format.Rate(rate))
+	if c.link.Rate() > 0 {
+		c.describeLink()
 	}
 	if slow != "" {
 		suite.Flag(&c.result, api.ReasonSlow, slow)
 	}
 	return nil
+}
+
+func (c *copier) describeLink() {
+	route := c.route()
+	measure(&c.result, suite.LinkRate, route.narrowest.Rate())
+	measure(&c.result, "link_generation", c.link.Generation)
+	measure(&c.result, suite.LinkWidth, c.link.Width)
+	if route.narrowest == c.link {
+		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, format.Rate(c.link.Rate()))
+	} else {
+		c.result.Detail += fmt.Sprintf(" (%v, behind a %v hop that carries %s)", c.link, route.narrowest, format.Rate(route.narrowest.Rate()))
+	}
+	if route.slot.Width > 0 {
+		measure(&c.result, suite.SlotWidth, route.slot.Width)
+	} else if c.link.Width < c.best.Width {
+		c.notCovered("whether the slot has more than the %d lanes in use, of the card's %d", c.link.Width, c.best.Width)
+	}
+}
+
+func (c *copier) route() route {
+	return routeOf(c.ports, c.link, float64(len(c.host))/min(c.toGPU, c.toHost))
 }
 
 func (c *copier) roundTrip() error {
@@ -159,11 +182,21 @@ func (c *copier) slowness() string {
 	if !c.report.SpeedsJudged || c.link.Rate() == 0 {
 		return ""
 	}
-	if best, err := c.Card.MaxLink(); err == nil && c.link.Rate() < best.Rate() {
-		return fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", c.link, best)
+	route := c.route()
+	if best, err := c.Card.MaxLink(); err == nil {
+		c.best = best
+		// Many slots have fewer lanes than the card. Where that is hidden, only like cards can tell.
+		best = best.Joined(cmp.Or(route.slot, nvml.Link{Generation: best.Generation, Width: c.link.Width}))
+		if c.link.Rate() < best.Rate() {
+			return fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", c.link, best)
+		}
 	}
-	if c.result.Measurements[suite.FarMemory] == 0 && float64(len(c.host))/max(c.toGPU, c.toHost) < 0.35*c.link.Rate() {
-		return "under 35% of the link's rate, every time"
+	floor := 35.0
+	if !route.isWhole && route.narrowest == c.link {
+		floor = 10 // a hidden hop may have a quarter of the link's rate
+	}
+	if c.result.Measurements[suite.FarMemory] == 0 && float64(len(c.host))/max(c.toGPU, c.toHost) < floor/100*route.narrowest.Rate() {
+		return fmt.Sprintf("under %.0f%% of the link's rate, every time", floor)
 	}
 	return ""
 }
