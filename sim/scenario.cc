@@ -27,6 +27,7 @@ Settings default_gpu(int index) {
       {"name", "Simulated_GPU"}, {"uuid", uuid}, {"pci", pci}, {"arch", "90"}, {"sms", "4"}, {"sm_id_step", "1"},
       {"memory", "64M"}, {"mig", ""}, {"integrated", ""}, {"virtual", ""}, {"c2c", ""}, {"peer_access", "1"},
       {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"}, {"minor", std::to_string(index)},
+      {"passthrough", ""}, {"power_limit", "300"}, {"max_sm_clock", "1980"}, {"ecc", "1"}, {"persistence", "1"},
       // Who is using it.
       {"processes", ""}, {"mps_processes", ""}, {"graphics_processes", ""}, {"used", ""}, {"display", ""},
       {"compute_mode", "0"},
@@ -36,7 +37,7 @@ Settings default_gpu(int index) {
       {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""}, {"xids", ""},
       {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"},
       {"memory_percent", "95"}, {"tensor_percent", "100"}, {"pcie_percent", "85"}, {"result_ns", "2000"},
-      {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"},
+      {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"}, {"card_generation", "5"},
       // What it reads.
       {"temperature", "41"}, {"power", "75"}, {"clock_reasons", "0"},
       {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},

@@ -16,3 +16,7 @@ scale:
 .PHONY: sensitivity
 sensitivity:
 	go test -count=1 -timeout 1h -v ./test/driver -run 'NamesItsSM' -faults 1000
+
+.PHONY: machines
+machines:
+	go test -count=1 -timeout 1h -v ./test/machines -kernels

@@ -46,11 +46,15 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t handle, int* major,
 }
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t handle, nvmlClockType_t type, unsigned* megahertz) {
-  return on_card(__func__, handle, [&](const Card&) { return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : 1980); });
+  return on_card(__func__, handle, [&](const Card& card) {
+    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : card.settings.number("max_sm_clock"));
+  });
 }
 
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t handle, nvmlEnableState_t* current, nvmlEnableState_t* pending) {
-  return on_card(__func__, handle, [&](const Card&) { return give(current, *pending = NVML_FEATURE_ENABLED); });
+  return on_card(__func__, handle, [&](const Card& card) {
+    return card.settings.number("ecc") ? give(current, *pending = NVML_FEATURE_ENABLED) : NVML_ERROR_NOT_SUPPORTED;
+  });
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t handle, unsigned* current, unsigned* pending) {
@@ -90,10 +94,12 @@ nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t handle, nvmlC2cModeInfo_v1_t
 GETTER(nvmlDeviceGetIndex, unsigned, card.gpu)
 GETTER(nvmlDeviceGetMemoryBusWidth, unsigned, 256)
 GETTER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, card.settings.number("slot_generation"))
-GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, 5)
+GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, card.settings.number("card_generation"))
 GETTER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)
 GETTER(nvmlDeviceGetComputeMode, nvmlComputeMode_t, card.settings.number("compute_mode"))
 GETTER(nvmlDeviceGetMinorNumber, unsigned, card.settings.number("minor"))
 GETTER(nvmlDeviceGetNumaNodeId, unsigned, card.settings.number("numa_node"))
 GETTER(nvmlDeviceGetVirtualizationMode, nvmlGpuVirtualizationMode_t,
-       card.settings.has("virtual") ? NVML_GPU_VIRTUALIZATION_MODE_VGPU : NVML_GPU_VIRTUALIZATION_MODE_NONE)
+       card.settings.has("virtual")       ? NVML_GPU_VIRTUALIZATION_MODE_VGPU
+       : card.settings.has("passthrough") ? NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH
+                                          : NVML_GPU_VIRTUALIZATION_MODE_NONE)

@@ -75,6 +75,7 @@ PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics_processes")
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t,
                                          unsigned long long* count) {
   return on_card(__func__, handle, [&](const Card& card) {
+    if (!card.settings.number("ecc")) return NVML_ERROR_NOT_SUPPORTED;
     if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, card.settings.number("corrected_ecc_errors"));
     return give(count, card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
   });
@@ -153,13 +154,13 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t handle, nvmlGpuFabricInfo_t
 }
 
 GETTER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, card.settings.number("energy") * 1000)
-GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, 300'000)
+GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, card.settings.number("power_limit") * 1000)
 GETTER(nvmlDeviceGetPerformanceState, nvmlPstates_t, NVML_PSTATE_0)
-GETTER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, NVML_FEATURE_ENABLED)
+GETTER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, card.settings.number("persistence"))
 GETTER(nvmlDeviceGetPcieReplayCounter, unsigned, card.settings.number("pcie_replays"))
 GETTER(nvmlDeviceGetDisplayActive, nvmlEnableState_t, card.settings.has("display"))
 GETTER(nvmlDeviceGetPowerUsage, unsigned, card.settings.number("power") * 1000)
-GETTER(nvmlDeviceGetEnforcedPowerLimit, unsigned, 300'000)
+GETTER(nvmlDeviceGetEnforcedPowerLimit, unsigned, card.settings.number("power_limit") * 1000)
 GETTER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, card.settings.number("clock_reasons"))
 GETTER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long, card.settings.number("clock_reasons"))
 
