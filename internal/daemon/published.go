@@ -40,6 +40,8 @@ func (t *tracker) toPublish() *statusData {
 	}
 	if silent := t.readings.latest.NoXidEvents; silent != nil && t.logErr != nil {
 		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(silent)+": NVML does not report them either")
+	} else if failing := t.readings.latest.XidWaitFails; failing != nil {
+		s.notWatched = append(s.notWatched, "NVML's Xid events on gpu "+format.Ranges(failing)+": the wait for them fails, and is being retried")
 	}
 	return s
 }

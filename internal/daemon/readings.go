@@ -25,6 +25,8 @@ type readings struct {
 	hostState health.Snapshot
 	hostRead  time.Time
 
+	seen []api.UUID
+
 	driverChecked bool
 	driverProblem *api.Problem
 }
@@ -37,6 +39,11 @@ func (s *readings) update(readings sensor.Readings) {
 	}
 	if was.Revision != readings.Revision || was.Problem != readings.Problem {
 		s.hostRead = time.Time{}
+		for _, g := range s.latest.GPUs {
+			if g.UUID != "" && g.ParentUUID == "" && !slices.Contains(s.seen, g.UUID) {
+				s.seen = append(s.seen, g.UUID)
+			}
+		}
 	}
 	// A watch begins with fresh processes for both NVML and CUDA.
 	if readings.Problem == nil && (was.Problem != nil || was.CUDAProblem != readings.CUDAProblem) {
@@ -55,6 +62,7 @@ func (s *readings) snapshot(settings *config.Settings, allowed limits.Limits) he
 	}
 	snapshot := status.WithReadings(s.hostState, s.latest, settings)
 	snapshot.Time = time.Now()
+	snapshot.Seen = s.seen
 	snapshot.DriverChecked = s.driverChecked
 	snapshot.DriverProblem = s.driverProblem
 	if snapshot.Uptime > 0 && !s.hostRead.IsZero() {

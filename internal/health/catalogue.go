@@ -37,6 +37,7 @@ const (
 	codeNVLinkDown        = "nvlink_down"
 	codeFabricDegraded    = "fabric_degraded"
 	codeUnownedMemory     = "unowned_memory"
+	codeOwnerGone         = "owner_gone"
 	codeSlow              = string(api.ReasonSlow)
 	codeClientMismatch    = "client_mismatch"
 	codeUncured           = "uncured_fault"
@@ -97,6 +98,7 @@ var catalogue = [...]rule{
 	{codeFabricDegraded, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "the GPU is outside the NVSwitch fabric that the others have joined", "Its NVLinks may be down. See Fabric Manager's log."}},
 	{codeNoMIGInstances, byRecovery | byReboot, debounce{}, entry{info, driver, none, "", "MIG is on with no instances, so no job can use the GPU", "To use it, create one or turn MIG off."}},
 	{codeUnownedMemory, byRecovery | byReset | byReboot | byAck, debounce{toRaise: sustained}, entry{info, unknown, watch, "", "memory is held with no visible owner", "'sudo fuser -v /dev/nvidia*' may find one."}},
+	{codeOwnerGone, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "memory is held for a process that no longer exists", "End any child of it that 'sudo fuser -v /dev/nvidia*' finds, or else reset the GPU."}},
 	{string(api.EventInitFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
 	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
 	{codeUncured, byAck, debounce{}, entry{warning, hardware, replace, "", "the card had a fault that a reboot does not cure", "It may work for a while. Run 'gpud ack' once it is repaired."}},

@@ -20,6 +20,8 @@ type observation struct {
 	evidence string
 	// mustLast is set if this state is normal for a moment.
 	mustLast bool
+	// isConfirmed is set if a later reading shows it too, which stands for any count of them.
+	isConfirmed bool
 	// entry, if set, replaces the catalogue's.
 	entry entry
 }
@@ -68,7 +70,7 @@ func (e *evaluator) observe(o observation) {
 	case o.mustLast && e.IsOnly:
 		return // each single check may start the GPU, and so meet the same moment
 	case o.mustLast && !e.hasLasted(o):
-	case s.lasts(o, r.toRaise):
+	case o.isConfirmed, s.lasts(o, r.toRaise):
 		s.Streak = timedValue{}
 		s.Evidence = o.evidence
 		e.raise(o).FirstSeen = stamp(s.Began)

@@ -21,6 +21,11 @@ func (e *evaluator) checkProblem(c card) {
 	}
 }
 
+// IsHungInNVML reports whether a finding says that reading its card hangs. One that a self-test raised does not.
+func IsHungInNVML(f api.Finding) bool {
+	return f.Code == codeHung && slices.Contains(f.ClearsOn, api.RemedyRecovery)
+}
+
 // counted returns the cards that the driver has now, if it has said.
 func (s *Snapshot) counted(cards []card) (_ []card, known bool) {
 	if hasCode(s.Problem, api.ReasonNoGPU) {
@@ -42,7 +47,7 @@ func (e *evaluator) checkPresence() {
 			evidence: fmt.Sprintf("found %s of the %d expected", format.Count(found, "GPU"), e.ExpectGPUs),
 		})
 	}
-	if !known || e.Confined || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
+	if !known || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
 		return
 	}
 	missing := e.missing(cards)
@@ -50,7 +55,8 @@ func (e *evaluator) checkPresence() {
 		isStill := func(o observation) bool {
 			return identity.SameCard(o.card, f.Card) || f.PCIPrefix.Valid && o.card.PCIPrefix == f.PCIPrefix
 		}
-		if f.Code == codeMissing && !slices.ContainsFunc(missing, isStill) {
+		canTell := !e.Confined || find(cards, f.Card) != nil
+		if f.Code == codeMissing && canTell && !slices.ContainsFunc(missing, isStill) {
 			e.observe(observation{code: codeMissing, card: f.Card, time: e.Time})
 		}
 	}
@@ -79,6 +85,9 @@ func (s *Snapshot) missing(cards []card) (missing []observation) {
 		missing = append(missing, observation{code: codeMissing, card: card, holds: true, time: s.Time, evidence: evidence})
 	}
 	for _, slot := range s.unclaimedSlots(cards) {
+		if s.Confined {
+			break // the machine's other cards are there too
+		}
 		card := api.Card{PCIPrefix: identity.PCIPrefix(slot.Address)}
 		if i := slices.IndexFunc(s.Inventory, func(id api.Identity) bool { return identity.IsCard(identity.CardOf(id), card) }); i >= 0 {
 			card = identity.CardOf(s.Inventory[i])
@@ -102,7 +111,7 @@ func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 	}
 	for _, id := range s.Inventory {
 		slot := api.Card{PCIPrefix: identity.CardOf(id).PCIPrefix}
-		if s.isSlotPassedThrough(slot.PCIPrefix) {
+		if s.isSlotPassedThrough(slot.PCIPrefix) || s.Confined && !slices.Contains(s.Seen, id.UUID) {
 			continue
 		}
 		kept++
@@ -136,7 +145,7 @@ func NextInventory(findings []api.Finding, snapshot Snapshot) (inventory []api.I
 	}
 	e := evaluator{findings: findings}
 	for _, id := range snapshot.departed(cards) {
-		if f := e.latest(codeMissing, identity.CardOf(id)); !snapshot.Confined && (f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck) {
+		if f := e.latest(codeMissing, identity.CardOf(id)); f == nil || f.Cleared == nil || f.Cleared.By != api.RemedyAck {
 			inventory = append(inventory, id)
 		}
 	}

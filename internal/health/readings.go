@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
@@ -58,17 +59,17 @@ func (e *evaluator) checkUse(c card) {
 		mayBeOthers := e.Confined || c.Integrated.Value || c.sample.HostSharesMemory || c.Virtual.Value || c.MIG.Value
 		e.observe(c.reading("processes", codeUnownedMemory, isHeld && !mayBeOthers, format.Bytes(used.Value)+" is in use, and no process is listed"))
 	}
+	if processes := c.sample.Processes; processes.Valid {
+		evidence := ""
+		if i := slices.IndexFunc(processes.Value, func(p api.Process) bool { return p.Gone && p.MemoryBytes.Value > 0 }); i >= 0 {
+			evidence = fmt.Sprintf("pid %d is gone, and holds %s", processes.Value[i].PID, format.Bytes(processes.Value[i].MemoryBytes.Value))
+		}
+		e.observe(c.reading("processes", codeOwnerGone, evidence != "", evidence))
+	}
 }
 
 // checkClocks ignores the software power cap, under which every loaded GPU runs.
 func (e *evaluator) checkClocks(c card) {
-	const (
-		idle            = nvml.ClocksIdle
-		slowdown        = nvml.ClocksHardwareSlowdown
-		softwareThermal = nvml.ClocksSoftwareThermal
-		hardwareThermal = nvml.ClocksHardwareThermal
-		brake           = nvml.ClocksPowerBrake
-	)
 	if !c.sample.ThrottlingMask.Valid {
 		return
 	}
@@ -77,17 +78,41 @@ func (e *evaluator) checkClocks(c card) {
 	if t := c.sample.TemperatureCelsius; t.Valid {
 		evidence += fmt.Sprintf(" at %d C", t.Value)
 	}
+	var later uint64
+	if i := slices.IndexFunc(e.Later, func(s api.Sample) bool { return s.UUID == c.UUID && s.Problem == nil }); i >= 0 {
+		later = e.Later[i].ThrottlingMask.Value
+	}
 	isSustained := false
-	observe := func(code string, holds bool) {
-		e.observe(c.reading("throttling_mask", code, holds, evidence))
+	for _, code := range []string{codePowerBrake, codeOverheating, codeSlowdown} {
+		o := c.reading("throttling_mask", code, slices.Contains(slowdownsOf(mask), code), evidence)
+		o.isConfirmed = slices.Contains(slowdownsOf(later), code)
+		e.observe(o)
 		isSustained = isSustained || e.stands(code, c.ref())
 	}
-	observe(codePowerBrake, mask&brake != 0)
-	// Some cards flag software thermal slowdown whenever they idle.
-	observe(codeOverheating, mask&hardwareThermal != 0 || mask&(softwareThermal|idle) == softwareThermal)
-	observe(codeSlowdown, mask&(slowdown|hardwareThermal|brake) == slowdown)
 	if isSustained {
 		e.end(codeBriefSlowdown, c.ref())
 	}
-	observe(codeBriefSlowdown, mask&(slowdown|hardwareThermal|brake) != 0 && !isSustained)
+	e.observe(c.reading("throttling_mask", codeBriefSlowdown, mask&hardwareSlowdowns != 0 && !isSustained, evidence))
+}
+
+const hardwareSlowdowns = nvml.ClocksHardwareSlowdown | nvml.ClocksHardwareThermal | nvml.ClocksPowerBrake
+
+// slowdownsOf returns the codes that a mask would raise if it lasted.
+func slowdownsOf(mask uint64) (codes []string) {
+	if mask&nvml.ClocksPowerBrake != 0 {
+		codes = append(codes, codePowerBrake)
+	}
+	// Some cards flag software thermal slowdown whenever they idle.
+	if mask&nvml.ClocksHardwareThermal != 0 || mask&(nvml.ClocksSoftwareThermal|nvml.ClocksIdle) == nvml.ClocksSoftwareThermal {
+		codes = append(codes, codeOverheating)
+	}
+	if mask&hardwareSlowdowns == nvml.ClocksHardwareSlowdown {
+		codes = append(codes, codeSlowdown)
+	}
+	return codes
+}
+
+// NeedsLaterSample reports whether a single check has met a slowdown by the hardware, and should fill in [Snapshot.Later].
+func NeedsLaterSample(samples []api.Sample) bool {
+	return slices.ContainsFunc(samples, func(s api.Sample) bool { return s.Problem == nil && s.ThrottlingMask.Value&hardwareSlowdowns != 0 })
 }

@@ -15,6 +15,8 @@ type Snapshot struct {
 	// GPUs and Samples are the sensor's, MIG instances included: one sample for each GPU, in the same order.
 	GPUs    []api.GPU
 	Samples []api.Sample
+	// Later, in a single check, is a second reading a moment after Samples. A slowdown that is in both has lasted.
+	Later []api.Sample
 	// PollInterval says how old a sample may be.
 	PollInterval time.Duration
 	// Suspended is how long gpud has been stopped since the oldest sample. No card could be read meanwhile.
@@ -37,6 +39,9 @@ type Snapshot struct {
 
 	// Inventory is what [NextInventory] last returned.
 	Inventory []api.Identity
+	// Seen lists the cards that this very process has been shown. In a container or a job only those can
+	// be missing, since the inventory may be of one that was given others.
+	Seen []api.UUID
 	// ExpectGPUs counts whole cards. ExpectNVLinks counts the active links of each.
 	ExpectGPUs, ExpectNVLinks int
 }

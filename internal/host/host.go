@@ -4,11 +4,13 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -77,6 +79,17 @@ func ProcessName(pid int) string {
 		return ""
 	}
 	return read(dir + "/comm")
+}
+
+// IsGone reports whether a process that the driver lists is known not to exist. The driver's id
+// may be of this namespace or of the host's, so it must be in neither, and all of the host's must show.
+func IsGone(pid int) bool {
+	if pid <= 0 || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || !seesHostProcesses() {
+		return false
+	}
+	_, initErr := os.Stat(Path("proc/1"))
+	_, err := os.Stat(Path("proc", strconv.Itoa(pid)))
+	return initErr == nil && errors.Is(err, os.ErrNotExist)
 }
 
 // IsStopped reports whether a signal or a debugger has stopped a process of this namespace.

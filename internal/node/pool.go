@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -80,7 +81,7 @@ func (p *pool) hasObjection() bool {
 func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	p := &pool{needs: requirements.Needs, source: requirements.Source, failed: map[api.UUID]*api.Problem{}}
 	query := p.source.Begin(ctx)
-	read, problem := sensor.Read(ctx)
+	read, problem := sensor.ReadAround(ctx, sync.OnceValue(query.HungCards))
 	if problem != nil {
 		return nil, problem
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -274,6 +275,8 @@ func (r *run) admit(card sensor.Card, request *worker.Request) *api.Problem {
 			request.Shared = true
 			return nil
 		}
+	case slices.ContainsFunc(card.Sample.Processes.Value, func(p api.Process) bool { return p.Gone }):
+		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Waiting may not free it; see 'gpud status'."}
 	case r.Kind == api.RunSelftest:
 		return &api.Problem{Code: api.ReasonBusy, Message: "not tested: " + occupant + ". Wait, or use 'gpud selftest --share' to run the quick level beside it."}
 	}

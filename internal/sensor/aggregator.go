@@ -36,10 +36,11 @@ type aggregator struct {
 
 // A slot holds a card, followed by its MIG instances.
 type slot struct {
-	gpus        []api.GPU
-	samples     []api.Sample
-	problem     *api.Problem
-	noXidEvents bool
+	gpus         []api.GPU
+	samples      []api.Sample
+	problem      *api.Problem
+	noXidEvents  bool
+	xidWaitFails bool
 	// pending is set until the card has been read, has failed or has stalled. Nothing is published meanwhile.
 	pending bool
 	// isolated is set if the card has a child of its own.
@@ -121,6 +122,14 @@ func (a *aggregator) setNoXidEvents(index int) {
 	a.update(func() { a.slots[index].noXidEvents = true })
 }
 
+func (a *aggregator) setXidWait(wait worker.XidWait) {
+	a.update(func() {
+		for _, index := range wait.Cards {
+			a.slots[index].xidWaitFails = wait.Fails
+		}
+	})
+}
+
 // setIdentity names a card that may hang before its attributes come.
 func (a *aggregator) setIdentity(g api.GPU) {
 	a.mutex.Lock()
@@ -143,6 +152,7 @@ func (a *aggregator) setAttributes(gpus []api.GPU, samplesFollow bool) {
 			}
 			s.gpus = gpus
 			s.noXidEvents = false
+			s.xidWaitFails = false
 			a.listStale = true
 		}
 		if card.Problem != nil || !samplesFollow {
@@ -227,7 +237,10 @@ func (a *aggregator) readings() Readings {
 	var list api.List
 	var denied *api.Problem
 	for index, s := range a.slots {
-		if s.noXidEvents {
+		if s.xidWaitFails {
+			v.XidWaitFails = append(v.XidWaitFails, index)
+		}
+		if s.noXidEvents || s.xidWaitFails {
 			v.NoXidEvents = append(v.NoXidEvents, index)
 		}
 		if s.gpus == nil {

@@ -99,9 +99,12 @@ func nameProcesses(processes []api.Process) string {
 	const mostNamed = 3
 	var names []string
 	for _, p := range processes[:min(len(processes), mostNamed)] {
-		if p.Name != "" {
+		switch {
+		case p.Gone:
+			names = append(names, fmt.Sprintf("pid %d (which no longer exists)", p.PID))
+		case p.Name != "":
 			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(p.Name), p.PID))
-		} else {
+		default:
 			names = append(names, fmt.Sprintf("pid %d (as the driver numbers it)", p.PID))
 		}
 	}

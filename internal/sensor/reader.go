@@ -168,6 +168,8 @@ func (r *reader) receive(m worker.Message) *cardResult {
 	case r.hasStoppedWatching():
 	case m.NoXidEvents != nil:
 		r.setNoXidEvents(*m.NoXidEvents)
+	case m.XidWait != nil:
+		r.setXidWait(*m.XidWait)
 	case m.Count != nil:
 		r.receiveCount(*m.Count)
 	case m.Identity != nil:

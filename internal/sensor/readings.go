@@ -20,6 +20,8 @@ type Readings struct {
 	CUDAProblem *api.Problem
 	// NoXidEvents lists the indices of the cards whose Xids NVML will not report.
 	NoXidEvents []int
+	// XidWaitFails lists those of them for which it should, but its wait fails.
+	XidWaitFails []int
 	// Revision changes whenever the list does.
 	Revision int
 }

@@ -2,12 +2,15 @@ package sensor
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
 // A Survey is a brief reading of the node: what it takes to choose among the cards and to judge them.
@@ -19,12 +22,34 @@ type Survey struct {
 	CUDA func() ([]nvml.CUDADevice, *worker.Failure)
 }
 
-// Read takes a survey, in [HalfOf] ctx's time.
-func Read(ctx context.Context) (*Survey, *api.Problem) {
-	return read(ctx, worker.Run)
+// ReadAround takes a survey, and does not wait for the cards that are known to hang. It
+// asks for those, by index, beside the reading, which it starts again if there are any.
+func ReadAround(ctx context.Context, hung func() map[int]*api.Problem) (*Survey, *api.Problem) {
+	return read(ctx, func(ctx context.Context, task worker.Task) *worker.Failure {
+		first, stop := context.WithCancel(ctx)
+		defer stop()
+		receive := task.Receive
+		task.Receive = func(m worker.Message) {
+			if len(hung()) == 0 {
+				receive(m)
+			}
+		}
+		go func() {
+			if len(hung()) > 0 {
+				stop()
+			}
+		}()
+		failure := worker.Run(first, task)
+		if len(hung()) == 0 {
+			return failure
+		}
+		task.Receive = receive
+		task.Stuck = maps.Clone(hung())
+		return worker.Run(ctx, task)
+	})
 }
 
-// ReadAndHold is [Read] for a caller that goes on to start other children. If the driver
+// ReadAndHold takes a survey for a caller that goes on to start other children. If the driver
 // was slow to start, one client stays open until ctx ends, so that they find it started.
 func ReadAndHold(ctx context.Context) (*Survey, *api.Problem) {
 	return read(ctx, func(reading context.Context, task worker.Task) *worker.Failure {
@@ -34,6 +59,7 @@ func ReadAndHold(ctx context.Context) (*Survey, *api.Problem) {
 	})
 }
 
+// read takes a survey, in [HalfOf] ctx's time.
 func read(ctx context.Context, run runner) (*Survey, *api.Problem) {
 	reading, cancel := HalfOf(ctx)
 	defer cancel()
@@ -88,4 +114,18 @@ func Refresh(ctx context.Context, all, cards []Card) ([]Card, *api.Problem) {
 		}
 	}
 	return cards, nil
+}
+
+// SampleAgain reads the cards briefly after a moment, but for those that had a problem.
+func SampleAgain(ctx context.Context, readings Readings) []api.Sample {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-time.After(limits.Of(ctx).Retry):
+	}
+	cards, problem := Refresh(ctx, readings.cards(), readings.cards())
+	if problem != nil {
+		return nil
+	}
+	return ReadingsOf(cards).Samples
 }

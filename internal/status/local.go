@@ -62,6 +62,8 @@ type localCheck struct {
 	settings *config.Settings
 	host     hostState
 	readings sensor.Readings
+	// later is a second reading, if the first met a slowdown.
+	later []api.Sample
 	// xids are those that NVML has reported.
 	xids []api.Event
 	// run is one that no daemon has recorded.
@@ -90,6 +92,13 @@ func (c localCheck) evaluate() evaluation {
 	}
 	c.applySnapshot(&e.Summary)
 	return e
+}
+
+// confirmSlowdowns does for a single check what the daemon does by counting samples.
+func (c *localCheck) confirmSlowdowns(ctx context.Context) {
+	if health.NeedsLaterSample(c.readings.Samples) {
+		c.later = sensor.SampleAgain(ctx, c.readings)
+	}
 }
 
 // applyEvents counts an Xid once, though both the log and NVML have reported it.
@@ -136,6 +145,7 @@ func (c localCheck) snapshot() health.Snapshot {
 	s := WithReadings(c.host.snapshot, c.readings, c.settings)
 	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
 	s.IsOnly = true
+	s.Later = c.later
 	s.DriverChecked = c.driverChecked
 	s.DriverProblem = c.driverProblem
 	if !s.Confined {

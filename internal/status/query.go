@@ -44,6 +44,18 @@ func isWatching(st Status) bool {
 	return slices.ContainsFunc(st.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown })
 }
 
+// HungCards waits for the daemon, and returns by index the cards on which its sensor hangs.
+func (q *Query) HungCards() map[int]*api.Problem {
+	hung := map[int]*api.Problem{}
+	for _, g := range q.answer().GPUs {
+		// A container may number the cards in its own way.
+		if slices.ContainsFunc(g.Findings, health.IsHungInNVML) && !host.Confined() {
+			hung[g.Index] = &api.Problem{Code: api.ReasonGPUHung, Message: "the daemon has found that the GPU hangs. See 'gpud status'."}
+		}
+	}
+	return hung
+}
+
 // NeedsReadings waits for the daemon, and reports whether [Query.With] will use its readings.
 func (q *Query) NeedsReadings() bool {
 	return !isWatching(q.answer())
@@ -65,6 +77,7 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}
+	check.confirmSlowdowns(ctx)
 	st.useLocal(check)
 	st.narrowIfConfined(check)
 	return st
@@ -98,6 +111,7 @@ func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.
 		health.AddFindings(&st.Health, findings)
 		return st
 	}
+	check.confirmSlowdowns(ctx)
 	stored, err := q.source.load()
 	check.host.storedErr = err
 	check.host.startFrom(stored)

@@ -91,6 +91,7 @@ func (s Source) Get(ctx context.Context) Status {
 		return st
 	}
 	check := s.fullCheck(ctx)
+	check.confirmSlowdowns(ctx)
 	st.useLocal(check)
 	st.narrowIfConfined(check)
 	if st.keepErr != nil {

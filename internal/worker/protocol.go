@@ -70,7 +70,7 @@ type Request struct {
 	MayStay bool
 	// Skip lists the cards that a sensor leaves to others.
 	Skip []int
-	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] sets it.
+	// Stuck holds what a sensor is to say of the cards that it must not touch. [Run] adds to it.
 	Stuck map[int]*api.Problem
 	// Interval is the time between a sensor's samples. With none it reads each card once, and relays no Xids.
 	Interval time.Duration
@@ -112,6 +112,7 @@ type Message struct {
 	// Xids may come from a sensor at any time. NoXidEvents is the index of a card for which NVML refuses them.
 	Xids        []api.Event `json:",omitempty"`
 	NoXidEvents *int        `json:",omitempty"`
+	XidWait     *XidWait    `json:",omitempty"`
 
 	Devices  []nvml.CUDADevice `json:",omitempty"`
 	Check    *api.Check        `json:",omitempty"`
@@ -130,6 +131,12 @@ type Message struct {
 
 	// End is the last message.
 	End *End `json:",omitempty"`
+}
+
+// XidWait says that the wait for some cards' Xids has begun to fail, or works again.
+type XidWait struct {
+	Cards []int
+	Fails bool
 }
 
 // End says that the task is over, and why if it failed.

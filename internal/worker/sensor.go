@@ -70,10 +70,14 @@ func (c *child) sense(ctx context.Context, r Request) (err error) {
 	return s.poll(ctx, cards, count)
 }
 
-// poll returns nil if the node has changed.
+// poll returns nil if a new sensor is needed, as when the node has changed.
 func (s *sensor) poll(ctx context.Context, cards []openCard, count int) error {
-	if !s.xids.IsIdle() {
-		go s.relayXids()
+	xidsLost := make(chan struct{})
+	if heard := s.xids.Indices(); heard != nil {
+		go func() {
+			s.relayXids(heard)
+			close(xidsLost)
+		}()
 	}
 	s.quiet = true
 	for !slices.ContainsFunc(cards, openCard.changed) {
@@ -81,6 +85,8 @@ func (s *sensor) poll(ctx context.Context, cards []openCard, count int) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-xidsLost:
+			return nil
 		case <-time.After(s.Interval):
 		}
 		if now, err := s.session.Count(); err != nil || now != count {

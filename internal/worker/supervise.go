@@ -130,7 +130,7 @@ func (s *supervisor) follow(ctx context.Context) *api.Problem {
 				if problem := s.fastForward(ctx, m.FastForward); problem != nil {
 					return problem
 				}
-			case m.Xids != nil:
+			case m.Xids != nil, m.XidWait != nil:
 				s.handle(m) // another thread sent them, so they do not show that the step has returned
 			default:
 				s.handle(m)

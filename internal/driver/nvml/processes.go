@@ -31,7 +31,7 @@ func (c *Card) DrawsGraphics() bool {
 // processes joins the driver's three lists. The result is unavailable only if the compute list is.
 func processes() getter[[]api.Process] {
 	list := func(kind, function string) getter[[]api.Process] {
-		return paced(function, func(c *Card) ([]api.Process, error) { return c.processes(kind, function) })
+		return paced(function, func(c *Card) ([]api.Process, error) { return c.processesWithGone(kind, function) })
 	}
 	compute := list("compute", "nvmlDeviceGetComputeRunningProcesses")
 	mps := list("mps", "nvmlDeviceGetMPSComputeRunningProcesses")
@@ -45,6 +45,25 @@ func processes() getter[[]api.Process] {
 		r.value = all
 		return r
 	}
+}
+
+// processesWithGone asks again if a process is gone, since it may have ended just after it was listed.
+func (c *Card) processesWithGone(kind, function string) ([]api.Process, error) {
+	list, err := c.processes(kind, function)
+	gone := map[int]bool{}
+	for _, p := range list {
+		if host.IsGone(p.PID) {
+			gone[p.PID] = true
+		}
+	}
+	if len(gone) == 0 {
+		return list, err
+	}
+	list, err = c.processes(kind, function)
+	for i, p := range list {
+		list[i].Gone = gone[p.PID]
+	}
+	return list, err
 }
 
 // nameProcesses reads /proc only for a process that the last sample did not have.

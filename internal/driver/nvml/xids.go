@@ -17,6 +17,7 @@ type XidListener struct {
 	session *Session
 	set     nvml.EventSet
 	cards   map[nvml.Device]api.Card
+	indices []int
 }
 
 // NewXidListener returns a listener to no card. Only the end of the process frees it.
@@ -41,13 +42,14 @@ func (l *XidListener) Add(c *Card, id api.Identity) error {
 	})
 	if err == nil {
 		l.cards[c.handle] = identity.CardOf(id)
+		l.indices = append(l.indices, c.index)
 	}
 	return err
 }
 
-// IsIdle reports whether no card was added.
-func (l *XidListener) IsIdle() bool {
-	return len(l.cards) == 0
+// Indices lists the cards that were added.
+func (l *XidListener) Indices() []int {
+	return l.indices
 }
 
 // Next waits for an Xid. It returns nil and no error if none came within the limit.
