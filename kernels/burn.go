@@ -14,6 +14,9 @@ type BurnPhase struct {
 // one GPU has the same phases in the same order, and float16 comes first.
 func BurnPhases(rng *rand.Rand, gpu GPU) (phases []BurnPhase) {
 	scalar := DrawScalarOperands(rng)
+	if gpu.Arch < 70 {
+		return []BurnPhase{{Mixed, scalar.mixed(rng), true}}
+	}
 	draw := mmaParts
 	if missingHopper(gpu) == "" {
 		draw = hopperParts
@@ -27,9 +30,6 @@ func BurnPhases(rng *rand.Rand, gpu GPU) (phases []BurnPhase) {
 		default:
 			phases = append(phases, BurnPhase{part.Name, kernel.Beside(scalar), true})
 		}
-	}
-	if phases == nil {
-		return []BurnPhase{{Mixed, scalar.mixed(rng), true}}
 	}
 	return phases
 }

@@ -15,7 +15,7 @@ func TestSoundCardsPassEveryLevel(t *testing.T) {
 	for level, checks := range map[string]int{"quick": 11, "standard": 14, "deep": 16} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
-			r := report(simtest.NewNode(t, "gpus 2", "gpu 1 name=Larger sms=5 sm_id_step=3"), 0, "selftest", "--level", level)
+			r := report(simtest.NewNode(t, "gpus 2", "gpu * memory=24M", "gpu 0 sms=2", "gpu 1 name=Larger arch=89 sms=5 sm_id_step=3"), 0, "selftest", "--level", level)
 			wantReasons(t, r, "", "")
 			if g := r.GPUs[1]; len(g.Checks) != checks || !slices.Equal(g.SMs, []int{0, 3, 6, 9, 12}) || len(g.NotCovered) == 0 {
 				t.Errorf("%+v", g)

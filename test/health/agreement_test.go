@@ -20,7 +20,7 @@ var (
 	leastBench    = []string{"bench", "--only", "transform"}
 )
 
-const twoSmallGPUs = "gpus 2\ngpu * sms=1"
+const twoSmallGPUs = "gpus 2\ngpu * arch=61 sms=1"
 
 // A fault is staged on a node of two cards, and on gpu 1 if it is a card's.
 type fault struct {

@@ -68,7 +68,7 @@ func TestOwnFailuresExitAsEnvs(t *testing.T) {
 
 func TestSelftestPicksOthers(t *testing.T) {
 	t.Parallel()
-	n := newNode(t, 2, "gpu * sms=2 memory=16M", "gpu 0 faulty_sms=1")
+	n := newNode(t, 2, "gpu * arch=61 sms=2 memory=16M", "gpu 0 faulty_sms=1")
 	j := startRun(n, "--selftest")
 	gets(j, 1)
 	if leases := leasesOn(n); len(leases) != 1 || len(leases[0].GPUs) != 1 {

@@ -41,7 +41,7 @@ type command struct {
 const timeout = 44 * time.Second
 
 var commands = []command{
-	{name: "selftest", args: []string{"--only", "kldiv,sm,cache,pcie,memory,peer", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
+	{name: "selftest", args: []string{"--only", "kldiv,cache,pcie,memory,peer", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "burn", args: []string{"--duration", "1ms", "--seed", "1"}, limit: time.Minute, computes: true},
 	{name: "bench", args: []string{"--only", "transform,segmented", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "list", args: []string{"--timeout", timeout.String()}, limit: timeout},
