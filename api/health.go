@@ -22,6 +22,8 @@ type Health struct {
 	// Findings are those of the node, of its components, and of cards that the driver does not list.
 	Findings []Finding   `json:"findings"`
 	GPUs     []GPUHealth `json:"gpus"`
+	// NetworkPorts lists the ports that are watched.
+	NetworkPorts []NetworkPort `json:"network_ports,omitempty"`
 	// NotWatched says what gpud cannot see, and why.
 	NotWatched []string `json:"not_watched"`
 	// KernelLogError is why the kernel log cannot be read. NotWatched has it too.

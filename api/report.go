@@ -62,6 +62,8 @@ type Report struct {
 	GPUs            []GPUReport `json:"gpus"`
 	// Findings are those that stood against the node, and no GPU of this report.
 	Findings []Finding `json:"findings,omitempty"`
+	// NetworkPorts are as in [Health].
+	NetworkPorts []NetworkPort `json:"network_ports,omitempty"`
 	// Leases are those of others that were in the run's way.
 	Leases []Lease `json:"leases,omitempty"`
 	// Recorded is set if the result is in the history. With no daemon, only one that changes a finding is kept.
@@ -85,10 +87,28 @@ type GPUReport struct {
 	// SpeedsJudged is false where slowness is no sign of a fault, as on a shared GPU.
 	SpeedsJudged bool     `json:"speeds_judged"`
 	NotCovered   []string `json:"not_covered"`
+	// Load is how the card ran while it was tested.
+	Load Load `json:"load,omitzero"`
+	// Peers has the copy to each other GPU, if the check "peer" ran.
+	Peers []PeerCopy `json:"peers,omitempty"`
 	// Burn holds the samples of a burn, thinned to a few hundred points.
 	Burn []BurnSample `json:"burn,omitempty"`
 	// Unavailable gives the reason for each null, by its JSON key.
 	Unavailable map[string]Absence `json:"unavailable"`
+}
+
+// Load is the state of a card under a run's load, beside its limits. What is not known is zero, and is left out of JSON.
+type Load struct {
+	// SMClockMHz is the clock that the SMs really ran at.
+	SMClockMHz    int `json:"sm_clock_mhz,omitempty"`
+	MaxSMClockMHz int `json:"max_sm_clock_mhz,omitempty"`
+	// PowerLimitWatts is the limit in force.
+	PowerWatts             float64 `json:"power_watts,omitempty"`
+	PowerLimitWatts        float64 `json:"power_limit_watts,omitempty"`
+	DefaultPowerLimitWatts float64 `json:"default_power_limit_watts,omitempty"`
+	TemperatureCelsius     int     `json:"temperature_celsius,omitempty"`
+	// NVLinks counts the links that are active.
+	NVLinks int `json:"nvlinks,omitempty"`
 }
 
 // Check is the result of one check on one GPU.

@@ -14,8 +14,6 @@ const (
 	maxCorrectedPerMinute = 1000
 	// One bad word may be read, and counted, several times before its job is stopped.
 	errorsPerContained = 10
-	// replaysForgottenAfter spans the gaps between a job's transfers.
-	replaysForgottenAfter = 10 * time.Minute
 )
 
 func (e *evaluator) checkCounters(c card, m *cardState) {
@@ -32,15 +30,8 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 	}
 	if count := s.PCIeReplays; count.Valid {
 		o := c.reading("pcie_replays", codeReplays, false, "")
-		limit := c.maxReplaysPerMinute()
-		if rise, _ := m.Replays.excess(timedValue{count.Value, o.time}, limit); rise > 0 {
-			m.ReplayBurst = timedValue{rise, o.time}
-		}
-		if timeBetween(o.time, m.ReplayBurst.Time) >= replaysForgottenAfter {
-			m.ReplayBurst = timedValue{}
-		}
-		o.holds = m.ReplayBurst.Value > 0
-		o.evidence = fmt.Sprintf("pcie_replays rose by %d; the limit is %d a minute", m.ReplayBurst.Value, limit)
+		o.evidence = counter{"pcie_replays", count.Value, c.maxReplaysPerMinute()}.follow(&m.Replays, &m.ReplayBurst, o.time)
+		o.holds = o.evidence != ""
 		e.observe(o)
 	}
 }
@@ -70,23 +61,6 @@ func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	}
 	m.Uncorrected = api.Some(count)
 	m.Rose = time.Time{}
-}
-
-// excess returns how far a counter has risen since the saved value, if that was too fast, and
-// otherwise 0. It moves that on each minute. A counter that fell has been cleared.
-func (t *timedValue) excess(now timedValue, perMinute uint64) (rise uint64, span time.Duration) {
-	span = now.Time.Sub(t.Time)
-	if t.Time.IsZero() || now.Value < t.Value || span < -time.Second {
-		*t = now
-		return 0, 0
-	}
-	if float64(now.Value-t.Value) > float64(perMinute)*max(1, span.Minutes()) {
-		rise = now.Value - t.Value
-	}
-	if rise > 0 || span >= time.Minute {
-		*t = now
-	}
-	return rise, span.Round(100 * time.Millisecond)
 }
 
 // maxReplaysPerMinute is what PCIe's bit error rate of 1e-12 allows, as in DCGM.

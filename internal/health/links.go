@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 func (c card) activeLinks() (set uint64) {
@@ -59,20 +60,13 @@ func (e *evaluator) usualLinks(c card) int {
 	if links, known := e.usual[c.Name]; known {
 		return links
 	}
-	peers := 0
-	having := map[int]int{}
+	var counts []int
 	for _, peer := range e.cards {
 		if peer.Name == c.Name && e.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
-			peers++
-			having[bits.OnesCount64(peer.activeLinks())]++
+			counts = append(counts, bits.OnesCount64(peer.activeLinks()))
 		}
 	}
-	e.usual[c.Name] = 0
-	for links, cards := range having {
-		if 2*cards > peers {
-			e.usual[c.Name] = links
-		}
-	}
+	e.usual[c.Name], _ = suite.Majority(counts)
 	return e.usual[c.Name]
 }
 

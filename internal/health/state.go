@@ -13,6 +13,8 @@ type State struct {
 	Cards  map[api.UUID]cardState `json:"cards,omitzero"`
 	// Conditions holds what has begun or is ending, by code and card.
 	Conditions map[string]condition `json:"states,omitzero"`
+	// Rates holds the counters that are judged by their rise, by code, subject and name.
+	Rates map[string]rate `json:"rates,omitzero"`
 	// Restarted is about when the GPUs were last away, after which the fabric needs time.
 	Restarted time.Time `json:"restarted,omitzero"`
 }
@@ -52,6 +54,7 @@ func (m State) forBoot(id string) State {
 	}
 	m.Cards = copyOf(m.Cards)
 	m.Conditions = copyOf(m.Conditions)
+	m.Rates = copyOf(m.Rates)
 	return m
 }
 

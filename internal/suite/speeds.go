@@ -1,7 +1,5 @@
 package suite
 
-import "slices"
-
 // Keys of api.Check.Measurements that more than one package reads. Each speed is
 // the best of at least two measurements.
 const (
@@ -17,6 +15,8 @@ const (
 	LinkWidth    = "link_width"
 	SlotWidth    = "slot_width"      // absent if it is hidden
 	FarMemory    = "host_memory_far" // 1 if the copies had to cross sockets
+	PeerRate     = "slowest_bytes_per_second"
+	BusRate      = "bus_bytes_per_second" // of an all-reduce
 )
 
 // A Speed is one measurement of one check, of which more is better. Its key ends in its
@@ -63,7 +63,7 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_copy_limit_bytes_per_second", Help: "What the PCIe link allowed under load, or a narrower hop above it.",
 	},
 	{
-		Check: "peer", Key: "slowest_bytes_per_second",
+		Check: "peer", Key: PeerRate,
 		Metric: "gpud_gpu_selftest_peer_copy_bytes_per_second", Help: "The slowest copy between this card and another.",
 	},
 	{
@@ -74,13 +74,3 @@ var Speeds = []Speed{
 
 // VerifiedOperations is the key of the count of results that a check compared.
 const VerifiedOperations = "verified_operations"
-
-// SiblingFraction is the share of its siblings' speed below which a GPU or a link is slow.
-const SiblingFraction = 0.85
-
-// Median returns the middle value, or the lower of the two in the middle.
-func Median[T int | float64](values []T) T {
-	values = slices.Clone(values)
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
-}

@@ -25,7 +25,7 @@ func Judge(gpu int, transfers []Transfer, timed func(gpu int) bool) api.Check {
 	c := suite.Passed("copies to and from %s, the slowest at %s", format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
 	c.Name = checks.Peer
 	if len(own) > 0 {
-		c.Measurements = map[string]float64{"slowest_bytes_per_second": slowest, suite.VerifiedOperations: words}
+		c.Measurements = map[string]float64{suite.PeerRate: slowest, suite.VerifiedOperations: words}
 	}
 
 	if t, where := blame(gpu, transfers, func(t Transfer) bool { return t.Damage != "" }); where != "" {

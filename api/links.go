@@ -1,0 +1,42 @@
+package api
+
+// Route is the way that data takes between two GPUs, in the words of "nvidia-smi topo -m":
+// "NV" and a count of NVLinks, as in "NV18", or one of the constants. It is empty if the driver does not say.
+type Route string
+
+// The routes over PCIe, from the nearest to the farthest.
+const (
+	RoutePIX  Route = "PIX"  // through one PCIe switch
+	RoutePXB  Route = "PXB"  // through several
+	RoutePHB  Route = "PHB"  // through a host bridge
+	RouteNode Route = "NODE" // between the host bridges of one NUMA node
+	RouteSys  Route = "SYS"  // between NUMA nodes
+)
+
+// PeerCopy is the measured copy from one GPU to another.
+type PeerCopy struct {
+	// To is the other GPU's index.
+	To    int   `json:"to"`
+	Route Route `json:"route"`
+	// Direct is false if the GPUs have no access to each other's memory, so that copies go through the host's.
+	Direct bool `json:"direct"`
+	// Status is Warn if the copy was slow, and Fail if it was wrong.
+	Status         Status  `json:"status"`
+	BytesPerSecond float64 `json:"bytes_per_second"`
+	// LimitBytesPerSecond is what the route allows, if that is known.
+	LimitBytesPerSecond float64 `json:"limit_bytes_per_second,omitempty"`
+}
+
+// NetworkPort is a port of an InfiniBand, RoCE or EFA adapter.
+type NetworkPort struct {
+	// Name is the adapter's and the port's number, as in "mlx5_0/1".
+	Name string `json:"name"`
+	// Kind is "infiniband", "roce" or "efa".
+	Kind string `json:"kind"`
+	// PCI is the adapter's address, and Model its board's id.
+	PCI   string `json:"pci,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Active is set if the port can carry traffic. A port with no cable is not, and that is no fault.
+	Active        bool    `json:"active"`
+	BitsPerSecond float64 `json:"bits_per_second,omitempty"`
+}

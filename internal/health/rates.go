@@ -1,0 +1,76 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// burstForgottenAfter spans the gaps between a job's transfers.
+const burstForgottenAfter = 10 * time.Minute
+
+// A counter is judged by its rise, since sound machines hold old counts.
+type counter struct {
+	name         string
+	value        uint64
+	maxPerMinute uint64
+}
+
+// A rate is what is kept of a counter.
+type rate struct {
+	// Earlier is its value up to a minute ago.
+	Earlier timedValue `json:"earlier"`
+	// Burst is its rise in the last minute in which it rose too fast.
+	Burst timedValue `json:"burst,omitzero"`
+}
+
+// observeRates observes a fault that holds while any of the counters has lately risen too fast.
+func (e *evaluator) observeRates(o observation, counters ...counter) {
+	var bursts []string
+	for _, c := range counters {
+		key := o.key() + " " + c.name
+		r := e.state.Rates[key]
+		if burst := c.follow(&r.Earlier, &r.Burst, o.time); burst != "" {
+			bursts = append(bursts, burst)
+		}
+		e.state.Rates[key] = r
+	}
+	o.holds = bursts != nil
+	o.evidence = strings.Join(bursts, ". ")
+	e.observe(o)
+}
+
+// follow brings what is kept of a counter up to date, and describes its burst if there has lately been one.
+func (c counter) follow(earlier, burst *timedValue, now time.Time) string {
+	if rise, _ := earlier.excess(timedValue{c.value, now}, c.maxPerMinute); rise > 0 {
+		*burst = timedValue{rise, now}
+	}
+	if timeBetween(now, burst.Time) >= burstForgottenAfter {
+		*burst = timedValue{}
+	}
+	switch {
+	case burst.Value == 0:
+		return ""
+	case c.maxPerMinute == 0:
+		return fmt.Sprintf("%s rose by %d", c.name, burst.Value)
+	default:
+		return fmt.Sprintf("%s rose by %d; the limit is %d a minute", c.name, burst.Value, c.maxPerMinute)
+	}
+}
+
+// excess returns how far a counter has risen since the saved value, if that was too fast, and
+// otherwise 0. It moves that on each minute. A counter that fell has been cleared.
+func (t *timedValue) excess(now timedValue, perMinute uint64) (rise uint64, span time.Duration) {
+	span = now.Time.Sub(t.Time)
+	if t.Time.IsZero() || now.Value < t.Value || span < -time.Second {
+		*t = now
+		return 0, 0
+	}
+	if float64(now.Value-t.Value) > float64(perMinute)*max(1, span.Minutes()) {
+		rise = now.Value - t.Value
+	}
+	if rise > 0 || span >= time.Minute {
+		*t = now
+	}
+	return rise, span.Round(100 * time.Millisecond)
+}
