@@ -130,8 +130,10 @@ type Check struct {
 	// Digest is the same for sound GPUs of one model, given one seed and gpud version.
 	Digest string `json:"digest,omitempty"`
 	// Measurements holds counts and speeds, under keys that carry their unit.
-	Measurements    map[string]float64 `json:"measurements,omitempty"`
-	DurationSeconds float64            `json:"duration_seconds"`
+	Measurements map[string]float64 `json:"measurements,omitempty"`
+	// SlowMeasurements lists the keys of those that were found too low.
+	SlowMeasurements []string `json:"slow_measurements,omitempty"`
+	DurationSeconds  float64  `json:"duration_seconds"`
 }
 
 // Part is one unit or data type within a [Check].

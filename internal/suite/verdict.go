@@ -42,3 +42,13 @@ func Flag(c *api.Check, reason api.Reason, detail string) {
 	c.Reason = reason
 	c.Detail = detail
 }
+
+// FlagSlow warns of the check's measurements that have these keys.
+func FlagSlow(c *api.Check, detail string, keys ...string) {
+	Flag(c, api.ReasonSlow, detail)
+	for _, key := range keys {
+		if !slices.Contains(c.SlowMeasurements, key) {
+			c.SlowMeasurements = append(c.SlowMeasurements, key)
+		}
+	}
+}
