@@ -29,6 +29,8 @@ type Sample struct {
 	// PowerLimitWatts is the limit in force: the lowest of the configured one and all others.
 	PowerLimitWatts           Optional[float64] `json:"power_limit_watts"`
 	ConfiguredPowerLimitWatts Optional[float64] `json:"configured_power_limit_watts"`
+	// DefaultPowerLimitWatts is the limit that the card starts with.
+	DefaultPowerLimitWatts Optional[float64] `json:"default_power_limit_watts"`
 	// EnergyJoules counts from when the driver loaded.
 	EnergyJoules Optional[float64] `json:"energy_joules"`
 

@@ -28,6 +28,7 @@ Settings default_gpu(int index) {
       {"memory", "64M"}, {"mig", ""}, {"integrated", ""}, {"virtual", ""}, {"c2c", ""}, {"peer_access", "1"},
       {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"}, {"minor", std::to_string(index)},
       {"passthrough", ""}, {"power_limit", "300"}, {"max_sm_clock", "1980"}, {"ecc", "1"}, {"persistence", "1"},
+      {"default_power_limit", "300"},
       // Who is using it.
       {"processes", ""}, {"mps_processes", ""}, {"graphics_processes", ""}, {"used", ""}, {"display", ""},
       {"compute_mode", "0"},

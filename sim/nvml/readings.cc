@@ -155,6 +155,7 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t handle, nvmlGpuFabricInfo_t
 
 GETTER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, card.settings.number("energy") * 1000)
 GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, card.settings.number("power_limit") * 1000)
+GETTER(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, card.settings.number("default_power_limit") * 1000)
 GETTER(nvmlDeviceGetPerformanceState, nvmlPstates_t, NVML_PSTATE_0)
 GETTER(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, card.settings.number("persistence"))
 GETTER(nvmlDeviceGetPcieReplayCounter, unsigned, card.settings.number("pcie_replays"))

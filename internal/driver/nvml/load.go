@@ -32,3 +32,9 @@ func (c *Card) limitWatts() (float64, error) {
 	milliwatts, err := get(c, "nvmlDeviceGetEnforcedPowerLimit", c.whole().handle.GetEnforcedPowerLimit)
 	return float64(milliwatts) / 1e3, err
 }
+
+// DefaultLimitWatts returns the power limit that the card starts with.
+func (c *Card) DefaultLimitWatts() (float64, error) {
+	milliwatts, err := get(c, "nvmlDeviceGetPowerManagementDefaultLimit", c.whole().handle.GetPowerManagementDefaultLimit)
+	return fromMilli(milliwatts), err
+}

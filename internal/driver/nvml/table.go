@@ -86,6 +86,11 @@ func table() []Reading {
 			get: derive(call("nvmlDeviceGetPowerManagementLimit", nvml.Device.GetPowerManagementLimit), fromMilli),
 		},
 		{
+			Key: "default_power_limit_watts", Unit: Watts, Help: "The power limit that the card starts with.",
+			Metric: "gpud_gpu_default_power_limit_watts", Query: "power.default_limit",
+			get: paced("default power limit", (*Card).DefaultLimitWatts),
+		},
+		{
 			Key: "energy_joules", Unit: Joules, Help: "Energy used since the driver loaded.",
 			Metric: "gpud_gpu_energy_joules_total", DCGM: "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", Query: "energy.total", Own: true,
 			get: derive(call("nvmlDeviceGetTotalEnergyConsumption", nvml.Device.GetTotalEnergyConsumption), fromMilli),
