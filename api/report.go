@@ -99,9 +99,10 @@ type GPUReport struct {
 
 // Load is the state of a card under a run's load, beside its limits. What is not known is zero, and is left out of JSON.
 type Load struct {
-	// SMClockMHz is the clock that the SMs really ran at.
+	// SMClockMHz is the clock that the SMs really ran at: a self-test's best, or a burn's mean.
 	SMClockMHz    int `json:"sm_clock_mhz,omitempty"`
 	MaxSMClockMHz int `json:"max_sm_clock_mhz,omitempty"`
+	// PowerWatts is a burn's mean. A self-test is over before the driver's reading has settled.
 	// PowerLimitWatts is the limit in force.
 	PowerWatts             float64 `json:"power_watts,omitempty"`
 	PowerLimitWatts        float64 `json:"power_limit_watts,omitempty"`

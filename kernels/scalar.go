@@ -31,7 +31,7 @@ type scalarUnit struct {
 
 var (
 	integerRate    = scalarUnit{"integer", Int32, 3 * heldPairs, drawIntegers, integerStep}
-	float32Rate    = floatRate("float32", Int32, Float32)
+	float32Rate    = floatRate(Float32Unit, Int32, Float32)
 	float64Rate    = floatRate("float64", Int64, Float64)
 	float16Rate    = floatRate("float16", Int32, Float16)
 	bfloat16Rate   = floatRate("bfloat16", Int32, BFloat16)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gpud/gpud/internal/mathref/floats"
 )
@@ -28,6 +29,15 @@ func UnitParts(rng *rand.Rand) []Part {
 		newPart("shared", 0, sharedMemory(rng)),
 		newPart(Mixed, 0, scalar.mixed(rng)),
 	}
+}
+
+// Float32Unit names the part whose results are multiply-adds in float32.
+const Float32Unit = "float32"
+
+// LightLoad returns the sustained kernel that draws the least power, from among the [UnitParts].
+func LightLoad(parts []Part) PerSM {
+	shuffles := parts[slices.IndexFunc(parts, func(p Part) bool { return p.Name == shuffleRate.name })]
+	return shuffles.Kernels[len(shuffles.Kernels)-1]
 }
 
 type operands struct{ a, b, c uint64 }

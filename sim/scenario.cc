@@ -28,13 +28,13 @@ Settings default_gpu(int index) {
       {"memory", "64M"}, {"mig", ""}, {"integrated", ""}, {"virtual", ""}, {"c2c", ""}, {"peer_access", "1"},
       {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"}, {"minor", std::to_string(index)},
       {"passthrough", ""}, {"power_limit", "300"}, {"max_sm_clock", "1980"}, {"ecc", "1"}, {"persistence", "1"},
-      {"default_power_limit", "300"},
+      {"default_power_limit", "300"}, {"bus_width", "256"}, {"cores", ""},
       // Who is using it.
       {"processes", ""}, {"mps_processes", ""}, {"graphics_processes", ""}, {"used", ""}, {"display", ""},
       {"compute_mode", "0"},
       // What is wrong with it.
       {"faulty_sms", ""}, {"faulty_kernel", ""}, {"faulty_launches", ""}, {"slow_sm", ""}, {"absent_sm", ""},
-      {"faulty_unit", ""}, {"faulty_operation", ""}, {"faulty_bit", ""}, {"faulty_exponents", ""},
+      {"faulty_unit", ""}, {"faulty_operation", ""}, {"faulty_bit", ""}, {"faulty_exponents", ""}, {"slow_clock", ""},
       {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""}, {"xids", ""},
       {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"},
       {"memory_percent", "95"}, {"tensor_percent", "100"}, {"pcie_percent", "85"}, {"result_ns", "2000"},

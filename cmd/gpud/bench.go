@@ -21,7 +21,7 @@ func benchCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "bench",
 		Usage:       "time the self-test's kernels on large, verified inputs",
-		Description: "It takes up to 3 GiB of an idle GPU.\n\nChecks: " + strings.Join(bench.Checks(), ", "),
+		Description: "It needs idle GPUs. Without --only, it first measures their tensor, float32, memory and link rates.\n\nChecks: " + strings.Join(bench.Checks(), ", "),
 		Flags: []cli.Flag{
 			gpuFlag(),
 			&cli.StringSliceFlag{Name: "only", Usage: "time only the kernels of these `CHECKS`"},

@@ -107,6 +107,9 @@ func (to destination) write(d *report.Data) error {
 	default:
 		messages = os.Stdout
 	}
+	if to.savesJSON && d.Selftest != nil {
+		printErr = cmp.Or(printErr, render.SpeedSheet(messages, d.Selftest, d.Burn))
+	}
 	lines := []string{string(d.Verdict) + ": " + webpage.Summary(d)}
 	for _, path := range paths {
 		lines = append(lines, "Wrote "+path)

@@ -55,6 +55,24 @@ func Bytes[T int | uint64](n T) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }
 
+// The units of speeds, which take a [Prefix].
+const (
+	RateUnit  = "B/s"
+	FLOPSUnit = "FLOP/s"
+)
+
+// Prefix returns the decimal prefix with which to write a speed, and what it stands for. Bytes always come in gigabytes.
+func Prefix(speed float64, unit string) (scale float64, prefix string) {
+	switch {
+	case unit == RateUnit, speed >= 1e9 && speed < 1e12:
+		return 1e9, "G"
+	case speed < 1e9:
+		return 1e6, "M"
+	default:
+		return 1e12, "T"
+	}
+}
+
 // Rate writes bytes a second in decimal gigabytes.
 func Rate(bytesPerSecond float64) string {
 	if bytesPerSecond < 100e9 {
@@ -65,12 +83,8 @@ func Rate(bytesPerSecond float64) string {
 
 // FLOPS writes floating-point operations a second, as in "646 TFLOP/s".
 func FLOPS(perSecond float64) string {
-	rate, unit := perSecond/1e6, "MFLOP/s"
-	for _, larger := range []string{"GFLOP/s", "TFLOP/s"} {
-		if rate >= 1000 {
-			rate, unit = rate/1000, larger
-		}
-	}
+	scale, prefix := Prefix(perSecond, FLOPSUnit)
+	rate, unit := perSecond/scale, prefix+FLOPSUnit
 	if rate < 10 {
 		return fmt.Sprintf("%.1f %s", rate, unit)
 	}

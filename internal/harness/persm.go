@@ -41,6 +41,13 @@ type Vote struct {
 	Seconds float64
 }
 
+func (v Vote) mostCycles() (most int) {
+	for _, cycles := range v.Cycles {
+		most = max(most, cycles)
+	}
+	return most
+}
+
 // OnEverySM runs each kernel until all SMs have been seen, and compares each SM's
 // results with the host's answer and with the other SMs'.
 func (r *Harness) OnEverySM(all ...PerSM) ([]Vote, error) {

@@ -15,11 +15,7 @@ type Pacer struct {
 func (p *Pacer) Record(k PerSM, vote Vote) float64 {
 	const slowestClock = 50e6
 	seconds := vote.Seconds
-	cycles := 0
-	for _, own := range vote.Cycles {
-		cycles = max(cycles, own)
-	}
-	if k.Sustained && cycles > 0 {
+	if cycles := vote.mostCycles(); k.Sustained && cycles > 0 {
 		seconds = min(seconds, float64(cycles)/slowestClock)
 	}
 	if p.steps > 0 && k.Steps > p.steps {
@@ -50,8 +46,11 @@ type Budget struct {
 type Totals struct {
 	Findings            Findings
 	Operations, Seconds float64
-	// BestRate is that of the fastest launch, in operations a second.
+	// BestRate is that of the fastest launch of a sustained kernel, in operations a second.
 	BestRate float64
+	// BestHertz is the highest clock of any launch: its cycles over the time between its events.
+	// That time includes the launch's own cost, so the clock is never overstated.
+	BestHertz float64
 }
 
 // Sustain runs each kernel on every SM until it has had its time or is wrong. A kernel
@@ -89,7 +88,7 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 		for place, i := range pending {
 			k := sized[place]
 			vote := votes[place]
-			totals[i].add(vote.Findings, k.Operations(r.GPU), pacers[i].Record(k, vote))
+			totals[i].add(k, vote, k.Operations(r.GPU), pacers[i].Record(k, vote))
 			if k.Sustained && len(vote.Findings) == 0 && totals[i].Seconds < budget.Total.Seconds() {
 				unfinished = append(unfinished, i)
 			}
@@ -99,9 +98,12 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 	return totals, nil
 }
 
-func (t *Totals) add(findings Findings, operations, seconds float64) {
-	t.Findings = append(t.Findings, findings...)
+func (t *Totals) add(k PerSM, vote Vote, operations, seconds float64) {
+	t.Findings = append(t.Findings, vote.Findings...)
 	t.Operations += operations
 	t.Seconds += seconds
-	t.BestRate = max(t.BestRate, operations/seconds)
+	if k.Sustained && seconds > 0 {
+		t.BestRate = max(t.BestRate, operations/seconds)
+		t.BestHertz = max(t.BestHertz, float64(vote.mostCycles())/vote.Seconds)
+	}
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/gpud/gpud/internal/workload/bench"
 )
 
-// Bench shows each GPU's rows, and then whatever kept any from being measured.
+// Bench shows the speed sheet and each GPU's rows, and then whatever kept any from being measured.
 func Bench(w io.Writer, r bench.Report) error {
 	p := newPage(w)
+	p.speedSheet(r.Report.GPUs)
 	for _, g := range r.GPUs {
 		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", format.Label(g.Identity), show(g.Name, "%s"), show(g.DriverVersion, "%s")))
 		rows := [][]string{{"KERNEL", "TYPE", "SHAPE", "      TIME", "  GB/S", "OF PIN RATE"}}

@@ -26,6 +26,9 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 		p.table(rows)
 		p.line("")
 	}
+	if len(r.GPUs) > 1 {
+		p.speedSheet(r.GPUs)
+	}
 	for _, g := range r.GPUs {
 		if all := verbose || len(r.GPUs) == 1 || r.Kind == api.RunBurn; all || g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
 			p.gpuDetails(g, r, all, verbose)
@@ -145,11 +148,14 @@ func (p *page) conclusion(r api.Report) {
 		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
 	}
 	verdict := paint(p, r.Verdict, string(r.Verdict)) + ": "
+	text := fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed)
 	if isNodes(r) {
-		p.paragraph(verdict, r.Detail)
-		return
+		text = r.Detail
 	}
-	p.paragraph(verdict, fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed))
+	if caveat := unjudged(r); caveat != "" {
+		text += " (" + caveat + ")"
+	}
+	p.paragraph(verdict, text)
 }
 
 // isNodes reports whether a verdict other than healthy is the node's, and does not only repeat a GPU's.

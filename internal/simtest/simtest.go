@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -25,6 +26,10 @@ func Main(m *testing.M) {
 	if err := enter(); err != nil {
 		fmt.Fprintln(os.Stderr, "cannot start the simulated driver:", err)
 		os.Exit(1)
+	}
+	// Under nohup, gpud would inherit the ignored signal. A handler is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	// Property tests are seeded, unless the command line, which is parsed later, says otherwise.
 	_ = flag.Set("rapid.seed", "1")

@@ -2,7 +2,11 @@
 // It calls no driver.
 package suite
 
-import "github.com/gpud/gpud/api"
+import (
+	"slices"
+
+	"github.com/gpud/gpud/api"
+)
 
 // NewGPUReport starts a GPU's part of a report, from as much as is known of it.
 func NewGPUReport(g api.GPU) api.GPUReport {
@@ -15,4 +19,17 @@ func NewGPUReport(g api.GPU) api.GPUReport {
 		}
 	}
 	return r
+}
+
+// CheckNamed returns a GPU's result of a check, or the zero Check if that did not run.
+func CheckNamed(g api.GPUReport, name string) api.Check {
+	if i := slices.IndexFunc(g.Checks, func(c api.Check) bool { return c.Name == name }); i >= 0 {
+		return g.Checks[i]
+	}
+	return api.Check{}
+}
+
+// HasSpeeds reports whether any of the [Speeds] was measured on a GPU.
+func HasSpeeds(g api.GPUReport) bool {
+	return slices.ContainsFunc(Speeds, func(s Speed) bool { return CheckNamed(g, s.Check).Measurements[s.Key] > 0 })
 }

@@ -5,6 +5,11 @@ package suite
 const (
 	WriteRate    = "write_bytes_per_second"
 	VerifyRate   = "verify_bytes_per_second"
+	PinRate      = "pin_bytes_per_second"
+	Float32Rate  = "float32_flops"
+	Float32Limit = "float32_limit_flops"
+	SMClock      = "sm_clock_mhz"
+	MeanSMClock  = "mean_sm_clock_mhz"
 	TensorRate   = "float16_from_registers_flops"
 	BFloat16Rate = "bfloat16_flops"
 	FP8Rate      = "fp8_flops"
@@ -43,12 +48,16 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_memory_read_bytes_per_second", Help: "How fast memory was read and verified.",
 	},
 	{
-		Check: "memory", Key: "pin_bytes_per_second",
+		Check: "memory", Key: PinRate,
 		Metric: "gpud_gpu_selftest_memory_limit_bytes_per_second", Help: "What the memory's clock and bus width allow.",
 	},
 	{
 		Check: "tensor", Key: TensorRate, Name: "tensor rate",
 		Metric: "gpud_gpu_selftest_tensor_flops", Help: "The float16 rate of the tensor cores.",
+	},
+	{
+		Check: "sm", Key: Float32Rate, Name: "float32 rate",
+		Metric: "gpud_gpu_selftest_float32_flops", Help: "The float32 rate of the SMs.",
 	},
 	{
 		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", OverLink: true,

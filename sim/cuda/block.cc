@@ -25,7 +25,7 @@ struct Fiber {
   Dim3 index;
   uint32_t cluster_rank;
   uint32_t exchanges;
-  int64_t clock;
+  int64_t clock_readings;
 };
 
 Fiber fibers[kMaxThreads];
@@ -186,6 +186,14 @@ const uint64_t* sync_warp(uint32_t mask, uint64_t value) {
   return slots + first;
 }
 
-int64_t read_clock() { return fibers[running.rank].clock += running.cycles_per_tick; }
+int64_t read_clock() {
+  // A thread that keeps reading the clock is waiting, and time flies for it.
+  constexpr int64_t kWaitingTick = 1 << 20;
+  constexpr double kMostWork = 1u << 31;  // kernels count cycles in 32 bits
+  const int64_t earlier = fibers[running.rank].clock_readings++;
+  if (earlier == 0) return 0;
+  const double work = (running.results + running.tensor_results - running.results_before) * running.cycles_per_result;
+  return static_cast<int64_t>(std::min(work, kMostWork)) + running.cycles_per_tick + (earlier - 1) * kWaitingTick;
+}
 
 }  // namespace sim

@@ -27,7 +27,7 @@ static std::optional<int> attribute(const Device& device, int id) {
     case 17: return gpu.has("display");
     case 18: return gpu.has("integrated");
     case 36: return kMemoryClockKhz;
-    case 37: return kBusWidthBits;
+    case 37: return gpu.number("bus_width");
     case 38: return 1 << 20;  // L2
     case 39: return 512;      // threads per SM: few, since each costs a fiber
     case 75: return gpu.number("arch") / 10;

@@ -31,7 +31,7 @@ enum Result : int {
 };
 
 constexpr uint32_t kSharedPerBlock = 48 << 10, kMostShared = 227 << 10;
-constexpr int kMemoryClockKhz = 2'000'000, kBusWidthBits = 256;
+constexpr int kMemoryClockKhz = 2'000'000;
 
 // A GPU or MIG instance that this process can see. It is its own primary context.
 struct Device {

@@ -23,9 +23,11 @@ bool contains(const std::vector<int64_t>& list, int64_t value) { return std::cou
 
 }  // namespace
 
-SmFaults::SmFaults(Device& device, const Settings& gpu, const std::string& kernel) : slow_sms_(gpu.numbers("slow_sm")) {
+SmFaults::SmFaults(Device& device, const Settings& gpu, const std::string& kernel)
+    : slow_sms_(gpu.numbers("slow_sm")), cycles_per_result_(gpu.number("result_ns") * gpu.number("max_sm_clock") / 1e3) {
   if (kernel.rfind(gpu.text("faulty_kernel"), 0) != 0) return;
   if (gpu.has("faulty_launches") && ++device.faulty_launches > static_cast<uint64_t>(gpu.number("faulty_launches"))) return;
+  if (gpu.has("slow_clock")) slowdown_ = 1.0 * gpu.number("max_sm_clock") / gpu.number("slow_clock");
   faulty_sms_ = gpu.numbers("faulty_sms");
   if (!gpu.has("faulty_unit")) return;
 
@@ -42,8 +44,9 @@ void SmFaults::apply(BlockState& block) const {
   const bool faulty = contains(faulty_sms_, block.sm);
   block.faulty_stores = faulty && unit_ == gpud::Unit::kNone;
   block.faulty_unit = faulty ? unit_ : gpud::Unit::kNone;
-  // So many that no launch seems to have taken longer than its cycles allow.
-  block.cycles_per_tick = contains(slow_sms_, block.sm) ? 1'000'000'000 : 500'000'000;
+  block.cycles_per_tick = contains(slow_sms_, block.sm) ? 200 : 100;
+  block.cycles_per_result = cycles_per_result_;
+  block.results_before = running.results + running.tensor_results;
 }
 
 bool is_wrong(int exponent) {

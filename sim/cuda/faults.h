@@ -14,8 +14,12 @@ class SmFaults {
   // Gives a block the faults of its SM.
   void apply(BlockState& block) const;
 
+  // How many times longer each result takes than at the maximum clock.
+  double slowdown() const { return slowdown_; }
+
  private:
   std::vector<int64_t> faulty_sms_, slow_sms_;
+  double cycles_per_result_, slowdown_ = 1;
   gpud::Unit unit_ = gpud::Unit::kNone;
 };
 

@@ -75,8 +75,9 @@ std::vector<uint32_t> working_sms(const Device& device, const Settings& gpu) {
 }
 
 // Results are slow, so that work which is sized by time is small.
-double duration_ns(const Settings& gpu, int sms) {
-  const double pin_bytes_per_ns = 2.0 * kMemoryClockKhz * kBusWidthBits / 8 / 1e6, result_ns = 1.0 * gpu.number("result_ns") / sms;
+double duration_ns(const Settings& gpu, int sms, double slowdown) {
+  const double pin_bytes_per_ns = 2.0 * kMemoryClockKhz * gpu.number("bus_width") / 8 / 1e6;
+  const double result_ns = slowdown * gpu.number("result_ns") / sms;
   return 100 + std::max({running.bytes / (pin_bytes_per_ns * gpu.number("memory_percent") / 100), running.results * result_ns,
                          running.tensor_results * result_ns * 100 / gpu.number("tensor_percent")});
 }
@@ -112,7 +113,7 @@ Result run_grid(Device& device, const Function& function, Dim3 grid, Dim3 block,
     }
   }
   device.settle_memory();
-  device.clock_ns += duration_ns(gpu, sms.size());
+  device.clock_ns += duration_ns(gpu, sms.size(), faults.slowdown());
   return kSuccess;
 }
 

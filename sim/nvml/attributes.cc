@@ -51,6 +51,12 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t handle, nvmlClockType_t type
   });
 }
 
+nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t handle, unsigned* cores) {
+  return on_card(__func__, handle, [&](const Card& card) {
+    return card.settings.has("cores") ? give(cores, card.settings.number("cores")) : NVML_ERROR_NOT_SUPPORTED;
+  });
+}
+
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t handle, nvmlEnableState_t* current, nvmlEnableState_t* pending) {
   return on_card(__func__, handle, [&](const Card& card) {
     return card.settings.number("ecc") ? give(current, *pending = NVML_FEATURE_ENABLED) : NVML_ERROR_NOT_SUPPORTED;
@@ -92,7 +98,7 @@ nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t handle, nvmlC2cModeInfo_v1_t
 }
 
 GETTER(nvmlDeviceGetIndex, unsigned, card.gpu)
-GETTER(nvmlDeviceGetMemoryBusWidth, unsigned, 256)
+GETTER(nvmlDeviceGetMemoryBusWidth, unsigned, card.settings.number("bus_width"))
 GETTER(nvmlDeviceGetMaxPcieLinkGeneration, unsigned, card.settings.number("slot_generation"))
 GETTER(nvmlDeviceGetGpuMaxPcieLinkGeneration, unsigned, card.settings.number("card_generation"))
 GETTER(nvmlDeviceGetMaxPcieLinkWidth, unsigned, 16)

@@ -87,7 +87,8 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t handle, nvmlTemperatureSensor
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t type, unsigned* megahertz) {
   return on_card(__func__, handle, [&](const Card& card) {
-    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : in_use(card.gpu) ? 1755 : 345);
+    const int64_t loaded = card.settings.has("slow_clock") ? card.settings.number("slow_clock") : 1755;
+    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : in_use(card.gpu) ? loaded : 345);
   });
 }
 

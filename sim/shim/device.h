@@ -19,6 +19,8 @@ struct BlockState {
   bool faulty_stores;  // the SM flips the lowest bit of all that it stores
   gpud::Unit faulty_unit;
   uint32_t cycles_per_tick;
+  double cycles_per_result;
+  uint64_t results_before;  // of the launch, when the block began
   unsigned char* shared;
 };
 
@@ -65,7 +67,7 @@ uint32_t sync_block(bool vote);
 // Waits for the warp, which `mask` must name exactly, and returns what each lane passed.
 const uint64_t* sync_warp(uint32_t mask, uint64_t value);
 
-// A thread's own count of cycles, which moves on each time that it is read.
+// A thread's count of cycles. It is 0 when first read, and then follows its block's results and its own readings.
 int64_t read_clock();
 
 // Makes a kernel known by name. Its parameters arrive as one buffer.

@@ -20,6 +20,8 @@ type observer struct {
 	gpu               api.GPU
 	graphics, virtual bool
 	memoryShare       string
+	limits            api.Load
+	cores             int
 	eccBefore         api.Optional[uint64]
 	// xids is nil unless NVML has agreed to report them.
 	xids *nvml.XidListener
@@ -40,6 +42,8 @@ func newObserver(uuid api.UUID, wantsXids bool) *observer {
 			o.memoryShare = format.Bytes(size)
 		}
 		o.virtual, _ = o.card.Virtual()
+		o.limits = o.card.Limits()
+		o.cores = o.card.Cores()
 		count, err := o.card.UncorrectedECC()
 		o.eccBefore = api.Optional[uint64]{Value: count, Valid: err == nil}
 		if listener := nvml.NewXidListener(o.session); wantsXids && listener.Add(o.card, o.gpu.Identity) == nil {
@@ -71,6 +75,7 @@ func (o *observer) finish(report *api.GPUReport) error {
 		report.NotCovered = append(report.NotCovered, "ECC errors and speeds, since NVML did not answer")
 		return o.lost
 	}
+	report.Load.TemperatureCelsius = max(report.Load.TemperatureCelsius, o.card.Temperature())
 	c := api.Check{Name: "ecc"}
 	switch after, err := o.card.UncorrectedECC(); {
 	case !o.eccBefore.Valid:

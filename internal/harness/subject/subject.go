@@ -24,6 +24,8 @@ type Subject struct {
 	*harness.Harness
 	// Card is nil if NVML does not answer, which only narrows what can be judged.
 	Card *nvml.Card
+	// Cores counts the float32 lanes, or is 0.
+	Cores int
 
 	instance, virtual bool
 }
@@ -46,7 +48,8 @@ func Test(ctx context.Context, uuid api.UUID, body func(*Subject, *api.GPUReport
 		hooks.Step("starting NVML", true)
 		o := observe()
 		report = suite.NewGPUReport(o.gpu)
-		s := &Subject{Harness: harness.New(ctx, gpu.Properties), Card: o.card, instance: o.gpu.ParentUUID != "", virtual: o.virtual}
+		report.Load = o.limits
+		s := &Subject{Harness: harness.New(ctx, gpu.Properties), Card: o.card, Cores: o.cores, instance: o.gpu.ParentUUID != "", virtual: o.virtual}
 		s.Gentle = gpu.Watchdog || o.graphics
 		if s.instance {
 			report.NotCovered = append(report.NotCovered, fmt.Sprintf(

@@ -22,15 +22,15 @@ func (b bar) Length() int {
 }
 
 func memoryBars(r *api.GPUReport) []bar {
-	c := find(r, "memory")
+	c := suite.CheckNamed(*r, "memory")
 	return []bar{
-		barOf("Memory write", c, suite.WriteRate, "pin_bytes_per_second", "pin rate"),
-		barOf("Memory read", c, suite.VerifyRate, "pin_bytes_per_second", "pin rate"),
+		barOf("Memory write", c, suite.WriteRate, suite.PinRate, "pin rate"),
+		barOf("Memory read", c, suite.VerifyRate, suite.PinRate, "pin rate"),
 	}
 }
 
 func linkBars(r *api.GPUReport) []bar {
-	c := find(r, "pcie")
+	c := suite.CheckNamed(*r, "pcie")
 	link := "link"
 	if generation, width := c.Measurements["link_generation"], c.Measurements[suite.LinkWidth]; min(generation, width) >= 1 && max(generation, width) <= 64 {
 		link = fmt.Sprintf("Gen%.0f x%.0f link", generation, width)

@@ -9,6 +9,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 type gpu struct {
@@ -126,7 +127,7 @@ func (g *gpu) addTests() {
 	}
 	if r := g.Burn; r != nil && len(r.Burn) > 0 {
 		g.Charts = charts(r.Burn)
-		if hottest, ok := find(r, "burn").Measurements["max_temperature_celsius"]; ok && hottest >= 0 && hottest <= mostDegrees {
+		if hottest, ok := suite.CheckNamed(*r, "burn").Measurements["max_temperature_celsius"]; ok && hottest >= 0 && hottest <= mostDegrees {
 			g.Hottest = fmt.Sprintf("%.0f °C", hottest)
 		}
 	}
@@ -156,12 +157,4 @@ func particulars(c api.Check) (lines []string) {
 		lines = append(lines[:most], fmt.Sprintf("and %d more, in the JSON", len(lines)-most))
 	}
 	return lines
-}
-
-// find returns a check with no name if there is none.
-func find(r *api.GPUReport, name string) api.Check {
-	if i := slices.IndexFunc(r.Checks, func(c api.Check) bool { return c.Name == name }); i >= 0 {
-		return r.Checks[i]
-	}
-	return api.Check{}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/harness"
 	"github.com/gpud/gpud/internal/harness/subject"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/workload/checks"
 	"github.com/gpud/gpud/kernels"
 )
 
@@ -48,9 +49,23 @@ type Case struct {
 	Accumulates bool
 }
 
-// Run measures the chosen checks' kernels, or all. The report holds a check for each.
+// SheetPlan holds the self-test's checks that measure the card's own speeds.
+func SheetPlan(seed uint64) checks.Plan {
+	return checks.Plan{Level: api.Standard, Only: []string{"sm", "tensor", "pcie", "memory", checks.Peer}, Seed: seed}
+}
+
+// Run measures the chosen checks' kernels, or else the card's own speeds and then all kernels. The report holds a check for each.
 func Run(ctx context.Context, uuid api.UUID, seed uint64, only []string, progress func(Row)) api.GPUReport {
+	var measureCard func(*subject.Subject, *api.GPUReport) error
+	if len(only) == 0 {
+		measureCard = checks.Prepare(ctx, SheetPlan(seed), checks.Options{})
+	}
 	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
+		if measureCard != nil {
+			if err := measureCard(s, report); err != nil {
+				return err
+			}
+		}
 		free, _, err := cuda.MemoryInfo()
 		if err != nil {
 			return err

@@ -54,6 +54,7 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, options Options, progr
 		}
 		if b.log.launches > 0 || b.result.Status == api.Fail {
 			report.Burn = b.log.thinned
+			b.log.describeLoad(&report.Load)
 			report.Checks = append(report.Checks, b.log.summarise(b.result, report.SpeedsJudged))
 		}
 		return err

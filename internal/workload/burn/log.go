@@ -2,6 +2,7 @@ package burn
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -132,6 +133,17 @@ func (l *burnLog) add(s api.BurnSample) {
 	}
 }
 
+// describeLoad gives the mean power and clock, and the highest temperature. A pulsed burn's means say nothing of the card.
+func (l *burnLog) describeLoad(load *api.Load) {
+	load.TemperatureCelsius = l.hottest.Value
+	if l.watts.weight > 0 && !l.pulsed {
+		load.PowerWatts = l.watts.value()
+	}
+	if l.megahertz.weight > 0 && !l.pulsed {
+		load.SMClockMHz = int(math.Round(l.megahertz.value()))
+	}
+}
+
 func (l *burnLog) summarise(result api.Check, judgeSpeed bool) api.Check {
 	m := map[string]float64{"launches": float64(l.launches)}
 	parts := []string{fmt.Sprintf("%.0f s, all verified", l.seconds)}
@@ -155,7 +167,7 @@ func (l *burnLog) summarise(result api.Check, judgeSpeed bool) api.Check {
 		}
 	}
 	if l.megahertz.weight > 0 {
-		m["mean_sm_clock_mhz"] = l.megahertz.value()
+		m[suite.MeanSMClock] = l.megahertz.value()
 		parts = append(parts, fmt.Sprintf("%.0f MHz", l.megahertz.value()))
 	}
 	if l.hottest.Valid {
@@ -175,7 +187,7 @@ func (l *burnLog) summarise(result api.Check, judgeSpeed bool) api.Check {
 	// A sample or two can fall on a mere change of clocks.
 	held := slices.DeleteFunc(nvml.Slowdowns(), func(reason string) bool { return l.slowed[reason] < max(3, l.samples/10) })
 	if judgeSpeed && len(held) > 0 {
-		suite.Flag(&result, api.ReasonSlow, "held back by "+strings.Join(held, " and ")+": check the cooling and the power supply")
+		suite.FlagSlow(&result, "held back by "+strings.Join(held, " and ")+": check the cooling and the power supply", suite.MeanSMClock)
 	}
 	return result
 }

@@ -102,12 +102,24 @@ func (r *run) writeAndVerify(region harness.Region, pattern kernels.Pattern, res
 	if pin == 0 {
 		return nil
 	}
-	measure(result, "pin_bytes_per_second", pin)
+	measure(result, suite.PinRate, pin)
 	result.Detail += fmt.Sprintf(" (%.0f%% and %.0f%% of the pin rate)", 100*write/pin, 100*verify/pin)
-	if r.report.SpeedsJudged && min(write, verify) < pin/2 {
-		suite.Flag(result, api.ReasonSlow, "under half the pin rate, twice")
+	floor := r.memoryFloor()
+	for _, key := range []string{suite.WriteRate, suite.VerifyRate} {
+		if r.report.SpeedsJudged && result.Measurements[key] < floor*pin {
+			suite.FlagSlow(result, fmt.Sprintf("under %.0f%% of the pin rate, twice", 100*floor), key)
+		}
 	}
 	return nil
+}
+
+// memoryFloor is the least share of the pin rate that sound memory reaches. GDDR's ECC takes some of its bandwidth.
+func (r *run) memoryFloor() float64 {
+	const narrowestHBM = 1024 // bits, in one stack
+	if r.GPU.BusWidthBits >= narrowestHBM {
+		return 0.7
+	}
+	return 0.5
 }
 
 // movingInversions catches a write that disturbs another cell. Each background is

@@ -17,6 +17,8 @@ type partsResult struct {
 	passed []string
 	// rates holds each part's best, in operations a second.
 	rates map[string]float64
+	// hertz is the best clock of any part.
+	hertz float64
 }
 
 // budget shares a check's GPU time out among its parts. quick is that time at the quick level.
@@ -71,6 +73,7 @@ func (p *partsResult) add(name string, totals []harness.Totals) (findings harnes
 		part.VerifiedOperations += t.Operations
 		part.GPUSeconds += t.Seconds
 		p.rates[name] = max(p.rates[name], t.BestRate)
+		p.hertz = max(p.hertz, t.BestHertz)
 	}
 	own := suite.Passed("")
 	findings.Report(&own)

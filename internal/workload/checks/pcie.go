@@ -106,7 +106,7 @@ func (c *copier) measure() error {
 		c.describeLink()
 	}
 	if slow != "" {
-		suite.Flag(&c.result, api.ReasonSlow, slow)
+		suite.FlagSlow(&c.result, slow, suite.ToGPURate, suite.ToHostRate)
 	}
 	return nil
 }

@@ -44,6 +44,17 @@ type Options struct {
 
 // Run runs the plan's checks on one GPU, in this process. The report has no verdict yet.
 func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPUReport {
+	runChecks := Prepare(ctx, plan, options)
+	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
+		report.Level = plan.Level
+		report.NotCovered = append(report.NotCovered, plan.omissions()...)
+		report.NotCovered = append(report.NotCovered, fixedFunctionUnits(s.GPU.Arch))
+		return runChecks(s, report)
+	})
+}
+
+// Prepare starts on the host's part of the plan's checks, and returns what runs them on a GPU.
+func Prepare(ctx context.Context, plan Plan, options Options) func(*subject.Subject, *api.GPUReport) error {
 	// The driver takes far longer to start than the host to compute its answers.
 	trials := map[string]func() trial{}
 	for _, c := range All {
@@ -57,12 +68,9 @@ func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPU
 		go kernels.ReadImages()
 	}
 
-	return subject.Test(ctx, uuid, func(s *subject.Subject, report *api.GPUReport) error {
+	return func(s *subject.Subject, report *api.GPUReport) error {
 		r := &run{Subject: s, plan: plan, report: report, hooks: harness.HooksOf(ctx), shared: options.Shared}
-		report.Level = plan.Level
 		report.SpeedsJudged = s.HasItsOwnSpeed() && !options.Shared
-		report.NotCovered = append(report.NotCovered, plan.omissions()...)
-		report.NotCovered = append(report.NotCovered, fixedFunctionUnits(s.GPU.Arch))
 		for _, c := range All {
 			if trials[c.Name] == nil {
 				continue
@@ -78,7 +86,7 @@ func Run(ctx context.Context, uuid api.UUID, plan Plan, options Options) api.GPU
 			}
 		}
 		return nil
-	})
+	}
 }
 
 func (r *run) check(c Check, t trial) (result api.Check, err error) {
@@ -152,10 +160,14 @@ func (r *run) repeat(c Check, result *api.Check) error {
 	return nil
 }
 
-// deadline ends a budget of time, which cards with few SMs get less of.
-func (r *run) deadline(budget time.Duration) time.Time {
+// scaled returns a budget of time, which cards with few SMs get less of.
+func (r *run) scaled(budget time.Duration) time.Duration {
 	const largeCard = 64
-	return time.Now().Add(budget * time.Duration(min(r.GPU.SMs, largeCard)) / largeCard)
+	return budget * time.Duration(min(r.GPU.SMs, largeCard)) / largeCard
+}
+
+func (r *run) deadline(budget time.Duration) time.Time {
+	return time.Now().Add(r.scaled(budget))
 }
 
 // measuresSpeed reports whether this trial should time what it does.

@@ -18,6 +18,7 @@ import (
 func checkSMs(rng *rand.Rand) trial {
 	parts := kernels.UnitParts(rng)
 	pace := harness.PerSM{Name: "pace", PerSM: kernels.Pace(rng)}
+	light := harness.PerSM{Name: "light load", PerSM: kernels.LightLoad(parts)}
 
 	return func(r *run) (api.Check, error) {
 		units, err := r.runParts(parts, 10*time.Millisecond)
@@ -41,10 +42,26 @@ func checkSMs(rng *rand.Rand) trial {
 		if votes[0].Schedulers < 4 {
 			r.notCovered("some warp schedulers, which the GPU gave no work")
 		}
+		if err := r.judgeClock(units.hertz, light, &result); err != nil {
+			return result, err
+		}
+		if r.measuresSpeed() && !r.Gentle {
+			r.reportFloat32(units.rates[kernels.Float32Unit], &result)
+		}
 		if r.report.SpeedsJudged {
 			err = r.judgePace(pace, votes[0].Cycles, &result)
 		}
 		return result, err
+	}
+}
+
+// reportFloat32 takes multiply-adds a second. The limit is one in each lane at each tick of the maximum clock.
+func (r *run) reportFloat32(rate float64, result *api.Check) {
+	const flopEach = 2
+	measure(result, suite.Float32Rate, flopEach*rate)
+	result.Detail += "; float32 " + format.FLOPS(flopEach*rate)
+	if limit := float64(r.Cores) * float64(r.report.Load.MaxSMClockMHz) * 1e6; limit > 0 {
+		measure(result, suite.Float32Limit, flopEach*limit)
 	}
 }
 
