@@ -1,10 +1,12 @@
 """Times whole gpud processes against a bare one, and runs the long trials.
 
-Usage: processes.py [startup] [deep] [burn] [soak]
+Usage: processes.py [startup] [deep] [burn] [soak] [baseline]
 """
 
+import json
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +17,11 @@ SPEEDS = [
     ("memory", "write_bytes_per_second"),
     ("memory", "verify_bytes_per_second"),
     ("tensor", "float16_from_registers_flops"),
+    ("sm", "sm_clock_mhz"),
+    ("sm", "float32_flops"),
     ("tensor", "bfloat16_flops"),
+    ("tensor", "fp8_flops"),
+    ("tensor", "tiled_product_flops"),
     ("pcie", "to_gpu_bytes_per_second"),
     ("pcie", "to_host_bytes_per_second"),
 ]
@@ -55,15 +61,31 @@ def soak(targets: Targets) -> None:
     spread(targets, reports)
 
 
+def baseline(targets: Targets) -> None:
+    runs = 200
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
+        json.dump(gpud("selftest", "--strict"), saved)
+        saved.flush()
+        reports = [gpud("selftest", "--baseline", saved.name) for _ in range(runs)]
+    warnings = [r["detail"] for r in reports if r["verdict"] != "healthy"]
+    targets.at_most(f"warnings in {runs} runs against the first", len(warnings), 0, "; ".join(warnings[:3]))
+    load = reports[-1]["gpus"][0]["load"]
+    targets.at_least("measured clock / maximum", load["sm_clock_mhz"] / load["max_sm_clock_mhz"], 0.9)
+    targets.at_most("measured clock / maximum", load["sm_clock_mhz"] / load["max_sm_clock_mhz"], 1.01)
+    spread(targets, reports)
+
+
 def spread(targets: Targets, reports: list[Any]) -> None:
     """A sound card that strays 15% below its own median would be called slow beside its siblings."""
     for check, key in SPEEDS:
         rates = [measurements(report, check)[key] for report in reports]
-        targets.at_least(f"least / median of {key}", min(rates) / statistics.median(rates), 0.85, f"median {statistics.median(rates):.3g}")
+        median = statistics.median(rates)
+        detail = f"median {median:.4g}, most {max(rates) / median:.3f}, deviation {statistics.stdev(rates) / median:.2%}"
+        targets.at_least(f"least / median of {key}", min(rates) / median, 0.85, detail)
 
 
 def main() -> None:
-    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak}
+    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak, "baseline": baseline}
     targets = Targets()
     for name in sys.argv[1:] or trials:
         trials[name](targets)
