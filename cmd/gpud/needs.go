@@ -29,6 +29,7 @@ func needFlags() []cli.Flag {
 
 func requirementsOf(c *cli.Context) (node.Requirements, error) {
 	source, err := sourceOf(c)
+	source.ForJob = true
 	requirements := node.Requirements{GPUs: listOf(c, "gpu"), Source: source}
 	if err != nil {
 		return requirements, err

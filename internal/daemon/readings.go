@@ -3,6 +3,7 @@ package daemon
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -24,6 +25,9 @@ type readings struct {
 	// Reading the whole PCI bus costs more than a sample does, so it is not done for each.
 	hostState health.Snapshot
 	hostRead  time.Time
+
+	// host is never nil. Only [tracker.watchHost] changes it, and takes no lock.
+	host atomic.Pointer[hostReadings]
 
 	seen []api.UUID
 
@@ -63,6 +67,9 @@ func (s *readings) snapshot(settings *config.Settings, allowed limits.Limits) he
 	snapshot := status.WithReadings(s.hostState, s.latest, settings)
 	snapshot.Time = time.Now()
 	snapshot.Seen = s.seen
+	sysfs := s.host.Load()
+	snapshot.Hardware = sysfs.hardware
+	snapshot.Network = sysfs.network
 	snapshot.DriverChecked = s.driverChecked
 	snapshot.DriverProblem = s.driverProblem
 	if snapshot.Uptime > 0 && !s.hostRead.IsZero() {

@@ -52,6 +52,7 @@ func newTracker(d *daemon) *tracker {
 		daemon: d, dir: dir, store: history.Open(dir),
 		inbox: inbox{arrived: make(chan struct{}, 1)}, followers: map[chan [][]byte]bool{},
 	}
+	t.readings.host.Store(firstHostReadings(d.settings.Load()))
 	t.state = t.store.State()
 	t.ledger = restoreLedger(t.store)
 	t.readings.update(sensor.Readings{Problem: errStarting})
@@ -68,6 +69,7 @@ func newTracker(d *daemon) *tracker {
 // run judges each set of readings, and also a silence.
 func (t *tracker) run(ctx context.Context) {
 	const silence = 2500 * time.Millisecond
+	go t.watchHost(ctx)
 	for timer := time.NewTimer(silence); ; timer.Reset(silence) {
 		select {
 		case <-ctx.Done():

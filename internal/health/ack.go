@@ -37,7 +37,8 @@ func (a Ack) covers(f *api.Finding) bool {
 	// An incident is shown under one code, and is cleared as a whole.
 	codes := a.request.Codes
 	hasCode := len(codes) == 0 || slices.Contains(codes, f.Code) || slices.ContainsFunc(AllFindings(a.status), func(i api.Finding) bool {
-		return slices.Contains(codes, i.Code) && slices.Contains(i.Related, f.Code) && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)
+		isSamePlace := i.Component == f.Component && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)
+		return slices.Contains(codes, i.Code) && slices.Contains(i.Related, f.Code) && isSamePlace
 	})
 	if len(a.request.GPUs) > 0 {
 		return hasCode && a.cards.Has(f.Card)
@@ -87,7 +88,7 @@ func (a Ack) Answer(findings []api.Finding, applied time.Time) api.Acknowledgeme
 		}
 	}
 	for _, f := range findings {
-		isBack := slices.ContainsFunc(answer.Standing, func(s api.Finding) bool { return s.Code == f.Code && s.Card == f.Card })
+		isBack := slices.ContainsFunc(answer.Standing, func(s api.Finding) bool { return s.Code == f.Code && subjectOf(s) == subjectOf(f) })
 		if f.Cleared != nil && f.Cleared.By == api.RemedyAck && f.Cleared.Time.Value.Equal(applied) && !isBack {
 			answer.Cleared = append(answer.Cleared, f)
 		}

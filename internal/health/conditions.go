@@ -11,9 +11,11 @@ import (
 
 // An observation says whether a fault shows in one reading.
 type observation struct {
-	code  string
-	card  api.Card
-	holds bool
+	code string
+	card api.Card
+	// component is set in the place of card.
+	component api.Component
+	holds     bool
 	// time is when it was read. isRepeat marks a slow reading that an earlier sample had too.
 	time     time.Time
 	isRepeat bool
@@ -26,8 +28,12 @@ type observation struct {
 	entry entry
 }
 
+func (o observation) subject() subject {
+	return subject{o.card, o.component}
+}
+
 func (o observation) key() string {
-	return o.code + " " + cmp.Or(o.card.PCIPrefix.Value, string(o.card.UUID))
+	return o.code + " " + cmp.Or(o.component.Name, o.card.PCIPrefix.Value, string(o.card.UUID))
 }
 
 // A condition follows a fault that shows in reading after reading.
@@ -43,7 +49,7 @@ type condition struct {
 func (e *evaluator) observe(o observation) {
 	r := ruleOf(o.code)
 	key := o.key()
-	f := e.latest(o.code, o.card)
+	f := e.latestOn(o.code, o.subject())
 	stands := f != nil && f.Cleared == nil
 	s, known := e.state.Conditions[key]
 	if !known {
@@ -55,7 +61,7 @@ func (e *evaluator) observe(o observation) {
 		return
 	case !o.holds:
 		if s.lasts(o, r.toClear) || e.IsOnly {
-			e.end(o.code, o.card)
+			e.endOn(o.code, o.subject())
 			delete(e.state.Conditions, key)
 			return
 		}
@@ -95,7 +101,7 @@ func (s *condition) lasts(o observation, enough int) bool {
 // raise adds a finding, or brings the one that stands up to date.
 func (e *evaluator) raise(o observation) *api.Finding {
 	var f *api.Finding
-	e.findings, f = findOrAdd(e.findings, o.code, o.card, stamp(o.time))
+	e.findings, f = findOrAddOn(e.findings, o.code, o.subject(), stamp(o.time))
 	if f.Count == 0 {
 		f.Count = 1
 		f.LastSeen = stamp(o.time)
@@ -105,7 +111,7 @@ func (e *evaluator) raise(o observation) *api.Finding {
 	}
 	r := ruleOf(o.code)
 	r.entry = cmp.Or(o.entry, r.entry)
-	if d := r.after(f.Recurrences); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
+	if d := r.about(o.component, f.Recurrences); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
 		f.Diagnosis = d
 	}
 	addEvidence(f, o.evidence)
@@ -130,8 +136,12 @@ func (e *evaluator) failedRepairs(code string, card api.Card) (count int) {
 
 // latest returns a card's newest finding with this code, or nil.
 func (e *evaluator) latest(code string, card api.Card) *api.Finding {
+	return e.latestOn(code, subject{card: card})
+}
+
+func (e *evaluator) latestOn(code string, s subject) *api.Finding {
 	for i := len(e.findings) - 1; i >= 0; i-- {
-		if f := &e.findings[i]; f.Code == code && identity.SameCard(f.Card, card) {
+		if f := &e.findings[i]; f.Code == code && s.is(*f) {
 			return f
 		}
 	}
@@ -145,7 +155,11 @@ func (e *evaluator) stands(code string, card api.Card) bool {
 
 // end clears a finding, if it stands, as one whose state is over.
 func (e *evaluator) end(code string, card api.Card) {
-	if f := e.latest(code, card); f != nil && f.Cleared == nil {
+	e.endOn(code, subject{card: card})
+}
+
+func (e *evaluator) endOn(code string, s subject) {
+	if f := e.latestOn(code, s); f != nil && f.Cleared == nil {
 		f.Cleared = &api.Clearance{By: api.RemedyRecovery, Time: stamp(e.Time)}
 	}
 }

@@ -131,20 +131,26 @@ func isWithdrawable(action int) bool {
 
 // findOrAdd returns a card's standing finding with this code, which it adds if there is none.
 func findOrAdd(findings []api.Finding, code string, card api.Card, now api.Optional[time.Time]) ([]api.Finding, *api.Finding) {
+	return findOrAddOn(findings, code, subject{card: card}, now)
+}
+
+func findOrAddOn(findings []api.Finding, code string, s subject, now api.Optional[time.Time]) ([]api.Finding, *api.Finding) {
 	recurrences := 0
 	for i := range findings {
 		switch f := &findings[i]; {
-		case f.Code != code || !identity.SameCard(f.Card, card):
+		case f.Code != code || !s.is(*f):
 		case f.Cleared == nil:
 			if f.UUID == "" {
-				f.UUID, f.Serial = card.UUID, card.Serial
+				f.UUID, f.Serial = s.card.UUID, s.card.Serial
 			}
 			return findings, f
 		case f.Severity == critical && wasRepaired(*f) && isWithin(f.Cleared.Time, now, recurrenceWindow):
 			recurrences++
 		}
 	}
-	findings = append(findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}, Card: card, FirstSeen: now, Evidence: []string{}, Recurrences: recurrences})
+	findings = append(findings, api.Finding{
+		Diagnosis: api.Diagnosis{Code: code}, Card: s.card, Component: s.component, FirstSeen: now, Evidence: []string{}, Recurrences: recurrences,
+	})
 	return findings, &findings[len(findings)-1]
 }
 

@@ -68,7 +68,7 @@ func explains(incident, f *api.Finding) bool {
 		return incident.Code == codeVersionMismatch
 	case f.Code == "probe_failed":
 		return incident.Code == codeLost || incident.Code == "unsupported_gpu"
-	case !identity.SameCard(incident.Card, f.Card), !f.PCIPrefix.Valid && f.UUID == "":
+	case !subjectOf(*incident).is(*f), !identity.IsNamed(f.Card) && f.Component.Name == "":
 		return false
 	case OutlastsReboot(*f) || OutlastsReboot(*incident):
 		// What outlasts a reboot must stay in sight.

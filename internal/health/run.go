@@ -60,6 +60,7 @@ func runOutcomes(r *api.Report) []GPUOutcome {
 // CountIn adds the findings that stand at the end of a run to its report, and lowers the
 // verdicts to what they call for. If the run's GPUs were chosen, the absence of others is only a note.
 func CountIn(r *api.Report, h api.Health, wereChosen bool) {
+	r.NetworkPorts = h.NetworkPorts
 	var tested Choice
 	for i := range r.GPUs {
 		g := &r.GPUs[i]

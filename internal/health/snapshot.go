@@ -37,6 +37,9 @@ type Snapshot struct {
 	Uptime     time.Duration
 	BootID     string
 
+	Hardware host.Hardware
+	Network  host.Network
+
 	// Inventory is what [NextInventory] last returned.
 	Inventory []api.Identity
 	// Seen lists the cards that this very process has been shown. In a container or a job only those can

@@ -20,6 +20,8 @@ import (
 func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.Time) api.Health {
 	cards := snapshot.cards()
 	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: snapshot.notWatched(cards)}
+	h.NetworkPorts = snapshot.Network.Listed()
+	h.NotWatched = append(h.NotWatched, snapshot.Network.NotWatched...)
 	rest := Incidents(slices.DeleteFunc(slices.Clone(findings), func(f api.Finding) bool { return f.Cleared != nil }))
 	for _, c := range cards {
 		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
@@ -74,7 +76,7 @@ func AddFindings(h *api.Health, findings []api.Finding) {
 	h.GPUs = slices.Clone(h.GPUs)
 	for _, f := range Incidents(findings) {
 		covers := func(k api.Finding) bool {
-			return identity.SameFinding(k, f) || identity.SameCard(k.Card, f.Card) && slices.Contains(k.Related, f.Code)
+			return identity.SameFinding(k, f) || subjectOf(k).is(f) && slices.Contains(k.Related, f.Code)
 		}
 		if f.Cleared != nil || slices.ContainsFunc(known, covers) || isAccountedFor(known, f) {
 			continue

@@ -31,6 +31,7 @@ type hostState struct {
 
 func (s Source) readHost() hostState {
 	h := hostState{snapshot: HostSnapshot(), settingsErr: s.SettingsErr}
+	h.snapshot.Hardware = s.readHardware(h.snapshot.PCIDevices)
 	stored, err := s.load()
 	h.storedErr = err
 	h.startFrom(stored)
@@ -61,6 +62,7 @@ func (h *hostState) startFrom(stored history.Summary) {
 type localCheck struct {
 	settings *config.Settings
 	host     hostState
+	network  host.Network
 	readings sensor.Readings
 	// later is a second reading, if the first met a slowdown.
 	later []api.Sample
@@ -145,6 +147,7 @@ func (c localCheck) snapshot() health.Snapshot {
 	s := WithReadings(c.host.snapshot, c.readings, c.settings)
 	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
 	s.IsOnly = true
+	s.Network = c.network
 	s.Later = c.later
 	s.DriverChecked = c.driverChecked
 	s.DriverProblem = c.driverProblem

@@ -19,14 +19,17 @@ type Query struct {
 	source Source
 	answer func() Status
 	host   func() hostState
+	// network is read only where the daemon is not watching.
+	network func() host.Network
 }
 
 // Begin starts a query, which [Query.With] ends.
 func (s Source) Begin(ctx context.Context) *Query {
 	q := &Query{source: s, answer: sync.OnceValue(func() Status { return s.ask(ctx) }), host: sync.OnceValue(s.readHost)}
+	q.network = sync.OnceValue(func() host.Network { return s.readNetwork(ctx, q.host().snapshot.Hardware) })
 	go func() {
 		if q.NeedsReadings() {
-			q.host()
+			q.network()
 		}
 	}()
 	return q
@@ -70,7 +73,7 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	if isWatching(st) {
 		return st
 	}
-	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings}
+	check := localCheck{settings: q.source.Settings, host: q.host(), network: q.network(), readings: readings}
 	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
 	isInDoubt := slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch() || health.DoubtsDriver(check.host.stored.Findings)
 	if readings.Problem == nil && (isInDoubt || health.AwaitsFabric(readings.Samples)) {
@@ -111,6 +114,8 @@ func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.
 		health.AddFindings(&st.Health, findings)
 		return st
 	}
+	check.network = q.network()
+	q.source.refresh(ctx, &check)
 	check.confirmSlowdowns(ctx)
 	stored, err := q.source.load()
 	check.host.storedErr = err

@@ -80,6 +80,8 @@ type Source struct {
 	Settings *config.Settings
 	// SettingsErr is set if those could not be read, and so may name the wrong state directory.
 	SettingsErr error
+	// ForJob leaves the network ports unread, since no fault of theirs keeps a GPU from a job.
+	ForJob bool
 	// Warn, if set, is told of a result that was not recorded, and of findings that could not be read.
 	Warn func(message string)
 }
@@ -105,7 +107,10 @@ func (s Source) Get(ctx context.Context) Status {
 func (s Source) fullCheck(ctx context.Context) localCheck {
 	check := localCheck{settings: s.Settings, driverChecked: true}
 	var beside sync.WaitGroup
-	beside.Go(func() { check.host = s.readHost() })
+	beside.Go(func() {
+		check.host = s.readHost()
+		check.network = s.readNetwork(ctx, check.host.snapshot.Hardware)
+	})
 	beside.Go(func() { check.driverProblem = sensor.CheckDriver(ctx, true) })
 	check.readings = Sample(ctx)
 	beside.Wait()

@@ -74,6 +74,10 @@ func (c *child) send(m Message) {
 }
 
 func (c *child) serve(ctx context.Context, r Request) error {
+	if r.Role == Network { // it opens no GPU, so a pause is nothing to it
+		c.readNetwork(r)
+		return nil
+	}
 	if problem := pause.Hold(pause.WithSocket(ctx, r.Socket)); problem != nil {
 		return problem
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/burn"
@@ -35,6 +36,7 @@ const (
 	Sensor   Role = "sensor"   // reads the cards through NVML, once or at each interval
 	Devices  Role = "devices"  // lists what CUDA sees
 	Topology Role = "topology" // finds how the GPUs are connected
+	Network  Role = "network"  // reads the network ports
 	Selftest Role = "selftest" // these three work on one GPU
 	Burn     Role = "burn"
 	Bench    Role = "bench"
@@ -78,6 +80,9 @@ type Request struct {
 	Plan     checks.Plan
 	Shared   bool
 	Burn     burn.Options
+	// Adapters and Ignored say which network ports to read.
+	Adapters []host.Adapter `json:",omitempty"`
+	Ignored  host.Ignored   `json:",omitempty"`
 }
 
 // isEndless reports whether the child runs until it is stopped.
@@ -121,6 +126,8 @@ type Message struct {
 	Path     *nvml.Path        `json:",omitempty"`
 	Transfer *peer.Transfer    `json:",omitempty"`
 	Report   *api.GPUReport    `json:",omitempty"`
+
+	Network *host.Network `json:",omitempty"`
 
 	// Failing is a check that has found a wrong result, and has yet to end.
 	Failing *api.Check `json:",omitempty"`

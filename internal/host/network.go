@@ -1,0 +1,154 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/awake"
+)
+
+// A NetworkPort is a port's state, as last read.
+type NetworkPort struct {
+	api.NetworkPort
+	// ID stays the same when the adapter is renamed.
+	ID string
+	// State is in the kernel's words, as in "DOWN, Polling".
+	State string
+	// Counters holds those of [PortCounters] that could be read, at the time Counted.
+	Counters map[string]uint64
+	Counted  time.Time
+}
+
+// Network is one reading of the ports. Its zero value says that there has been none.
+type Network struct {
+	Time  time.Time
+	Ports []NetworkPort
+	// Adapters lists those that exist, whether or not their ports were read.
+	Adapters   []Adapter
+	NotWatched []string
+}
+
+// UnreadNetwork stands for a reading that failed as a whole.
+func UnreadNetwork(why string) Network {
+	return Network{NotWatched: []string{"the network ports: " + why}}
+}
+
+// Listed gives the ports as a status or a report lists them.
+func (n Network) Listed() (ports []api.NetworkPort) {
+	for _, p := range n.Ports {
+		ports = append(ports, p.NetworkPort)
+	}
+	return ports
+}
+
+// AnswerLimit is how long an adapter is waited for. A sick one's firmware takes a minute over each read.
+const AnswerLimit = time.Second
+
+// PortDetail is how much a [NetworkReader] reads of each port.
+type PortDetail int
+
+// The levels of detail. Each file that is read costs a command to the adapter's firmware.
+const (
+	// StateOnly reads one file of each port, and more only of a port that has changed.
+	StateOnly PortDetail = iota
+	WithCounters
+)
+
+// A NetworkReader reads ports again and again. The zero value is ready, for one goroutine.
+type NetworkReader struct {
+	adapters map[Adapter]*adapterReader
+}
+
+// Read takes at most about [AnswerLimit]. It leaves a thread behind in an adapter that does not answer,
+// and reads that adapter no more until the thread returns. A process with such a thread cannot end.
+func (r *NetworkReader) Read(adapters []Adapter, ignored Ignored, detail PortDetail) Network {
+	n := Network{Time: time.Now(), Adapters: adapters}
+	if r.adapters == nil {
+		r.adapters = map[Adapter]*adapterReader{}
+	}
+	maps.DeleteFunc(r.adapters, func(a Adapter, _ *adapterReader) bool { return !slices.Contains(adapters, a) })
+	var readers []*adapterReader
+	for _, a := range adapters {
+		if !a.IsRead() {
+			continue
+		}
+		if r.adapters[a] == nil {
+			r.adapters[a] = newAdapterReader(a)
+		}
+		r.adapters[a].start(ignored, detail)
+		readers = append(readers, r.adapters[a])
+	}
+	for _, reader := range readers {
+		if !reader.await() {
+			n.NotWatched = append(n.NotWatched, fmt.Sprintf("network adapter %s: it does not answer. See 'dmesg'", reader.Name))
+			continue
+		}
+		n.Ports = append(n.Ports, reader.ports...)
+		n.NotWatched = append(n.NotWatched, reader.notWatched...)
+	}
+	n.NotWatched = append(n.NotWatched, excludedLines(adapters)...)
+	return n
+}
+
+func (r *adapterReader) start(ignored Ignored, detail PortDetail) {
+	if r.done != nil && !isClosedChannel(r.done) {
+		return
+	}
+	done := make(chan struct{})
+	r.done = done
+	r.started = time.Now()
+	go func() {
+		defer close(done)
+		r.read(ignored, detail)
+	}()
+}
+
+// await reports whether the reading has ended in time.
+func (r *adapterReader) await() bool {
+	for !isClosedChannel(r.done) {
+		left := AnswerLimit - awake.Since(r.started)
+		if left <= 0 {
+			return false
+		}
+		select {
+		case <-r.done:
+		case <-time.After(left):
+		}
+	}
+	return true
+}
+
+func isClosedChannel(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func excludedLines(adapters []Adapter) (lines []string) {
+	add := func(why string, isMeant func(Adapter) bool) {
+		const mostNamed = 8
+		var names []string
+		for _, a := range adapters {
+			if a.Name != "" && isMeant(a) {
+				names = append(names, a.Name)
+			}
+		}
+		if len(names) > mostNamed {
+			names = append(names[:mostNamed], fmt.Sprint("and ", len(names)-mostNamed, " more"))
+		}
+		if names != nil {
+			lines = append(lines, "the ports of "+strings.Join(names, ", ")+": "+why)
+		}
+	}
+	add("ignore_devices names them", func(a Adapter) bool { return a.Excluded == ByIgnoreDevices })
+	add("they carry the default route", func(a Adapter) bool { return a.Excluded == AsManagement })
+	add("they are virtual functions, so only expect_network_ports judges them", func(a Adapter) bool { return a.Virtual && a.Excluded == "" })
+	return lines
+}

@@ -1,0 +1,29 @@
+package status
+
+import (
+	"context"
+	"time"
+
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/worker"
+)
+
+func (s Source) readHardware(nvidia []host.PCIDevice) host.Hardware {
+	return host.ReadHardware(nvidia, nil, nil)
+}
+
+func (s Source) readNetwork(ctx context.Context, hardware host.Hardware) host.Network {
+	if s.ForJob {
+		return host.Network{}
+	}
+	return worker.ReadNetwork(ctx, hardware)
+}
+
+// refresh reads the host's hardware again at the end of a long run.
+func (s Source) refresh(ctx context.Context, check *localCheck) {
+	const freshFor = 10 * time.Second
+	if snapshot := &check.host.snapshot; time.Since(snapshot.Hardware.Time) > freshFor {
+		snapshot.Hardware = s.readHardware(snapshot.PCIDevices)
+		check.network = s.readNetwork(ctx, snapshot.Hardware)
+	}
+}
