@@ -51,7 +51,9 @@ type Event struct {
 	// PID is the host's. Process is any text that its owner chose: escape it before showing it.
 	PID     Optional[int]    `json:"pid"`
 	Process Optional[string] `json:"process"`
-	Count   int              `json:"count"`
+	// Owner is the process's, if it still existed when the event was read.
+	Owner Owner `json:"owner,omitzero"`
+	Count int   `json:"count"`
 
 	// The times are null where a log gives no date, or no zone.
 	FirstSeen Optional[time.Time] `json:"first_seen"`

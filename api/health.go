@@ -39,6 +39,8 @@ type GPUHealth struct {
 	Identity
 	Outcome
 	Findings []Finding `json:"findings"`
+	// Processes are those that use the card.
+	Processes []Process `json:"processes,omitempty"`
 	// SelftestAgeSeconds is null if the card has not been tested.
 	SelftestAgeSeconds Optional[float64] `json:"selftest_age_seconds"`
 }

@@ -93,19 +93,6 @@ type NVLink struct {
 	Active bool `json:"active"`
 }
 
-// Process is a user of a GPU.
-type Process struct {
-	// PID is as the driver numbers it, which may be in another namespace.
-	PID  int    `json:"pid"`
-	Name string `json:"name,omitempty"`
-	// Gone is set if the driver lists a process that no longer exists.
-	Gone bool `json:"gone,omitempty"`
-	// Kind is "compute", "mps" or "graphics". A process of two kinds is listed twice.
-	Kind string `json:"kind"`
-	// MemoryBytes is null where the driver does not account for it.
-	MemoryBytes Optional[uint64] `json:"memory_bytes"`
-}
-
 // Samples holds the latest sample of each GPU, in the order of [List].
 type Samples struct {
 	PollIntervalSeconds float64  `json:"poll_interval_seconds"`
