@@ -87,7 +87,7 @@ type Finding struct {
 	LastSeen  Optional[time.Time] `json:"last_seen"`
 	// Evidence holds the first few log lines or readings. Escape it before showing it.
 	Evidence []string `json:"evidence"`
-	// Checks names those that found the GPU slow, and have not passed since.
+	// Checks names those that found the GPU slow, or the figures that were below a baseline, and have not passed since.
 	Checks []string `json:"checks,omitempty"`
 	// Related lists the codes of lesser findings that belong to the same incident.
 	Related []string `json:"related,omitempty"`

@@ -64,6 +64,11 @@ type Report struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// NetworkPorts are as in [Health].
 	NetworkPorts []NetworkPort `json:"network_ports,omitempty"`
+	// Baseline compares the node's GPU count and ports with a baseline, if there was one. Each GPU has a check of that name too.
+	Baseline *Check `json:"baseline,omitempty"`
+	// SpeedRevisions numbers the method by which each speed was measured, under "CHECK/KEY". Speeds of
+	// different revisions cannot be compared. One that is not listed has revision 0, the first.
+	SpeedRevisions map[string]int `json:"speed_revisions,omitempty"`
 	// Leases are those of others that were in the run's way.
 	Leases []Lease `json:"leases,omitempty"`
 	// Recorded is set if the result is in the history. With no daemon, only one that changes a finding is kept.

@@ -46,8 +46,11 @@ const (
 	ReasonMissingGPUs      Reason = "missing_gpus"
 )
 
-// ReasonSlow is why a GPU that computes correctly is degraded.
-const ReasonSlow Reason = "slow"
+// Reasons for a GPU that computes correctly, or its node, to be degraded.
+const (
+	ReasonSlow          Reason = "slow"
+	ReasonBelowBaseline Reason = "below_baseline"
+)
 
 // Reasons for a verdict to be unknown.
 const (

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -47,6 +48,7 @@ func Run(ctx context.Context, gpu api.UUID, options Options) (api.Report, error)
 	}
 	report := plan.NewReport()
 	report.GPUs = append(report.GPUs, checks.Run(ctx, gpu, plan, checks.Options{Shared: options.Shared, Progress: options.Progress}))
+	report.SpeedRevisions = suite.RevisionsOf(report.GPUs)
 	health.JudgeRun(&report, time.Now())
 	return report, nil
 }

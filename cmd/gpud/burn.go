@@ -55,7 +55,9 @@ func runBurn(c *cli.Context) error {
 		return err
 	}
 	source := sourceDespiteSettings(c)
-	report, err := burnGPUs(c.Context, source, listOf(c, "gpu"), seed, burn.Options{Duration: duration, Pulse: c.Bool("pulse")})
+	// The report's notes say if the baseline could not be used.
+	baseline := node.SetBaselineIfUsable(source.Settings, func(error) {})
+	report, err := burnGPUs(c.Context, source, baseline, listOf(c, "gpu"), seed, burn.Options{Duration: duration, Pulse: c.Bool("pulse")})
 	if err != nil {
 		return err
 	}
@@ -77,7 +79,7 @@ func noteEarlyEnd(report *api.Report, asked time.Duration, strict bool) {
 }
 
 // burnGPUs shows its progress on standard error.
-func burnGPUs(ctx context.Context, source status.Source, gpus []string, seed uint64, options burn.Options) (api.Report, error) {
+func burnGPUs(ctx context.Context, source status.Source, baseline node.Baseline, gpus []string, seed uint64, options burn.Options) (api.Report, error) {
 	// The extra minute is for starting the driver.
 	ctx, cancel := awake.WithTimeout(ctx, options.Duration+limits.Of(ctx).Timeout(time.Minute))
 	defer cancel()
@@ -90,7 +92,7 @@ func burnGPUs(ctx context.Context, source status.Source, gpus []string, seed uin
 	progress := render.NewBurnProgress(os.Stderr, options.Duration)
 	defer progress.Clear()
 	return node.Run(ctx, node.Options{
-		Kind: api.RunBurn, Source: source, GPUs: gpus, Plan: checks.Plan{Seed: seed}, Burn: options,
+		Kind: api.RunBurn, Source: source, GPUs: gpus, Plan: checks.Plan{Seed: seed}, Burn: options, Baseline: baseline,
 		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
 		Failed: func(g api.GPUReport) {
 			progress.Clear()

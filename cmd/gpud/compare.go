@@ -16,12 +16,15 @@ const compareExample = "srun --label --ntasks-per-node=1 gpud selftest --seed 1 
 func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "compare",
-		Usage:     "find the failures and outliers in many nodes' self-test reports",
+		Usage:     "find the failures and outliers in many nodes' reports",
 		ArgsUsage: "REPORT...",
-		Description: "A REPORT is a file of what 'gpud selftest --json' printed on one node or many, or - for standard\n" +
-			"input. Give every node the same --seed, so that their bits can be compared. It needs no GPU.\n\n" +
-			"   " + compareExample + "\n   gpud compare reports/*.json",
-		Flags:  []cli.Flag{jsonFlag(), switchFlag("verbose", "show long lists in full"), switchFlag("strict", "exit 1 if degraded")},
+		Description: "A REPORT is a file of the JSON of selftest, burn, report or status, from one node or many, or - for\n" +
+			"standard input. Give every self-test the same --seed, so that bits can be compared. It needs no GPU.\n\n" +
+			"   " + compareExample + "\n   gpud compare --baseline good.json reports/*.json\n   gpud compare --hostlist reports/*.json",
+		Flags: []cli.Flag{
+			baselineFlag("off"), switchFlag("hostlist", "print only the suspect nodes' names, as scontrol takes them"),
+			jsonFlag(), switchFlag("verbose", "show long lists in full"), switchFlag("strict", "exit 1 if degraded"),
+		},
 		Action: runCompare,
 	}
 }
@@ -34,14 +37,27 @@ func runCompare(c *cli.Context) error {
 	if len(paths) == 0 {
 		return errcode.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
 	}
+	if c.Bool("hostlist") && c.Bool("json") {
+		return errcode.Usagef("--json and --hostlist each choose the output. Give only one.")
+	}
+	baseline, err := baselineForFiles(c)
+	if err != nil {
+		return err
+	}
 	fleet, err := interruptibly(c.Context, "the last report", func() (*compare.Fleet, error) { return readFleet(paths) })
 	if err != nil {
 		return err
 	}
-	result := fleet.Compare()
-	if c.Bool("json") {
+	result, err := fleet.Compare(baseline)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.Bool("json"):
 		err = render.PrintableJSON(os.Stdout, result)
-	} else {
+	case c.Bool("hostlist"):
+		err = render.Hostlist(os.Stdout, os.Stderr, result)
+	default:
 		err = render.Comparison(os.Stdout, result, c.Bool("verbose"))
 	}
 	return afterPrinting(exitCodeOf(result.Verdict, c.Bool("strict")), err)

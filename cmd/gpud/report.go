@@ -39,7 +39,8 @@ func reportCommand() *cli.Command {
 			&cli.StringFlag{Name: "duration", Usage: "with --test, burn for `DURATION`", DefaultText: "1m"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `PATH`: a new file, a directory, or - for standard output", DefaultText: "the current directory"},
 			switchFlag("redact", "remove serial numbers, and the names of hosts, users and processes"),
-			gpuFlag(), seedFlag(), expectFlag(), timeoutFlag("1m for each reading of the GPUs, and 5m for the self-test"), socketFlag(),
+			gpuFlag(), seedFlag(), expectFlag(), baselineFlag("from the settings, with --test"),
+			timeoutFlag("1m for each reading of the GPUs, and 5m for the self-test"), socketFlag(),
 			switchFlag("json", "print the report as one JSON object, too"),
 			switchFlag("strict", "exit 1 if degraded"),
 		},
@@ -59,7 +60,7 @@ func runReport(c *cli.Context) error {
 	var d *report.Data
 	var names []string
 	if saved != "" {
-		d, err = interruptibly(c.Context, "the end of the saved report", func() (*report.Data, error) { return readSavedReport(saved, listOf(c, "gpu")) })
+		d, err = openSavedReport(c, saved)
 	} else {
 		d, err = gatherReport(c)
 		if me, err := user.Current(); err == nil {
@@ -92,10 +93,25 @@ func savedReportOf(c *cli.Context) (string, error) {
 			return "", errcode.Usagef("--%s is for the tests. Give --test too.", flag)
 		}
 	}
+	if c.IsSet("baseline") && !c.Bool("test") && !c.Args().Present() {
+		return "", errcode.Usagef("--baseline needs speeds to compare. Give --test too, or a saved report.")
+	}
 	if c.Args().Present() && c.Args().First() == "" {
 		return "", errcode.Usagef("the saved report's name is empty. Give a file, or - for standard input.")
 	}
 	return c.Args().First(), nil
+}
+
+func openSavedReport(c *cli.Context, path string) (*report.Data, error) {
+	baseline, err := baselineForFiles(c)
+	if err != nil {
+		return nil, err
+	}
+	d, err := interruptibly(c.Context, "the end of the saved report", func() (*report.Data, error) { return readSavedReport(path, listOf(c, "gpu")) })
+	if err != nil || baseline == nil {
+		return d, err
+	}
+	return d, d.HoldTo(baseline)
 }
 
 func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
@@ -142,17 +158,21 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 	if err := cmp.Or(seedErr, lengthErr, limitErr, planErr); err != nil || !c.Bool("test") {
 		return nil, err
 	}
+	baseline, err := baselineForTests(c, source)
+	if err != nil {
+		return nil, err
+	}
 	return &report.Tests{
 		BurnLength: length,
 		Selftest: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
 			ctx, cancel := awake.WithTimeout(ctx, limit)
 			defer cancel()
-			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Progress: showChecks()})
+			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Baseline: baseline, Progress: showChecks()})
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
-			return burnGPUs(ctx, source, gpus, seed, burn.Options{Duration: length})
+			return burnGPUs(ctx, source, baseline, gpus, seed, burn.Options{Duration: length})
 		},
 	}, nil
 }

@@ -28,6 +28,7 @@ func selftestCommand() *cli.Command {
 			switchFlag("share", "run the quick level on a busy GPU too"),
 			&cli.StringFlag{Name: "inject", Usage: "rehearse a fault: flip one bit in `CHECK[:sm=N]`"},
 			expectFlag(),
+			baselineFlag("from the settings"),
 		}, verdictFlags()...),
 		Before: prepareTest, Action: runSelftest,
 	}
@@ -63,8 +64,13 @@ func runSelftest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	baseline, err := baselineForTests(c, source)
+	if err != nil {
+		return err
+	}
 	report, err := node.Run(ctx, node.Options{
 		Kind: api.RunSelftest, Source: source, GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value),
+		Baseline: baseline,
 	})
 	if err != nil {
 		return err

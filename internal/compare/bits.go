@@ -16,15 +16,15 @@ type digestKey struct {
 }
 
 // compareBits names the GPUs whose digest differs from most of their model's.
-func (r *Result) compareBits(nodes []*node) {
+func (r *Result) compareBits(records []*record) {
 	votes := map[digestKey]*vote{}
-	eachDigest(nodes, func(n *node, g *gpu, key digestKey, value string) {
+	eachDigest(records, func(n *record, g *gpu, key digestKey, value string) {
 		if votes[key] == nil {
 			votes[key] = &vote{}
 		}
 		votes[key].add(ballotOf(n.Host, g.Identity, value))
 	})
-	eachDigest(nodes, func(n *node, g *gpu, key digestKey, value string) {
+	eachDigest(records, func(n *record, g *gpu, key digestKey, value string) {
 		v := votes[key]
 		switch reason := v.judge(value); reason {
 		case api.ReasonGPUsDisagree:
@@ -41,11 +41,11 @@ func (r *Result) compareBits(nodes []*node) {
 			}))
 		}
 	})
-	r.noteUncomparedBits(nodes, votes)
+	r.noteUncomparedBits(records, votes)
 }
 
-func eachDigest(nodes []*node, visit func(n *node, g *gpu, key digestKey, value string)) {
-	for _, n := range nodes {
+func eachDigest(records []*record, visit func(n *record, g *gpu, key digestKey, value string)) {
+	for _, n := range records {
 		for i := range n.gpus {
 			g := &n.gpus[i]
 			for _, d := range g.digests {
@@ -56,7 +56,7 @@ func eachDigest(nodes []*node, visit func(n *node, g *gpu, key digestKey, value 
 }
 
 // noteUncomparedBits keeps a comparison that was not made from passing for agreement.
-func (r *Result) noteUncomparedBits(nodes []*node, votes map[digestKey]*vote) {
+func (r *Result) noteUncomparedBits(records []*record, votes map[digestKey]*vote) {
 	firstOfModel := map[string]digestKey{}
 	seeds := map[uint64]bool{}
 	versions := map[string]bool{}
@@ -79,15 +79,15 @@ func (r *Result) noteUncomparedBits(nodes []*node, votes map[digestKey]*vote) {
 		r.note("the reports have %d different seeds, and bits are compared only within one. Give every node the same, as in --seed 1.", len(seeds))
 	}
 	if versionsDiffer {
-		r.note("the reports come from %d versions of gpud, and bits and speeds are compared only within one. Install the same on every node.", len(versions))
+		r.note("the reports come from %d versions of gpud, and bits are compared only within one. Install the same on every node.", len(versions))
 	}
 	if alone > 0 {
 		r.note("the bits of %s were not compared: no other has the same model, seed and gpud version.", format.Count(alone, "GPU"))
 	}
 	without := 0
-	for _, n := range nodes {
-		for _, g := range n.gpus {
-			if len(g.digests) == 0 {
+	for _, n := range records {
+		for i := range n.gpus {
+			if n.kind == api.RunSelftest && len(n.gpus[i].digests) == 0 {
 				without++
 			}
 		}

@@ -1,4 +1,4 @@
-// Package compare finds what stands out among many nodes' self-test reports.
+// Package compare finds what stands out among many nodes' reports, and holds a node to a baseline.
 package compare
 
 import (
@@ -13,10 +13,11 @@ import (
 
 // Fleet gathers reports, and keeps of each only what is compared. Its zero value is ready for use.
 type Fleet struct {
-	nodes      []*node
+	records    []*record
+	json       jsonReader
 	unreadable []Unreadable
 	devices    int
-	keptBytes  int
+	reports    int
 	// otherLines counts those that are no part of a report, and firstOther quotes one.
 	otherLines int
 	firstOther string
@@ -27,62 +28,113 @@ func (f *Fleet) Skip(source, why string) {
 	f.unreadable = append(f.unreadable, Unreadable{Origin{Source: source}, why})
 }
 
-// Compare judges all that has been read.
-func (f *Fleet) Compare() Result {
+// Compare judges all that has been read. The baseline may be nil, and an error means that it is of no node's model.
+func (f *Fleet) Compare(baseline *Baseline) (Result, error) {
 	r := Result{
-		Schema: 1, Failures: []Finding{}, DifferentBits: []Finding{}, SlowOutliers: []Finding{}, Differences: []Difference{},
-		Speeds: []Spread{}, Unreadable: append([]Unreadable{}, f.unreadable...), Injected: []Origin{}, Notes: []string{},
+		Schema: 1, Suspects: []Suspect{}, Failures: []Finding{}, DifferentBits: []Finding{}, SlowOutliers: []Finding{}, OtherOutliers: []Finding{},
+		BelowBaseline: []Finding{}, Differences: []Difference{}, Speeds: []Spread{}, Temperatures: []Spread{},
+		Unreadable: append([]Unreadable{}, f.unreadable...), Injected: []Origin{}, Notes: []string{},
 	}
 	if f.otherLines > 0 {
 		r.note("left out %s that no report holds, starting with %q.", format.Count(f.otherLines, "line"), f.firstOther)
 	}
-	var all []*node
-	for _, n := range f.nodes {
-		switch {
-		case n.mixed:
-			r.Unreadable = append(r.Unreadable, Unreadable{n.Origin, mixedOutput})
-		case n.injected:
-			r.Injected = append(r.Injected, n.Origin)
-		default:
-			all = append(all, n)
+	all := r.usable(f.records)
+	sortRecords(all)
+	nodes, repeats := groupByNode(all)
+	newest := slices.DeleteFunc(slices.Clone(all), func(rec *record) bool { return repeats[rec] })
+	if len(repeats) > 0 {
+		r.note("%s had the kind, host and GPUs of a newer one. Only the newest gives speeds, versions and a status; the failures and bits of tests count from all.",
+			format.Count(len(repeats), "report"))
+	}
+	r.NodeCount = len(nodes)
+	for _, n := range nodes {
+		r.GPUCount += n.inventory().cardCount()
+	}
+
+	if baseline != nil {
+		if err := baseline.CheckModel(oneOfEachModel(newest)); err != nil {
+			return Result{}, err
 		}
+		r.compareWithBaseline(baseline, nodes)
 	}
-	// Nodes answer in any order, which must not show in the result.
-	slices.SortStableFunc(all, func(a, b *node) int { return cmp.Or(cmp.Compare(a.Host, b.Host), b.time.Compare(a.time)) })
-	newest := withoutRepeats(all)
-	if repeats := len(all) - len(newest); repeats > 0 {
-		r.note("%s had the host and GPUs of a newer one. Only the newest gives speeds and versions; failures and bits count from all.",
-			format.Count(repeats, "report"))
-	}
-	for _, n := range all {
-		r.Failures = append(r.Failures, n.failures()...)
-	}
-	slices.SortStableFunc(r.Failures, worstFirst)
-	for _, n := range newest {
-		r.NodeCount++
-		r.GPUCount += n.cardCount()
-	}
+	r.gatherFailures(all, nodes)
 	r.compareBits(all)
 	r.compareSpeeds(newest)
-	r.compareInventory(newest)
-	r.judge()
-	return r
+	r.compareHeat(newest)
+	r.compareRoutes(newest)
+	r.compareTraits(nodes)
+	fewerGPUs := r.compareInventory(nodes)
+	r.State = stateOf(nodes, all)
+
+	findings := slices.Concat(r.Failures, r.DifferentBits, r.SlowOutliers, fewerGPUs, r.OtherOutliers, r.BelowBaseline)
+	r.findSuspects(nodes, findings)
+	r.judge(findings)
+	return r, nil
 }
 
-// withoutRepeats keeps each node's first report. The name alone does not tell nodes
-// apart, since containers may share one.
-func withoutRepeats(nodes []*node) (firsts []*node) {
-	seen := map[string]bool{}
-	for _, n := range nodes {
-		key := []byte(n.Host)
-		for _, g := range n.gpus {
-			key = append(append(key, 0), g.UUID...)
-		}
-		if !seen[string(key)] {
-			seen[string(key)], firsts = true, append(firsts, n)
+// usable lists the records that are left out, each report once, and returns the rest.
+func (r *Result) usable(records []*record) (rest []*record) {
+	for i, rec := range records {
+		isLaterPart := i > 0 && records[i-1].Origin == rec.Origin && records[i-1].kind != rec.kind
+		switch {
+		case !rec.mixed && !rec.injected:
+			rest = append(rest, rec)
+		case isLaterPart && records[i-1].mixed == rec.mixed && records[i-1].injected == rec.injected:
+		case rec.mixed:
+			r.Unreadable = append(r.Unreadable, Unreadable{rec.Origin, mixedOutput})
+		default:
+			r.Injected = append(r.Injected, rec.Origin)
 		}
 	}
-	return firsts
+	return rest
+}
+
+// sortRecords keeps the order in which nodes answer from showing in the result.
+func sortRecords(records []*record) {
+	slices.SortStableFunc(records, func(a, b *record) int { return cmp.Or(cmp.Compare(a.Host, b.Host), b.time.Compare(a.time)) })
+}
+
+func oneOfEachModel(records []*record) (ids []api.Identity) {
+	seen := map[string]bool{}
+	for _, rec := range records {
+		for i := range rec.gpus {
+			if g := &rec.gpus[i]; !seen[g.Name.Value] {
+				seen[g.Name.Value] = true
+				ids = append(ids, g.Identity)
+			}
+		}
+	}
+	return ids
+}
+
+// gatherFailures takes those of every test. A status adds what no test has said, and only while it is the node's newest.
+func (r *Result) gatherFailures(records []*record, nodes []node) {
+	type subject struct {
+		node   int
+		gpu    api.UUID
+		reason api.Reason
+	}
+	subjectOf := func(f Finding) subject {
+		if f.GPU == nil {
+			return subject{f.node, "", f.Reason}
+		}
+		return subject{f.node, f.GPU.UUID, f.Reason}
+	}
+	said := map[subject]bool{}
+	for _, rec := range records {
+		if rec.kind != kindStatus {
+			for _, f := range rec.failures() {
+				said[subjectOf(f)] = true
+				r.Failures = append(r.Failures, f)
+			}
+		}
+	}
+	for _, n := range nodes {
+		if status := n.status(); status != nil {
+			r.Failures = append(r.Failures, slices.DeleteFunc(status.failures(), func(f Finding) bool { return said[subjectOf(f)] })...)
+		}
+	}
+	slices.SortStableFunc(r.Failures, worstFirst)
 }
 
 func worstFirst(a, b Finding) int {
@@ -99,13 +151,10 @@ func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *Result) judge() {
+func (r *Result) judge(findings []Finding) {
 	worst := api.Outcome{Verdict: api.Healthy}
-	for _, f := range slices.Concat(r.Failures, r.DifferentBits, r.SlowOutliers) {
+	for _, f := range findings {
 		worst = health.Worst(worst, f.Outcome)
-	}
-	for _, d := range r.Differences {
-		worst = health.Worst(worst, api.Outcome{Verdict: d.Verdict, Reason: d.Reason})
 	}
 	if len(r.Unreadable) > 0 {
 		worst = health.Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: reasonUnreadable})

@@ -3,35 +3,66 @@ package compare
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 )
 
 const sample = `{"schema":1,"host":"n1","level":"standard","seed":1,"verdict":"healthy","gpus":[{"name":"A","verdict":"healthy","speeds_judged":true,"sms":[0,1],` +
-	`"checks":[{"name":"sm","detail":"a \" }"},{"name":"model","status":"pass","digest":"ab","measurements":{"write_bytes_per_second":1e9}}]}]}`
+	`"load":{"sm_clock_mhz":1980,"power_limit_watts":700,"nvlinks":18},"peers":[{"to":1,"route":"NV18","direct":true,"status":"pass","bytes_per_second":4e11}],` +
+	`"checks":[{"name":"sm","detail":"a \" }"},{"name":"memory","status":"pass","digest":"ab","measurements":{"write_bytes_per_second":1e9}}]}]}`
 
-func FuzzPrune(f *testing.F) {
+const statusSample = `{"schema":1,"host":"n1","verdict":"degraded","watched":true,"not_watched":[],"network_ports":[{"name":"p/1","active":true,"bits_per_second":4e11}],` +
+	`"gpus":[{"name":"A","verdict":"degraded","findings":[{"code":"slow","severity":"warning","recurrences":2}]}]}`
+
+// FuzzDecode: a run that gpud could have printed is read as encoding/json reads it, and no input stops a comparison.
+func FuzzDecode(f *testing.F) {
 	f.Add([]byte(sample))
+	f.Add([]byte(statusSample))
+	f.Add([]byte(`{"schema":1,"kind":"report","verdict":"unknown","status":` + statusSample + `,"selftest":` + sample + `}`))
 	f.Add([]byte(`{"sms":[[{}]], "error":{"message":"x"}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		pruned := new(pruner).prune(text)
-		if len(pruned) > len(text) || json.Valid(text) && !json.Valid(pruned) {
-			t.Fatalf("pruned to %s", pruned)
-		}
-		// encoding/json also takes keys in other cases, and repeated ones, which gpud never writes.
-		var value any
-		if json.Unmarshal(text, &value) != nil {
-			return
-		}
-		text, _ = json.Marshal(value)
-		text = bytes.ToLower(text)
-		if want, err := decode(text, ""); err == nil && !bytes.ContainsRune(text, 'ſ') {
-			if got, err := decode(new(pruner).prune(text), ""); !reflect.DeepEqual(got, want) {
-				t.Fatalf("pruned %+v (%v)\nwhole %+v", got, err, want)
+		var fleet Fleet
+		if parts, err := fleet.json.decode(text, ""); err == nil {
+			fleet.add(parts)
+			result, _ := fleet.Compare(newBaseline("", parts))
+			if _, err := json.Marshal(result); err != nil {
+				t.Fatal(err)
+			}
+			if len(result.BelowBaseline) > 0 && len(parts) == 1 && len(parts[0].gpus) == 1 && len(parts[0].ports)+len(parts[0].gpus[0].peers) < 2 {
+				t.Fatalf("it falls short of itself: %+v", result.BelowBaseline)
 			}
 		}
+
+		var report api.Report
+		if json.Unmarshal(text, &report) != nil {
+			return
+		}
+		text, _ = json.Marshal(report)
+		got, err := fleet.json.decode(text, "")
+		if err != nil {
+			return
+		}
+		health.RestoreRun(&report)
+		if want := runRecord(report, ""); summary(got[0]) != summary(want) {
+			t.Fatalf("read as\n%s\nand by encoding/json as\n%s", summary(got[0]), summary(want))
+		}
 	})
+}
+
+// summary leaves out what the two readers may rightly differ in: an empty text or list, against none.
+func summary(r *record) string {
+	text := fmt.Sprintln(r.Origin, r.kind, r.outcome, r.version, r.seed, r.time.UnixNano(), r.injected, activePorts(r.ports))
+	for _, g := range r.gpus {
+		if g.Name.Value != "" {
+			text += fmt.Sprintln(g.Index, g.UUID, g.Name, g.outcome, g.digests, g.speeds, g.peers, g.link, g.sms, g.powerLimit, g.nvlinks)
+		}
+	}
+	return text
 }
 
 func compareText(t *testing.T, text string) Result {
@@ -39,14 +70,15 @@ func compareText(t *testing.T, text string) Result {
 	if err := fleet.Read("", strings.NewReader(text)); err != nil {
 		t.Skip(err)
 	}
-	return fleet.Compare()
+	result, _ := fleet.Compare(nil) // only a baseline can be refused
+	return result
 }
 
 // FuzzStream: nothing that one node prints changes what is read of another, nor do line endings.
 func FuzzStream(f *testing.F) {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, []byte(sample), "", "  ")
-	for _, seed := range []string{sample + sample, indented.String(), indented.String()[:200] + "\n" + indented.String(), "srun: error\n3: }\n", "[" + sample + "]"} {
+	for _, seed := range []string{sample + sample, indented.String(), indented.String()[:200] + "\n" + indented.String(), "srun: error\n3: }\n", "[" + sample + "]", statusSample} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -60,7 +92,7 @@ func FuzzStream(f *testing.F) {
 		}
 		var fleet Fleet
 		_ = fleet.Read("", strings.NewReader("1: "+sample[:40]+"\n0: "+strings.ReplaceAll(text, "\n", "\n0: ")+"\n1: "+sample[40:]))
-		if n := len(fleet.nodes); n == 0 || fleet.nodes[n-1].Source != ":1, label 1" || fleet.nodes[n-1].mixed {
+		if n := len(fleet.records); n == 0 || fleet.records[n-1].Source != ":1, label 1" || fleet.records[n-1].mixed {
 			t.Fatalf("the other node's report is lost: %+v", fleet.unreadable)
 		}
 	})

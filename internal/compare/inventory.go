@@ -2,12 +2,12 @@ package compare
 
 import (
 	"cmp"
-	"maps"
+	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 )
 
 // The values of [Difference.Field].
@@ -15,47 +15,65 @@ const (
 	FieldGPUCount = "gpu_count"
 	FieldDriver   = "driver_version"
 	FieldVBIOS    = "vbios"
+	FieldRoutes   = "routes"
 )
 
-type trait struct{ field, model string }
+// A field is one of the inventory's, among the nodes of one model. size is the count of GPUs that have routes.
+type field struct {
+	name, model string
+	size        int
+}
 
 // compareInventory compares nodes only with others of the same model, since a fleet may hold several kinds.
-func (r *Result) compareInventory(nodes []*node) {
-	holders := map[trait]map[string][]*node{}
-	hold := func(t trait, value api.Optional[string], n *node) {
-		if !value.Valid {
+// It returns a finding for each node whose difference is a fault.
+func (r *Result) compareInventory(nodes []node) (faults []Finding) {
+	holders := map[field]map[string][]*record{}
+	hold := func(f field, value string, n *record) {
+		if value == "" || f.model == "" {
 			return
 		}
-		if holders[t] == nil {
-			holders[t] = map[string][]*node{}
+		if holders[f] == nil {
+			holders[f] = map[string][]*record{}
 		}
-		if list := holders[t][value.Value]; len(list) == 0 || list[len(list)-1] != n {
-			holders[t][value.Value] = append(list, n)
+		if list := holders[f][value]; len(list) == 0 || list[len(list)-1] != n {
+			holders[f][value] = append(list, n)
 		}
 	}
 	for _, n := range nodes {
-		models := map[string]bool{}
-		for _, g := range n.gpus {
-			if g.Name.Valid {
-				models[g.Name.Value] = true
-				hold(trait{FieldDriver, g.Name.Value}, g.DriverVersion, n)
-				hold(trait{FieldVBIOS, g.Name.Value}, g.VBIOS, n)
+		inventory := n.inventory()
+		model := inventory.model()
+		for i := range inventory.gpus {
+			g := &inventory.gpus[i]
+			hold(field{name: FieldDriver, model: modelOf(g.Identity)}, g.DriverVersion.Value, inventory)
+			hold(field{name: FieldVBIOS, model: modelOf(g.Identity)}, g.VBIOS.Value, inventory)
+		}
+		hold(field{name: FieldGPUCount, model: model}, strconv.Itoa(inventory.cardCount()), inventory)
+		for _, rec := range n {
+			if routes, size := rec.routeSummary(); routes != "" {
+				hold(field{FieldRoutes, model, size}, routes, rec)
+				break
 			}
 		}
-		if len(models) > 0 {
-			hold(trait{FieldGPUCount, strings.Join(slices.Sorted(maps.Keys(models)), " + ")}, api.Some(strconv.Itoa(n.cardCount())), n)
+	}
+	for f, byValue := range holders {
+		for _, d := range differences(f, byValue) {
+			r.Differences = append(r.Differences, d)
+			if d.Verdict == api.Healthy {
+				continue
+			}
+			for _, n := range byValue[d.Value] {
+				faults = append(faults, n.warning(nil, d.Reason, 1, fmt.Sprintf("GPUs: %s, against %s on %s", d.Value, d.Usual, format.Count(d.UsualNodeCount, "node"))))
+			}
 		}
 	}
-	for t, byValue := range holders {
-		r.Differences = append(r.Differences, differences(t, byValue)...)
-	}
-	order := []string{FieldGPUCount, FieldDriver, FieldVBIOS}
+	order := []string{FieldGPUCount, FieldDriver, FieldVBIOS, FieldRoutes}
 	slices.SortFunc(r.Differences, func(a, b Difference) int {
 		return cmp.Or(slices.Index(order, a.Field)-slices.Index(order, b.Field), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Value, b.Value))
 	})
+	return faults
 }
 
-func differences(t trait, byValue map[string][]*node) (found []Difference) {
+func differences(f field, byValue map[string][]*record) (found []Difference) {
 	votes := map[string]int{}
 	voters := 0
 	for value, nodes := range byValue {
@@ -67,12 +85,12 @@ func differences(t trait, byValue map[string][]*node) (found []Difference) {
 		if value == usual {
 			continue
 		}
-		d := Difference{Field: t.field, Model: t.model, Value: value, Usual: usual, UsualNodeCount: most, Verdict: api.Healthy}
+		d := Difference{Field: f.name, Model: f.model, Value: value, Usual: usual, UsualNodeCount: most, Verdict: api.Healthy}
 		for _, n := range nodes {
 			d.Hosts = append(d.Hosts, n.Host)
 		}
 		// Not unhealthy: the node may have been built so, or asked to test only some GPUs.
-		if t.field == FieldGPUCount && 2*most > voters && nodes[0].cardCount() < byValue[usual][0].cardCount() {
+		if f.name == FieldGPUCount && 2*most > voters && nodes[0].cardCount() < byValue[usual][0].cardCount() {
 			d.Verdict, d.Reason = api.Degraded, reasonFewerGPUs
 		}
 		found = append(found, d)

@@ -17,13 +17,14 @@ const (
 	maxReportBytes = 16 << 20
 	maxOpenBytes   = 128 << 20 // of reports that have begun and not ended
 	maxOtherBytes  = 16 << 20  // of text between one report and the next
-	maxValues      = 100_000   // that are compared, in one report
-	maxKeptBytes   = 1 << 30   // that are compared, in all
+	maxValues      = 1_000_000 // in one report
+	maxReportGPUs  = 1024
+	maxKeptBytes   = 1 << 30 // that are compared, in all
 	maxLabelBytes  = 256
 	maxQuoteBytes  = 120
 )
 
-const wanted = "Give the output of 'gpud selftest --json'"
+const wanted = "Give the output of 'gpud selftest --json', or the JSON of burn, report or status"
 
 // A fileReader reads one file or stream.
 type fileReader struct {
@@ -33,7 +34,6 @@ type fileReader struct {
 	// sources holds one for each label, and order holds them in the order of their first lines.
 	sources map[string]*source
 	order   []*source
-	pruner  pruner
 	// spare is a buffer that no report is using.
 	spare                 []byte
 	openBytes, otherBytes int
@@ -46,11 +46,7 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 	before := f.reportCount()
 	text, err := textfile.Decode(in, wanted)
 	if err == nil {
-		if in := bufio.NewReaderSize(text, 64<<10); holdsAcceptances(in) {
-			err = r.acceptances(in)
-		} else {
-			err = r.lines(in)
-		}
+		err = r.lines(bufio.NewReaderSize(text, 64<<10))
 	}
 	for _, s := range r.order {
 		s.end()
@@ -69,19 +65,19 @@ func (f *Fleet) Read(name string, in io.Reader) error {
 	return nil
 }
 
-// add counts what the node's JSON took, which bounds what it takes here.
-func (f *Fleet) add(n *node, jsonBytes int) {
-	f.nodes = append(f.nodes, n)
-	f.devices += len(n.gpus)
-	f.keptBytes += jsonBytes
+// add takes the parts of one report.
+func (f *Fleet) add(parts []*record) {
+	f.records = append(f.records, parts...)
+	f.reports++
+	f.devices += len(parts[0].gpus)
 }
 
 func (f *Fleet) reportCount() int {
-	return len(f.nodes) + len(f.unreadable)
+	return f.reports + len(f.unreadable)
 }
 
 func (f *Fleet) isTooLarge() bool {
-	return f.devices > maxDevices || f.reportCount() > maxDevices || f.keptBytes > maxKeptBytes
+	return f.devices > maxDevices || f.reportCount() > maxDevices || f.json.keptBytes > maxKeptBytes
 }
 
 func sentence(text string) string {

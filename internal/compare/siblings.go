@@ -21,7 +21,7 @@ func siblingGroups(gpus []api.GPUReport) map[[2]string][]sibling {
 		for j := range gpus[i].Checks {
 			g := &gpus[i]
 			c := &g.Checks[j]
-			if g.Name.Valid && (c.Status == api.Pass || c.Status == api.Warn) {
+			if g.Name.Valid && hasRun(*c) {
 				key := [2]string{g.Name.Value, c.Name}
 				groups[key] = append(groups[key], sibling{g, c})
 			}
@@ -56,15 +56,15 @@ func SiblingSpeeds(gpus []api.GPUReport) {
 		speeds := make([][]speed, len(group))
 		for i, s := range group {
 			if s.gpu.SpeedsJudged {
-				speeds[i] = appendSpeeds(nil, s.check.Measurements)
+				speeds[i] = appendSpeeds(nil, s.check, nil)
 			}
 		}
 		for i, s := range group {
 			others := slices.Concat(slices.Concat(speeds[:i], speeds[i+1:])...)
 			for _, own := range speeds[i] {
-				if median := medianOfLike(own, others); own.value < suite.SiblingFraction*median {
-					suite.Flag(s.check, api.ReasonSlow, fmt.Sprintf(
-						"the %s is %.0f%% behind the other GPUs of this model", suite.Speeds[own.kind].Name, 100*(1-own.value/median)))
+				if median := medianOfLike(own, others); own.value < min(suite.SiblingFraction, 1-own.kind.Margin())*median {
+					suite.FlagSlow(s.check, fmt.Sprintf(
+						"the %s is %.0f%% behind the other GPUs of this model", own.kind.Name, 100*(1-own.value/median)), own.kind.Key)
 				}
 			}
 		}
@@ -80,7 +80,8 @@ func flagNarrowLinks(group []sibling) {
 	for _, s := range group {
 		width := s.check.Measurements[suite.LinkWidth]
 		if s.gpu.SpeedsJudged && width > 0 && width < widest && s.check.Measurements[suite.SlotWidth] == 0 {
-			suite.Flag(s.check, api.ReasonSlow, fmt.Sprintf("the link stays at x%.0f under load, where another GPU of this model has x%.0f", width, widest))
+			detail := fmt.Sprintf("the link stays at x%.0f under load, where another GPU of this model has x%.0f", width, widest)
+			suite.FlagSlow(s.check, detail, suite.ToGPURate, suite.ToHostRate)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gpud/gpud/internal/textfile"
@@ -31,7 +32,7 @@ type source struct {
 	// unfinished counts the reports that another broke into. If the rest of one turns
 	// up, the output was mixed, and the suspects read since may be parts of two.
 	unfinished int
-	suspects   []*node
+	suspects   []*record
 	// stray is set within JSON that belongs to no open report.
 	stray bool
 
@@ -50,7 +51,7 @@ func (s *source) line(line, text []byte) {
 	case atMargin && text[0] == '{' && (s.indented || len(s.report) > len(opening) && bytes.HasPrefix(text, s.report[:len(opening)])):
 		s.breakOff()
 		s.text(text)
-	case len(s.report) > 1 && s.report[len(s.report)-1] == '{' && bytes.HasPrefix(text, opening[1:]):
+	case len(s.report) > 1 && s.report[len(s.report)-1] == '{' && bytes.HasPrefix(text, opening[1:]) && !expectsPart(s.report[:len(s.report)-1]):
 		s.breakOff()
 		s.text(opening[:1])
 		s.indented = !atMargin
@@ -112,7 +113,7 @@ func (s *source) text(text []byte) {
 			text = start
 			s.report, s.spare = s.spare, nil
 			s.firstLine = s.lineNumber
-		} else if bytes.HasPrefix(text, opening) {
+		} else if bytes.HasPrefix(text, opening) && !expectsPart(s.report) {
 			s.breakOff()
 			continue
 		}
@@ -129,6 +130,15 @@ func (s *source) text(text []byte) {
 			s.finish()
 		}
 	}
+}
+
+// expectsPart reports whether the JSON of "gpud report" has got as far as a part, which opens as a report does.
+func expectsPart(report []byte) bool {
+	const headBytes = 64
+	report = bytes.TrimRight(report, " \t")
+	isPartKey := func(key string) bool { return bytes.HasSuffix(report, []byte(key)) }
+	return slices.ContainsFunc([]string{`"status":`, `"selftest":`, `"burn":`}, isPartKey) &&
+		bytes.Contains(report[:min(len(report), headBytes)], []byte(`"report"`))
 }
 
 // nextOpening returns where a report opens after the first byte of text, or else its length.
@@ -150,15 +160,14 @@ func (s *source) passOver(text []byte) {
 }
 
 func (s *source) finish() {
-	pruned := s.pruner.prune(s.report)
-	n, err := decode(pruned, s.place())
+	parts, err := s.fleet.json.decode(s.report, s.place())
 	if err != nil {
 		s.reject(sentence(err.Error()))
 		return
 	}
-	s.fleet.add(n, len(pruned))
+	s.fleet.add(parts)
 	if s.unfinished > 0 {
-		s.suspects = append(s.suspects, n)
+		s.suspects = append(s.suspects, parts...)
 	}
 	s.reset()
 }

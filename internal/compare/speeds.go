@@ -3,8 +3,6 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -12,132 +10,183 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// An outlier is behind its peers' median by both of the first two margins.
-const (
-	// outlierMADs is five standard deviations of a normal spread, which one sound GPU in three million passes.
-	outlierMADs = 5 * 1.4826
-	// outlierShare holds where GPUs are so alike that the MAD is near zero.
-	outlierShare = 0.10
-	fewestPeers  = 4
-	bins         = 16
+// These are compared across nodes as the rows of suite.Speeds are.
+var (
+	testClock  = suite.Speed{Key: suite.SMClock, Name: "SM clock", WideMargin: suite.BurnMargin}
+	burnClock  = suite.Speed{Check: "burn", Key: suite.MeanSMClock, Name: "burn SM clock", WideMargin: suite.BurnMargin}
+	burnHeat   = suite.Speed{Check: "burn", Key: suite.MaxTemperature, Name: "burn temperature"}
+	peerCopies = suite.Speed{Check: "peer", Key: suite.PeerRate, Name: "peer copy"}
 )
 
+// A burnKind tells apart the burns whose figures differ on a sound card. The zero value is a steady burn, or none.
+type burnKind uint8
+
+const (
+	// A shortBurn ends before the card has warmed up.
+	shortBurn burnKind = iota + 1
+	pulsedBurn
+
+	shortBurnSeconds = 30
+)
+
+// A method is all that must be the same, besides the model, for two figures to be compared.
+type method struct {
+	kind *suite.Speed
+	// link is what the link allows, for a copy.
+	link     float64
+	revision int32
+	// ring counts the GPUs of an all-reduce.
+	ring int16
+	burn burnKind
+	// far is set if data had to cross sockets, or for an all-reduce, to leave NVLink.
+	far bool
+}
+
 type speed struct {
-	value, link float64
-	// kind is an index into suite.Speeds.
-	kind uint8
-	far  bool
+	method
+	value float64
 }
 
 // appendSpeeds leaves out copies over a link that is not PCIe, whose speed nothing predicts.
-func appendSpeeds(speeds []speed, measured map[string]float64) []speed {
-	for kind, m := range suite.Speeds {
-		s := speed{value: measured[m.Key], kind: uint8(kind)}
-		if m.OverLink {
-			s.link = measured[suite.LinkRate]
-			s.far = measured[suite.FarMemory] != 0
+func appendSpeeds(speeds []speed, c *api.Check, revisions map[string]int) []speed {
+	for i := range suite.Speeds {
+		kind := &suite.Speeds[i]
+		if kind.Check != c.Name || kind.Name == "" {
+			continue
 		}
-		if m.Name != "" && s.value > 0 && (!m.OverLink || s.link > 0) {
+		s := speed{method{kind: kind, revision: int32(revisions[kind.ID()]), burn: burnKindOf(c)}, c.Measurements[kind.Key]}
+		if kind.OverLink {
+			s.link = c.Measurements[suite.LinkRate]
+			s.far = c.Measurements[suite.FarMemory] != 0
+		}
+		if s.value > 0 && (!kind.OverLink || s.link > 0) {
 			speeds = append(speeds, s)
 		}
 	}
 	return speeds
 }
 
-func (p Peers) kind() int {
-	for kind, m := range suite.Speeds {
-		if m.Name != "" && m.Key == p.Measurement {
-			return kind
+// appendBurnLoad adds the clock and the temperature, which depend on the kernels as the rates do.
+func appendBurnLoad(speeds []speed, c *api.Check, revisions map[string]int) []speed {
+	m := method{revision: int32(revisions[suite.Speed{Check: c.Name, Key: suite.TensorRate}.ID()]), burn: burnKindOf(c)}
+	for _, m.kind = range []*suite.Speed{&burnClock, &burnHeat} {
+		if value := c.Measurements[m.kind.Key]; value > 0 && m.burn != pulsedBurn {
+			speeds = append(speeds, speed{m, value})
 		}
 	}
-	panic("no measurement " + p.Measurement)
+	return speeds
+}
+
+func burnKindOf(c *api.Check) burnKind {
+	switch {
+	case c.Name != burnClock.Check:
+		return 0
+	case c.Measurements[suite.Pulsed] != 0:
+		return pulsedBurn
+	case c.DurationSeconds < shortBurnSeconds:
+		return shortBurn
+	}
+	return 0
+}
+
+// classifyAllReduce completes the method of an all-reduce, whose rate depends on all its GPUs.
+func (r *record) classifyAllReduce() {
+	var ring []*speed
+	leavesNVLink := false
+	for i := range r.gpus {
+		g := &r.gpus[i]
+		for k := range g.speeds {
+			if g.speeds[k].kind.Key == suite.BusRate {
+				ring = append(ring, &g.speeds[k])
+			}
+		}
+		for _, p := range g.peers {
+			leavesNVLink = leavesNVLink || nvlinksOf(p.Route) == 0
+		}
+	}
+	for _, s := range ring {
+		s.ring = int16(len(ring))
+		s.far = leavesNVLink
+	}
+}
+
+// A class holds the figures that should be alike.
+type class struct {
+	model string
+	method
+	// route is set for a copy between GPUs, and staged if that went through the host.
+	route  api.Route
+	staged bool
+}
+
+func (c class) margin() float64 {
+	isOverPCIe := c.kind == &peerCopies && nvlinksOf(c.route) == 0 || c.ring > 0 && c.far
+	if isOverPCIe || c.staged {
+		return suite.HostCopyMargin
+	}
+	return c.kind.Margin()
+}
+
+func (c class) peers() Peers {
+	p := Peers{
+		Model: c.model, Check: c.kind.Check, Measurement: c.kind.Key, Revision: int(c.revision), LinkBytesPerSecond: c.link,
+		Route: c.route, ThroughHost: c.staged, RingGPUCount: int(c.ring), Burn: []string{"", "short", "pulsed"}[c.burn], name: c.kind.Name,
+	}
+	if c.ring > 0 {
+		p.OverPCIe = c.far
+	} else {
+		p.HostMemoryFar = c.far
+	}
+	if c.kind == &peerCopies {
+		p.Measurement = "bytes_per_second"
+	}
+	return p
 }
 
 // Name says which speed this is, and over what link.
 func (p Peers) Name() string {
-	name := suite.Speeds[p.kind()].Name
-	if p.LinkBytesPerSecond > 0 {
-		name += ", " + format.Rate(p.LinkBytesPerSecond) + " link"
+	parts := []string{p.name}
+	add := func(applies bool, part string) {
+		if applies {
+			parts = append(parts, part)
+		}
 	}
-	if p.HostMemoryFar {
-		name += ", far memory"
-	}
-	return name
+	add(p.Route != "", string(p.Route))
+	add(p.LinkBytesPerSecond > 0 && nvlinksOf(p.Route) == 0, format.Rate(p.LinkBytesPerSecond)+" link")
+	add(p.HostMemoryFar, "far memory")
+	add(p.ThroughHost, "through the host")
+	add(p.RingGPUCount > 0, format.Count(p.RingGPUCount, "GPU"))
+	add(p.OverPCIe, "over PCIe")
+	add(p.Burn != "", p.Burn)
+	return strings.Join(parts, ", ")
 }
 
 // Format writes a value of this speed with its unit.
 func (p Peers) Format(value float64) string {
-	if strings.HasSuffix(p.Measurement, "_flops") {
+	switch {
+	case strings.HasSuffix(p.Measurement, "_flops") && value >= 1e12:
 		return fmt.Sprintf("%.1f TFLOP/s", value/1e12)
+	case strings.HasSuffix(p.Measurement, "_flops"):
+		return format.FLOPS(value)
+	case strings.HasSuffix(p.Measurement, "_mhz"):
+		return fmt.Sprintf("%.0f MHz", value)
+	case strings.HasSuffix(p.Measurement, "_celsius"):
+		return fmt.Sprintf("%.0f °C", value)
 	}
 	return format.Rate(value)
 }
 
-func eachSpeed(nodes []*node, visit func(n *node, g *gpu, p Peers, value float64)) {
-	for _, n := range nodes {
-		for i := range n.gpus {
-			g := &n.gpus[i]
-			for _, s := range g.speeds {
-				visit(n, g, Peers{g.Name.Value, n.version, suite.Speeds[s.kind].Key, s.link, s.far}, s.value)
-			}
+// place is where a kind of speed is listed.
+func place(kind *suite.Speed) int {
+	for i := range suite.Speeds {
+		if kind == &suite.Speeds[i] || kind == &peerCopies && kind.ID() == suite.Speeds[i].ID() {
+			return i
 		}
 	}
+	return len(suite.Speeds)
 }
 
-func (r *Result) compareSpeeds(nodes []*node) {
-	values := map[Peers][]float64{}
-	timed := map[*gpu]bool{}
-	eachSpeed(nodes, func(_ *node, g *gpu, p Peers, value float64) {
-		values[p] = append(values[p], value)
-		timed[g] = true
-	})
-	spreads := map[Peers]Spread{}
-	unjudged := 0
-	for p, list := range values {
-		spreads[p] = spreadOf(p, list)
-		r.Speeds = append(r.Speeds, spreads[p])
-		if !spreads[p].Judged {
-			unjudged++
-		}
-	}
-	slices.SortFunc(r.Speeds, func(a, b Spread) int {
-		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Version, b.Version), a.kind()-b.kind(),
-			cmp.Compare(b.LinkBytesPerSecond, a.LinkBytesPerSecond), cmp.Compare(a.Name(), b.Name()))
-	})
-	eachSpeed(nodes, func(n *node, g *gpu, p Peers, value float64) {
-		if s := spreads[p]; s.Judged && s.Median-value > max(outlierMADs*s.MAD, outlierShare*s.Median) {
-			r.SlowOutliers = append(r.SlowOutliers, n.finding(g, api.Outcome{
-				Verdict: api.Degraded, Reason: api.ReasonSlow,
-				Detail: fmt.Sprintf("%s: %s is %.0f%% behind the median of %d GPUs, %s",
-					p.Name(), p.Format(value), 100*(1-value/s.Median), s.GPUCount, p.Format(s.Median)),
-			}))
-		}
-	})
-	if unjudged > 0 {
-		r.note("for %s, no outlier can be named: that takes %d like GPUs.", format.Count(unjudged, "speed"), fewestPeers)
-	}
-	if untimed := r.GPUCount - len(timed); untimed > 0 {
-		r.note("the speeds of %s were not compared: they were not measured, or are not judged, as on a shared GPU.", format.Count(untimed, "GPU"))
-	}
-}
-
-func spreadOf(p Peers, values []float64) Spread {
-	s := Spread{
-		Peers: p, GPUCount: len(values), Judged: len(values) >= fewestPeers,
-		Min: slices.Min(values), Median: suite.Median(values), Max: slices.Max(values),
-	}
-	// The least width keeps a tight spread from looking wide.
-	h := Histogram{From: min(s.Min, (1-outlierShare)*s.Median), To: s.Max, Counts: make([]int, bins)}
-	deviations := make([]float64, len(values))
-	for i, value := range values {
-		deviations[i] = math.Abs(value - s.Median)
-		bin := bins - 1
-		if value < h.To {
-			bin = min(bin, int((value-h.From)/(h.To-h.From)*bins))
-		}
-		h.Counts[bin]++
-	}
-	s.MAD = suite.Median(deviations)
-	s.Histogram = h
-	return s
+func compareSpreads(a, b Spread) int {
+	return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Version, b.Version), a.place-b.place,
+		cmp.Compare(b.LinkBytesPerSecond, a.LinkBytesPerSecond), cmp.Compare(a.Name(), b.Name()), a.Revision-b.Revision)
 }

@@ -35,6 +35,9 @@ type Settings struct {
 	SelftestIdle     Wait      `toml:"selftest_idle"`
 	SelftestLevel    TestLevel `toml:"selftest_level"`
 
+	// Baseline is a known-good node's saved report, which every self-test and burn is held to.
+	Baseline File `toml:"baseline"`
+
 	// MetricsAddress is where /metrics and /healthz are served on TCP. DCGMMetrics adds dcgm-exporter's series.
 	MetricsAddress Address `toml:"metrics_address"`
 	DCGMMetrics    Switch  `toml:"dcgm_metrics"`

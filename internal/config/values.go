@@ -134,6 +134,22 @@ func (d *Directory) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// File is an absolute path, or empty for none.
+type File struct{ Path string }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (f *File) UnmarshalText(text []byte) error {
+	switch path := string(text); {
+	case path == "", path == "off":
+		f.Path = ""
+	case filepath.IsAbs(path):
+		f.Path = path
+	default:
+		return fmt.Errorf("cannot use %.200q as a file. Give its full path, or \"off\"", text)
+	}
+	return nil
+}
+
 // Count is a number of GPUs or links.
 type Count struct{ Number int }
 

@@ -25,6 +25,7 @@ func (d *daemon) settledHealth() api.Health {
 
 func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {
 	h := d.settledHealth()
+	h.NotWatched = append(h.NotWatched, d.unwatchedBaseline()...)
 	status.Complete(&h)
 	writeJSON(w, http.StatusOK, encode(h))
 	return nil

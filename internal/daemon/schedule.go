@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -35,6 +36,9 @@ type schedule struct {
 	mutex sync.Mutex
 	// retests holds, by card, the test that a user who may only read says has failed.
 	retests map[api.UUID]checks.Plan
+
+	// unusedBaseline is why the last test had no baseline, where one is set.
+	unusedBaseline atomic.Pointer[string]
 }
 
 // A cardTimes holds when things last happened to a card. A zero time is never.
@@ -138,7 +142,7 @@ func (d *daemon) freeCards() (free []api.UUID) {
 
 // runScheduledTest stays out of the queue of tests. Its lease gives way to any that comes.
 func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards ...api.UUID) {
-	options := node.Options{Kind: api.RunSelftest, Source: d.source(""), Plan: plan, Scheduled: true}
+	options := node.Options{Kind: api.RunSelftest, Source: d.source(""), Plan: plan, Baseline: d.baseline(), Scheduled: true}
 	for _, uuid := range cards {
 		options.GPUs = append(options.GPUs, string(uuid))
 	}

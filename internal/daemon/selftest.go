@@ -116,5 +116,6 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 			progress(api.SelftestProgress{GPU: &gpu, Check: m.Check})
 		}
 	}
+	options.Baseline = d.baseline()
 	return node.Run(ctx, options)
 }

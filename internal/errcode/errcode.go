@@ -40,7 +40,7 @@ func Outcome(p *api.Problem) api.Outcome {
 	case api.ReasonWrongResult, api.ReasonUncorrectableECC, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired,
 		api.ReasonPowerCables, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonMissingGPUs:
 		o.Verdict = api.Unhealthy
-	case api.ReasonSlow:
+	case api.ReasonSlow, api.ReasonBelowBaseline:
 		o.Verdict = api.Degraded
 	}
 	return o

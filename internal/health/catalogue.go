@@ -38,6 +38,7 @@ const (
 	codeFabricDegraded    = "fabric_degraded"
 	codeUnownedMemory     = "unowned_memory"
 	codeOwnerGone         = "owner_gone"
+	codeBelowBaseline     = string(api.ReasonBelowBaseline)
 	codeSlow              = string(api.ReasonSlow)
 	codeClientMismatch    = "client_mismatch"
 	codeUncured           = "uncured_fault"
@@ -81,6 +82,7 @@ var catalogue = [...]rule{
 	{codeWrongResult, byAck, debounce{}, entry{critical, hardware, inspect, replace, "a self-test got a wrong result", "Distrust what it has computed."}},
 	{codeCannotRun, byRecovery | byReset | byReboot | byAck, debounce{}, entry{critical, unknown, resetGPU, "", "the GPU is idle, but cannot run work", "See 'dmesg'."}},
 	{codeSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
+	{codeBelowBaseline, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a test fell short of the baseline", "Test against it again. If the change is meant, run 'gpud ack' and save a new baseline."}},
 	{codeUncorrectableECC, byReset | byReboot | byAck, debounce{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
 	{codeCorrectableECC, byReset | byReboot | byAck, debounce{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
 	{codeRemapPending, byRecovery | byReset | byReboot, debounce{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},

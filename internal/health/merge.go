@@ -64,7 +64,7 @@ func OutlastsReboot(f api.Finding) bool {
 // HasNewFault reports whether a fault has been raised, or seen again, that a later check might not find for itself.
 func HasNewFault(before, after []api.Finding) bool {
 	for i, f := range after {
-		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && !strings.HasPrefix(f.Code, "xid_")
+		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && f.Code != codeBelowBaseline && !strings.HasPrefix(f.Code, "xid_")
 		isNew := i >= len(before) || f.Count != before[i].Count
 		if isNew && !isState && f.Cleared == nil && f.Severity != info {
 			return true

@@ -34,7 +34,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
 		return f.Code == codeSlow && len(f.Checks) == 0
 	})
-	return findings
+	return afterBaseline(findings, report)
 }
 
 func dropPassedChecks(findings []api.Finding, g api.GPUReport) {

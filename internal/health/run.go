@@ -11,6 +11,9 @@ import (
 // JudgeRun gives each GPU the verdict that its checks call for, and the run its verdict and its length.
 func JudgeRun(r *api.Report, now time.Time) {
 	r.Node = Worst(r.Node, api.Outcome{Verdict: api.Healthy})
+	if c := r.Baseline; c != nil && c.Reason != "" {
+		r.Node = Worst(r.Node, errcode.Outcome(&api.Problem{Code: c.Reason, Message: c.Detail}))
+	}
 	for i := range r.GPUs {
 		g := &r.GPUs[i]
 		g.Outcome = Worst(g.Outcome, outcomeOfChecks(g.Checks))

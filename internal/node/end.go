@@ -12,22 +12,30 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // end is the end of every run: it judges the results, records them, and counts in the findings that stand.
 func (r *run) end(ctx context.Context) api.Report {
 	readings := r.lastReadings(ctx)
 	r.release()
+	r.report.SpeedRevisions = suite.RevisionsOf(r.report.GPUs)
 	compare.SiblingSpeeds(r.report.GPUs)
+	r.judgeByBaseline()
 	health.JudgeRun(&r.report, time.Now())
 
 	rest := r.report
 	rest.GPUs = slices.DeleteFunc(slices.Clone(rest.GPUs), func(g api.GPUReport) bool { return slices.Contains(r.recorded, g.UUID) })
 	st := r.query.EndRun(ctx, &rest, readings, r.xids)
 	r.report.Recorded = rest.Recorded || len(r.recorded) > 0
-	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	st.CountIn(&r.report, len(r.GPUs) > 0 || isRestricted || host.Confined())
+	st.CountIn(&r.report, r.wereChosen() || host.Confined())
 	return r.report
+}
+
+// wereChosen reports whether the caller asked for only some GPUs.
+func (r *run) wereChosen() bool {
+	_, isRestricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	return len(r.GPUs) > 0 || isRestricted
 }
 
 // recordFailure keeps a failed check at once, since the process may not live to the run's end.

@@ -40,6 +40,7 @@ type Options struct {
 	Share bool
 	// ExpectGPUs is the fewest cards that the node should have.
 	ExpectGPUs int
+	Baseline   Baseline
 	// Scheduled marks a self-test that nobody asked for. It waits for no GPU, leaves
 	// those in exclusive mode alone, and stops as soon as anyone wants one that it has.
 	Scheduled bool
@@ -156,7 +157,11 @@ func (r *run) choose(ctx context.Context) ([]sensor.Card, error) {
 	if r.readProblem != nil {
 		return nil, r.readProblem
 	}
-	return r.targets(r.GPUs)
+	targets, err := r.targets(r.GPUs)
+	if err != nil {
+		return nil, err
+	}
+	return targets, r.checkBaseline(targets)
 }
 
 // expect applies --expect-gpus. As the node's own outcome, it counts whichever GPUs are chosen.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -20,10 +21,9 @@ type fleetPage struct {
 // Comparison shows what stands out in a fleet.
 func Comparison(w io.Writer, r compare.Result, verbose bool) error {
 	p := fleetPage{newPage(w), verbose}
-	p.spreads(r.Speeds)
-	fleetSection(p, "Failures", r.Failures, p.fault)
-	fleetSection(p, "Different bits", r.DifferentBits, p.fault)
-	fleetSection(p, "Slow outliers", r.SlowOutliers, p.fault)
+	p.spreads(slices.Concat(r.Speeds, r.Temperatures))
+	p.state(r.State)
+	fleetSection(p, "Suspects, the worst first", r.Suspects, p.suspect)
 	fleetSection(p, "Differences", r.Differences, p.difference)
 	fleetSection(p, "Unreadable", r.Unreadable, func(u compare.Unreadable) { p.paragraph("  ", reportOrigin(u.Origin)+": "+u.Detail) })
 	fleetSection(p, "Left out as rehearsals, with a fault injected on purpose", r.Injected, func(o compare.Origin) { p.paragraph("  ", reportOrigin(o)) })
@@ -56,17 +56,8 @@ func fleetSection[T any](p fleetPage, title string, items []T, show func(T)) {
 	p.line("")
 }
 
-func (p fleetPage) fault(f compare.Finding) {
-	name := f.Host
-	if f.GPU != nil {
-		name += ", " + identify(*f.GPU)
-	}
-	p.paragraph("  "+pad(paint(p.page, f.Verdict, format.Printable(string(f.Verdict))), 9)+"  ", name)
-	p.paragraph(pad("", 13), f.Detail)
-}
-
 func (p fleetPage) difference(d compare.Difference) {
-	name := map[string]string{compare.FieldGPUCount: "GPU count", compare.FieldDriver: "driver", compare.FieldVBIOS: "VBIOS"}[d.Field]
+	name := map[string]string{compare.FieldGPUCount: "GPU count", compare.FieldDriver: "driver", compare.FieldVBIOS: "VBIOS", compare.FieldRoutes: "routes"}[d.Field]
 	hosts := strings.Join(d.Hosts[:p.shown(len(d.Hosts))], ", ")
 	if rest := len(d.Hosts) - p.shown(len(d.Hosts)); rest > 0 {
 		hosts += fmt.Sprintf(" and %d more", rest)
@@ -79,15 +70,19 @@ func (p fleetPage) difference(d compare.Difference) {
 		name, d.Value, d.Usual, format.Count(d.UsualNodeCount, "node"), d.Model, hosts))
 }
 
-// spreads draws a table for each model and version, which come sorted.
+// spreads draws a table for each model and version.
 func (p fleetPage) spreads(all []compare.Spread) {
+	slices.SortStableFunc(all, func(a, b compare.Spread) int {
+		return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Version, b.Version))
+	})
 	for len(all) > 0 {
 		first := all[0]
-		rows := [][]string{{"SPEED", "GPUS", "MIN", "MEDIAN", "MAD", "SLOW TO FAST"}}
+		rows := [][]string{{"MEASUREMENT", "COUNT", "MIN", "MEDIAN", "MAX", "MAD", "LOW TO HIGH"}}
 		for ; len(all) > 0 && all[0].Model == first.Model && all[0].Version == first.Version; all = all[1:] {
 			s := all[0]
 			rows = append(rows, []string{
-				s.Name(), fmt.Sprint(s.GPUCount), s.Format(s.Min), s.Format(s.Median), fmt.Sprintf("%.1f%%", 100*s.MAD/s.Median), histogramBars(s.Histogram.Counts),
+				format.Printable(s.Name()), fmt.Sprint(s.GPUCount), s.Format(s.Min), s.Format(s.Median), s.Format(s.Max),
+				fmt.Sprintf("%.1f%%", 100*s.MAD/s.Median), histogramBars(s.Histogram.Counts),
 			})
 		}
 		p.paragraph("", first.Model+", gpud "+first.Version)
@@ -119,11 +114,15 @@ func fleetSummary(r compare.Result) string {
 	if r.NodeCount == 0 {
 		text = "nothing to compare"
 	}
+	if len(r.Suspects) > 0 {
+		text += ", " + format.Count(len(r.Suspects), "suspect")
+	}
 	for _, part := range []struct {
 		count int
 		noun  string
 	}{
 		{len(r.Failures), "failure"}, {len(r.DifferentBits), "differing digest"}, {len(r.SlowOutliers), "slow outlier"},
+		{len(r.OtherOutliers), "other outlier"}, {len(r.BelowBaseline), "shortfall"},
 		{len(r.Differences), "difference"}, {len(r.Unreadable), "unreadable report"}, {len(r.Injected), "rehearsal"},
 	} {
 		if part.count > 0 {

@@ -3,25 +3,37 @@ package suite
 // Keys of api.Check.Measurements that more than one package reads. Each speed is
 // the best of at least two measurements.
 const (
-	WriteRate    = "write_bytes_per_second"
-	VerifyRate   = "verify_bytes_per_second"
-	PinRate      = "pin_bytes_per_second"
-	Float32Rate  = "float32_flops"
-	Float32Limit = "float32_limit_flops"
-	SMClock      = "sm_clock_mhz"
-	MeanSMClock  = "mean_sm_clock_mhz"
-	TensorRate   = "float16_from_registers_flops"
-	BFloat16Rate = "bfloat16_flops"
-	FP8Rate      = "fp8_flops"
-	TiledRate    = "tiled_product_flops"
-	ToGPURate    = "to_gpu_bytes_per_second"
-	ToHostRate   = "to_host_bytes_per_second"
-	LinkRate     = "link_bytes_per_second"
-	LinkWidth    = "link_width"
-	SlotWidth    = "slot_width"      // absent if it is hidden
-	FarMemory    = "host_memory_far" // 1 if the copies had to cross sockets
-	PeerRate     = "slowest_bytes_per_second"
-	BusRate      = "bus_bytes_per_second" // of an all-reduce
+	WriteRate      = "write_bytes_per_second"
+	VerifyRate     = "verify_bytes_per_second"
+	PinRate        = "pin_bytes_per_second"
+	Float32Rate    = "float32_flops"
+	Float32Limit   = "float32_limit_flops"
+	SMClock        = "sm_clock_mhz"
+	MeanSMClock    = "mean_sm_clock_mhz"
+	TensorRate     = "float16_from_registers_flops"
+	BFloat16Rate   = "bfloat16_flops"
+	FP8Rate        = "fp8_flops"
+	TiledRate      = "tiled_product_flops"
+	ToGPURate      = "to_gpu_bytes_per_second"
+	ToHostRate     = "to_host_bytes_per_second"
+	LinkRate       = "link_bytes_per_second"
+	LinkWidth      = "link_width"
+	LinkGeneration = "link_generation"
+	SMCount        = "sm_count"
+	MaxTemperature = "max_temperature_celsius"
+	Pulsed         = "pulsed"          // 1 for a burn in pulses
+	SlotWidth      = "slot_width"      // absent if it is hidden
+	FarMemory      = "host_memory_far" // 1 if the copies had to cross sockets
+	PeerRate       = "slowest_bytes_per_second"
+	BusRate        = "bus_bytes_per_second" // of an all-reduce
+)
+
+// The margins of the speeds that vary most.
+const (
+	// HostCopyMargin covers copies into the host's memory, which differ by up to 25% from run to run.
+	HostCopyMargin = 0.30
+	// BurnMargin covers cards at their power limit, where each finds a clock of its own.
+	BurnMargin = 1 - SiblingFraction
 )
 
 // A Speed is one measurement of one check, of which more is better. Its key ends in its
@@ -29,8 +41,13 @@ const (
 type Speed struct {
 	Check, Key string
 	// Name is what messages call it. A speed that has one is compared between like GPUs, on a
-	// node and across nodes, whichever check measured its key.
+	// node and across nodes, and with a baseline.
 	Name string
+	// Revision must rise with any change to the kernels, sizes or timing that could move the figure.
+	// Speeds of different revisions are not compared.
+	Revision int
+	// WideMargin is set where sound GPUs differ by more than the usual [Speed.Margin].
+	WideMargin float64
 	// OverLink has it compared only between like PCIe links and like host memory.
 	OverLink bool
 	// Metric, if set, names its Prometheus series.
@@ -51,8 +68,11 @@ var Speeds = []Speed{
 		Check: "memory", Key: PinRate,
 		Metric: "gpud_gpu_selftest_memory_limit_bytes_per_second", Help: "What the memory's clock and bus width allow.",
 	},
+	{Check: "tensor", Key: BFloat16Rate, Name: "bfloat16 rate"},
+	{Check: "tensor", Key: FP8Rate, Name: "FP8 rate"},
+	{Check: "tensor", Key: TiledRate, Name: "tiled product"},
 	{
-		Check: "tensor", Key: TensorRate, Name: "tensor rate",
+		Check: "tensor", Key: TensorRate, Name: "tensor rate", Revision: 1,
 		Metric: "gpud_gpu_selftest_tensor_flops", Help: "The float16 rate of the tensor cores.",
 	},
 	{
@@ -64,7 +84,7 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", Help: "How fast the host's memory was copied to the card.",
 	},
 	{
-		Check: "pcie", Key: ToHostRate, Name: "copy to host", OverLink: true,
+		Check: "pcie", Key: ToHostRate, Name: "copy to host", OverLink: true, WideMargin: HostCopyMargin,
 		Metric: "gpud_gpu_selftest_copy_to_host_bytes_per_second", Help: "How fast the card's memory was copied to the host.",
 	},
 	{
@@ -76,9 +96,12 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_peer_copy_bytes_per_second", Help: "The slowest copy between this card and another.",
 	},
 	{
-		Check: "burn", Key: TensorRate,
+		Check: "burn", Key: TensorRate, Name: "burn float16 rate", Revision: 1, WideMargin: BurnMargin,
 		Metric: "gpud_gpu_burn_tensor_flops", Help: "The mean float16 rate of the tensor cores through a burn.",
 	},
+	{Check: "burn", Key: BFloat16Rate, Name: "burn bfloat16 rate", WideMargin: BurnMargin},
+	{Check: "burn", Key: FP8Rate, Name: "burn FP8 rate", WideMargin: BurnMargin},
+	{Check: "burn", Key: TiledRate, Name: "burn tiled product", WideMargin: BurnMargin},
 }
 
 // VerifiedOperations is the key of the count of results that a check compared.

@@ -149,6 +149,7 @@ func (l *burnLog) summarise(result api.Check, judgeSpeed bool) api.Check {
 	parts := []string{fmt.Sprintf("%.0f s, all verified", l.seconds)}
 	if l.pulsed {
 		parts[0] = fmt.Sprintf("%.0f s in pulses, all verified", l.seconds)
+		m[suite.Pulsed] = 1
 	}
 	for key, rate := range l.rates {
 		m[key] = rate.value()
@@ -171,7 +172,7 @@ func (l *burnLog) summarise(result api.Check, judgeSpeed bool) api.Check {
 		parts = append(parts, fmt.Sprintf("%.0f MHz", l.megahertz.value()))
 	}
 	if l.hottest.Valid {
-		m["max_temperature_celsius"] = float64(l.hottest.Value)
+		m[suite.MaxTemperature] = float64(l.hottest.Value)
 		parts = append(parts, fmt.Sprintf("up to %d °C", l.hottest.Value))
 	}
 

@@ -114,7 +114,7 @@ func (c *copier) measure() error {
 func (c *copier) describeLink() {
 	route := c.route()
 	measure(&c.result, suite.LinkRate, route.narrowest.Rate())
-	measure(&c.result, "link_generation", c.link.Generation)
+	measure(&c.result, suite.LinkGeneration, c.link.Generation)
 	measure(&c.result, suite.LinkWidth, c.link.Width)
 	if route.narrowest == c.link {
 		c.result.Detail += fmt.Sprintf(" (%v carries %s)", c.link, format.Rate(c.link.Rate()))

@@ -31,7 +31,7 @@ func checkSMs(rng *rand.Rand) trial {
 			return result, err
 		}
 		seen := len(votes[0].Cycles)
-		measure(&result, "sm_count", r.GPU.SMs)
+		measure(&result, suite.SMCount, r.GPU.SMs)
 		measure(&result, "sms_seen", seen)
 		votes[0].Findings.Report(&result)
 		if result.Status != api.Pass {

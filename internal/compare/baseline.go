@@ -1,0 +1,361 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/suite"
+)
+
+// A figure is one thing that was held to a baseline, or could not be.
+type figure struct {
+	// id is kept in findings, and must not change.
+	id, name string
+	status   api.Status
+	// detail gives both values if the figure falls short, or says why it was skipped.
+	detail string
+	behind float64
+}
+
+func met(id, name string) figure {
+	return figure{id: id, name: name, status: api.Pass}
+}
+
+func skipped(id, name, why string) figure {
+	return figure{id: id, name: name, status: api.Skip, detail: why}
+}
+
+// atLeast takes a function, so that nothing is written for the many figures that pass.
+func atLeast(id, name string, value, wanted float64, describe func() string) figure {
+	if value >= wanted {
+		return met(id, name)
+	}
+	return figure{id, name, api.Warn, describe(), 1 - value/wanted}
+}
+
+// Node is what is known of a machine besides the GPUs that were tested.
+type Node struct {
+	// Cards holds all that the driver lists.
+	Cards []api.Identity
+	// HidesCards and HidesPorts are set where too few would be no fault, as in a container.
+	HidesCards, HidesPorts bool
+}
+
+// Judge adds the check "baseline" to a run's report, and to each GPU that was tested.
+func (b *Baseline) Judge(report *api.Report, n Node) {
+	rec := runRecord(*report, "")
+	slowCopies := b.slowCopies(rec)
+	for i := range report.GPUs {
+		g := &report.GPUs[i]
+		if !slices.ContainsFunc(g.Checks, hasRun) {
+			continue // a pass of this check alone must not make it healthy
+		}
+		figures := b.judgeGPU(&rec.gpus[i], slowCopies)
+		markSlow(g, figures)
+		g.Checks = append(g.Checks, checkOf(figures))
+		g.NotCovered = append(g.NotCovered, gapsIn(figures)...)
+	}
+	if len(n.Cards) > 0 {
+		figures := b.judgeNode(n, report.NetworkPorts)
+		report.Baseline = new(checkOf(figures))
+		for _, gap := range gapsIn(figures) {
+			report.Notes = append(slices.Clip(report.Notes), "not compared: "+gap+".")
+		}
+	}
+}
+
+// markSlow has the speed sheet mark what fell short. Those checks still pass: only the baseline's warns.
+func markSlow(g *api.GPUReport, figures []figure) {
+	for _, s := range suite.Speeds {
+		isShort := slices.ContainsFunc(figures, func(f figure) bool { return f.status == api.Warn && f.id == s.ID() })
+		for i := range g.Checks {
+			if c := &g.Checks[i]; isShort && c.Name == s.Check && !slices.Contains(c.SlowMeasurements, s.Key) {
+				c.SlowMeasurements = append(c.SlowMeasurements, s.Key)
+			}
+		}
+	}
+}
+
+func checkOf(figures []figure) api.Check {
+	var short []string
+	var parts []api.Part
+	compared := 0
+	for _, f := range figures {
+		parts = append(parts, api.Part{Name: f.id, Status: f.status, Detail: f.detail})
+		if f.status == api.Warn {
+			short = append(short, f.detail)
+		}
+		if f.status != api.Skip {
+			compared++
+		}
+	}
+	c := suite.Passed("up to the baseline in %s", format.Count(compared, "figure"))
+	if compared == 0 {
+		c = suite.Skipped("nothing could be compared with the baseline")
+	} else if len(short) > 0 {
+		c.Detail = ""
+		suite.Flag(&c, api.ReasonBelowBaseline, strings.Join(short, "; "))
+	}
+	c.Name = suite.BaselineCheck
+	c.Parts = parts
+	return c
+}
+
+// gapsIn says what was skipped, once for each cause.
+func gapsIn(figures []figure) (gaps []string) {
+	var causes []string
+	names := map[string][]string{}
+	for _, f := range figures {
+		if f.status != api.Skip {
+			continue
+		}
+		if names[f.detail] == nil {
+			causes = append(causes, f.detail)
+		}
+		names[f.detail] = append(names[f.detail], f.name)
+	}
+	for _, why := range causes {
+		gaps = append(gaps, fmt.Sprintf("%s against the baseline, since %s", strings.Join(names[why], ", "), why))
+	}
+	return gaps
+}
+
+func (b *Baseline) judgeGPU(g *gpu, slowCopies map[int]figure) (figures []figure) {
+	switch {
+	case g.ParentUUID != "":
+		return []figure{skipped("model", "anything", "a MIG instance is only a part of a card")}
+	case b.ofModel[g.Name.Value] == nil:
+		return []figure{skipped("model", "anything", "the baseline has no card of this model")}
+	}
+	counterpart := b.counterpart(g)
+	for i := range traits {
+		if t := &traits[i]; t.id != "" && t.of(g).Valid {
+			figures = append(figures, b.judgeTrait(t, g, counterpart))
+		}
+	}
+	if !g.isTimed {
+		return append(figures, skipped("speeds", "speeds", "this GPU's are not judged"))
+	}
+	before := len(figures)
+	for _, s := range g.speeds {
+		if s.kind != &testClock && s.kind != &burnClock && s.kind != &burnHeat {
+			figures = append(figures, b.judgeSpeed(g, s, counterpart))
+		}
+	}
+	if f, ok := slowCopies[g.Index]; ok {
+		figures = append(figures, f)
+	}
+	if len(figures) == before {
+		figures = append(figures, skipped("speeds", "speeds", "this run measured none"))
+	}
+	return figures
+}
+
+// counterpart returns the baseline's records of the same card, or else of the card in the same slot, or nil.
+func (b *Baseline) counterpart(g *gpu) []*gpu {
+	for _, place := range placesOf(g) {
+		if found := b.places[place]; found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// judgeTrait asks only for the least of the model where a card has no counterpart, since a node's slots may differ.
+func (b *Baseline) judgeTrait(t *trait, g *gpu, counterpart []*gpu) figure {
+	if counterpart == nil {
+		counterpart = b.ofModel[g.Name.Value]
+	}
+	wanted := math.Inf(1)
+	for _, known := range counterpart {
+		if value := t.of(known); value.Valid {
+			wanted = min(wanted, value.Value)
+		}
+	}
+	if math.IsInf(wanted, 1) {
+		return skipped(t.id, t.name, notMeasured)
+	}
+	return atLeast(t.id, t.name, t.of(g).Value, wanted, func() string {
+		return fmt.Sprintf("%s, against the baseline's %s", t.describe(g), t.format(wanted))
+	})
+}
+
+const notMeasured = "the baseline did not measure that"
+
+// judgeSpeed goes by the median of the baseline's cards, or by the counterpart if that is slower: no report falls short of itself.
+func (b *Baseline) judgeSpeed(g *gpu, s speed, counterpart []*gpu) figure {
+	c := class{model: g.Name.Value, method: s.method}
+	wanted, ok := b.medians[c]
+	if !ok {
+		return skipped(s.kind.ID(), s.kind.Name, b.whyNoMatch(c))
+	}
+	for _, known := range counterpart {
+		for _, same := range known.speeds {
+			if same.method == s.method {
+				wanted = min(wanted, same.value)
+			}
+		}
+	}
+	return fastEnough(c, s.value, wanted)
+}
+
+func fastEnough(c class, value, wanted float64) figure {
+	if value >= (1-c.margin())*wanted {
+		return met(c.kind.ID(), c.kind.Name)
+	}
+	p := c.peers()
+	detail := fmt.Sprintf("%s: %s, which is %.0f%% of the baseline's %s", c.kind.Name, p.Format(value), math.Floor(100*value/wanted+1e-9), p.Format(wanted))
+	return figure{c.kind.ID(), c.kind.Name, api.Warn, detail, 1 - value/wanted}
+}
+
+func (b *Baseline) whyNoMatch(c class) string {
+	switch known, ok := b.methods[modelSpeed{c.model, c.kind}]; {
+	case !ok:
+		return notMeasured
+	case known.revision != c.revision:
+		return "the gpud that saved it measured that differently"
+	case known.burn != c.burn:
+		return fmt.Sprintf("only one of the two burns is pulsed, or under %d s", shortBurnSeconds)
+	case known.ring != c.ring:
+		return "it had another number of GPUs"
+	}
+	return "its links or its host memory were different"
+}
+
+// slowCopies gives the figure for the copies of each GPU that made any, by its index.
+func (b *Baseline) slowCopies(r *record) map[int]figure {
+	figures := map[int]figure{}
+	var slow []badPair
+	r.eachCopy(func(from *gpu, p api.PeerCopy, c class) {
+		wanted, ok := b.medians[c]
+		known, hasPair := b.copies[[2]int{from.Index, p.To}]
+		// A pair that has left its route is held to what it had. In a container, an index may name another card.
+		isSamePair := hasPair && b.methods[modelSpeed{c.model, c.kind}].revision == c.revision && b.isSameSlot(from)
+		switch {
+		case isSamePair && ok && known.Route == p.Route:
+			wanted = min(wanted, known.BytesPerSecond)
+		case isSamePair && (!ok || nvlinksOf(p.Route) < nvlinksOf(known.Route)):
+			wanted = known.BytesPerSecond
+		case !ok:
+			if _, seen := figures[from.Index]; !seen {
+				figures[from.Index] = skipped(c.kind.ID(), c.kind.Name, b.whyNoMatch(c))
+			}
+			return
+		}
+		figures[from.Index] = met(c.kind.ID(), c.kind.Name)
+		if f := fastEnough(c, p.BytesPerSecond, wanted); f.status == api.Warn {
+			slow = append(slow, badPair{from.Index, p.To, f.behind, f.detail})
+		}
+	})
+	for _, f := range r.blame(slow, api.ReasonBelowBaseline) {
+		blamed := slices.Collect(maps.Keys(figures))
+		if f.GPU != nil {
+			blamed = []int{f.GPU.Index}
+		}
+		for _, index := range blamed {
+			figures[index] = figure{peerCopies.ID(), peerCopies.Name, api.Warn, f.Detail, f.behind}
+		}
+	}
+	return figures
+}
+
+// isSameSlot reports whether a card has the same index as its counterpart, in a test of as many GPUs.
+func (b *Baseline) isSameSlot(g *gpu) bool {
+	candidates := b.counterpart(g)
+	if candidates == nil {
+		candidates = b.ofModel[g.Name.Value]
+	}
+	return slices.ContainsFunc(candidates, func(known *gpu) bool { return known.Index == g.Index && len(known.peers) == len(g.peers) })
+}
+
+func (b *Baseline) judgeNode(n Node, ports []api.NetworkPort) []figure {
+	const mayBeHidden = "some may be hidden or left out here"
+	count := met("gpus", "the GPU count")
+	have := cardsByModel(n.Cards)
+	for _, model := range slices.Sorted(maps.Keys(b.cards)) {
+		// A card that does not answer has a finding of its own, and may be of any model.
+		if f := atLeast(count.id, count.name, float64(have[model]+have[""]), float64(b.cards[model]), func() string {
+			return fmt.Sprintf("GPUs: %d of %s, against the baseline's %d", have[model], model, b.cards[model])
+		}); f.status == api.Warn {
+			count = f
+		}
+	}
+	if count.status == api.Warn && n.HidesCards {
+		count = skipped(count.id, count.name, mayBeHidden)
+	}
+	known := b.node.withPorts()
+	if known == nil {
+		return []figure{count}
+	}
+
+	active := atLeast("network_ports", "the count of network ports", activePorts(ports), activePorts(known.ports), func() string {
+		return fmt.Sprintf("active network ports: %.0f, against the baseline's %.0f", activePorts(ports), activePorts(known.ports))
+	})
+	if active.status == api.Warn && n.HidesPorts {
+		active = skipped(active.id, active.name, mayBeHidden)
+	}
+	return append([]figure{count, active}, portRates(ports, known.ports)...)
+}
+
+// portRates holds each active port to the baseline's of its name.
+func portRates(ports, known []api.NetworkPort) (figures []figure) {
+	wanted := map[string]float64{}
+	for _, p := range known {
+		if p.Active {
+			wanted[p.Name] = p.BitsPerSecond
+		}
+	}
+	for _, p := range ports {
+		if p.Active && p.BitsPerSecond > 0 && wanted[p.Name] > 0 {
+			figures = append(figures, atLeast("port/"+p.Name, "port "+p.Name, p.BitsPerSecond, wanted[p.Name], func() string {
+				return fmt.Sprintf("port %s: %s, against the baseline's %s", p.Name, gigabits(p.BitsPerSecond), gigabits(wanted[p.Name]))
+			}))
+		}
+	}
+	return figures
+}
+
+// compareWithBaseline holds each node to it, as the node itself would have.
+func (r *Result) compareWithBaseline(b *Baseline, nodes []node) {
+	gaps := map[string]int{}
+	for _, n := range nodes {
+		own := map[string]bool{}
+		take := func(rec *record, g *gpu, figures []figure) {
+			for _, f := range figures {
+				if f.status == api.Warn {
+					r.BelowBaseline = append(r.BelowBaseline, rec.warning(g, api.ReasonBelowBaseline, f.behind, f.detail))
+				}
+			}
+			for _, gap := range gapsIn(figures) {
+				own[gap] = true
+			}
+		}
+		for _, rec := range n {
+			slowCopies := b.slowCopies(rec)
+			for i := range rec.gpus {
+				if g := &rec.gpus[i]; rec.kind != kindStatus && g.Name.Valid {
+					take(rec, g, b.judgeGPU(g, slowCopies))
+				}
+			}
+		}
+		inventory := n.inventory()
+		if cards := identitiesOf(inventory); inventory.model() != "" && b.CheckModel(cards) == nil {
+			var ports []api.NetworkPort
+			if rec := n.withPorts(); rec != nil {
+				ports = rec.ports
+			}
+			take(inventory, nil, b.judgeNode(Node{Cards: cards, HidesPorts: ports == nil}, ports))
+		}
+		for gap := range own {
+			gaps[gap]++
+		}
+	}
+	for _, gap := range slices.Sorted(maps.Keys(gaps)) {
+		r.note("not compared on %s: %s.", format.Count(gaps[gap], "node"), gap)
+	}
+}

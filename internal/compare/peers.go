@@ -1,0 +1,155 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+)
+
+// nvlinksOf returns 0 for a route over PCIe, or one that is not known.
+func nvlinksOf(route api.Route) int {
+	digits, isNVLink := strings.CutPrefix(string(route), "NV")
+	if !isNVLink {
+		return 0
+	}
+	count, _ := strconv.Atoi(digits)
+	return count
+}
+
+// eachCopy visits the copies that were right, between GPUs whose speeds are judged.
+func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
+	var untimed map[int]bool
+	for i := range r.gpus {
+		if g := &r.gpus[i]; !g.isTimed && len(g.peers) > 0 {
+			if untimed == nil {
+				untimed = map[int]bool{}
+			}
+			untimed[g.Index] = true
+		}
+	}
+	for i := range r.gpus {
+		g := &r.gpus[i]
+		for _, p := range g.peers {
+			if g.isTimed && !untimed[p.To] && hasRun(api.Check{Status: p.Status}) && p.BytesPerSecond > 0 {
+				m := method{kind: &peerCopies, revision: int32(r.peerRevision)}
+				if nvlinksOf(p.Route) == 0 {
+					m.link = p.LimitBytesPerSecond // NVLinks that have trained down must not get a class of their own
+				}
+				visit(g, p, class{g.Name.Value, m, p.Route, !p.Direct})
+			}
+		}
+	}
+}
+
+// A badPair is a copy, or a route, that falls short.
+type badPair struct {
+	from, to int
+	behind   float64
+	detail   string
+}
+
+// blame puts each bad pair down to the GPU that is in more of them, so that one slow card is
+// not named as eight. If every pair of three or more GPUs is bad, the fault is the node's.
+func (r *record) blame(bad []badPair, reason api.Reason) (found []Finding) {
+	if len(bad) == 0 {
+		return nil
+	}
+	partners := map[int]map[int]bool{}
+	link := func(a, b int) {
+		if partners[a] == nil {
+			partners[a] = map[int]bool{}
+		}
+		partners[a][b] = true
+	}
+	worst := bad[0]
+	for _, p := range bad {
+		link(p.from, p.to)
+		link(p.to, p.from)
+		if p.behind > worst.behind {
+			worst = p
+		}
+	}
+	isEveryPair := len(partners) > 2
+	for i := range r.gpus {
+		isEveryPair = isEveryPair && len(partners[r.gpus[i].Index]) == len(r.gpus[i].peers)
+	}
+	if isEveryPair {
+		return []Finding{r.warning(nil, reason, worst.behind, worst.detail+", between all GPUs")}
+	}
+
+	worstOf := map[int]badPair{}
+	for _, p := range bad {
+		culprit := p.from
+		if more := len(partners[p.to]) - len(partners[p.from]); more > 0 || more == 0 && p.to < p.from {
+			culprit = p.to
+		}
+		if known, ok := worstOf[culprit]; !ok || p.behind > known.behind {
+			worstOf[culprit] = p
+		}
+	}
+	for i := range r.gpus {
+		g := &r.gpus[i]
+		if p, ok := worstOf[g.Index]; ok {
+			others := format.Ranges(slices.Sorted(maps.Keys(partners[g.Index])))
+			found = append(found, r.warning(g, reason, p.behind, p.detail+", with gpu "+others))
+		}
+	}
+	return found
+}
+
+// compareRoutes names the pairs that have fewer NVLinks between them than the same pair on most nodes.
+func (r *Result) compareRoutes(records []*record) {
+	type pair struct {
+		model          string
+		from, to, size int
+	}
+	each := func(rec *record, visit func(key pair, route api.Route)) {
+		for i := range rec.gpus {
+			g := &rec.gpus[i]
+			for _, p := range g.peers {
+				if p.Route != "" {
+					visit(pair{g.Name.Value, g.Index, p.To, len(g.peers)}, p.Route)
+				}
+			}
+		}
+	}
+	routes := census[pair]{}
+	for _, rec := range records {
+		each(rec, func(key pair, route api.Route) { routes.add(key, float64(nvlinksOf(route))) })
+	}
+	for _, rec := range records {
+		var bad []badPair
+		each(rec, func(key pair, route api.Route) {
+			links := float64(nvlinksOf(route))
+			if u, isOutlier := routes[key].judge(links); isOutlier {
+				bad = append(bad, badPair{key.from, key.to, 1 - links/u.value, fmt.Sprintf("route: %s, against NV%.0f on %s", route, u.value, u.holders())})
+			}
+		})
+		r.OtherOutliers = append(r.OtherOutliers, rec.blame(bad, reasonSlowerRoute)...)
+	}
+}
+
+// routeSummary counts a record's routes, as in "42 NV18, 14 SYS".
+func (r *record) routeSummary() (summary string, members int) {
+	counts := map[api.Route]int{}
+	for i := range r.gpus {
+		for _, p := range r.gpus[i].peers {
+			if p.Route != "" {
+				counts[p.Route]++
+			}
+		}
+		if len(r.gpus[i].peers) > 0 {
+			members++
+		}
+	}
+	var parts []string
+	for _, route := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[route], " ", route))
+	}
+	return strings.Join(parts, ", "), members
+}
