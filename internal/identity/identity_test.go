@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -36,6 +37,19 @@ func TestIsOn(t *testing.T) {
 	} {
 		if got := IsOn(c.card, c.id); got != c.want {
 			t.Errorf("%s: got %v", c.what, got)
+		}
+	}
+}
+
+func TestASerialNumberNamesItsCard(t *testing.T) {
+	gpus := []api.GPU{
+		{Identity: api.Identity{Index: 0, UUID: "GPU-a", Serial: api.Some("1650000000007")}},
+		{Identity: api.Identity{Index: 0, UUID: "MIG-b", ParentUUID: "GPU-a", Serial: api.Some("1650000000007")}},
+		{Identity: api.Identity{Index: 1, UUID: "GPU-c", Serial: api.Some("0")}},
+	}
+	for name, want := range map[string][]int{"1650000000007": {0}, "0": {0}, "165000000000": nil} {
+		if got := Matching(gpus, name); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
 }

@@ -70,12 +70,17 @@ func lookUp(gpus []api.GPU, name string) ([]api.GPU, error) {
 	for _, g := range gpus {
 		indices = append(indices, g.Index)
 	}
-	message := fmt.Sprintf("--gpu %q names no GPU. Give an index (%s), a UUID or a PCI address, as 'gpud list' shows them.",
+	message := fmt.Sprintf("--gpu %q names no GPU. Give an index (%s), a UUID, a serial number or a PCI address, as 'gpud list' shows them.",
 		name, format.Ranges(slices.Compact(indices)))
 	return nil, &UnknownGPUError{Problem: &api.Problem{Code: api.ReasonUsage, Message: message}, Name: name}
 }
 
 func answersTo(id api.Identity, name string) bool {
+	// A serial number is digits too, and some cards give "0".
+	const shortestSerial = 8
+	if len(name) >= shortestSerial && name == id.Serial.Value {
+		return id.ParentUUID == ""
+	}
 	name = strings.ToLower(name)
 	if index, err := strconv.Atoi(name); err == nil {
 		return id.Index == index && id.ParentUUID == ""

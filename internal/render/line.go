@@ -22,11 +22,31 @@ func headline(r api.Report) string {
 // Line is a verdict in at most 80 bytes, newline included, to serve as a drain reason.
 func Line(r api.Report) string {
 	const most = 79
-	line := fmt.Sprintf("gpud %s: %s", r.Verdict, headline(r))
-	if len(line) > most {
-		line = strings.ToValidUTF8(line[:most-3], "") + "..."
+	return shorten(fmt.Sprintf("gpud %s: %s", r.Verdict, headline(r)), most)
+}
+
+// shorten gives up the least useful words first: the advice and the particulars at the end, then the articles, then the last words.
+func shorten(line string, most int) string {
+	for len(line) > most {
+		end := max(strings.LastIndex(line, ". "), strings.LastIndex(line, "; "))
+		if end < 0 {
+			break
+		}
+		line = line[:end]
 	}
-	return line
+	if len(line) > most {
+		line = strings.NewReplacer(" the ", " ", " a ", " ", " an ", " ").Replace(strings.TrimSuffix(line, "."))
+	}
+	if len(line) <= most {
+		return line
+	}
+	const ellipsis = "..."
+	line = line[:most-len(ellipsis)+1]
+	end := strings.LastIndex(line, " ")
+	if end < most/2 { // one long word is better cut than dropped
+		end = len(line) - 1
+	}
+	return strings.TrimRight(strings.ToValidUTF8(line[:end], ""), ",:") + ellipsis
 }
 
 // Nagios returns a plugin's line, and its exit code.

@@ -78,10 +78,24 @@ func StatusReport(h api.Health) api.Report {
 	r := api.Report{Outcome: h.Outcome}
 	if all := placedFindings(h); len(all) > 0 && all[0].Severity != api.SeverityInfo && h.Verdict != api.Unknown {
 		// The action comes first, since the line may be cut short.
-		r.Detail = fmt.Sprintf("%s: %s: %s", all[0].place, all[0].Action, all[0].Summary)
+		r.Detail = fmt.Sprintf("%s: %s: %s", placesOf(all[0], all), all[0].Action, all[0].Summary)
 	}
 	r.Detail = cmp.Or(r.Detail, format.Count(len(h.GPUs), "GPU"))
 	return r
+}
+
+// placesOf names every GPU that has the same finding.
+func placesOf(first placed, all []placed) string {
+	var indices []int
+	for _, f := range all {
+		if f.index.Valid && f.Code == first.Code && f.Action == first.Action {
+			indices = append(indices, f.index.Value)
+		}
+	}
+	if !first.index.Valid {
+		return first.place
+	}
+	return "gpu " + format.Ranges(slices.Compact(indices))
 }
 
 func healthSummary(h api.Health) string {
