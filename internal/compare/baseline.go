@@ -42,6 +42,7 @@ func atLeast(id, name string, value, wanted float64, describe func() string) fig
 type Node struct {
 	// Cards holds all that the driver lists.
 	Cards []api.Identity
+	Ports []api.NetworkPort
 	// HidesCards and HidesPorts are set where too few would be no fault, as in a container.
 	HidesCards, HidesPorts bool
 }
@@ -61,7 +62,7 @@ func (b *Baseline) Judge(report *api.Report, n Node) {
 		g.NotCovered = append(g.NotCovered, gapsIn(figures)...)
 	}
 	if len(n.Cards) > 0 {
-		figures := b.judgeNode(n, report.NetworkPorts)
+		figures := b.judgeNode(n)
 		report.Baseline = new(checkOf(figures))
 		for _, gap := range gapsIn(figures) {
 			report.Notes = append(slices.Clip(report.Notes), "not compared: "+gap+".")
@@ -209,7 +210,7 @@ func fastEnough(c class, value, wanted float64) figure {
 		return met(c.kind.ID(), c.kind.Name)
 	}
 	p := c.peers()
-	detail := fmt.Sprintf("%s: %s, which is %.0f%% of the baseline's %s", c.kind.Name, p.Format(value), math.Floor(100*value/wanted+1e-9), p.Format(wanted))
+	detail := fmt.Sprintf("%s: %s, %.0f%% of the baseline's %s", c.kind.Name, p.Format(value), math.Floor(100*value/wanted+1e-9), p.Format(wanted))
 	return figure{c.kind.ID(), c.kind.Name, api.Warn, detail, 1 - value/wanted}
 }
 
@@ -273,7 +274,7 @@ func (b *Baseline) isSameSlot(g *gpu) bool {
 	return slices.ContainsFunc(candidates, func(known *gpu) bool { return known.Index == g.Index && len(known.peers) == len(g.peers) })
 }
 
-func (b *Baseline) judgeNode(n Node, ports []api.NetworkPort) []figure {
+func (b *Baseline) judgeNode(n Node) []figure {
 	const mayBeHidden = "some may be hidden or left out here"
 	count := met("gpus", "the GPU count")
 	have := cardsByModel(n.Cards)
@@ -293,13 +294,18 @@ func (b *Baseline) judgeNode(n Node, ports []api.NetworkPort) []figure {
 		return []figure{count}
 	}
 
-	active := atLeast("network_ports", "the count of network ports", activePorts(ports), activePorts(known.ports), func() string {
-		return fmt.Sprintf("active network ports: %.0f, against the baseline's %.0f", activePorts(ports), activePorts(known.ports))
+	active := atLeast("network_ports", "the count of network ports", activePorts(n.Ports), activePorts(known.ports), func() string {
+		return fmt.Sprintf("active network ports: %.0f, against the baseline's %.0f", activePorts(n.Ports), activePorts(known.ports))
 	})
 	if active.status == api.Warn && n.HidesPorts {
 		active = skipped(active.id, active.name, mayBeHidden)
 	}
-	return append([]figure{count, active}, portRates(ports, known.ports)...)
+	return append([]figure{count, active}, portRates(n.Ports, known.ports)...)
+}
+
+// HasPorts reports whether it lists network ports.
+func (b *Baseline) HasPorts() bool {
+	return b.node.withPorts() != nil
 }
 
 // portRates holds each active port to the baseline's of its name.
@@ -349,7 +355,7 @@ func (r *Result) compareWithBaseline(b *Baseline, nodes []node) {
 			if rec := n.withPorts(); rec != nil {
 				ports = rec.ports
 			}
-			take(inventory, nil, b.judgeNode(Node{Cards: cards, HidesPorts: ports == nil}, ports))
+			take(inventory, nil, b.judgeNode(Node{Cards: cards, Ports: ports, HidesPorts: ports == nil}))
 		}
 		for gap := range own {
 			gaps[gap]++

@@ -81,15 +81,21 @@ func (r *run) judgeByBaseline() {
 		if b.onUnusable != nil {
 			b.onUnusable(b.unusable)
 		}
-	case b.known != nil:
-		var n compare.Node
-		if r.readProblem == nil {
-			isConfined := host.Confined()
-			// The daemon names the cards that are due, and answers for them all.
-			n = compare.Node{Cards: identitiesOf(r.Cards), HidesCards: isConfined || r.wereChosen() && !r.Scheduled, HidesPorts: isConfined}
-		}
-		b.known.Judge(&r.report, n)
+	case b.known != nil && r.readProblem == nil:
+		b.known.Judge(&r.report, r.describeNode())
 	}
+}
+
+func (r *run) describeNode() compare.Node {
+	isConfined := host.Confined()
+	// The daemon names the cards that are due, and answers for them all.
+	n := compare.Node{Cards: identitiesOf(r.Cards), HidesCards: isConfined || r.wereChosen() && !r.Scheduled}
+	if r.Baseline.known.HasPorts() {
+		ports, isRead := r.query.NetworkPorts()
+		n.Ports = ports
+		n.HidesPorts = isConfined || !isRead
+	}
+	return n
 }
 
 func identitiesOf(cards []sensor.Card) []api.Identity {

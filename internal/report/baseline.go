@@ -26,7 +26,7 @@ func (d *Data) HoldTo(b *compare.Baseline) error {
 		if r.Baseline != nil {
 			return errcode.Usagef("the saved report was held to a baseline when it was made. To hold it to another, use 'gpud compare --baseline'.")
 		}
-		b.Judge(r, compare.Node{Cards: ids, HidesCards: d.Narrowed, HidesPorts: len(r.NetworkPorts) == 0})
+		b.Judge(r, compare.Node{Cards: ids, Ports: r.NetworkPorts, HidesCards: d.Narrowed, HidesPorts: len(r.NetworkPorts) == 0})
 		health.JudgeRun(r, r.Time.Add(time.Duration(r.DurationSeconds*float64(time.Second))))
 	}
 	d.judge()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -26,4 +27,10 @@ func (s Source) refresh(ctx context.Context, check *localCheck) {
 		snapshot.Hardware = s.readHardware(snapshot.PCIDevices)
 		check.network = s.readNetwork(ctx, snapshot.Hardware)
 	}
+}
+
+// NetworkPorts reads them in this process's own view, with or without a daemon. isRead is false if that failed as a whole.
+func (q *Query) NetworkPorts() (ports []api.NetworkPort, isRead bool) {
+	network := q.network()
+	return network.Listed(), !network.Time.IsZero()
 }

@@ -68,13 +68,13 @@ var Speeds = []Speed{
 		Check: "memory", Key: PinRate,
 		Metric: "gpud_gpu_selftest_memory_limit_bytes_per_second", Help: "What the memory's clock and bus width allow.",
 	},
-	{Check: "tensor", Key: BFloat16Rate, Name: "bfloat16 rate"},
-	{Check: "tensor", Key: FP8Rate, Name: "FP8 rate"},
-	{Check: "tensor", Key: TiledRate, Name: "tiled product"},
 	{
 		Check: "tensor", Key: TensorRate, Name: "tensor rate", Revision: 1,
 		Metric: "gpud_gpu_selftest_tensor_flops", Help: "The float16 rate of the tensor cores.",
 	},
+	{Check: "tensor", Key: BFloat16Rate, Name: "bfloat16 rate"},
+	{Check: "tensor", Key: FP8Rate, Name: "FP8 rate"},
+	{Check: "tensor", Key: TiledRate, Name: "tiled product"},
 	{
 		Check: "sm", Key: Float32Rate, Name: "float32 rate",
 		Metric: "gpud_gpu_selftest_float32_flops", Help: "The float32 rate of the SMs.",

@@ -31,21 +31,28 @@ func newFleet(t testing.TB, nodes, gpusEach int) []api.Report {
 	if err := json.Unmarshal(saved, &pattern); err != nil {
 		t.Fatal(err)
 	}
+	pattern.GPUs = slices.Repeat(pattern.GPUs[:1], gpusEach)
 	fleet := make([]api.Report, nodes)
 	for i := range fleet {
-		fleet[i] = pattern
-		fleet[i].GPUs = make([]api.GPUReport, gpusEach)
-		for j := range gpusEach {
-			g := pattern.GPUs[0]
-			g.Checks = slices.Clone(g.Checks)
-			for k := range g.Checks {
-				g.Checks[k].Measurements = maps.Clone(g.Checks[k].Measurements)
-			}
-			fleet[i].GPUs[j] = g
-		}
+		fleet[i] = clone(pattern)
 		number(&fleet[i], i)
 	}
 	return fleet
+}
+
+// clone copies all that the tests change.
+func clone(r api.Report) api.Report {
+	r.NetworkPorts = slices.Clone(r.NetworkPorts)
+	r.GPUs = slices.Clone(r.GPUs)
+	for i := range r.GPUs {
+		g := &r.GPUs[i]
+		g.Peers = slices.Clone(g.Peers)
+		g.Checks = slices.Clone(g.Checks)
+		for k := range g.Checks {
+			g.Checks[k].Measurements = maps.Clone(g.Checks[k].Measurements)
+		}
+	}
+	return r
 }
 
 func number(r *api.Report, node int) {
