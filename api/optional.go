@@ -2,7 +2,10 @@
 // Fields and constants are added over time, and never change their meaning.
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // Optional is a reading that may be unavailable. In JSON it is the value, or null.
 type Optional[T any] struct {
@@ -13,6 +16,22 @@ type Optional[T any] struct {
 // Some returns a reading that is available.
 func Some[T any](value T) Optional[T] {
 	return Optional[T]{Value: value, Valid: true}
+}
+
+// Or returns the value, or fallback if it is unavailable.
+func (o Optional[T]) Or(fallback T) T {
+	if !o.Valid {
+		return fallback
+	}
+	return o.Value
+}
+
+// String writes the value as [fmt.Sprint] does, or "unavailable".
+func (o Optional[T]) String() string {
+	if !o.Valid {
+		return "unavailable"
+	}
+	return fmt.Sprint(o.Value)
 }
 
 // MarshalJSON implements [json.Marshaler].
