@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
+	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
 
 	"github.com/gpud/gpud/api"
@@ -24,13 +24,13 @@ func IsTerminal(w io.Writer) bool {
 type page struct {
 	strings.Builder
 	w        io.Writer
-	renderer *lipgloss.Renderer
+	hasColor bool
 	// width is 0 unless the writer is a terminal.
 	width int
 }
 
 func newPage(w io.Writer) *page {
-	p := &page{w: w, renderer: lipgloss.NewRenderer(w)}
+	p := &page{w: w, hasColor: HasColor(w)}
 	if file, ok := w.(*os.File); ok && IsTerminal(w) {
 		p.width, _, _ = term.GetSize(int(file.Fd()))
 		if p.width < 40 {
@@ -96,24 +96,17 @@ func pad(text string, width int) string {
 }
 
 func (p *page) faint(text string) string {
-	return p.renderer.NewStyle().Faint(true).Render(text)
+	return p.styled(lipgloss.NewStyle().Faint(true), text)
 }
 
 // paint colours text as a verdict or a status.
 func paint[T api.Verdict | api.Status](p *page, kind T, text string) string {
-	const red, green, yellow, magenta = "1", "2", "3", "5"
-	style := p.renderer.NewStyle()
-	switch string(kind) {
-	case string(api.Healthy), string(api.Pass):
-		style = style.Foreground(lipgloss.Color(green))
-	case string(api.Degraded), string(api.Warn):
-		style = style.Foreground(lipgloss.Color(yellow))
-	case string(api.Unhealthy), string(api.Fail):
-		style = style.Foreground(lipgloss.Color(red)).Bold(true)
-	case string(api.Skip):
-		style = style.Faint(true)
-	default:
-		style = style.Foreground(lipgloss.Color(magenta))
+	return p.styled(StyleOf(kind), text)
+}
+
+func (p *page) styled(style lipgloss.Style, text string) string {
+	if !p.hasColor {
+		return text
 	}
 	return style.Render(text)
 }

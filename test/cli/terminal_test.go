@@ -65,3 +65,15 @@ func TestBurnRedrawsItsTableOnATerminal(t *testing.T) {
 	text := onTerminal(t, simtest.NewNode(t, "gpus 1"), "burn", "--duration", "1s")
 	simtest.Holds(t, colours.ReplaceAllString(text, ""), "THROTTLING", "██████████  ", "\x1b[2A\x1b[J", "healthy: 1 GPU, burn")
 }
+
+// Lip Gloss would run "tmux info" as it is initialised, in every command.
+func TestStartingAsksNothingOfTheTerminal(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t)
+	n.Write("bin/tmux", "#!/bin/sh\necho ran > "+n.Path("tmux-ran"))
+	simtest.Check(t, os.Chmod(n.Path("bin/tmux"), 0o755))
+	text := onTerminal(t, n.With("TMUX=session", "PATH="+n.Path("bin")), "--version")
+	if !strings.HasPrefix(text, "gpud version") || strings.Contains(text, "\x1b") || n.Read("tmux-ran") != "" {
+		t.Errorf("it printed %q, and tmux %q", text, n.Read("tmux-ran"))
+	}
+}
