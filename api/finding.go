@@ -91,6 +91,8 @@ type Finding struct {
 	Checks []string `json:"checks,omitempty"`
 	// Related lists the codes of lesser findings that belong to the same incident.
 	Related []string `json:"related,omitempty"`
+	// Between lists, by PCI address, the GPUs between which direct copies failed.
+	Between []string `json:"between,omitempty"`
 	// Recurrences counts the times that it was cleared and came back.
 	Recurrences int `json:"recurrences,omitempty"`
 	// Cleared is nil while the finding stands.

@@ -1,7 +1,8 @@
 package api
 
 // Route is the way that data takes between two GPUs, in the words of "nvidia-smi topo -m":
-// "NV" and a count of NVLinks, as in "NV18", or one of the constants. It is empty if the driver does not say.
+// "NV" and a count of NVLinks, as in "NV18", or one of the constants. It is empty if the driver does
+// not say, and "NV" alone if the driver does not count the links.
 type Route string
 
 // The routes over PCIe, from the nearest to the farthest.
@@ -13,6 +14,12 @@ const (
 	RouteSys  Route = "SYS"  // between NUMA nodes
 )
 
+// Reasons for which a direct copy over PCIe fails while one through the host is right. They are the node's, and no card's.
+const (
+	ReasonDirectCopyWrong Reason = "direct_copy_wrong"
+	ReasonDirectCopyHung  Reason = "direct_copy_hung"
+)
+
 // PeerCopy is the measured copy from one GPU to another.
 type PeerCopy struct {
 	// To is the other GPU's index.
@@ -21,7 +28,9 @@ type PeerCopy struct {
 	// Direct is false if the GPUs have no access to each other's memory, so that copies go through the host's.
 	Direct bool `json:"direct"`
 	// Status is Warn if the copy was slow, and Fail if it was wrong.
-	Status         Status  `json:"status"`
+	Status Status `json:"status"`
+	// Reason is set unless the status is Pass. If it says that a direct copy failed, the rate is that through the host.
+	Reason         Reason  `json:"reason,omitempty"`
 	BytesPerSecond float64 `json:"bytes_per_second"`
 	// LimitBytesPerSecond is what the route allows, if that is known.
 	LimitBytesPerSecond float64 `json:"limit_bytes_per_second,omitempty"`

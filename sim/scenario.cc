@@ -29,6 +29,8 @@ Settings default_gpu(int index) {
       {"nvlink_group", ""}, {"pcie_switch", ""}, {"numa_node", "0"}, {"minor", std::to_string(index)},
       {"passthrough", ""}, {"power_limit", "300"}, {"max_sm_clock", "1980"}, {"ecc", "1"}, {"persistence", "1"},
       {"default_power_limit", "300"}, {"bus_width", "256"}, {"cores", ""},
+      // Its links to other GPUs.
+      {"nvlink_ends", ""}, {"nvlink_speed", "25000"}, {"nvlink_percent", "80"}, {"direct_pcie", ""}, {"slow_peer_copies", ""},
       // Who is using it.
       {"processes", ""}, {"mps_processes", ""}, {"graphics_processes", ""}, {"used", ""}, {"display", ""},
       {"compute_mode", "0"},
@@ -183,6 +185,12 @@ std::shared_ptr<const Scenario> scenario() {
   return current;
 }
 
+void hang(const char* call, int gpu) {
+  const auto s = scenario();
+  if (s->node.has("log")) log_call(s->node.text("log"), "hang", gpu, call);
+  for (;;) pause();
+}
+
 Staged stage(const char* call, int gpu, const std::string& detail) {
   const auto s = scenario();
   if (s->node.has("log")) log_call(s->node.text("log"), call, gpu, detail);
@@ -193,8 +201,7 @@ Staged stage(const char* call, int gpu, const std::string& detail) {
     if (!applies(pattern, rule, call, gpu, staged.ordinal)) continue;
     while (rule.has("wait") && must_wait(call, gpu, staged.ordinal)) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     std::this_thread::sleep_for(std::chrono::milliseconds(rule.number("delay_ms")));
-    if (rule.has("hang") && s->node.has("log")) log_call(s->node.text("log"), "hang", gpu, call);
-    while (rule.has("hang")) pause();
+    if (rule.has("hang")) hang(call, gpu);
     if (rule.has("crash")) raise(SIGSEGV);
     if (rule.has("exit")) _exit(rule.number("exit"));
     if (rule.has("return")) staged.code = rule.number("return");

@@ -58,6 +58,9 @@ struct Staged {
   uint64_t ordinal = 0;     // how many such calls there have been, this one included
 };
 
+// Never returns, and says so in the log.
+[[noreturn]] void hang(const char* call, int gpu);
+
 // Logs the call, and delays, hangs or crashes if the scenario says so.
 Staged stage(const char* call, int gpu, const std::string& detail = "");
 

@@ -14,8 +14,8 @@ func selftestCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "selftest",
 		Usage: "test every GPU at once, and name the faulty part",
-		Description: "quick checks arithmetic on every SM, in 64 MiB. standard adds all free memory, the bus and\n" +
-			"speeds. deep adds links between GPUs and long sweeps. A busy GPU is not tested.\n\n" +
+		Description: "quick checks arithmetic on every SM, in 64 MiB. standard adds all free memory, the bus, links\n" +
+			"between GPUs and speeds. deep adds cuBLAS and long sweeps. A busy GPU is not tested.\n\n" +
 			"Checks: " + strings.Join(checks.Names(), ", ") + "\n\n" +
 			"   gpud selftest --level quick --gpu 0,1\n   gpud selftest --json > report.json\n   gpud selftest --gpu 0 --inject sm:sm=2",
 		Flags: append([]cli.Flag{

@@ -206,7 +206,11 @@ func (b *batch) launch(entries []*entry, round int) (seconds []float64, err erro
 func (b *batch) queue(e *entry, round int) error {
 	sms := b.harness.GPU.SMs
 	grid := (e.launch.Blocks + sms - 1) / sms * sms
-	return b.harness.library.Run(&e.launch, kernels.Placement{Grid: grid, Shift: e.firstShift + round*(sms/maxRounds+1), Trace: b.base.Add(e.trace)})
+	at := kernels.Placement{Grid: grid, Shift: e.firstShift + round*(sms/maxRounds+1), Trace: b.base.Add(e.trace)}
+	if err := b.harness.library.Run(&e.launch, at); err != nil {
+		return err
+	}
+	return b.harness.afterQueueing()
 }
 
 // read takes a run from the entry's cell. It copies what the launch was to write

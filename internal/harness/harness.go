@@ -27,6 +27,8 @@ type Harness struct {
 	failure   *api.Check
 	injection *injection
 	seen      map[int]bool
+	// whileQueued is called once, when the next launch of a batch is queued.
+	whileQueued func() error
 
 	workspace      cuda.Ptr
 	workspaceBytes int

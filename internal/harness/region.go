@@ -70,6 +70,11 @@ func (g Region) Start() cuda.Ptr {
 	return g[0].at
 }
 
+// Slice is a part of the first piece, in whole tiles. It is not to be freed.
+func (g Region) Slice(offset, bytes int) Region {
+	return Region{{g[0].at.Add(offset), bytes}}
+}
+
 // Bytes is the size of all pieces.
 func (g Region) Bytes() (total int) {
 	for _, p := range g {

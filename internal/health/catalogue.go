@@ -109,6 +109,8 @@ var catalogue = [...]rule{
 	{codeTooFew, byRecovery, debounce{}, entry{critical, driver, reboot, "", "the driver finds fewer GPUs than expected", "'lspci -d 10de:' shows which are on the bus."}},
 	{codeVersionMismatch, byRecovery | byReboot, debounce{}, entry{critical, driver, reboot, "", "the driver's libraries and its kernel module differ in version", "Reloading the nvidia modules does as well. The hardware is not at fault."}},
 	{codeFabricNotReady, byRecovery | byReboot, debounce{}, entry{critical, driver, inspect, "", "the NVSwitch fabric is not ready, so CUDA cannot start", nvml.NotReadyAdvice + "."}},
+	{codeDirectCopyWrong, byRecovery | byAck, debounce{}, entry{critical, unknown, inspect, "", "direct copies between GPUs over PCIe are wrong, most likely through the IOMMU or ACS", hintDirectCopy}},
+	{codeDirectCopyHung, byRecovery | byAck, debounce{}, entry{warning, unknown, inspect, "", "direct copies between GPUs over PCIe hang, most likely through the IOMMU or ACS", hintDirectCopy}},
 	{string(api.EventProbeFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not take hold of every GPU", "The lines before it in the log say why."}},
 	{string(api.EventRebootRequired), byReboot | byAck, debounce{}, entry{critical, driver, reboot, "", "nvidia_uvm had a fatal error, and asks for a reboot", "Until then, CUDA may fail on every GPU."}},
 	{string(api.EventDriverCrashed), byReboot | byAck, debounce{}, entry{critical, driver, reboot, "", "the kernel had an oops in NVIDIA's driver", "The hardware is not at fault. If it comes back, try another release of the driver."}},
@@ -142,6 +144,9 @@ func (r rule) after(recurrences int) api.Diagnosis {
 		if r.clearsOn&(1<<bit) != 0 {
 			d.ClearsOn = append(d.ClearsOn, remedy)
 		}
+	}
+	if r.code == codeDirectCopyWrong || r.code == codeDirectCopyHung {
+		d.Advice = r.hint // no GPU needs inspecting
 	}
 	if r.code == codeFabricNotReady {
 		d.Advice = "Drain the node. " + r.hint // no GPU needs inspecting

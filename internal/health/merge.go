@@ -66,7 +66,7 @@ func HasNewFault(before, after []api.Finding) bool {
 	for i, f := range after {
 		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && f.Code != codeBelowBaseline && !strings.HasPrefix(f.Code, "xid_")
 		isNew := i >= len(before) || f.Count != before[i].Count
-		if isNew && !isState && f.Cleared == nil && f.Severity != info {
+		if isNew && (!isState || isDirectCopyFault(f)) && f.Cleared == nil && f.Severity != info {
 			return true
 		}
 	}

@@ -15,6 +15,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	if report.Injected {
 		return findings
 	}
+	findings = afterDirectCopies(findings, report)
 	// Passes come first, so that one MIG instance's does not undo what another found.
 	for _, g := range report.GPUs {
 		if report.Kind != api.RunBench && g.SpeedsJudged { // a bench has no limits to be slow against

@@ -23,9 +23,10 @@ func JudgeRun(r *api.Report, now time.Time) {
 			g.Verdict = api.Unknown
 		}
 	}
-	rollUpRun(r)
 	r.DurationSeconds = now.Sub(r.Time).Seconds()
 	r.Time = r.Time.UTC().Truncate(time.Millisecond)
+	addDirectCopyFinding(r)
+	rollUpRun(r)
 }
 
 // outcomeOfChecks is unknown at best if none passed: a pass must be earned.
@@ -74,6 +75,7 @@ func CountIn(r *api.Report, h api.Health, wereChosen bool) {
 	for _, f := range h.Findings {
 		isSaid := f.Code == string(r.Node.Reason) || isAbsence(f) && tested.Has(f.Card)
 		if !isSaid {
+			r.Findings = slices.DeleteFunc(r.Findings, func(own api.Finding) bool { return isDirectCopyFault(own) && own.Code == f.Code })
 			r.Findings = append(r.Findings, f)
 		}
 	}

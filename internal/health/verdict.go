@@ -85,7 +85,8 @@ func isAbsence(f api.Finding) bool {
 
 // nodeOutcomeOf is what those of the node's findings call for that hold for every GPU.
 func nodeOutcomeOf(findings []api.Finding) api.Outcome {
-	return RollUp(api.Outcome{}, slices.DeleteFunc(slices.Clone(findings), isAbsence), nil)
+	findings = slices.DeleteFunc(slices.Clone(findings), isDirectCopyFault)
+	return RollUp(api.Outcome{}, slices.DeleteFunc(findings, isAbsence), nil)
 }
 
 // Objection says why a GPU must not be given to a job, or returns nil. Another card's absence is no reason.

@@ -269,6 +269,9 @@ func (a *acquisition) test(ctx context.Context, gpus []api.GPU) (passed bool, er
 		if o.Verdict.WorseThan(api.Degraded) {
 			a.failed[g.UUID] = &api.Problem{Code: o.Reason, Message: fmt.Sprintf("its self-test says %s: %s", o.Verdict, o.Detail)}
 			passed = false
+		} else if objection := health.PeerObjection(report.Findings, g.Identity); objection != nil && len(gpus) > 1 {
+			a.failed[g.UUID] = objection
+			passed = false
 		}
 	}
 	if passed {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
@@ -15,72 +14,160 @@ import (
 	"github.com/gpud/gpud/internal/workload/peer"
 )
 
-// checkPeers copies between the whole cards that are free and have shown no fault so far.
+// checkPeers runs the checks that need several GPUs, among the whole cards that are free and have shown no fault so far.
 func (r *run) checkPeers(ctx context.Context) {
-	var gpus []api.Identity
 	var members []*api.GPUReport
-	timed := map[int]bool{}
 	for i := range r.report.GPUs {
 		g := &r.report.GPUs[i]
 		switch {
-		case g.Verdict.WorseThan(api.Degraded) && g.Verdict != "":
-			g.NotCovered = append(g.NotCovered, checks.PeerLinks)
 		case g.ParentUUID != "":
-			addPeerCheck(g, suite.Skipped("MIG instances have no peers"))
-		case r.isShared(g.UUID):
+			r.skipPeers(g, "MIG instances have no peers")
+		case g.Verdict.WorseThan(api.Degraded) && g.Verdict != "", r.isShared(g.UUID):
 		default:
-			gpus = append(gpus, g.Identity)
 			members = append(members, g)
-			timed[g.Index] = g.SpeedsJudged
 		}
 	}
-	if len(members) == 1 {
-		c := suite.Skipped("there is no second GPU free to copy to")
-		if r.Plan.InjectInto == checks.Peer {
-			suite.Flag(&c, api.ReasonNotInjected, "there is no second GPU free, and so no copy to flip a bit in")
-		}
-		addPeerCheck(members[0], c)
+	switch {
+	case len(members) == 1:
+		r.skipPeers(members[0], "there is no second GPU free to copy to")
+	case len(members) > 1 && r.Plan.AmongGPUs() != nil:
+		r.testAmong(ctx, members)
 	}
-	if len(members) < 2 {
-		return
-	}
+	r.notePeersLeftOut()
+}
 
-	var transfers []peer.Transfer
-	started := time.Now()
-	failure := worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Peer, GPUs: gpus, Plan: r.Plan}, Env: worker.OnlyGPUs(gpus),
-		Receive: func(m worker.Message) { transfers = append(transfers, *m.Transfer) },
-	})
-	for _, g := range members {
-		c := peer.Judge(g.Index, transfers, func(gpu int) bool { return timed[gpu] })
-		if failure != nil {
-			// One process worked on all the GPUs, so its failure convicts none of them.
-			if errcode.Outcome(failure.Problem).Verdict == api.Unhealthy {
-				suite.Flag(&c, api.ReasonDriverError, fmt.Sprintf(
-					"the copies ended early, with %s during %s. Test each GPU alone, then the sound ones together", failure.Code, failure.Step.Name))
-			} else {
-				suite.Flag(&c, failure.Code, failure.Message)
-			}
+// skipPeers says why those checks did not run, if they were asked for by name or by the deep level.
+// The standard level holds them only where there are several GPUs.
+func (r *run) skipPeers(g *api.GPUReport, why string) {
+	for _, name := range r.Plan.AmongGPUs() {
+		c := suite.Skipped(why)
+		c.Name = name
+		if r.Plan.InjectInto == name {
+			suite.Flag(&c, api.ReasonNotInjected, why+", and so no copy to flip a bit in")
 		}
-		c.DurationSeconds = time.Since(started).Seconds()
-		addPeerCheck(g, c)
+		if r.Plan.Level == api.Deep || len(r.Plan.Only) > 0 || r.Plan.InjectInto == name {
+			g.Checks = append(g.Checks, c)
+		}
 	}
 }
 
-// notePeersLeftOut says so on each tested card that has a peer.
+// notePeersLeftOut says so on each tested card that has a peer, and copied to none.
 func (r *run) notePeersLeftOut() {
+	hasCopied := func(c api.Check) bool { return c.Name == checks.Peer && c.Status != api.Skip }
 	for i := range r.report.GPUs {
-		if g := &r.report.GPUs[i]; r.Physical() > 1 && g.ParentUUID == "" && len(g.Checks) > 0 {
+		if g := &r.report.GPUs[i]; r.Physical() > 1 && g.ParentUUID == "" && len(g.Checks) > 0 && !slices.ContainsFunc(g.Checks, hasCopied) {
 			g.NotCovered = append(g.NotCovered, checks.PeerLinks)
 		}
 	}
-}
-
-func addPeerCheck(g *api.GPUReport, c api.Check) {
-	c.Name = checks.Peer
-	g.Checks = append(g.Checks, c)
 }
 
 func (r *run) isShared(uuid api.UUID) bool {
 	return slices.ContainsFunc(r.Cards, func(c sensor.Card) bool { return c.UUID == uuid && r.occupant(c) != "" })
+}
+
+func (r *run) testAmong(ctx context.Context, members []*api.GPUReport) {
+	request := worker.Request{Role: worker.Peer, Plan: r.Plan}
+	var cards []peer.Card
+	for _, g := range members {
+		request.GPUs = append(request.GPUs, g.Identity)
+		cards = append(cards, r.peerCard(g.Identity))
+	}
+	results := peer.NewResults()
+	paths, failure := readPaths(ctx, request.GPUs)
+	if failure == nil {
+		request.Peer.Links = linksAmong(members, paths)
+		results, failure = runPeers(ctx, request)
+	}
+
+	judge := peer.NewJudge(results, cards, request.Peer.Links)
+	names := r.Plan.AmongGPUs()
+	for _, g := range members {
+		g.Peers = judge.Peers(g.Index)
+		if slices.ContainsFunc(g.Peers, func(p api.PeerCopy) bool { return p.Route == "" || p.Route == suite.UncountedNVLinks }) {
+			g.NotCovered = append(g.NotCovered, "the limits of some routes between GPUs, which the driver does not give")
+		}
+		for i, name := range names {
+			c := judge.Check(name, g.Index)
+			if failure != nil && (!results.HasEnded(name) || i == len(names)-1) {
+				flagEarlyEnd(&c, failure)
+			}
+			g.Checks = append(g.Checks, c)
+			r.progress(g.Identity, worker.Message{Check: &c})
+		}
+	}
+}
+
+// flagEarlyEnd convicts no GPU, since one process worked on them all.
+func flagEarlyEnd(c *api.Check, failure *worker.Failure) {
+	if errcode.Outcome(failure.Problem).Verdict != api.Unhealthy {
+		suite.Flag(c, failure.Code, failure.Message)
+		return
+	}
+	suite.Flag(c, api.ReasonDriverError, fmt.Sprintf(
+		"the copies ended early, with %s during %s. Test each GPU alone, then the sound ones together", failure.Code, failure.Step.Name))
+}
+
+// runPeers runs the test. If direct access over PCIe fails, a second child tries through the host.
+func runPeers(ctx context.Context, request worker.Request) (*peer.Results, *worker.Failure) {
+	try := func() (*peer.Results, *worker.Failure) {
+		results := peer.NewResults()
+		return results, worker.Run(ctx, worker.Task{
+			Request: request, Env: worker.OnlyGPUs(request.GPUs), Receive: func(m worker.Message) { results.Add(*m.Peer) },
+		})
+	}
+	results, failure := try()
+	hung := failure != nil && failure.Code == api.ReasonGPUHung
+	if !results.SuspectsDirectAccess(hung) {
+		return results, failure
+	}
+	request.Peer.Staged = true
+	request.Plan.InjectInto = ""
+	staged, stagedFailure := try()
+	if stagedFailure != nil {
+		return results, failure
+	}
+	return results.After(staged, hung), nil
+}
+
+func (r *run) peerCard(id api.Identity) peer.Card {
+	card := peer.Card{Index: id.Index, Model: id.Name.Value}
+	i := slices.IndexFunc(r.Cards, func(c sensor.Card) bool { return c.Index == id.Index })
+	for _, link := range r.Cards[i].Sample.NVLinks.Value {
+		if link.Active {
+			card.ActiveLinks++
+		} else {
+			card.DownLinks++
+		}
+	}
+	return card
+}
+
+func linksAmong(members []*api.GPUReport, paths paths) (links []peer.Link) {
+	for _, from := range members {
+		for _, to := range members {
+			if from == to {
+				continue
+			}
+			path := paths.between(from.UUID, to.UUID)
+			link := peer.Link{
+				Pair:  peer.Pair{From: from.Index, To: to.Index},
+				Route: path.Route, Switched: path.Switched, Limit: path.Limit, Timed: from.SpeedsJudged && to.SpeedsJudged,
+			}
+			// The pcie check knows of narrower hops above a card, which a copy within one switch does not pass.
+			if !suite.IsNVLink(link.Route) && link.Route != api.RoutePIX {
+				link.Limit = narrowed(narrowed(link.Limit, from), to)
+			}
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+func narrowed(limit float64, g *api.GPUReport) float64 {
+	for _, c := range g.Checks {
+		if rate := c.Measurements[suite.LinkRate]; rate > 0 {
+			limit = min(limit, rate)
+		}
+	}
+	return limit
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -71,6 +72,9 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 	p.objections = map[api.UUID]*api.Problem{}
 	for _, card := range p.members {
 		p.objections[card.UUID] = health.Objection(h, card.Identity)
+		if p.needs.Count > 1 {
+			p.objections[card.UUID] = cmp.Or(p.objections[card.UUID], health.PeerObjection(h.Findings, card.Identity))
+		}
 	}
 }
 
@@ -155,8 +159,8 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 		p.links[gpu.UUID] = map[api.UUID]device.Link{}
 	}
 	failure := worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Topology, GPUs: gpus},
-		Receive: func(m worker.Message) { p.links[m.Path.From][m.Path.To] = linkOf(*m.Path) },
+		Request: worker.Request{Role: worker.Topology, GPUs: gpus, Detail: worker.Brief},
+		Receive: func(m worker.Message) { p.links[m.Path.From][m.Path.To] = linkOf(m.Path.Route) },
 	})
 	if failure != nil {
 		p.Notes = append(p.Notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
@@ -164,13 +168,13 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 	return failure == nil
 }
 
-func linkOf(path nvml.Path) device.Link {
+func linkOf(route api.Route) device.Link {
 	switch {
-	case path.NVLink:
+	case suite.IsNVLink(route):
 		return device.NVLink
-	case path.SameSwitch:
+	case route == api.RoutePIX, route == api.RoutePXB:
 		return device.PCIeSwitch
-	case path.SameNode:
+	case route == api.RoutePHB, route == api.RouteNode:
 		return device.NUMANode
 	}
 	return ""

@@ -128,11 +128,7 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 	r.report.Notes = r.Notes
 	r.report.Leases = r.obstacles
 	if r.Kind == api.RunSelftest {
-		if r.Plan.Has(checks.Peer) {
-			r.checkPeers(ctx)
-		} else {
-			r.notePeersLeftOut()
-		}
+		r.checkPeers(ctx)
 		compare.SiblingDigests(r.report.GPUs)
 	}
 }

@@ -116,6 +116,9 @@ func addProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
 	alone := *r
 	alone.GPUs = []api.GPUReport{g}
 	for _, f := range health.AfterReport(nil, alone) {
+		if !identity.IsNamed(f.Card) {
+			continue // it is the node's
+		}
 		i := slices.IndexFunc(findings, func(x Finding) bool { return x.Code == f.Code })
 		if i < 0 {
 			findings = append(findings, Finding{f, true})

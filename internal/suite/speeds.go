@@ -92,8 +92,12 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_copy_limit_bytes_per_second", Help: "What the PCIe link allowed under load, or a narrower hop above it.",
 	},
 	{
-		Check: "peer", Key: PeerRate,
+		Check: "peer", Key: PeerRate, Revision: 1,
 		Metric: "gpud_gpu_selftest_peer_copy_bytes_per_second", Help: "The slowest copy between this card and another.",
+	},
+	{
+		Check: "allreduce", Key: BusRate, Name: "all-reduce bus bandwidth", WideMargin: 1 - SiblingFraction,
+		Metric: "gpud_gpu_selftest_allreduce_bus_bytes_per_second", Help: "The bus bandwidth of an all-reduce among the cards that were tested together.",
 	},
 	{
 		Check: "burn", Key: TensorRate, Name: "burn float16 rate", Revision: 1, WideMargin: BurnMargin,

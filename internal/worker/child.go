@@ -91,9 +91,9 @@ func (c *child) serve(ctx context.Context, r Request) error {
 		c.send(Message{Devices: devices})
 		return err
 	case Topology:
-		return c.readTopology(r.GPUs)
+		return c.readTopology(r)
 	case Peer:
-		return peer.Copy(ctx, r.GPUs, r.Plan, func(t peer.Transfer) { c.send(Message{Transfer: &t}) })
+		return peer.Run(ctx, r.GPUs, r.Plan, r.Peer, func(p peer.Progress) { c.send(Message{Peer: &p}) })
 	case Selftest:
 		whole, err := selftest.Run(ctx, r.GPUs[0].UUID, selftest.Options{
 			Level: r.Plan.Level, Only: r.Plan.Only, Seed: api.Some(r.Plan.Seed), Inject: r.Plan.Injection(), Shared: r.Shared,

@@ -40,7 +40,7 @@ const (
 	Selftest Role = "selftest" // these three work on one GPU
 	Burn     Role = "burn"
 	Bench    Role = "bench"
-	Peer     Role = "peer" // copies between GPUs
+	Peer     Role = "peer" // runs the checks that need several GPUs
 )
 
 // onlyReads reports whether the role makes no context, and so may be killed at any moment.
@@ -80,6 +80,7 @@ type Request struct {
 	Plan     checks.Plan
 	Shared   bool
 	Burn     burn.Options
+	Peer     peer.Task
 	// Adapters and Ignored say which network ports to read.
 	Adapters []host.Adapter `json:",omitempty"`
 	Ignored  host.Ignored   `json:",omitempty"`
@@ -119,13 +120,13 @@ type Message struct {
 	NoXidEvents *int        `json:",omitempty"`
 	XidWait     *XidWait    `json:",omitempty"`
 
-	Devices  []nvml.CUDADevice `json:",omitempty"`
-	Check    *api.Check        `json:",omitempty"`
-	Sample   *api.BurnSample   `json:",omitempty"`
-	Row      *bench.Row        `json:",omitempty"`
-	Path     *nvml.Path        `json:",omitempty"`
-	Transfer *peer.Transfer    `json:",omitempty"`
-	Report   *api.GPUReport    `json:",omitempty"`
+	Devices []nvml.CUDADevice `json:",omitempty"`
+	Check   *api.Check        `json:",omitempty"`
+	Sample  *api.BurnSample   `json:",omitempty"`
+	Row     *bench.Row        `json:",omitempty"`
+	Path    *nvml.Path        `json:",omitempty"`
+	Peer    *peer.Progress    `json:",omitempty"`
+	Report  *api.GPUReport    `json:",omitempty"`
 
 	Network *host.Network `json:",omitempty"`
 

@@ -1,4 +1,6 @@
 // Initialisation, devices, contexts and events.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -106,6 +108,22 @@ EXPORT int cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* active)
   return on_device(__func__, ordinal, [&](Device& device) { return *flags = 0, *active = device.retains > 0, kSuccess; });
 }
 
+// A further context is a device of its own, with its own memory.
+EXPORT int cuCtxCreate_v2(Device** context, unsigned, int ordinal) {
+  return on_device(__func__, ordinal, [&](Device& device) {
+    return *context = current = new Device{device.gpu, device.mig_slot, ordinal}, kSuccess;
+  });
+}
+
+EXPORT int cuCtxDestroy_v2(Device* context) {
+  return on_device(__func__, context->ordinal, [&](Device& primary) {
+    if (context == &primary) return kInvalidContext;
+    if (context == current) current = nullptr;
+    if (context->memory) munmap(context->memory, context->memory_bytes);
+    return delete context, kSuccess;
+  });
+}
+
 EXPORT int cuCtxGetCurrent(Device** context) {
   return on_device(__func__, current ? current->ordinal : 0, [&](Device&) { return *context = current, kSuccess; });
 }
@@ -123,37 +141,17 @@ EXPORT int cuCtxSynchronize() {
   return in_context(__func__, [](Device&, const Staged&) { return kSuccess; });
 }
 
-EXPORT int cuDeviceCanAccessPeer(int* can, int ordinal, int peer) {
-  return on_device(__func__, ordinal, [&](Device& device) {
-    if (!device_at(peer)) return kInvalidDevice;
-    *can = peer != ordinal && device.settings().number("peer_access") && device_at(peer)->settings().number("peer_access");
-    return kSuccess;
-  });
+// A stream only names its context.
+EXPORT int cuStreamCreate(Device** stream, unsigned) {
+  return in_context(__func__, [&](Device& device, const Staged&) { return *stream = &device, kSuccess; });
 }
 
-EXPORT int cuDeviceGetP2PAttribute(int* value, int id, int ordinal, int peer) {
-  return on_device(__func__, ordinal, [&](Device&) {
-    if (!device_at(peer) || peer == ordinal) return kInvalidDevice;
-    return id == 1 ? *value = 0, kSuccess : kInvalidValue;  // the link's rank
-  });
+EXPORT int cuStreamSynchronize(Device* stream) {
+  return in_context(__func__, [&](Device& device, const Staged&) { return stream == &device ? kSuccess : kInvalidHandle; });
 }
 
-EXPORT int cuCtxEnablePeerAccess(Device* peer, unsigned flags) {
-  return in_context(__func__, [&](Device& device, const Staged&) {
-    if (flags || !peer) return kInvalidValue;
-    if (!device.settings().number("peer_access") || !peer->settings().number("peer_access")) return kPeerAccessUnsupported;
-    if (std::count(device.peers.begin(), device.peers.end(), peer)) return kPeerAccessAlreadyEnabled;
-    if (device.peers.size() == 8) return kTooManyPeers;
-    device.peers.push_back(peer);
-    return kSuccess;
-  });
-}
-
-EXPORT int cuCtxDisablePeerAccess(Device* peer) {
-  return in_context(__func__, [&](Device& device, const Staged&) {
-    const auto found = std::find(device.peers.begin(), device.peers.end(), peer);
-    return found == device.peers.end() ? kPeerAccessNotEnabled : (device.peers.erase(found), kSuccess);
-  });
+EXPORT int cuStreamDestroy_v2(Device* stream) {
+  return in_context(__func__, [&](Device& device, const Staged&) { return stream == &device ? kSuccess : kInvalidHandle; });
 }
 
 EXPORT int cuEventCreate(Event** event, unsigned) {

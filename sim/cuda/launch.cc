@@ -4,6 +4,7 @@
 
 #include "block.h"
 #include "faults.h"
+#include "peers.h"
 
 namespace sim {
 namespace {
@@ -91,6 +92,7 @@ Result run_grid(Device& device, const Function& function, Dim3 grid, Dim3 block,
   const Settings gpu = device.settings();
   const std::vector<uint32_t> sms = working_sms(device, gpu);
   const SmFaults faults(device, gpu, function.name);
+  PeerTraffic peer_traffic(device, function.name);
   running = {};
   running.grid_size = grid;
   running.block_size = block;
@@ -128,7 +130,7 @@ ConstantRegistration::ConstantRegistration(const char* name, void* data, size_t 
 
 void check_access(uintptr_t address, size_t size) {
   if (address % size) abort_block(kMisalignedAddress);
-  const auto [start, length] = current->allocation_of(address, size);
+  const auto [start, length] = PeerTraffic::allocation_of(address, size);
   if (!length) abort_block(kIllegalAddress);
   running.valid_from = start;
   running.valid_to = start + length;

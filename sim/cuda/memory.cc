@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver.h"
+#include "peers.h"
 
 namespace sim {
 
@@ -66,24 +66,14 @@ void copy(void* to, const void* from, size_t size, bool corrupt, uint64_t ordina
   if (corrupt) static_cast<char*>(to)[(ordinal * 0x9e3779b97f4a7c15 >> 20) % size] ^= 1 << ordinal % 8;
 }
 
-double link_bytes_per_ns(const Settings& gpu) {
-  const double per_lane[] = {0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
-  return per_lane[gpu.number("link_generation") - 1] * gpu.number("link_width") * gpu.number("pcie_percent") / 100;
-}
-
 int copy_over_link(const char* call, void* to, const void* from, uintptr_t on_device, size_t size) {
   return in_context(call, [&](Device& device, const Staged& staged) {
     if (!holds(device, on_device, size)) return kInvalidValue;
     copy(to, from, size, staged.corrupt, staged.ordinal);
     device.settle_memory();
-    device.clock_ns += size / link_bytes_per_ns(device.settings());
+    device.clock_ns += size / host_link_bytes_per_ns(device.settings());
     return kSuccess;
   });
-}
-
-bool lists(const Device& device, const char* key, const Device& peer) {
-  const std::vector<int64_t> peers = device.settings().numbers(key);
-  return std::count(peers.begin(), peers.end(), peer.gpu);
 }
 
 void* pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
@@ -168,14 +158,16 @@ EXPORT int cuMemcpyDtoD_v2(uintptr_t to, uintptr_t from, size_t size) {
   });
 }
 
-EXPORT int cuMemcpyPeerAsync(uintptr_t to, Device* target, uintptr_t from, Device* source, size_t size, void*) {
+EXPORT int cuMemcpyPeerAsync(uintptr_t to, Device* target, uintptr_t from, Device* source, size_t size, Device* stream) {
   return in_context(__func__, [&](Device& device, const Staged& staged) {
     if (!target || !source || !holds(*target, to, size) || !holds(*source, from, size)) return kInvalidValue;
-    const auto either_lists = [&](const char* key) { return lists(*source, key, *target) || lists(*target, key, *source); };
-    copy(pointer(to), pointer(from), size, staged.corrupt || either_lists("faulty_peers"), staged.ordinal);
+    if (stream && stream != &device) return kInvalidHandle;
+    const PeerLink link(*source, *target);
+    link.hang_if_staged("cuMemcpyPeerAsync");
+    copy(pointer(to), pointer(from), size, staged.corrupt || link.corrupts(), staged.ordinal);
     target->settle_memory();
-    const bool direct = std::count(source->peers.begin(), source->peers.end(), target);
-    device.clock_ns += size / ((direct ? 200.0 : 20.0) / (either_lists("slow_peers") ? 2 : 1));
+    const bool crowded = static_cast<int64_t>(staged.ordinal) <= device.settings().number("slow_peer_copies");
+    device.clock_ns += (crowded ? 4 : 1) * size / link.bytes_per_ns();
     return kSuccess;
   });
 }

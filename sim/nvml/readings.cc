@@ -35,6 +35,7 @@ std::optional<int64_t> field_value(const Card& card, unsigned id) {
   };
   switch (id) {
     case NVML_FI_DEV_MEMORY_TEMP: return setting("memory_temperature", 0);
+    case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON: return card.settings.has("nvlinks") ? setting("nvlink_speed", 0) : std::nullopt;
     case NVML_FI_DEV_RETIRED_SBE: return setting("retired_pages", 0);
     case NVML_FI_DEV_RETIRED_DBE: return setting("retired_pages", 1);
     case NVML_FI_DEV_RETIRED_PENDING: return setting("retired_pages", 2);

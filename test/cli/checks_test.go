@@ -173,16 +173,6 @@ func TestGPUsAreComparedWithTheirSiblings(t *testing.T) {
 		{"gpus 2\ngpu * tensor_percent=10", "tensor", 0, []api.Reason{"", ""}, ""},
 		{"gpus 2\ngpu 0 pcie_percent=60", "pcie", 0, []api.Reason{slow, ""}, "the copy to GPU is"},
 		{"gpus 2\ngpu 0 slot_generation=3 link_generation=3", "pcie", 0, []api.Reason{"", ""}, ""},
-		{"gpu 1 faulty_peers=3", "peer", 1, []api.Reason{"", wrong, "", wrong}, "the link between gpu 1 and gpu 3"},
-		{"gpu 2 faulty_peers=0,1,3", "peer", 1, []api.Reason{"", "", wrong, ""}, "this GPU, with every peer"},
-		{"gpu 0 slow_peers=1", "peer", 0, []api.Reason{slow, slow, "", ""}, "100 GB/s, where like pairs reach 200 GB/s"},
-		{"gpu 3 slow_peers=0,1,2", "peer", 0, []api.Reason{"", "", "", slow}, "this GPU"},
-		{"gpus 3\ncall cuMemcpyPeerAsync gpu=2 return=220", "peer", 1, []api.Reason{wrong, api.ReasonDriverError, wrong}, "NVLINK_UNCORRECTABLE"},
-		{"gpus 10\ngpu * sms=1", "peer", 0, make([]api.Reason, 10), ""},
-		{"gpu 3 peer_access=0", "peer", 0, []api.Reason{"", "", "", ""}, ""},
-		{"gpus 3\ngpu 1 processes=9", "peer", 3, []api.Reason{"", api.ReasonBusy, ""}, "in use"},
-		{"gpus 2\ncall cuMemcpyPeerAsync return=0", "peer", 1, []api.Reason{wrong, wrong}, "wrong words"},
-		{"gpus 2\ncall cuMemcpyPeerAsync crash", "peer", 3, []api.Reason{api.ReasonCrashed, api.ReasonCrashed}, "copying from gpu 0 to gpu 1"},
 	} {
 		t.Run(c.scenario, func(t *testing.T) {
 			t.Parallel()

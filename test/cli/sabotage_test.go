@@ -13,27 +13,37 @@ import (
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
-const smallCard = "gpus 1\ngpu 0 sms=2 memory=16M"
+// A victim is a node, and the GPU on which calls are spoiled.
+type victim struct {
+	scenario string
+	gpu      int
+}
 
-func countCalls(t *testing.T, call string, args ...string) int {
-	n := simtest.NewNode(t, smallCard)
+var (
+	smallCard = victim{"gpus 1\ngpu 0 sms=2 memory=16M", 0}
+	// Each GPU of a pair both sends and receives, so one stands for both.
+	smallPair = victim{"gpus 2\n" + smallCards + "\n" + switched, 1}
+)
+
+func (v victim) countCalls(t *testing.T, call string, args ...string) int {
+	n := simtest.NewNode(t, v.scenario)
 	report(n, 0, append([]string{"selftest", "--seed", "1"}, args...)...)
-	return len(n.Calls(call + " "))
+	return len(n.Calls(fmt.Sprintf("%s gpu=%d ", call, v.gpu)))
 }
 
 // sabotage spoils each of a check's calls, and returns how many there are. To save runs it
 // first spoils a group at once. Only if that fails one job for each call is the group done.
-func sabotage(t *testing.T, check, call, how string) int {
+func (v victim) sabotage(t *testing.T, check, call, how string) int {
 	const groupSize = 16
-	count := countCalls(t, call, "--only", check)
+	count := v.countCalls(t, call, "--only", check)
 	t.Run(check, func(t *testing.T) {
 		t.Parallel()
 		n := simtest.NewNode(t)
-		n.BaseScenario = []string{smallCard}
+		n.BaseScenario = []string{v.scenario}
 		spoil := func(first, last int) simtest.Result {
 			var rules []string
 			for nth := first; nth <= last; nth++ {
-				rules = append(rules, fmt.Sprintf("call %s nth=%d %s", call, nth, how))
+				rules = append(rules, fmt.Sprintf("call %s gpu=%d nth=%d %s", call, v.gpu, nth, how))
 			}
 			n.SetScenario(rules...)
 			return n.Run("selftest", "--seed", "1", "--only", check, "--json")
@@ -75,10 +85,12 @@ func jobsThatDidNotRun(t *testing.T, r simtest.Result) int {
 // run alone, which is far quicker; the counts prove that none is left out.
 func sabotageEach(t *testing.T, call, how string) {
 	t.Parallel()
-	left := countCalls(t, call)
+	left := smallCard.countCalls(t, call)
 	for _, c := range checks.All {
-		if checks.Reaches(api.Standard, c.Level) {
-			left -= sabotage(t, c.Name, call, how)
+		if c.NeedsSeveralGPUs() {
+			smallPair.sabotage(t, c.Name, call, how)
+		} else if checks.Reaches(api.Standard, c.Level) {
+			left -= smallCard.sabotage(t, c.Name, call, how)
 		}
 	}
 	if left != 0 {
@@ -98,9 +110,18 @@ func TestEveryCorruptTimedCopyToTheHostIsCaught(t *testing.T) {
 	sabotageEach(t, "cuMemcpyDtoHAsync_v2", "corrupt")
 }
 
+func TestEveryCorruptCopyBetweenGPUsIsCaught(t *testing.T) {
+	t.Parallel()
+	for _, check := range []string{checks.Peer, checks.AllReduce} {
+		if smallPair.sabotage(t, check, "cuMemcpyPeerAsync", "corrupt") == 0 {
+			t.Error(check, "made no such call")
+		}
+	}
+}
+
 func TestEveryDroppedProductAndCorruptResultOfCuBLASIsCaught(t *testing.T) {
 	t.Parallel()
-	if sabotage(t, "cublas", "cublasLtMatmul", "return=0") == 0 || sabotage(t, "cublas", "cuMemcpyDtoH_v2", "corrupt") == 0 {
+	if smallCard.sabotage(t, "cublas", "cublasLtMatmul", "return=0") == 0 || smallCard.sabotage(t, "cublas", "cuMemcpyDtoH_v2", "corrupt") == 0 {
 		t.Error("the check made no such call")
 	}
 }

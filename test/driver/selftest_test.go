@@ -73,7 +73,7 @@ func TestEveryCheckCatchesItsInjectedBit(t *testing.T) {
 		if c.Name == "cublas" && simtest.OnHardware() && runSelftest(t, selftest.Options{Only: []string{c.Name}}).Checks[0].Status == api.Skip {
 			continue
 		}
-		for seed := uint64(0); seed < 3 && c.Name != checks.Peer; seed++ {
+		for seed := uint64(0); seed < 3 && !c.NeedsSeveralGPUs(); seed++ {
 			g := runSelftest(t, selftest.Options{Only: []string{c.Name}, Inject: c.Name, Seed: api.Some(seed)})
 			if g.Verdict != api.Unhealthy || g.Checks[0].Status != api.Fail || !g.Checks[0].Intermittent {
 				t.Errorf("%s, seed %d: %+v", c.Name, seed, g.Checks)

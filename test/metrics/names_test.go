@@ -18,7 +18,7 @@ func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, "gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0")
 	n.Serve("--dcgm-metrics")
-	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "sm,memory,pcie,tensor,peer")
+	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "sm,memory,pcie,tensor,peer,allreduce")
 	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
 	n.Printk(simtest.Xid(0, 48), simtest.Xid(7, 48))
 	var lines []string

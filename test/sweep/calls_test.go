@@ -32,6 +32,7 @@ type setting struct {
 var settings = []setting{
 	{name: "plain"},
 	{name: "mig", scenario: []string{"gpu 1 mig=0"}},
+	{name: "nvlink", scenario: []string{"gpu * nvlinks=1,1", "gpu 0 nvlink_ends=1,2", "gpu 1 nvlink_ends=0,2", "gpu 2 nvlink_ends=0,1"}},
 	{name: "unloadable", scenario: []string{"call cuModuleLoadData gpu=2 return=209"}},
 	{name: "old", lacks: []string{
 		"nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetComputeRunningProcesses_v2",
@@ -43,6 +44,9 @@ var settings = []setting{
 var neverCalled = map[string]string{
 	"nvmlErrorString":        "go-nvml's, which gpud avoids",
 	"cuTensorMapEncodeTiled": "for the tiled product, which is too slow to simulate in every case; test/cli makes it fail",
+	"cuCtxCreate_v2":         "for the test of the peer checks on one card",
+	"cuCtxDestroy_v2":        "for the test of the peer checks on one card",
+	"cuCtxDisablePeerAccess": "for nodes of more than eight GPUs; test/cli has one",
 	"cuCtxGetDevice":         "for programs that use package device",
 }
 

@@ -41,7 +41,7 @@ type command struct {
 const timeout = 44 * time.Second
 
 var commands = []command{
-	{name: "selftest", args: []string{"--only", "kldiv,cache,pcie,memory,peer", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
+	{name: "selftest", args: []string{"--only", "kldiv,cache,pcie,memory,peer,allreduce", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "burn", args: []string{"--duration", "1ms", "--seed", "1"}, limit: time.Minute, computes: true},
 	{name: "bench", args: []string{"--only", "transform,segmented", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "list", args: []string{"--timeout", timeout.String()}, limit: timeout},
@@ -124,11 +124,11 @@ func viewOf(t *testing.T, text []byte) view {
 			v.gpus[g.Index] = verdict
 		}
 		for _, c := range g.Checks {
-			if c.Status == api.Pass && c.Name != checks.Peer { // which has no second GPU, if that has failed
+			if c.Status == api.Pass && c.Name != checks.Peer && c.Name != checks.AllReduce { // which have no second GPU, if that has failed
 				v.passed[g.Index] += c.Name + " "
 			}
 		}
-		v.onlyPeers[g.Index] = strings.HasPrefix(g.Detail, checks.Peer+": ")
+		v.onlyPeers[g.Index] = strings.HasPrefix(g.Detail, checks.Peer+": ") || strings.HasPrefix(g.Detail, checks.AllReduce+": ")
 		v.text += fmt.Sprintln("gpu", g.Index, g.Outcome)
 	}
 	return v

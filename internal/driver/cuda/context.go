@@ -1,6 +1,10 @@
 package cuda
 
-import "unsafe"
+import (
+	"cmp"
+	"runtime"
+	"unsafe"
+)
 
 // Context is a CUDA context. The zero value is none.
 type Context uintptr
@@ -10,6 +14,18 @@ func (d Device) RetainPrimary() (Context, error) {
 	var c Context
 	err := call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&c)), uintptr(d))
 	return c, err
+}
+
+// NewContext creates a further context on the device, for the caller to Destroy. It becomes the calling thread's.
+func (d Device) NewContext() (Context, error) {
+	var c Context
+	err := call("cuCtxCreate_v2", uintptr(unsafe.Pointer(&c)), 0, uintptr(d))
+	return c, err
+}
+
+// Destroy releases what NewContext returned, and all its memory.
+func (c Context) Destroy() error {
+	return call("cuCtxDestroy_v2", uintptr(c))
 }
 
 // PrimaryActive reports whether this process has a primary context on the device.
@@ -36,6 +52,24 @@ func CurrentDevice() (Device, error) {
 // MakeCurrent replaces the calling thread's context.
 func (c Context) MakeCurrent() error {
 	return call("cuCtxSetCurrent", uintptr(c))
+}
+
+// With runs f on one thread with this context current, and then puts the earlier one back.
+func (c Context) With(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	previous, err := CurrentContext()
+	switch {
+	case err != nil:
+		return err
+	case previous == c:
+		return f()
+	}
+	if err := c.MakeCurrent(); err != nil {
+		return err
+	}
+	err = f()
+	return cmp.Or(err, previous.MakeCurrent())
 }
 
 // EnablePeerAccess lets the current context reach peer's memory directly.

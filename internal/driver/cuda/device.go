@@ -72,14 +72,24 @@ func (d Device) Properties() (Properties, error) {
 	return p, err
 }
 
-// PeerLink says whether d can reach peer's memory directly and, if so, how the
-// driver ranks that link. Links of one rank are of one kind.
-func (d Device) PeerLink(peer Device) (direct bool, rank int, err error) {
-	var can, performance int32
+// PeerLink is what one device can do in another's memory.
+type PeerLink struct {
+	// Direct is set if it can reach that memory, and Atomics if its atomics there hold against the other's.
+	Direct, Atomics bool
+	// Rank is the same for links of one kind.
+	Rank int
+}
+
+// PeerLink needs no context.
+func (d Device) PeerLink(peer Device) (PeerLink, error) {
+	var can, rank, atomics int32
 	if err := call("cuDeviceCanAccessPeer", uintptr(unsafe.Pointer(&can)), uintptr(d), uintptr(peer)); err != nil || can == 0 {
-		return false, 0, err
+		return PeerLink{}, err
 	}
-	const performanceRank = 1
-	err = call("cuDeviceGetP2PAttribute", uintptr(unsafe.Pointer(&performance)), performanceRank, uintptr(d), uintptr(peer))
-	return true, int(performance), err
+	const performanceRank, nativeAtomics = 1, 3
+	err := call("cuDeviceGetP2PAttribute", uintptr(unsafe.Pointer(&rank)), performanceRank, uintptr(d), uintptr(peer))
+	if err == nil {
+		err = call("cuDeviceGetP2PAttribute", uintptr(unsafe.Pointer(&atomics)), nativeAtomics, uintptr(d), uintptr(peer))
+	}
+	return PeerLink{Direct: true, Atomics: atomics != 0, Rank: int(rank)}, err
 }

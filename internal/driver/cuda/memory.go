@@ -54,11 +54,6 @@ func (p Ptr) CopyFrom(from Ptr, bytes int) error {
 	return call("cuMemcpyDtoD_v2", uintptr(p), uintptr(from), uintptr(bytes))
 }
 
-// StartPeerCopy queues a copy between two devices in the current context.
-func StartPeerCopy(to Ptr, toContext Context, from Ptr, fromContext Context, bytes int) error {
-	return call("cuMemcpyPeerAsync", uintptr(to), uintptr(toContext), uintptr(from), uintptr(fromContext), uintptr(bytes), 0)
-}
-
 // Pinned is page-locked host memory, which the GPU copies at the link's full rate.
 type Pinned []byte
 

@@ -59,11 +59,3 @@ func (c *Card) ChipToChip() bool {
 	c.chipToChip = api.Optional[bool]{Value: info.IsC2cEnabled != 0, Valid: err == nil || absenceOf(err) == api.Unsupported}
 	return c.chipToChip.Value
 }
-
-// Distance ranks the PCIe path to another card, from one board up to two sockets.
-func (c *Card) Distance(other *Card) (int, error) {
-	level, err := get(c, "nvmlDeviceGetTopologyCommonAncestor", func() (nvml.GpuTopologyLevel, nvml.Return) {
-		return c.handle.GetTopologyCommonAncestor(other.handle)
-	})
-	return int(level), err
-}

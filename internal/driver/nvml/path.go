@@ -4,13 +4,17 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
 )
 
-// Path is how two cards are connected.
+// Path is how two cards are connected, in either direction.
 type Path struct {
 	From, To api.UUID
-	// NVLink is set for a direct link, and for one through NVSwitches.
-	NVLink, SameSwitch, SameNode bool
+	Route    api.Route
+	// Limit is the bytes a second that the route carries each way, or 0. Switched is set if
+	// it leads through NVSwitches. [Path.AddWiring] gives both.
+	Limit    float64
+	Switched bool
 }
 
 // PathTo fails only if the driver tells nothing of the way to the other card.
@@ -19,8 +23,24 @@ func (c *Card) PathTo(other *Card) (Path, error) {
 		return c.handle.GetP2PStatus(other.handle, nvml.P2P_CAPS_INDEX_NVLINK)
 	})
 	if err == nil && status == nvml.P2P_STATUS_OK {
-		return Path{NVLink: true}, nil
+		return Path{Route: suite.UncountedNVLinks}, nil
 	}
-	level, err := c.Distance(other)
-	return Path{SameSwitch: level <= int(nvml.TOPOLOGY_MULTIPLE), SameNode: level <= int(nvml.TOPOLOGY_NODE)}, err
+	level, err := get(c, "nvmlDeviceGetTopologyCommonAncestor", func() (nvml.GpuTopologyLevel, nvml.Return) {
+		return c.handle.GetTopologyCommonAncestor(other.handle)
+	})
+	return Path{Route: routeAt(level)}, err
+}
+
+func routeAt(level nvml.GpuTopologyLevel) api.Route {
+	switch {
+	case level <= nvml.TOPOLOGY_SINGLE:
+		return api.RoutePIX
+	case level <= nvml.TOPOLOGY_MULTIPLE:
+		return api.RoutePXB
+	case level <= nvml.TOPOLOGY_HOSTBRIDGE:
+		return api.RoutePHB
+	case level <= nvml.TOPOLOGY_NODE:
+		return api.RouteNode
+	}
+	return api.RouteSys
 }

@@ -22,10 +22,13 @@ type Check struct {
 	prepare preparation
 }
 
-// Peer is the one check that needs more than one GPU.
-const Peer = "peer"
+// The checks that need more than one GPU.
+const (
+	Peer      = "peer"
+	AllReduce = "allreduce"
+)
 
-// PeerLinks is what goes untested without that check, on a node that has any.
+// PeerLinks is what goes untested without them, on a node that has any.
 const PeerLinks = "links between GPUs"
 
 // All lists the checks, in the order that they run.
@@ -45,7 +48,13 @@ var All = []Check{
 	{"pcie", api.Standard, false, "the link to the host", checkPCIe},
 	{"memory", api.Standard, false, "memory", checkMemory},
 	{"cublas", api.Deep, false, cublasProducts, checkCuBLAS},
-	{Peer, api.Deep, false, PeerLinks, nil},
+	{Peer, api.Standard, false, PeerLinks, nil},
+	{AllReduce, api.Standard, false, PeerLinks, nil},
+}
+
+// NeedsSeveralGPUs reports whether the check runs among a node's GPUs, and not on each.
+func (c Check) NeedsSeveralGPUs() bool {
+	return c.prepare == nil
 }
 
 var levels = []api.Level{api.Quick, api.Standard, api.Deep}

@@ -2,12 +2,9 @@ package checks
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/cuda"
@@ -27,10 +24,7 @@ func checkPCIe(rng *rand.Rand) trial {
 		c := &copier{run: r, rng: harness.Random(seed, ""), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
 		// 16 MiB reaches the link's rate on any real card, and pinning more takes long.
 		size := min(16<<20, r.GPU.SMs<<19)
-		if err := c.pinNearby(size); errors.Is(err, cuda.OutOfMemory) {
-			return result, &api.Problem{Code: api.ReasonNoMemory, Message: fmt.Sprintf(
-				"cannot pin %s of host memory (%v). Free some, or raise the job's memory limit.", format.Bytes(size), err)}
-		} else if err != nil {
+		if err := c.pinNearby(size); err != nil {
 			return result, err
 		}
 		defer func() { err = cmp.Or(err, c.host.Free()) }()
@@ -43,24 +37,16 @@ func checkPCIe(rng *rand.Rand) trial {
 	}
 }
 
-// pinNearby allocates from the GPU's own socket, since a copy from the other is slower.
 func (c *copier) pinNearby(bytes int) (err error) {
-	var allowed, near unix.CPUSet
-	if c.Card != nil && unix.SchedGetaffinity(0, &allowed) == nil {
-		cpus, _ := c.Card.NearCPUs(c.report.PCI.Value)
-		for _, cpu := range cpus {
-			if allowed.IsSet(cpu) {
-				near.Set(cpu)
-			}
-		}
-		if len(cpus) > 0 && near.Count() == 0 {
-			measure(&c.result, suite.FarMemory, 1)
-		}
+	var cpus []int
+	if c.Card != nil {
+		cpus, _ = c.Card.NearCPUs(c.report.PCI.Value)
 	}
-	if near.Count() > 0 && unix.SchedSetaffinity(0, &near) == nil {
-		defer func() { _ = unix.SchedSetaffinity(0, &allowed) }() // it was allowed a moment ago
+	var isFar bool
+	c.host, isFar, err = harness.PinNear(cpus, bytes)
+	if isFar {
+		measure(&c.result, suite.FarMemory, 1)
 	}
-	c.host, err = cuda.AllocPinned(bytes)
 	return err
 }
 

@@ -119,6 +119,16 @@ func (p Plan) Has(name string) bool {
 	return err == nil && p.includes(c)
 }
 
+// AmongGPUs lists the run's checks that need several GPUs.
+func (p Plan) AmongGPUs() (names []string) {
+	for _, c := range All {
+		if c.NeedsSeveralGPUs() && p.includes(c) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 const (
 	videoUnits      = "texture and video units"
 	rayTracingUnits = "texture, ray-tracing and video units"
@@ -128,7 +138,7 @@ const (
 func (p Plan) omissions() []string {
 	var left []string
 	for _, c := range All {
-		if !p.includes(c) && c.Name != Peer {
+		if !p.includes(c) && !c.NeedsSeveralGPUs() {
 			left = append(left, c.covers)
 		}
 	}

@@ -3,8 +3,9 @@ package peer
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
@@ -12,80 +13,160 @@ import (
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
-// Judge returns one GPU's check, from the transfers between all. Speed is judged
-// only between GPUs for which timed is true.
-func Judge(gpu int, transfers []Transfer, timed func(gpu int) bool) api.Check {
-	own := slices.DeleteFunc(slices.Clone(transfers), func(t Transfer) bool { return !t.touches(gpu) })
-	slowest := math.Inf(1)
-	var words float64
-	for _, t := range own {
-		slowest = min(slowest, t.Rate)
-		words += t.Words
-	}
-	c := suite.Passed("copies to and from %s, the slowest at %s", format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
-	c.Name = checks.Peer
-	if len(own) > 0 {
-		c.Measurements = map[string]float64{suite.PeerRate: slowest, suite.VerifiedOperations: words}
-	}
+// A Judge gives each GPU its part of the results.
+type Judge struct {
+	*Results
+	copies, sums []Transfer
+	slownessOf   func(Transfer) string
+	// worseRoutes holds what is wrong with each card's routes.
+	worseRoutes map[int]string
+}
 
-	if t, where := blame(gpu, transfers, func(t Transfer) bool { return t.Damage != "" }); where != "" {
-		suite.Flag(&c, api.ReasonWrongResult, fmt.Sprintf("%s: copy from gpu %d to gpu %d: %s", where, t.From, t.To, t.Damage))
+// NewJudge takes the results of a test among these cards, whose task had these links.
+func NewJudge(r *Results, cards []Card, links []Link) *Judge {
+	j := &Judge{Results: r, copies: r.of(checks.Peer), sums: r.of(checks.AllReduce), worseRoutes: map[int]string{}}
+	j.slownessOf = func(Transfer) string { return "" }
+	// Only then has each pair that seemed slow been measured alone.
+	if r.HasEnded(checks.Peer) && !slices.ContainsFunc(j.copies, isDamaged) {
+		j.slownessOf = slowness(j.copies)
+	}
+	for _, card := range cards {
+		j.worseRoutes[card.Index] = worseRoute(card, cards, links)
+	}
+	return j
+}
+
+func isDamaged(t Transfer) bool {
+	return t.Damage != ""
+}
+
+// Check returns one GPU's result of a check. If that check has not ended, the caller says why.
+func (j *Judge) Check(name string, gpu int) api.Check {
+	var c api.Check
+	transfers := j.copies
+	if name == checks.Peer {
+		c = j.judgeCopies(gpu)
+	} else {
+		transfers = j.sums
+		c = j.describeSums(gpu)
+	}
+	c.Name = name
+	c.DurationSeconds = j.ends[name].Seconds
+
+	if t, where := blame(gpu, transfers, isDamaged); where != "" {
+		suite.Flag(&c, api.ReasonWrongResult, where+": "+t.Damage)
 		c.Intermittent = t.Intermittent
 		if t.Intermittent {
 			c.Detail += " (intermittent: another try was right)"
 		}
 	}
-	judged := slices.DeleteFunc(slices.Clone(transfers), func(t Transfer) bool { return !timed(t.From) || !timed(t.To) })
-	usualRate := usualRates(judged)
-	isSlow := func(t Transfer) bool { return t.Rate < suite.SiblingFraction*usualRate(t) }
-	if t, where := blame(gpu, judged, isSlow); where != "" {
-		suite.Flag(&c, api.ReasonSlow, fmt.Sprintf("%s: %s, where like pairs reach %s", where, format.Rate(t.Rate), format.Rate(usualRate(t))))
+	own := j.own[ownKey{name, gpu}]
+	if own.Reason != "" {
+		suite.Flag(&c, own.Reason, own.Detail)
+		c.BadSMs = own.BadSMs
+	}
+	if c.Measurements != nil {
+		maps.Copy(c.Measurements, own.Measurements)
 	}
 	return c
 }
 
-func (t Transfer) touches(gpu int) bool {
-	return t.From == gpu || t.To == gpu
+func (j *Judge) judgeCopies(gpu int) api.Check {
+	own := slices.DeleteFunc(slices.Clone(j.copies), func(t Transfer) bool { return !t.touches(gpu) || t.Rate == 0 })
+	if len(own) == 0 {
+		return suite.Skipped("no copy arrived whole")
+	}
+	slowest := slices.MinFunc(own, func(a, b Transfer) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
+	c := suite.Passed("%s to and from %s, the slowest at %s", waysOf(own), format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
+	c.Measurements = map[string]float64{suite.PeerRate: slowest, suite.VerifiedOperations: wordsIn(own)}
+	if host := j.own[ownKey{checks.Peer, gpu}].Measurements; host != nil {
+		c.Detail += fmt.Sprintf("; with all GPUs at once, from the host %s and to it %s", format.Rate(host[allToGPURate]), format.Rate(host[allToHostRate]))
+	}
+
+	if worse := j.worseRoutes[gpu]; worse != "" {
+		suite.FlagSlow(&c, worse, suite.PeerRate)
+	} else if t, where := blame(gpu, j.copies, func(t Transfer) bool { return j.slownessOf(t) != "" }); where != "" {
+		suite.FlagSlow(&c, where+": "+j.slownessOf(t), suite.PeerRate)
+	}
+	return c
+}
+
+// waysOf names the ways in which any of the transfers moved data.
+func waysOf(transfers []Transfer) string {
+	ways := []string{"copies through the host"}
+	if slices.ContainsFunc(transfers, func(t Transfer) bool { return t.Direct }) {
+		ways = []string{"copies", "loads", "stores"}
+	}
+	if slices.ContainsFunc(transfers, func(t Transfer) bool { return t.Atomics }) {
+		ways = append(ways, "atomics")
+	}
+	return strings.Join(ways, ", ")
+}
+
+func wordsIn(transfers []Transfer) (words float64) {
+	for _, t := range transfers {
+		words += t.Words
+	}
+	return words
+}
+
+func (j *Judge) describeSums(gpu int) api.Check {
+	end := j.ends[checks.AllReduce]
+	switch {
+	case end.Skipped:
+		return suite.Skipped("not run, since the peer check found wrong data")
+	case end.BusRate == 0:
+		return suite.Skipped("no sum was finished")
+	}
+	c := suite.Passed("%s summed across %s, at a bus bandwidth of %s", format.Bytes(end.Bytes), format.Count(len(j.sums), "GPU"), format.Rate(end.BusRate))
+	if end.BesideTensor {
+		c.Detail += "; also beside tensor work"
+	}
+	received := slices.DeleteFunc(slices.Clone(j.sums), func(t Transfer) bool { return t.To != gpu })
+	c.Measurements = map[string]float64{suite.BusRate: end.BusRate, suite.VerifiedOperations: wordsIn(received)}
+	return c
+}
+
+// Peers lists a GPU's copies to the others. Without the peer check, it has only those on which an all-reduce met the node's fault.
+func (j *Judge) Peers(gpu int) (peers []api.PeerCopy) {
+	transfers := j.copies
+	if len(transfers) == 0 {
+		transfers = slices.DeleteFunc(slices.Clone(j.sums), func(t Transfer) bool { return j.directFaults[t.Pair] == "" })
+	}
+	for _, t := range transfers {
+		if t.From != gpu || t.Rate == 0 && t.Damage == "" && j.directFaults[t.Pair] == "" {
+			continue
+		}
+		p := api.PeerCopy{To: t.To, Route: t.Route, Direct: t.Direct, BytesPerSecond: t.Rate, LimitBytesPerSecond: t.Limit}
+		p.Status, p.Reason = j.statusOf(t)
+		peers = append(peers, p)
+	}
+	return peers
+}
+
+func (j *Judge) statusOf(t Transfer) (api.Status, api.Reason) {
+	switch fault := j.directFaults[t.Pair]; {
+	case t.Damage != "":
+		return api.Fail, api.ReasonWrongResult
+	case fault == api.ReasonDirectCopyWrong:
+		return api.Fail, fault
+	case fault != "":
+		return api.Warn, fault
+	case j.slownessOf(t) != "", j.worseRoutes[t.From] != "", j.worseRoutes[t.To] != "":
+		return api.Warn, api.ReasonSlow
+	}
+	return api.Pass, ""
 }
 
 func peersOf(gpu int, transfers []Transfer) []int {
 	var peers []int
 	for _, t := range transfers {
 		if t.touches(gpu) {
-			peers = append(peers, t.From+t.To-gpu)
+			peers = append(peers, t.other(gpu))
 		}
 	}
 	slices.Sort(peers)
 	return slices.Compact(peers)
-}
-
-// usualRates gives, for one of the transfers, what the better of the other pairs on its route reach, or 0 if there are none.
-// That is not the median, since one slow GPU in four takes part in half of all pairs.
-func usualRates(transfers []Transfer) func(Transfer) float64 {
-	type pair struct {
-		low, high int
-		route     string
-	}
-	pairOf := func(t Transfer) pair { return pair{min(t.From, t.To), max(t.From, t.To), t.Route} }
-	byRoute, byPair := map[string][]float64{}, map[pair][]float64{}
-	for _, t := range slices.SortedFunc(slices.Values(transfers), func(a, b Transfer) int { return cmp.Compare(a.Rate, b.Rate) }) {
-		byRoute[t.Route] = append(byRoute[t.Route], t.Rate)
-		byPair[pairOf(t)] = append(byPair[pairOf(t)], t.Rate)
-	}
-	return func(t Transfer) float64 {
-		rates := byRoute[t.Route]
-		own := byPair[pairOf(t)]
-		if len(rates) == len(own) {
-			return 0
-		}
-		place := (len(rates) - len(own)) * 3 / 4
-		for _, rate := range own {
-			if rate <= rates[place] {
-				place++ // past the pair's own
-			}
-		}
-		return rates[place]
-	}
 }
 
 // blame finds a bad transfer that this GPU must answer for, and says whether the GPU
@@ -99,7 +180,7 @@ func blame(gpu int, transfers []Transfer, isBad func(Transfer) bool) (Transfer, 
 			slices.ContainsFunc(peers, func(p int) bool { return len(peersOf(p, bad)) < len(peersOf(p, transfers)) })
 	}
 	for _, t := range bad {
-		switch other := t.From + t.To - gpu; {
+		switch other := t.other(gpu); {
 		case !t.touches(gpu):
 		case isCulprit(gpu):
 			return t, "this GPU, with every peer"

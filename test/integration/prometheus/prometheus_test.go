@@ -105,7 +105,7 @@ func TestPrometheusWatchesANodeFallIll(t *testing.T) {
 	n.Boot("first")
 	n.Serve("--metrics-address", target, "--dcgm-metrics", "--poll-interval", "100ms")
 	prometheus := startPrometheus(t, n, target)
-	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "memory,pcie,tensor,peer")
+	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "memory,pcie,tensor,peer,allreduce")
 	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
 	prometheus.await(`count_over_time(gpud_node_verdict{verdict="healthy"}[1m]) > 3 and gpud_node_verdict == 1 unless on () ALERTS`)
 
