@@ -39,7 +39,9 @@ type GPUHealth struct {
 	Identity
 	Outcome
 	Findings []Finding `json:"findings"`
-	// Processes are those that use the card.
+	// Busy is set if the card or one of its MIG instances is at work, though perhaps for no process that can be seen.
+	Busy bool `json:"busy,omitempty"`
+	// Processes are those that use the card or its MIG instances.
 	Processes []Process `json:"processes,omitempty"`
 	// SelftestAgeSeconds is null if the card has not been tested.
 	SelftestAgeSeconds Optional[float64] `json:"selftest_age_seconds"`

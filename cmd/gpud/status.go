@@ -18,7 +18,7 @@ func statusCommand() *cli.Command {
 		Description: "It asks the daemon, or with none reads NVML, the kernel log and the stored findings. It runs nothing on a GPU.",
 		Flags: []cli.Flag{
 			gpuFlag(), expectFlag(), timeoutFlag("1m"), socketFlag(), jsonFlag(), formatFlag(),
-			switchFlag("verbose", "show in full the findings that are no fault, too"),
+			switchFlag("verbose", "show in full the findings that are no fault, and every process"),
 			switchFlag("strict", "exit 1 if degraded"),
 		},
 		Action: runStatus,

@@ -18,7 +18,7 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if !follow {
-		writeEvents(w, d.tracker.store.EncodedEvents(since))
+		writeEvents(w, eventsInView(d.tracker.store.EncodedEvents(since), viewOf(r)))
 		return nil
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
@@ -32,7 +32,7 @@ func (d *daemon) getEvents(w http.ResponseWriter, r *http.Request) error {
 	w.WriteHeader(http.StatusOK)
 	for open := true; open; {
 		_ = control.SetWriteDeadline(time.Now().Add(d.limits.Transfer))
-		for e := range events {
+		for e := range eventsInView(events, viewOf(r)) {
 			_, _ = w.Write(e) // the flush fails too
 			_, _ = io.WriteString(w, "\n")
 		}

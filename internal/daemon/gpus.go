@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
@@ -42,10 +43,14 @@ func (d *daemon) getGPU(w http.ResponseWriter, r *http.Request) error {
 	}
 }
 
-func (d *daemon) getSamples(w http.ResponseWriter, _ *http.Request) error {
+func (d *daemon) getSamples(w http.ResponseWriter, r *http.Request) error {
 	c, err := d.known()
 	if err == nil {
-		writeJSON(w, http.StatusOK, encode(api.Samples{PollIntervalSeconds: d.settings.Load().PollInterval.Seconds(), GPUs: c.agedSamples()}))
+		samples := c.agedSamples()
+		if slices.ContainsFunc(samples, func(s api.Sample) bool { return len(s.Processes.Value) > 0 }) {
+			samples = viewOf(r).Samples(samples)
+		}
+		writeJSON(w, http.StatusOK, encode(api.Samples{PollIntervalSeconds: d.settings.Load().PollInterval.Seconds(), GPUs: samples}))
 	}
 	return err
 }

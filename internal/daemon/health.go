@@ -23,11 +23,11 @@ func (d *daemon) settledHealth() api.Health {
 	return d.settled().health(time.Now())
 }
 
-func (d *daemon) getHealth(w http.ResponseWriter, _ *http.Request) error {
+func (d *daemon) getHealth(w http.ResponseWriter, r *http.Request) error {
 	h := d.settledHealth()
 	h.NotWatched = append(h.NotWatched, d.unwatchedBaseline()...)
 	status.Complete(&h)
-	writeJSON(w, http.StatusOK, encode(h))
+	writeJSON(w, http.StatusOK, encode(viewOf(r).Health(h)))
 	return nil
 }
 

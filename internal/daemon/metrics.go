@@ -8,12 +8,13 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/daemon/metrics"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/status/history"
 	"github.com/gpud/gpud/internal/version"
 )
 
-func (d *daemon) getMetrics(w http.ResponseWriter, _ *http.Request) error {
-	text, err := d.scrape()
+func (d *daemon) getMetrics(w http.ResponseWriter, r *http.Request) error {
+	text, err := d.scrape(viewOf(r))
 	if err == nil {
 		write(w, http.StatusOK, metrics.ContentType, text)
 	}
@@ -21,7 +22,7 @@ func (d *daemon) getMetrics(w http.ResponseWriter, _ *http.Request) error {
 }
 
 // scrape takes no lock, so neither the driver nor the disk can hold it up.
-func (d *daemon) scrape() ([]byte, error) {
+func (d *daemon) scrape(view owner.View) ([]byte, error) {
 	s := d.settled()
 	c := d.cache.Load()
 	settings := d.settings.Load()
@@ -29,7 +30,7 @@ func (d *daemon) scrape() ([]byte, error) {
 	host, _ := os.Hostname()
 	return metrics.Text(metrics.State{
 		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,
-		Health: s.health(now), GPUs: c.GPUs, Samples: c.Samples, Inventory: s.snapshot.Inventory,
+		Health: s.health(now), GPUs: c.GPUs, Samples: view.Samples(c.Samples), Inventory: s.snapshot.Inventory,
 		Ledger: s.ledger, LogReadable: s.logError == "", NoXidEvents: c.NoXidEvents,
 		// In a pod the host name is the pod's. dcgm-exporter looks in the same variable.
 		DCGM: settings.DCGMMetrics.On, Host: cmp.Or(os.Getenv("NODE_NAME"), host),

@@ -16,6 +16,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/daemon/metrics"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host/owner"
 )
 
 // Anyone on the network may call the port, so all that it can cost is bounded. docs/metrics.md states these.
@@ -47,7 +48,7 @@ func openPort(address string) (*port, error) {
 
 // portServer shares no connection and no limit with the socket.
 func (d *daemon) portServer() *http.Server {
-	recent := &recentScrape{scrape: d.scrape}
+	recent := &recentScrape{scrape: func() ([]byte, error) { return d.scrape(owner.PublicView()) }}
 	routes := []route{{http.MethodGet, "/healthz", d.getLiveness}, {http.MethodGet, "/metrics", recent.get}}
 	server := &http.Server{
 		Handler: d.handler(routes, "This port serves only /metrics and /healthz."), ErrorLog: zap.NewStdLog(d.log),

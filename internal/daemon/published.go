@@ -62,6 +62,7 @@ func (s *statusData) health(now time.Time) api.Health {
 	snapshot.Suspended += awake.Stopped(snapshot.Time)
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
+	status.AddUse(&h, snapshot)
 	h.Watched = true
 	h.KernelLogError = s.logError
 	h.NotWatched = append(h.NotWatched, s.notWatched...)

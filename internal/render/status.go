@@ -29,7 +29,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 	p.line("")
 
 	if len(h.GPUs) > 0 {
-		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "ACTION", "SELF-TEST", "LEASE"}}
+		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "ACTION", "SELF-TEST", "USED BY"}}
 		for _, g := range h.GPUs {
 			action, tested := "-", "-"
 			if len(g.Findings) > 0 && g.Findings[0].Severity != api.SeverityInfo {
@@ -41,7 +41,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 				tested = "never"
 			}
 			rows = append(rows, []string{
-				place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, holderOf(g.UUID, h.Leases),
+				place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, usersOf(g, h.Leases),
 			})
 		}
 		p.table(rows)
@@ -59,6 +59,9 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 		} else {
 			p.paragraph("No fault: ", f.place+": "+countedSummary(f.Finding))
 		}
+	}
+	for _, g := range h.GPUs {
+		p.processes(g, verbose)
 	}
 	for _, l := range h.Leases {
 		p.paragraph("Lease: ", describeLease(l, h.GPUs))
@@ -174,15 +177,6 @@ func (p *page) standing(r api.Report) {
 			}
 		}
 	}
-}
-
-func holderOf(uuid api.UUID, leases []api.Lease) string {
-	for _, l := range leases {
-		if !l.Waiting && slices.Contains(l.GPUs, uuid) {
-			return format.Printable(fmt.Sprintf("%.16s", l.User))
-		}
-	}
-	return "-"
 }
 
 func describeLease(l api.Lease, gpus []api.GPUHealth) string {

@@ -99,14 +99,7 @@ func nameProcesses(processes []api.Process) string {
 	const mostNamed = 3
 	var names []string
 	for _, p := range processes[:min(len(processes), mostNamed)] {
-		switch {
-		case p.Gone:
-			names = append(names, fmt.Sprintf("pid %d (which no longer exists)", p.PID))
-		case p.Name != "":
-			names = append(names, fmt.Sprintf("%s (pid %d)", format.Printable(p.Name), p.PID))
-		default:
-			names = append(names, fmt.Sprintf("pid %d (as the driver numbers it)", p.PID))
-		}
+		names = append(names, format.Process(p))
 	}
 	if more := len(processes) - mostNamed; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

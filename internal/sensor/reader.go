@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 )
@@ -183,6 +184,10 @@ func (r *reader) receive(m worker.Message) *cardResult {
 	case m.Samples != nil:
 		if r.isWatching() {
 			useMonotonicClock(m.Samples, limits.Of(r.ctx).Step)
+		}
+		// A single full reading may be for a query, which shows no owners and must be quick.
+		if r.isWatching() || r.detail == worker.Brief {
+			owner.Fill(m.Samples)
 		}
 		r.setSamples(m.Samples, m.More)
 		return &cardResult{m.Samples[0].Index, m.Samples[0].Problem}

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status/history"
@@ -168,6 +169,7 @@ func (c localCheck) health(e evaluation) api.Health {
 		snapshot.Inventory = e.Inventory
 	}
 	h := health.Status(c.ours(e.Findings), snapshot, nil)
+	AddUse(&h, snapshot)
 	if c.host.logErr != nil {
 		h.KernelLogError = c.host.logErr.Error()
 		h.NotWatched = append(h.NotWatched, UnwatchedLog(c.host.logErr))
@@ -221,12 +223,13 @@ func (c localCheck) runEvents() (events []api.Event) {
 	return events
 }
 
-// Sample reads the cards, for a caller that is not reading them anyway.
+// Sample reads the cards and who is on them, for a caller that is not reading them anyway.
 func Sample(ctx context.Context) sensor.Readings {
 	readings, err := sensor.Sample(ctx)
 	if err != nil {
 		readings.Problem = nvml.Explain(err)
 	}
+	owner.Fill(readings.Samples)
 	return readings
 }
 

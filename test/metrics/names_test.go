@@ -16,13 +16,23 @@ const namesFile = "testdata/names.txt"
 
 func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 	t.Parallel()
-	n := simtest.Booted(t, "gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0")
+	scenario := []string{"gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0"}
+	n := simtest.Booted(t, scenario...)
 	n.Serve("--dcgm-metrics")
 	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "sm,memory,pcie,tensor,peer,allreduce")
 	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
 	n.Printk(simtest.Xid(0, 48), simtest.Xid(7, 48))
-	var lines []string
-	for name, family := range awaitValues(n, "gpud_node_finding", "1") {
+	idle := awaitValues(n, "gpud_node_finding", "1")
+	n.StageProcess(simtest.Process{PID: 7, Name: "trainer", Pod: "train-0"})
+	n.StageProcess(simtest.Process{PID: 8, Name: "solver", SlurmJob: "42"})
+	n.SetScenario(append(scenario, "gpu 0 processes=7:1M", "gpu 1 processes=7:1M", "gpu 2 processes=8:1M")...)
+	inUse := awaitValues(n, "gpud_gpu_owner_info", "1 1 1")
+	simtest.Released(t, namesFile, slices.Concat(namesOf(idle), namesOf(inUse)))
+	t.Run("in the source and the manual", checkSourceAndManual) // after -release has written the list
+}
+
+func namesOf(s scrape) (lines []string) {
+	for name, family := range s {
 		labels := map[string]bool{}
 		for _, series := range family.Metric {
 			for _, l := range series.Label {
@@ -31,8 +41,7 @@ func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 		}
 		lines = append(lines, fmt.Sprintf("%s %s {%s}", name, strings.ToLower(family.Type.String()), strings.Join(slices.Sorted(maps.Keys(labels)), ",")))
 	}
-	simtest.Released(t, namesFile, lines)
-	t.Run("in the source and the manual", checkSourceAndManual) // after -release has written the list
+	return lines
 }
 
 func checkSourceAndManual(t *testing.T) {

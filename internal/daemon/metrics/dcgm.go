@@ -20,12 +20,13 @@ func (p *page) addDCGM(c card, host string) {
 	shown := false
 	for _, r := range c.instances {
 		if ids := r.attributes.MIGInstance; ids != nil {
-			p.addDCGMSeries(c, r, l.with("GPU_I_PROFILE", profileOf(r.attributes.Name.Value), "GPU_I_ID", strconv.Itoa(ids.GPUInstanceID)))
+			pod := podLabels(c.inGPUInstance(ids.GPUInstanceID)...)
+			p.addDCGMSeries(c, r, l.with(pod...).with("GPU_I_PROFILE", profileOf(r.attributes.Name.Value), "GPU_I_ID", strconv.Itoa(ids.GPUInstanceID)))
 			shown = true
 		}
 	}
 	if !shown {
-		p.addDCGMSeries(c, c.gpuState, l.with("GPU_I_PROFILE", "", "GPU_I_ID", ""))
+		p.addDCGMSeries(c, c.gpuState, l.with(podLabels(c.gpuState)...).with("GPU_I_PROFILE", "", "GPU_I_ID", ""))
 	}
 }
 

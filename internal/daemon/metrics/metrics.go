@@ -44,6 +44,7 @@ func Text(s State) ([]byte, error) {
 		p.gauge("gpud_gpu_sample_age_seconds", "How long ago the card last answered.", c.age, c.labels)
 		p.addSample(c)
 		p.addInstances(c)
+		p.addOwners(c)
 		if s.DCGM {
 			p.addDCGM(c, s.Host)
 		}

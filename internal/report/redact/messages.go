@@ -25,12 +25,12 @@ func fromOwnMessages(d *report.Data) (names []string) {
 			names = append(names, l.User, fmt.Sprintf("%.64s", l.Command))
 		}
 		for _, g := range r.GPUs {
-			for i, p := range g.Processes {
-				if p.Name != "" {
-					names = append(names, p.Name)
-					g.Processes[i].Name = Mark
-				}
-			}
+			names = append(names, takeNames(g.Processes)...)
+		}
+	}
+	if d.Status != nil {
+		for _, g := range d.Status.GPUs {
+			names = append(names, takeNames(g.Processes)...)
 		}
 	}
 	fromOutcome := func(o *api.Outcome) {
@@ -47,6 +47,17 @@ func fromOwnMessages(d *report.Data) (names []string) {
 		for i := range r.Notes {
 			r.Notes[i] = without(r.Notes[i], names...)
 		}
+	}
+	return names
+}
+
+// takeNames removes the processes' own names, and returns them with those of their owners.
+func takeNames(processes []api.Process) (names []string) {
+	for i, p := range processes {
+		if p.Name != "" {
+			processes[i].Name = Mark
+		}
+		names = append(names, p.Name, p.User, p.SlurmJob, p.Container, p.Pod, p.Namespace)
 	}
 	return names
 }

@@ -1,4 +1,4 @@
-// Package redact takes serial numbers, and the names of hosts, users and processes, out of a report.
+// Package redact takes serial numbers, and the names of hosts, users, processes, jobs and pods, out of a report.
 package redact
 
 import (
@@ -52,7 +52,7 @@ func Report(d *report.Data, others ...string) {
 }
 
 var (
-	nameFields = []string{"Host", "Serial", "Process", "User", "Command"}
+	nameFields = []string{"Host", "Serial", "Process", "User", "Command", "SlurmJob", "Container", "Pod", "Namespace"}
 	// ownFields hold gpud's words or the card's, which a process that is called the same must
 	// not damage. A field that is in neither list is searched, and so is one that is added later.
 	ownFields = []string{
