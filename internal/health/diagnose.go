@@ -81,6 +81,8 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 	xid := event.Xid.Value
 	e, _ := lookUp(xids[:], xid)
 	switch {
+	case isWithdrawable(event.RecoveryAction.Value):
+		e = passingRecoveryEntry(event.RecoveryAction.Value) // the readings show whether it lasts
 	case event.RecoveryAction.Valid:
 		e = recoveryEntry(event.RecoveryAction.Value)
 	case event.Fatal.Value:
@@ -113,6 +115,11 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 	}
 	e.summary = fmt.Sprintf("Xid %d: %s", xid, e.summary)
 	return e
+}
+
+// passingRecoveryEntry is for a request that may yet be withdrawn. Blackwell asks to drain P2P while it changes links.
+func passingRecoveryEntry(action int) entry {
+	return entry{warning, unknown, watch, "", recoveryEntry(action).summary, "It is a fault only if it lasts."}
 }
 
 func diagnoseSXid(event api.Event) entry {

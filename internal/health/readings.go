@@ -38,10 +38,8 @@ func (e *evaluator) checkRepairs(c card) {
 	if action := s.RecoveryAction; action.Valid {
 		o := c.reading("recovery_action", codeRecoveryAction, action.Value != 0, fmt.Sprint("recovery_action is ", action.Value))
 		o.entry = recoveryEntry(action.Value)
-		// These two end by themselves. Blackwell asks for the first while it changes links.
-		const drainP2P, recoverIMEX = 3, 5
-		if (action.Value == drainP2P || action.Value == recoverIMEX) && !e.hasLasted(o) {
-			o.entry = entry{warning, unknown, watch, "", o.entry.summary, "It is a fault only if it lasts."}
+		if isWithdrawable(action.Value) && !e.hasLasted(o) {
+			o.entry = passingRecoveryEntry(action.Value)
 		}
 		e.observe(o)
 	}

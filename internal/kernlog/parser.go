@@ -43,6 +43,8 @@ type parser struct {
 	// unsupported counts the cards that the driver has turned down while loading. turnedDown is the last of them.
 	unsupported int
 	turnedDown  opening
+	// failedProbe waits for the banner that its load prints next, unless no card at all was probed.
+	failedProbe opening
 	// failedInits holds, by address, the failures that wait for their second line.
 	// One that was flushed stays with a count of zero.
 	failedInits map[string]*api.Event
@@ -158,11 +160,14 @@ func (p *parser) line(e api.Event, line string) {
 	case starts("The NVIDIA probe routine failed"):
 		e.Kind = api.EventProbeFailed
 		e.Devices = numberAfter(line, "for ").Value
-		p.emit(&e)
+		p.flushProbe()
+		p.failedProbe = opening{e, p.seen + maxLinesBetween}
 	case starts("loading NVIDIA"):
 		p.loaded(&e)
 	case starts("No NVIDIA "), starts("None of the NVIDIA "):
-		p.unsupported = 0 // the driver gives up, and will not say that it has loaded
+		// The driver gives up, and will not say that it has loaded.
+		p.unsupported = 0
+		p.flushProbe()
 	case starts("GPU-") && address != "":
 		uuid, _ := cutWord(line)
 		p.learn(address, func(c *card) { c.uuid = api.UUID(uuid) })
@@ -208,7 +213,21 @@ func (p *parser) loaded(e *api.Event) {
 	if p.isSameLoad(e) {
 		e.Devices = p.unsupported
 	}
+	// A load is no remedy for its own failure, which so comes after it. An unsupported card's has its own event.
+	var own opening
+	if p.seen <= p.failedProbe.until && p.failedProbe.event.Devices > e.Devices {
+		own, p.failedProbe = p.failedProbe, opening{}
+	}
 	p.restart(e, api.EventDriverLoaded)
+	p.failedProbe = own
+	p.flushProbe()
+}
+
+func (p *parser) flushProbe() {
+	if failed := p.failedProbe.event; failed.Kind != "" {
+		p.failedProbe = opening{}
+		p.emit(&failed)
+	}
 }
 
 func (p *parser) isSameLoad(e *api.Event) bool {
@@ -333,6 +352,7 @@ func (p *parser) flushMismatch() {
 // flush gives up waiting for the rest of any message.
 func (p *parser) flush() {
 	p.flushMismatch()
+	p.flushProbe()
 	for _, address := range slices.Sorted(maps.Keys(p.failedInits)) {
 		if waiting := p.failedInits[address]; waiting.Count > 0 {
 			p.report(waiting)

@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	xid        = "NVRM: Xid (PCI:0000:1b:00): "
-	assertion  = "NVRM: nvAssertOkFailedNoLog: Assertion failed: "
-	needsReset = assertion + "Reset required [NV_ERR_RESET_REQUIRED] (0x00000062) returned from status @ kernel_channel.c:2790"
-	isLost     = assertion + "GPU lost from the bus [NV_ERR_GPU_IS_LOST] (0x0000000F) returned from status @ kernel_channel.c:2790"
-	inDriver   = "RIP: 0010:uvm_hmm_unregister_gpu+0x48/0x3a0 [nvidia_uvm]"
-	linkedIn   = "Modules linked in: nvidia_uvm(OE) nvidia(OE) ext4"
-	oops       = "Oops: 0000 [#1] PREEMPT SMP NOPTI"
-	noLinks    = "NVRM: knvlinkDiscoverPostRxDetLinks_GH100: Getting peer1's postRxDetLinkMask failed!"
-	drainP2P   = xid + "154, GPU recovery action changed from 0x0 (None) to 0x3 (Drain P2P)"
-	withdrawn  = xid + "154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)"
-	loaded     = "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  570.86.15"
+	xid         = "NVRM: Xid (PCI:0000:1b:00): "
+	assertion   = "NVRM: nvAssertOkFailedNoLog: Assertion failed: "
+	needsReset  = assertion + "Reset required [NV_ERR_RESET_REQUIRED] (0x00000062) returned from status @ kernel_channel.c:2790"
+	isLost      = assertion + "GPU lost from the bus [NV_ERR_GPU_IS_LOST] (0x0000000F) returned from status @ kernel_channel.c:2790"
+	inDriver    = "RIP: 0010:uvm_hmm_unregister_gpu+0x48/0x3a0 [nvidia_uvm]"
+	linkedIn    = "Modules linked in: nvidia_uvm(OE) nvidia(OE) ext4"
+	oops        = "Oops: 0000 [#1] PREEMPT SMP NOPTI"
+	noLinks     = "NVRM: knvlinkDiscoverPostRxDetLinks_GH100: Getting peer1's postRxDetLinkMask failed!"
+	drainP2P    = xid + "154, GPU recovery action changed from 0x0 (None) to 0x3 (Drain P2P)"
+	withdrawn   = xid + "154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)"
+	probeFailed = "NVRM: The NVIDIA probe routine failed for 1 device(s)."
+	loaded      = "NVRM: loading NVIDIA UNIX x86_64 Kernel Module  570.86.15"
 )
 
 var legacyCard = []string{
@@ -77,7 +78,10 @@ func TestExplainStatusAndTheDaemonAgree(t *testing.T) {
 		"withdrawn drain": {
 			lines: []string{xid + "149, NETIR_LINK_EVT Fatal XC0 i0 Link 08 (0x004505c6 0x00000000)", drainP2P, withdrawn}, want: "unhealthy, xid_149 reset-gpu",
 		},
-		"legacy card": {lines: append(slices.Clone(legacyCard), loaded), unbound: "0000:03:00.0", want: "degraded, unsupported_gpu inspect"},
+		"passing drain": {lines: []string{drainP2P}, want: "degraded, xid_154 watch"},
+		"failed probe":  {lines: []string{probeFailed, loaded}, want: "unhealthy, probe_failed reboot"},
+		"probed again":  {lines: []string{probeFailed, "NVRM: None of the NVIDIA devices were initialized.", loaded, probeFailed, loaded, loaded}, want: "healthy"},
+		"legacy card":   {lines: append(slices.Clone(legacyCard), probeFailed, loaded), unbound: "0000:03:00.0", want: "degraded, unsupported_gpu inspect"},
 		"no fault": {
 			lines: append(minorXids, noLinks, drainP2P, withdrawn, "eth0: stuck in reset"+simtest.Xid(0, 31),
 				"WARNING: CPU: 3 PID: 77 at uvm_hmm.c:10", inDriver, oops, "RIP: 0010:ext4_read+0x1/0x20 [ext4]", linkedIn, inDriver),
