@@ -135,7 +135,8 @@ func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
 
 func gatherReport(c *cli.Context) (*report.Data, error) {
 	expected, expectedErr := numberOf(c, "expect-gpus", 16)
-	readLimit, limitErr := durationOf(c, "timeout", time.Minute)
+	longestRead := limits.Of(c.Context).Timeout(time.Minute)
+	readLimit, limitErr := durationOf(c, "timeout", longestRead)
 	source, settingsErr := sourceOf(c)
 	tests, testsErr := acceptanceTests(c, source)
 	if err := cmp.Or(expectedErr, limitErr, settingsErr, testsErr); err != nil {
@@ -145,7 +146,7 @@ func gatherReport(c *cli.Context) (*report.Data, error) {
 		fmt.Fprintln(os.Stderr, "1/3 status")
 	}
 	return report.Gather(c.Context, report.Options{
-		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, limits.Of(c.Context).Timeout(time.Minute)), Tests: tests,
+		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, longestRead), Tests: tests,
 	})
 }
 
@@ -153,7 +154,7 @@ func gatherReport(c *cli.Context) (*report.Data, error) {
 func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error) {
 	seed, seedErr := seedOf(c)
 	length, lengthErr := durationOf(c, "duration", time.Minute)
-	limit, limitErr := durationOf(c, "timeout", node.SelftestTimeout(api.Deep))
+	limit, limitErr := durationOf(c, "timeout", limits.Of(c.Context).Timeout(node.SelftestTimeout(api.Deep)))
 	plan, planErr := checks.NewPlan(api.Deep, nil, api.Some(seed), "")
 	if err := cmp.Or(seedErr, lengthErr, limitErr, planErr); err != nil || !c.Bool("test") {
 		return nil, err

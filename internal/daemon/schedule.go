@@ -146,7 +146,7 @@ func (d *daemon) runScheduledTest(ctx context.Context, plan checks.Plan, cards .
 	for _, uuid := range cards {
 		options.GPUs = append(options.GPUs, string(uuid))
 	}
-	testing, cancel := awake.WithTimeout(ctx, node.SelftestTimeout(plan.Level))
+	testing, cancel := awake.WithTimeout(ctx, d.limits.Timeout(node.SelftestTimeout(plan.Level)))
 	defer cancel()
 	report, err := node.Run(testing, options)
 	if err != nil && len(cards) > 1 {

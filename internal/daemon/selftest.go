@@ -92,7 +92,7 @@ func (d *daemon) planSelftest(r api.SelftestRequest) (options node.Options, time
 		}
 	}
 	timeout, err = durationOf("timeout_seconds", r.TimeoutSeconds)
-	return options, cmp.Or(timeout, node.SelftestTimeout(options.Plan.Level)), err
+	return options, cmp.Or(timeout, d.limits.Timeout(node.SelftestTimeout(options.Plan.Level))), err
 }
 
 // selftest waits for its turn, and then tests for at most timeout.

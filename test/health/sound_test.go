@@ -1,9 +1,11 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -94,6 +96,17 @@ func TestEightCardsMayTakeAMinuteToStart(t *testing.T) {
 	n := slowToStart(t)
 	query := n.Job("list")
 	simtest.Check(t, simtest.FastForward(n.AwaitCall("nvmlInit_v2"), time.Minute))
+	n.SetScenario("gpus 8")
+	query.Exits(0)
+
+	n = slowToStart(t)
+	query = n.Job("report", "--output", n.Path("report.html"))
+	simtest.Eventually(t, "it reads the cards", func() bool { return len(n.Calls("nvmlInit_v2")) >= 2 })
+	for _, call := range n.Calls("nvmlInit_v2") {
+		_, id, _ := strings.Cut(call, "pid=")
+		pid, err := strconv.Atoi(id)
+		simtest.Check(t, cmp.Or(err, simtest.FastForward(pid, time.Minute)))
+	}
 	n.SetScenario("gpus 8")
 	query.Exits(0)
 
