@@ -94,3 +94,8 @@ func TestBenchTimesOnlyWhatItVerified(t *testing.T) {
 		}
 	}
 }
+
+func TestABenchOfOneSMIsHealthy(t *testing.T) {
+	t.Parallel()
+	simtest.NewNode(t, "gpus 1", "gpu 0 sms=1").Expect(0, "kl_divergence", "bench", "--only", "atomics,kldiv")
+}

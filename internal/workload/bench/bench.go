@@ -70,8 +70,8 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, only []string, progres
 		if err != nil {
 			return err
 		}
-		// 2^28 elements, or what a small card has room and SMs for.
-		elements := 1 << (bits.Len(uint(min(1<<28, free/16, s.GPU.SMs*s.GPU.SMs*s.GPU.SMs<<10))) - 1)
+		// 2^28 elements, or what a small card has room and SMs for. The cases need at least 2^13.
+		elements := max(1<<13, 1<<(bits.Len(uint(min(1<<28, free/16, s.GPU.SMs*s.GPU.SMs*s.GPU.SMs<<10)))-1))
 		for _, group := range groups {
 			if len(only) > 0 && !slices.Contains(only, group.check) {
 				continue
