@@ -38,7 +38,7 @@ Settings default_gpu(int index) {
       {"faulty_sms", ""}, {"faulty_kernel", ""}, {"faulty_launches", ""}, {"slow_sm", ""}, {"absent_sm", ""},
       {"faulty_unit", ""}, {"faulty_operation", ""}, {"faulty_bit", ""}, {"faulty_exponents", ""}, {"slow_clock", ""},
       {"stuck_high", ""}, {"stuck_low", ""}, {"alias", ""}, {"faulty_peers", ""}, {"slow_peers", ""}, {"xids", ""},
-      {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"},
+      {"ecc_errors", "0"}, {"ecc_errors_in_test", "0"}, {"earlier_ecc_errors", "0"},
       {"memory_percent", "95"}, {"tensor_percent", "100"}, {"pcie_percent", "85"}, {"result_ns", "2000"},
       {"link_generation", "5"}, {"link_width", "16"}, {"slot_generation", "5"}, {"card_generation", "5"},
       // What it reads.

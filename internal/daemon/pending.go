@@ -32,6 +32,13 @@ func (t *tracker) takePending() {
 		return
 	}
 	t.mustRereadLog = t.mustRereadLog || state.Cursor != t.state.Cursor
+	if t.caughtUp {
+		t.readings.stateTime = time.Now()
+		// The sensor went on while the daemon was stuck, and may be about to report the same Xids.
+		for _, e := range events {
+			state.UnpairedXids, _ = state.UnpairedXids.FromLog(e, time.Now())
+		}
+	}
 	t.ledger = t.ledger.WithEvents(events)
 	events = append(t.floods.take(), events...)
 	t.store.Record(time.Now(), events, nil, state)

@@ -29,7 +29,8 @@ type readings struct {
 	// host is never nil. Only [tracker.watchHost] changes it, and takes no lock.
 	host atomic.Pointer[hostReadings]
 
-	seen []api.UUID
+	seen      []api.UUID
+	stateTime time.Time
 
 	driverChecked bool
 	driverProblem *api.Problem
@@ -70,6 +71,7 @@ func (s *readings) snapshot(settings *config.Settings, allowed limits.Limits) he
 	sysfs := s.host.Load()
 	snapshot.Hardware = sysfs.hardware
 	snapshot.Network = sysfs.network
+	snapshot.StateTime = s.stateTime
 	snapshot.DriverChecked = s.driverChecked
 	snapshot.DriverProblem = s.driverProblem
 	if snapshot.Uptime > 0 && !s.hostRead.IsZero() {

@@ -79,7 +79,11 @@ func (e *evaluator) observe(o observation) {
 	case o.isConfirmed, s.lasts(o, r.toRaise):
 		s.Streak = timedValue{}
 		s.Evidence = o.evidence
-		e.raise(o).FirstSeen = stamp(s.Began)
+		// FirstSeen tells a finding from the one before, which may have been acknowledged in the same state.
+		isResumed := f != nil && !s.Began.After(f.Cleared.Time.Value)
+		if raised := e.raise(o); !isResumed {
+			raised.FirstSeen = stamp(s.Began)
+		}
 	}
 	e.state.Conditions[key] = s
 }

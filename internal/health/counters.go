@@ -40,7 +40,14 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 // rise just before that Xid arrives, so a card that is being watched gets one more sample.
 func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	count := c.sample.UncorrectedECCErrors.Value
-	if count < m.Uncorrected.Value {
+	hasRestarted := count < m.Uncorrected.Value
+	// The count may be back where it was. The card's lifetime count then shows that these are other errors.
+	if lifetime := c.sample.LifetimeUncorrectedECCErrors; lifetime.Valid && lifetime.Value >= count {
+		earlier := lifetime.Value - count
+		hasRestarted = hasRestarted || m.EarlierUncorrected.Valid && earlier >= m.EarlierUncorrected.Value+m.Uncorrected.Value
+		m.EarlierUncorrected = api.Some(max(earlier, m.EarlierUncorrected.Value))
+	}
+	if hasRestarted {
 		m.Uncorrected.Value = 0 // the driver has started again, so all that it counts is new
 	}
 	rise := count - m.Uncorrected.Value
@@ -57,7 +64,11 @@ func (e *evaluator) checkUncorrected(c card, m *cardState) {
 			m.Rose = c.sample.Time
 			return
 		}
-		e.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
+		isRepeat := e.stands(codeUncorrectableECC, c.ref())
+		f := e.raise(c.reading("uncorrected_ecc_errors", codeUncorrectableECC, true, fmt.Sprint("uncorrected_ecc_errors is ", count)))
+		if isRepeat && hasRestarted {
+			f.Count++ // or the reset that has restarted the count would clear these errors too
+		}
 	}
 	m.Uncorrected = api.Some(count)
 	m.Rose = time.Time{}

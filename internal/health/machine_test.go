@@ -34,6 +34,7 @@ func newMachine(t failer, cards int) *machine {
 	for i := range cards {
 		id := api.Identity{Index: i, UUID: api.UUID(fmt.Sprint("GPU-", i)), Name: api.Some("H200"), PCI: api.Some(fmt.Sprintf("0000:%d0:00.0", i+1))}
 		m.GPUs = append(m.GPUs, api.GPU{Identity: id, MIG: api.Some(false), MaxPCIeGeneration: api.Some(5), MaxPCIeWidth: api.Some(16)})
+		m.Seen = append(m.Seen, id.UUID)
 		m.PCIDevices = append(m.PCIDevices, host.PCIDevice{Address: id.PCI.Value, Driver: "nvidia"})
 		zero, no := api.Some[uint64](0), api.Some(false)
 		m.Samples = append(m.Samples, api.Sample{

@@ -23,6 +23,9 @@ func Merge(findings, changes []api.Finding) []api.Finding {
 	for _, f := range changes {
 		same := slices.IndexFunc(findings, func(old api.Finding) bool { return SameOccurrence(old, f) })
 		standing := slices.IndexFunc(findings, func(old api.Finding) bool { return old.Cleared == nil && identity.SameFinding(old, f) })
+		if standing >= 0 && SameOccurrence(findings[standing], f) {
+			same = standing // an earlier one may bear the same time
+		}
 		switch {
 		case same >= 0 && findings[same].Cleared == nil:
 			if f.Count >= findings[same].Count {

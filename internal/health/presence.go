@@ -134,6 +134,7 @@ func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 // NextInventory returns the cards to expect from now on: those of the snapshot, and those
 // that are gone until that is acknowledged. Give it the findings that [AfterSnapshot] returned.
 func NextInventory(findings []api.Finding, snapshot Snapshot) (inventory []api.Identity) {
+	snapshot.correctInventory(findings)
 	cards, known := snapshot.counted(snapshot.cards())
 	if !known || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
 		return snapshot.Inventory

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -44,7 +43,7 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 
 	if wasReset {
 		e.applyReset(c, m)
-		*m = cardState{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, AwaitingReset: asksForReset}
+		*m = cardState{LinksUp: m.LinksUp, Uncorrected: m.Uncorrected, EarlierUncorrected: m.EarlierUncorrected, AwaitingReset: asksForReset}
 	}
 	if wasReset || m.Paused {
 		e.state.Restarted = e.Time
@@ -52,8 +51,14 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 	if s.EnergyJoules.Valid && (fell || timeBetween(s.Time, m.Energy.Time) >= time.Minute) {
 		m.Energy = timedValue{joules, s.Time}
 	}
-	m.Paused = false
-	m.Persistent = s.PersistenceMode.Value
+	switch {
+	case s.EnergyJoules.Valid:
+		m.Paused = false
+		m.Persistent = s.PersistenceMode.Value
+	case asksForReset, m.Energy.Time.IsZero():
+		m.Paused = false
+		m.Energy = timedValue{} // a fall could now tell only of a reset that did not help
+	}
 }
 
 // applyReset clears only what is known to be older than the reset. A critical fault that was
@@ -61,7 +66,7 @@ func (e *evaluator) detectReset(c card, m *cardState) {
 func (e *evaluator) applyReset(c card, m *cardState) {
 	var relapses []api.Finding
 	clearFindings(e.findings, api.Clearance{By: api.RemedyReset, Time: stamp(c.sample.Time)}, func(f *api.Finding) bool {
-		earlier := m.Counts[f.Code]
+		earlier := m.countBefore(*f)
 		if !identity.IsCard(c.ref(), f.Card) || !slices.Contains(f.ClearsOn, api.RemedyReset) {
 			return false
 		}
@@ -88,25 +93,65 @@ func relapseOf(f api.Finding, count int) api.Finding {
 	return f
 }
 
-// recordCounts remembers how far each finding had come, for the next snapshot to tell what is older
-// than a reset. A reset may come at any time in a pause, so the counts stay as they were at its start.
+// countBefore is how often a finding is known to have been seen before a reset that shows now.
+func (m cardState) countBefore(f api.Finding) int {
+	if first, isKnown := m.FirstSeen[f.Code]; isKnown && !first.Equal(f.FirstSeen.Value) {
+		return 0 // that one was cleared, and this is another
+	}
+	return m.Counts[f.Code]
+}
+
+// recordCounts remembers how far each finding had come, for the next snapshot to tell what is older than a reset.
 func (e *evaluator) recordCounts() {
-	refs := make(map[api.UUID]api.Card, len(e.cards))
+	cards := make(map[api.UUID]*card, len(e.cards))
 	for i := range e.cards {
-		refs[e.cards[i].UUID] = e.cards[i].ref()
+		cards[e.cards[i].UUID] = &e.cards[i]
 	}
 	for uuid, m := range e.state.Cards {
-		if m.Paused {
+		c := cards[uuid]
+		if e.mayHaveMissedReset(uuid, c, m) {
 			continue
 		}
-		ref := cmp.Or(refs[uuid], api.Card{UUID: uuid})
+		ref := api.Card{UUID: uuid}
+		if c != nil {
+			ref = c.ref()
+		}
 		m.Counts = nil
+		m.FirstSeen = nil
 		for _, f := range e.findings {
 			if f.Cleared == nil && identity.IsCard(ref, f.Card) && slices.Contains(f.ClearsOn, api.RemedyReset) {
 				m.Counts = copyOf(m.Counts)
 				m.Counts[f.Code] = f.Count
+				m.FirstSeen = copyOf(m.FirstSeen)
+				m.FirstSeen[f.Code] = f.FirstSeen.Value
 			}
 		}
 		e.state.Cards[uuid] = m
 	}
+}
+
+// mayHaveMissedReset reports whether a later snapshot may show a reset that has already been. c is nil if the card is not listed.
+func (e *evaluator) mayHaveMissedReset(uuid api.UUID, c *card, m cardState) bool {
+	switch {
+	case m.Paused:
+		return true
+	case slices.Contains(e.Seen, uuid):
+		return false // this daemon has watched the card until now
+	case c == nil || e.Problem != nil:
+		return true
+	case c.Problem != nil:
+		return false // no reset has helped it
+	}
+	// A brief sample lacks the energy counter.
+	return !c.sample.EnergyJoules.Valid && !m.Energy.Time.IsZero()
+}
+
+// HelpsToNoticeReset reports whether the state has gained something by which a reset would clear a standing fault.
+func (m State) HelpsToNoticeReset(earlier State, findings []api.Finding) bool {
+	return slices.ContainsFunc(findings, func(f api.Finding) bool {
+		now, was := m.Cards[f.UUID], earlier.Cards[f.UUID]
+		hasGained := now.countBefore(f) != was.countBefore(f) || now.Energy.Time.IsZero() != was.Energy.Time.IsZero() || now.Energy.Value < was.Energy.Value
+		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) // the readings end it
+		return f.Cleared == nil && f.Severity != info && !isState && now.countBefore(f) > 0 && hasGained
+	})
 }

@@ -93,7 +93,7 @@ func standingApartFrom(r api.Report, g api.GPUReport, findings []api.Finding) (s
 	}
 	after := AfterReport(slices.Clone(findings), r)
 	for i, f := range findings {
-		wasRaised := f.FirstSeen.Valid && f.FirstSeen.Value.Equal(r.Time)
+		wasRaised := f.FirstSeen.Value.Equal(r.Time) && after[i].Count > f.Count
 		wasStoppedBy := len(g.Checks) == 0 && f.Code == string(g.Reason)
 		if after[i].Cleared == nil && !wasRaised && !wasStoppedBy {
 			standing = append(standing, f)

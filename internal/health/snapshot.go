@@ -21,6 +21,8 @@ type Snapshot struct {
 	PollInterval time.Duration
 	// Suspended is how long gpud has been stopped since the oldest sample. No card could be read meanwhile.
 	Suspended time.Duration
+	// StateTime is when the daemon last took its state from a command. Older samples would look like a change back.
+	StateTime time.Time
 	// IsOnly marks a local check's snapshot. No other follows, so one reading must do to end a finding.
 	IsOnly bool
 	// Problem is set if the whole node cannot be read, as while the daemon starts or is paused.
@@ -56,10 +58,12 @@ type Snapshot struct {
 // While nothing happens its results equal its arguments but for once a minute, so
 // they need saving only when they differ. The same snapshot twice counts once.
 func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]api.Finding, State) {
+	snapshot.correctInventory(findings)
 	e := evaluator{
 		Snapshot: snapshot, cards: snapshot.cards(), findings: slices.Clone(findings), state: state.forBoot(snapshot.BootID), usual: map[api.Optional[string]]int{},
 	}
 	e.recordPause()
+	e.placeFindings()
 	for _, c := range e.cards {
 		if c.isNamed() {
 			e.checkCard(c)
@@ -85,6 +89,9 @@ type evaluator struct {
 func (e *evaluator) checkCard(c card) {
 	if !e.isFresh(c) {
 		e.checkProblem(c)
+		return
+	}
+	if c.sample.Time.Before(e.StateTime) {
 		return
 	}
 	m := e.state.Cards[c.UUID]

@@ -25,8 +25,10 @@ type cardState struct {
 	Persistent    bool       `json:"persistent,omitempty"`
 	Paused        bool       `json:"paused,omitempty"`
 	AwaitingReset bool       `json:"awaiting_reset,omitempty"`
-	// Counts holds the count of each finding that stood at the last snapshot, by code. It is replaced, never changed.
-	Counts map[string]int `json:"counts,omitempty"`
+	// Counts holds, by code, the count that each standing finding is known to have had before any reset that is yet
+	// to be noticed. FirstSeen tells those findings from later ones. Both are replaced, never changed.
+	Counts    map[string]int       `json:"counts,omitempty"`
+	FirstSeen map[string]time.Time `json:"first_seen,omitempty"`
 
 	Corrected timedValue `json:"corrected_ecc_errors,omitzero"`
 	Replays   timedValue `json:"pcie_replays,omitzero"`
@@ -35,6 +37,8 @@ type cardState struct {
 	// Uncorrected is how many uncorrectable errors have been reported. Rose is when a sample first had more.
 	Uncorrected api.Optional[uint64] `json:"uncorrected_ecc_errors,omitzero"`
 	Rose        time.Time            `json:"uncorrected_ecc_errors_rose,omitzero"`
+	// EarlierUncorrected is how many the card had had when that count last started from 0.
+	EarlierUncorrected api.Optional[uint64] `json:"earlier_uncorrected_ecc_errors,omitzero"`
 	// Contained is how many of those have been put down to the Xid 94 that stands.
 	Contained uint64 `json:"contained_ecc_errors,omitempty"`
 	// LinksUp has a bit for each NVLink that has been active.

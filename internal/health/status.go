@@ -18,6 +18,7 @@ import (
 // that the driver does not list are the node's. tested holds when each card was last
 // self-tested. The caller appends to NotWatched what it knows of the log and the history.
 func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.Time) api.Health {
+	snapshot.correctInventory(findings)
 	cards := snapshot.cards()
 	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: snapshot.notWatched(cards)}
 	h.NetworkPorts = snapshot.Network.Listed()

@@ -131,6 +131,9 @@ func (c localCheck) applyEvents(findings []api.Finding, snapshot health.Snapshot
 
 func (c localCheck) applySnapshot(s *history.Summary) {
 	snapshot := c.snapshot()
+	if !snapshot.Confined {
+		snapshot.Inventory = s.Inventory
+	}
 	before := *s
 	s.Findings, s.Memory = health.AfterSnapshot(s.Findings, s.Memory, snapshot)
 	if !snapshot.Confined {
@@ -193,7 +196,7 @@ func (c localCheck) unreadSettings() []string {
 func (c localCheck) keep(e evaluation) (_ evaluation, isKept bool, err error) {
 	stored := c.host.stored
 	hasNewFault := health.HasNewFault(stored.Findings, e.Findings)
-	if !hasNewFault && !health.HasRemedy(stored.Findings, e.Findings) && !e.Memory.HasEnded(stored.Memory) {
+	if !hasNewFault && !e.hasOtherNews(stored) {
 		return e, false, nil
 	}
 	err = c.host.settingsErr
@@ -208,6 +211,14 @@ func (c localCheck) keep(e evaluation) (_ evaluation, isKept bool, err error) {
 		return e, false, nil // a remedy that is not kept puts no job at risk
 	}
 	return e, err == nil, err
+}
+
+// hasOtherNews reports whether a later check would go wrong for lack of something that is no new fault.
+func (e evaluation) hasOtherNews(stored history.Summary) bool {
+	isSamePlace := func(a, b api.Identity) bool { return a.UUID == b.UUID && a.PCI == b.PCI }
+	haveCardsMoved := stored.Inventory != nil && !slices.EqualFunc(stored.Inventory, e.Inventory, isSamePlace)
+	return haveCardsMoved || health.HasRemedy(stored.Findings, e.Findings) ||
+		e.Memory.HasEnded(stored.Memory) || e.Memory.HelpsToNoticeReset(stored.Memory, e.Findings)
 }
 
 func (c localCheck) runEvents() (events []api.Event) {

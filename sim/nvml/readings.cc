@@ -73,12 +73,13 @@ PROCESS_LIST(nvmlDeviceGetMPSComputeRunningProcesses_v3, "mps_processes")
 PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v2, "graphics_processes")
 PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics_processes")
 
-nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t,
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t span,
                                          unsigned long long* count) {
   return on_card(__func__, handle, [&](const Card& card) {
     if (!card.settings.number("ecc")) return NVML_ERROR_NOT_SUPPORTED;
     if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, card.settings.number("corrected_ecc_errors"));
-    return give(count, card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
+    const int64_t earlier = span == NVML_AGGREGATE_ECC ? card.settings.number("earlier_ecc_errors") : 0;
+    return give(count, earlier + card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
   });
 }
 
