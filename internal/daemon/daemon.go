@@ -46,6 +46,8 @@ type daemon struct {
 	tests    testQueue
 	tracker  *tracker
 	schedule schedule
+	// scheduling ends once no scheduled test runs, or will.
+	scheduling sync.WaitGroup
 	// changes holds those that on_verdict_change has yet to be given.
 	changes chan api.VerdictChanges
 	// driverChecks asks for the driver to be checked now.
@@ -88,22 +90,10 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	socket := listener.Addr().String()
 	ctx = pause.WithSocket(ctx, socket) // under systemd, it need not be the one in the settings
 
-	d := &daemon{
-		flags: flags, limits: limits.Of(ctx), ctx: ctx, logLevel: zap.NewAtomicLevelAt(settings.LogLevel.Level), tests: newTestQueue(),
-		schedule: schedule{cards: map[api.UUID]*cardTimes{}, retests: map[api.UUID]checks.Plan{}},
-		changes:  make(chan api.VerdictChanges, hookRoom), driverChecks: make(chan struct{}, 1), awaitedDriverChecks: make(chan chan struct{}),
-	}
-	d.log = newLogger(os.Stderr, d.logLevel)
-	d.settings.Store(&settings)
-	d.cache.Store(&cache{})
-	d.log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
-	d.tracker = newTracker(d)
-	d.reconcile()
-	for _, loop := range []func(context.Context){d.tracker.run, d.tracker.followLog, d.checkDriver, d.runHooks} {
-		go loop(ctx)
-	}
-	var ending sync.WaitGroup
-	ending.Go(func() { d.runSchedule(ctx) })
+	logLevel := zap.NewAtomicLevelAt(settings.LogLevel.Level)
+	log := newLogger(os.Stderr, logLevel)
+	log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
+	d := start(ctx, flags, &settings, log, logLevel)
 
 	server := &http.Server{
 		Handler: d.handler(d.routes(), "Try /v1/gpus, or see openapi.json."), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
@@ -121,6 +111,29 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	d.notify(systemd.SdNotifyReady)
 	go d.feedWatchdog(ctx, socket)
 
+	return d.run(server, hangups, failed)
+}
+
+// start opens the history, and starts all but the servers and the main loop.
+func start(ctx context.Context, flags config.Flags, settings *config.Settings, log *zap.Logger, logLevel zap.AtomicLevel) *daemon {
+	d := &daemon{
+		flags: flags, limits: limits.Of(ctx), ctx: ctx, log: log, logLevel: logLevel, tests: newTestQueue(),
+		schedule: schedule{cards: map[api.UUID]*cardTimes{}, retests: map[api.UUID]checks.Plan{}},
+		changes:  make(chan api.VerdictChanges, hookRoom), driverChecks: make(chan struct{}, 1), awaitedDriverChecks: make(chan chan struct{}),
+	}
+	d.settings.Store(settings)
+	d.cache.Store(&cache{})
+	d.tracker = newTracker(d)
+	d.reconcile()
+	for _, loop := range []func(context.Context){d.tracker.run, d.tracker.followLog, d.checkDriver, d.runHooks} {
+		go loop(ctx)
+	}
+	d.scheduling.Go(func() { d.runSchedule(ctx) })
+	return d
+}
+
+// run is the main loop. It stops the server at its end.
+func (d *daemon) run(server *http.Server, hangups <-chan os.Signal, failed <-chan error) error {
 	for ticks := time.Tick(tick); ; {
 		select {
 		case <-ticks:
@@ -129,13 +142,13 @@ func Serve(ctx context.Context, flags config.Flags) error {
 			d.reload()
 		case err := <-failed:
 			return err
-		case <-ctx.Done():
+		case <-d.ctx.Done():
 			d.log.Info("stopping")
 			d.notify(systemd.SdNotifyStopping)
 			grace, cancel := awake.WithTimeout(context.Background(), stopLimit)
 			_ = server.Shutdown(grace) // what is left goes with the process
 			go func() {
-				ending.Wait()
+				d.scheduling.Wait()
 				d.tracker.close()
 				cancel()
 			}()

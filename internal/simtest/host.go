@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,9 +23,15 @@ func (n *Node) Printk(messages ...string) {
 	n.T.Helper()
 	var now unix.Timespec
 	Check(n.T, unix.ClockGettime(unix.CLOCK_MONOTONIC, &now))
+	n.PrintkAt(time.Duration(now.Nano()), messages...)
+}
+
+// PrintkAt is [Node.Printk], with records that are stamped at an uptime.
+func (n *Node) PrintkAt(uptime time.Duration, messages ...string) {
+	n.T.Helper()
 	var text []byte
 	for _, message := range messages {
-		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", n.Sequence, now.Nano()/1000, message)
+		text = fmt.Appendf(text, "4,%d,%d,-;%s\n", n.Sequence, uptime.Microseconds(), message)
 		n.Sequence++
 	}
 	log, err := os.OpenFile(n.Path("host/dev/kmsg"), os.O_WRONLY|os.O_APPEND, 0)

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
@@ -46,7 +45,7 @@ func ownName() string {
 }
 
 // Ack clears findings: through the daemon or, if that is absent, stuck or starting, in the state directory.
-func (s Source) Ack(ctx context.Context, daemon *client.Client, request api.AckRequest) (api.Acknowledgement, error) {
+func (s Source) Ack(ctx context.Context, daemon Client, request api.AckRequest) (api.Acknowledgement, error) {
 	if err := CheckAck(request); err != nil {
 		return api.Acknowledgement{}, err
 	}

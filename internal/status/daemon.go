@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
@@ -25,12 +24,19 @@ type Daemon interface {
 	Record(context.Context, api.Report) (api.Receipt, error)
 }
 
+// Client is what this package uses of the socket's client.
+type Client interface {
+	Daemon
+	Daemon(context.Context) (api.Daemon, error)
+	Ack(context.Context, api.AckRequest) (api.Acknowledgement, error)
+}
+
 // Remote returns the daemon behind a client.
-func Remote(c *client.Client) Daemon {
+func Remote(c Client) Daemon {
 	return remote{c}
 }
 
-type remote struct{ *client.Client }
+type remote struct{ Client }
 
 // Health gives a daemon that has just started, as by this very call under systemd, a moment to read the GPUs.
 func (r remote) Health(ctx context.Context) (api.Health, error) {

@@ -61,6 +61,9 @@ func Run(ctx context.Context, task Task) *Failure {
 	}
 	task.Limits = limits.Of(ctx)
 	task.Socket = pause.Socket(ctx)
+	if standIn, ok := ctx.Value(standInKey{}).(StandIn); ok {
+		return standIn(ctx, task)
+	}
 	p, err := start(task)
 	if err != nil {
 		return &Failure{Problem: &api.Problem{
