@@ -45,4 +45,6 @@ type GPUHealth struct {
 	Processes []Process `json:"processes,omitempty"`
 	// SelftestAgeSeconds is null if the card has not been tested.
 	SelftestAgeSeconds Optional[float64] `json:"selftest_age_seconds"`
+	// SelftestVerdict is what that test itself found. It is empty if an older release ran it.
+	SelftestVerdict Verdict `json:"selftest_verdict,omitempty"`
 }

@@ -17,10 +17,11 @@ import (
 
 // statusData is all that it takes to say how the node is. Once published, it never changes.
 type statusData struct {
-	findings []api.Finding
-	tested   map[api.UUID]time.Time
-	snapshot health.Snapshot
-	ledger   metrics.Ledger
+	findings     []api.Finding
+	tested       map[api.UUID]time.Time
+	testVerdicts map[api.UUID]api.Verdict
+	snapshot     health.Snapshot
+	ledger       metrics.Ledger
 	// state is the code of the readings' problem.
 	state      api.Reason
 	notWatched []string
@@ -32,6 +33,7 @@ type statusData struct {
 
 func (t *tracker) toPublish() *statusData {
 	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.latest.Problem)}
+	s.testVerdicts = t.state.TestVerdicts
 	s.ledger = t.ledger
 	s.pendingStamp = t.pending.stamp
 	if t.logErr != nil {
@@ -63,6 +65,9 @@ func (s *statusData) health(now time.Time) api.Health {
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
 	status.AddUse(&h, snapshot)
+	for i := range h.GPUs {
+		h.GPUs[i].SelftestVerdict = s.testVerdicts[h.GPUs[i].UUID]
+	}
 	h.Watched = true
 	h.KernelLogError = s.logError
 	h.NotWatched = append(h.NotWatched, s.notWatched...)

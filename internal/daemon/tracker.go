@@ -227,12 +227,19 @@ func (t *tracker) addReport(report api.Report, user string) {
 	before := t.state
 	c := change{reports: []api.Report{report}}
 	t.state.Findings = health.AfterReport(slices.Clone(before.Findings), report)
+	t.state.Speeds, t.state.Findings = before.Speeds.After(t.state.Findings, report, before.Inventory, now)
+	t.state.TestVerdicts = map[api.UUID]api.Verdict{}
+	maps.Copy(t.state.TestVerdicts, before.TestVerdicts)
 	t.state.Tested = map[api.UUID]time.Time{}
 	maps.Copy(t.state.Tested, before.Tested)
 	t.ledger = t.ledger.WithReport(report, now)
 	for _, g := range report.GPUs {
 		isLatest := report.Time.After(before.Tested[g.UUID]) || before.Tested[g.UUID].After(now)
 		if report.Kind == api.RunSelftest && len(g.Checks) > 0 && g.Verdict != api.Unknown && isLatest {
+			// The MIG instances of a card come one after another.
+			if !report.Time.Equal(t.state.Tested[g.UUID]) || g.Verdict.WorseThan(t.state.TestVerdicts[g.UUID]) {
+				t.state.TestVerdicts[g.UUID] = g.Verdict
+			}
 			t.state.Tested[g.UUID] = report.Time
 		}
 		c.events = append(c.events, history.RunEvent(report, g, user))

@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
@@ -12,37 +13,42 @@ import (
 // that figure up to it. A run that did not compare the figure, or had no baseline, clears nothing.
 func afterBaseline(findings []api.Finding, report api.Report) []api.Finding {
 	if report.Baseline != nil {
-		findings = afterComparison(findings, api.Card{}, *report.Baseline, report)
+		findings = afterComparison(findings, codeBelowBaseline, api.Card{}, *report.Baseline, report.Time)
 	}
 	for _, g := range report.GPUs {
 		for _, c := range g.Checks {
 			if card := identity.CardOf(g.Identity); c.Name == suite.BaselineCheck && identity.IsNamed(card) {
-				findings = afterComparison(findings, card, c, report)
+				findings = afterComparison(findings, codeBelowBaseline, card, c, report.Time)
 			}
 		}
 	}
-	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
-		return f.Code == codeBelowBaseline && len(f.Checks) == 0
-	})
+	clearMet(findings, codeBelowBaseline, report.Time)
 	return findings
 }
 
-func afterComparison(findings []api.Finding, card api.Card, c api.Check, report api.Report) []api.Finding {
+// clearMet clears the findings of which every figure has since passed.
+func clearMet(findings []api.Finding, code string, now time.Time) {
+	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(now)}, func(f *api.Finding) bool {
+		return f.Code == code && len(f.Checks) == 0
+	})
+}
+
+func afterComparison(findings []api.Finding, code string, card api.Card, c api.Check, now time.Time) []api.Finding {
 	isMet := func(name string) bool {
 		return slices.ContainsFunc(c.Parts, func(p api.Part) bool { return p.Name == name && p.Status == api.Pass })
 	}
 	for i := range findings {
-		if f := &findings[i]; f.Code == codeBelowBaseline && f.Cleared == nil && identity.SameCard(f.Card, card) {
+		if f := &findings[i]; f.Code == code && f.Cleared == nil && identity.SameCard(f.Card, card) {
 			f.Checks = slices.DeleteFunc(slices.Clone(f.Checks), isMet)
 		}
 	}
 	if c.Status != api.Warn {
 		return findings
 	}
-	findings, f := findOrAdd(findings, codeBelowBaseline, card, api.Some(report.Time))
-	f.Diagnosis = ruleOf(codeBelowBaseline).after(f.Recurrences)
+	findings, f := findOrAdd(findings, code, card, api.Some(now))
+	f.Diagnosis = ruleOf(code).after(f.Recurrences)
 	f.Count++
-	f.LastSeen = api.Some(report.Time)
+	f.LastSeen = api.Some(now)
 	for _, p := range c.Parts {
 		if p.Status == api.Warn && !slices.Contains(f.Checks, p.Name) {
 			f.Checks = append(slices.Clip(f.Checks), p.Name)

@@ -40,6 +40,7 @@ const (
 	codeOwnerGone         = "owner_gone"
 	codeBelowBaseline     = string(api.ReasonBelowBaseline)
 	codeSlow              = string(api.ReasonSlow)
+	codeSlowerThanBefore  = "slower_than_before"
 	codeClientMismatch    = "client_mismatch"
 	codeUncured           = "uncured_fault"
 	codeLostAssertion     = string(api.EventLostAssertion)
@@ -83,6 +84,7 @@ var catalogue = [...]rule{
 	{codeCannotRun, byRecovery | byReset | byReboot | byAck, debounce{}, entry{critical, unknown, resetGPU, "", "the GPU is idle, but cannot run work", "See 'dmesg'."}},
 	{codeSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, watch, "", "a self-test found the GPU slow", "Run that test again."}},
 	{codeBelowBaseline, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a test fell short of the baseline", "Test against it again. If the change is meant, run 'gpud ack' and save a new baseline."}},
+	{codeSlowerThanBefore, byRecovery | byAck, debounce{}, entry{warning, unknown, inspect, "", "the GPU has become slower than it used to be", "Check the cooling, and what has changed. 'gpud ack' accepts its present speed."}},
 	{codeUncorrectableECC, byReset | byReboot | byAck, debounce{}, entry{critical, hardware, resetGPU, replace, "memory had an uncorrectable ECC error", ""}},
 	{codeCorrectableECC, byReset | byReboot | byAck, debounce{}, entry{warning, hardware, watch, inspect, "correctable ECC errors come at a high rate", "Test it under load with 'gpud burn'."}},
 	{codeRemapPending, byRecovery | byReset | byReboot, debounce{}, entry{warning, hardware, resetGPU, inspect, "a bad row of memory waits to be remapped", "The reset completes the repair."}},

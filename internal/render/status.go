@@ -36,7 +36,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 				action = format.Printable(string(g.Findings[0].Action))
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {
-				tested = span(age.Value) + " ago"
+				tested = testResult(p, g.SelftestVerdict) + span(age.Value) + " ago"
 			} else if h.Watched { // a local check cannot know
 				tested = "never"
 			}
@@ -74,6 +74,15 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 	}
 	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
 	return err
+}
+
+// testResult is the word, if any, that goes before a self-test's age.
+func testResult(p *page, verdict api.Verdict) string {
+	words := map[api.Verdict]string{api.Healthy: "passed", api.Degraded: "slow", api.Unhealthy: "failed"}
+	if word, ok := words[verdict]; ok {
+		return paint(p, verdict, word) + " "
+	}
+	return ""
 }
 
 // StatusReport puts health in the form that [Line] and [Nagios] take.

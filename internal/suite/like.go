@@ -6,7 +6,7 @@ import "slices"
 const SiblingFraction = 0.85
 
 // Median returns the middle value, or the lower of the two in the middle.
-func Median[T int | float64](values []T) T {
+func Median[T int | float32 | float64](values []T) T {
 	values = slices.Clone(values)
 	slices.Sort(values)
 	return values[(len(values)-1)/2]

@@ -37,6 +37,8 @@ func TestAWrongResultStaysUntilAcknowledged(t *testing.T) {
 	h := n.Health()
 	simtest.Equal(t, "findings", simtest.Findings(h), "0:wrong_result")
 	simtest.Equal(t, "the other GPU has a last test", isTested(1)(h), true)
+	simtest.Equal(t, "the last tests", [2]api.Verdict{h.GPUs[0].SelftestVerdict, h.GPUs[1].SelftestVerdict}, [2]api.Verdict{api.Unhealthy, api.Healthy})
+	simtest.Holds(t, n.Expect(1, "", "status"), "  failed ", "  passed ")
 
 	simtest.Holds(t, n.Expect(1, "Standing finding on gpu 0", test...), "1 passed", "a self-test got a wrong result")
 	report, err := n.Client().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)

@@ -16,6 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/kernlog"
 )
@@ -37,6 +38,10 @@ type State struct {
 	Memory   health.State  `json:"memory"`
 	// Tested holds when each card was last self-tested.
 	Tested map[api.UUID]time.Time `json:"tested,omitempty"`
+	// TestVerdicts holds what each of those tests found.
+	TestVerdicts map[api.UUID]api.Verdict `json:"test_verdicts,omitempty"`
+	// Speeds holds what each card has reached.
+	Speeds compare.Past `json:"speeds,omitempty"`
 	// Verdicts holds those last announced. The node's is under the empty UUID.
 	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
 	// UnpairedXids keeps a restart from counting an Xid once from NVML and again from the log.
