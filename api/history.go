@@ -29,6 +29,8 @@ type Acknowledgement struct {
 	Cleared []Finding `json:"cleared"`
 	// Standing lists the chosen findings that an acknowledgement does not clear.
 	Standing []Finding `json:"standing"`
+	// Selftest is the test that "gpud ack --verify" ran first.
+	Selftest *Report `json:"selftest,omitempty"`
 }
 
 // Receipt answers a [Report] that was handed to the daemon.

@@ -18,7 +18,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	findings = afterDirectCopies(findings, report)
 	// Passes come first, so that one MIG instance's does not undo what another found.
 	for _, g := range report.GPUs {
-		if report.Kind != api.RunBench && g.SpeedsJudged { // a bench has no limits to be slow against
+		if g.SpeedsJudged {
 			dropPassedChecks(findings, g)
 		}
 	}

@@ -23,6 +23,9 @@ func (r *run) end(ctx context.Context) api.Report {
 	compare.SiblingSpeeds(r.report.GPUs)
 	r.judgeByBaseline()
 	health.JudgeRun(&r.report, time.Now())
+	if r.judged != nil {
+		r.judged(r.report.Outcome)
+	}
 
 	rest := r.report
 	rest.GPUs = slices.DeleteFunc(slices.Clone(rest.GPUs), func(g api.GPUReport) bool { return slices.Contains(r.recorded, g.UUID) })

@@ -23,6 +23,7 @@ import (
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -53,6 +54,8 @@ type Options struct {
 
 	// within names the leases to work under, if not those that the process inherited.
 	within []string
+	// judged, if set, gets the run's own outcome, before the standing findings are counted in.
+	judged func(api.Outcome)
 }
 
 // A run gives each of the chosen GPUs a child.
@@ -127,9 +130,13 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 	r.excuseIfAllHung()
 	r.report.Notes = r.Notes
 	r.report.Leases = r.obstacles
-	if r.Kind == api.RunSelftest {
+	switch {
+	case r.Kind == api.RunSelftest:
 		r.checkPeers(ctx)
 		compare.SiblingDigests(r.report.GPUs)
+	case r.Kind == api.RunBench && len(r.Plan.Only) == 0 && len(targets) > 1:
+		r.Plan = bench.SheetPlan(r.Plan.Seed)
+		r.checkPeers(ctx)
 	}
 }
 

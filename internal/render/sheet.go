@@ -185,12 +185,20 @@ func unjudged(r api.Report) string {
 			left = append(left, g.Index)
 		}
 	}
-	switch len(left) {
-	case 0:
-		return ""
-	case len(tested):
+	switch {
+	case len(left) > 0 && len(left) == len(tested):
 		return "speed not judged"
-	default:
+	case len(left) > 0:
 		return "speed not judged on gpu " + format.Ranges(slices.Compact(left))
+	case r.Baseline != nil || !slices.ContainsFunc(r.GPUs, hasTensorRate):
+		return ""
+	case len(tested) == 1: // a tensor rate has no limit of the card's own
+		return "tensor rate not judged without a baseline"
+	default:
+		return "tensor rates judged only against each other"
 	}
+}
+
+func hasTensorRate(g api.GPUReport) bool {
+	return slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Measurements[suite.TensorRate] > 0 })
 }

@@ -50,6 +50,8 @@ func TestARunDescribesTheLoad(t *testing.T) {
 func TestTheLastLineSaysWhenSpeedWasNotJudged(t *testing.T) {
 	for _, c := range []struct{ scenario, args, ending string }{
 		{"", "--only memory", "seed 1"},
+		{"gpu * arch=75", "--only tensor", "seed 1 (tensor rates judged only against each other)"},
+		{"gpu * arch=75", "--only tensor --gpu 1", "seed 1 (tensor rate not judged without a baseline)"},
 		{"", "--only kldiv", "seed 1 (speed not judged)"},
 		{"", "--only sm --level quick", "seed 1 (speed not judged)"},
 		{"gpu 1 virtual", "--only memory", "seed 1 (speed not judged on gpu 1)"},
