@@ -48,6 +48,8 @@ type Event struct {
 	// Inferred marks an Xid 79 that the driver put in words, with no number.
 	Inferred bool `json:"inferred,omitempty"`
 	Card
+	// Index is the card's, where a command that prints the event knows it. The daemon gives none.
+	Index Optional[int] `json:"index,omitzero"`
 	// PID is the host's. Process is any text that its owner chose: escape it before showing it.
 	PID     Optional[int]    `json:"pid"`
 	Process Optional[string] `json:"process"`
@@ -87,6 +89,8 @@ type Event struct {
 	ModuleVersion string `json:"module_version,omitempty"`
 	// Code is that of the finding that was raised or cleared.
 	Code string `json:"code,omitempty"`
+	// Finding is that finding as it was then, with its evidence. Older releases did not keep it.
+	Finding *Finding `json:"finding,omitempty"`
 	// Verdict is the new one, or that of a self-test.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// User ran the test, or acknowledged the finding with this Note.

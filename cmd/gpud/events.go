@@ -2,10 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -13,8 +12,10 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/format/when"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
+	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -26,7 +27,8 @@ func eventsCommand() *cli.Command {
 		Description: "It asks the daemon, or with none reads the state directory and the kernel log. --follow needs the daemon.",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on to print each new event", DisableDefaultText: true},
-			&cli.StringFlag{Name: "since", Usage: "start at `WHEN`: an age such as 2h or 7d, or a date with or without its time"},
+			&cli.StringFlag{Name: "since", Usage: "start at `WHEN`: an age such as 2h or 7d, a time such as 03:12 or 'yesterday 03:12', or a date"},
+			&cli.StringFlag{Name: "until", Usage: "stop at `WHEN`, with all of that minute or day"},
 			gpuFlag(), socketFlag(), switchFlag("json", "print one JSON object, or with --follow one a line"),
 		},
 		Action: runEvents,
@@ -34,7 +36,7 @@ func eventsCommand() *cli.Command {
 }
 
 func runEvents(c *cli.Context) error {
-	since, err := sinceOf(c)
+	since, until, err := rangeOf(c)
 	if err != nil {
 		return err
 	}
@@ -44,8 +46,9 @@ func runEvents(c *cli.Context) error {
 	defer cancel()
 	h, err := status.Remote(daemon).Health(asking) // also finds out, within a limit, whether the daemon answers
 	var all api.Events
+	follow := c.Bool("follow") && (until.IsZero() || until.After(time.Now()))
 	switch origin := status.OriginAfter(err); {
-	case c.Bool("follow"):
+	case follow:
 	case origin != status.FromDaemon:
 		warnIfDaemonStuck(origin, err)
 		h, all.Events, err = storedEvents(c, since)
@@ -55,47 +58,57 @@ func runEvents(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	isWanted, err := eventFilter(h, listOf(c, "gpu"))
+	filter, err := newEventFilter(h, listOf(c, "gpu"), until)
 	if err != nil {
 		return err
 	}
-	if c.Bool("follow") {
-		return followEvents(c, daemon, since, isWanted)
+	if follow {
+		return followEvents(c, daemon, since, filter)
 	}
 
 	wanted := api.Events{Events: []api.Event{}}
 	for _, e := range all.Events {
-		if isWanted(e) {
+		if e, isWanted := filter.apply(e); isWanted {
 			wanted.Events = append(wanted.Events, e)
 		}
 	}
-	if c.Bool("json") {
+	if c.Bool("json") && !c.Bool("follow") {
 		return afterPrinting(exitHealthy, render.PrintableJSON(os.Stdout, wanted))
 	}
 	if len(wanted.Events) == 0 {
 		fmt.Fprintln(os.Stderr, "No events.")
 	}
 	for _, e := range wanted.Events {
-		if err := render.Event(os.Stdout, e); err != nil {
+		if err := printEvent(c, e); err != nil {
 			return afterPrinting(exitHealthy, err)
 		}
 	}
 	return nil
 }
 
-func followEvents(c *cli.Context, daemon *client.Client, since time.Time, isWanted func(api.Event) bool) error {
-	err := daemon.FollowEvents(c.Context, since, func(e api.Event) error {
-		switch {
-		case !isWanted(e):
-			return nil
-		case c.Bool("json"):
-			return render.JSONLine(os.Stdout, e)
+func printEvent(c *cli.Context, e api.Event) error {
+	if c.Bool("json") {
+		return render.JSONLine(os.Stdout, e)
+	}
+	return render.Event(os.Stdout, e)
+}
+
+func followEvents(c *cli.Context, daemon *client.Client, since time.Time, filter eventFilter) error {
+	ctx := c.Context
+	if !filter.until.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, filter.until)
+		defer cancel()
+	}
+	err := daemon.FollowEvents(ctx, since, func(e api.Event) error {
+		if e, isWanted := filter.apply(e); isWanted {
+			return printEvent(c, e)
 		}
-		return render.Event(os.Stdout, e)
+		return nil
 	})
 	switch {
-	case c.Err() != nil:
-		return nil // Ctrl-C is how it is meant to end
+	case ctx.Err() != nil:
+		return nil // Ctrl-C or --until is how it is meant to end
 	case errcode.Of(err) == "":
 		err = fmt.Errorf("%w. If the daemon has restarted, run this again with --since", err)
 	}
@@ -113,32 +126,53 @@ func storedEvents(c *cli.Context, since time.Time) (api.Health, []api.Event, err
 	return source.StoredEvents(c.Context, since)
 }
 
-func eventFilter(h api.Health, names []string) (func(api.Event) bool, error) {
-	if len(names) == 0 {
-		return func(api.Event) bool { return true }, nil
-	}
-	chosen, err := health.Choose(h, names)
-	return func(e api.Event) bool { return chosen.Has(e.Card) }, err
+// An eventFilter chooses events, and gives each its card's index.
+type eventFilter struct {
+	cards []api.Identity
+	// chosen is nil for all GPUs, and until is zero for no end.
+	chosen health.Choice
+	until  time.Time
 }
 
-func sinceOf(c *cli.Context) (time.Time, error) {
-	if !c.IsSet("since") {
-		return time.Time{}, nil
+func newEventFilter(h api.Health, names []string, until time.Time) (f eventFilter, err error) {
+	f.until = until
+	for _, g := range h.GPUs {
+		f.cards = append(f.cards, g.Identity)
 	}
-	text := strings.TrimSpace(c.String("since"))
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
+	f.chosen, err = health.Choose(h, names)
+	return f, err
+}
+
+func (f eventFilter) apply(e api.Event) (_ api.Event, isWanted bool) {
+	e.Index = identity.IndexOf(e.Card, f.cards)
+	return e, (f.chosen == nil || f.chosen.Has(e.Card)) && (f.until.IsZero() || e.FirstSeen.Value.Before(f.until))
+}
+
+// rangeOf gives the zero time for a flag that is not set.
+func rangeOf(c *cli.Context) (since, until time.Time, err error) {
+	now := time.Now()
+	if c.IsSet("since") {
+		span, ok := when.Parse(c.String("since"), now)
+		if !ok {
+			return since, until, badTime(c, "since")
+		}
+		since = span.Start
+	}
+	if c.IsSet("until") {
+		span, ok := when.ParseEnd(c.String("until"), since, now)
+		if !ok {
+			return since, until, badTime(c, "until")
+		}
+		until = span.End
+		if !until.After(since) {
+			err = errcode.Usagef("--until (%s) is not after --since (%s). Swap them, or give a date with each.",
+				span.Start.Local().Format(time.DateTime), since.Local().Format(time.DateTime))
 		}
 	}
-	age := strings.TrimPrefix(strings.TrimSuffix(strings.ReplaceAll(text, " ", ""), "ago"), "-")
-	if d, err := time.ParseDuration(age); err == nil && d >= 0 {
-		return time.Now().Add(-d), nil
-	}
-	if number, inDays := strings.CutSuffix(age, "d"); inDays {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return time.Now().AddDate(0, 0, -int(days)), nil
-		}
-	}
-	return time.Time{}, errcode.Usagef("cannot use --since %q. Give an age such as 30m, 2h or 7d, or a time such as 2026-03-01 or \"2026-03-01 14:30\".", text)
+	return since, until, err
+}
+
+func badTime(c *cli.Context, flag string) error {
+	return errcode.Usagef(`cannot use --%s %q. Give an age such as 30m, 2h or 7d, or a time such as 03:12, "yesterday 03:12", 2026-03-01 or "2026-03-01 14:30 UTC".`,
+		flag, c.String(flag))
 }

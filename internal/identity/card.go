@@ -37,6 +37,16 @@ func IsOn(card api.Card, id api.Identity) bool {
 	return IsCard(CardOf(id), card)
 }
 
+// IndexOf returns the index of a finding's or an event's card, if it is among these GPUs.
+func IndexOf(card api.Card, gpus []api.Identity) api.Optional[int] {
+	for _, id := range gpus {
+		if IsOn(card, id) {
+			return api.Some(id.Index)
+		}
+	}
+	return api.Optional[int]{}
+}
+
 // SameDevice tells MIG instances from their card and from each other. It goes by UUID
 // where both have one, since indices shift when a card is lost.
 func SameDevice(a, b api.Identity) bool {

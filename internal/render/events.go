@@ -10,13 +10,25 @@ import (
 	"github.com/gpud/gpud/internal/format"
 )
 
-// Event writes one line: when, which card, what kind, and the message.
+// Event writes one line: when, which card, what kind, and the message. The evidence of a finding that was raised follows it.
 func Event(w io.Writer, e api.Event) error {
 	when := "-"
-	kind := string(e.Kind)
 	if e.FirstSeen.Valid {
 		when = e.FirstSeen.Value.Local().Format(time.DateTime)
 	}
+	const layout = "%-19s  %-12s  %-15s  %s"
+	text := format.Printable(fmt.Sprintf(layout, when, eventSubject(e), eventKind(e), e.Message)) + "\n"
+	if e.Kind == api.EventFindingRaised && e.Finding != nil {
+		for _, line := range e.Finding.Evidence {
+			text += format.Printable(fmt.Sprintf(layout, "", "", "  evidence", line)) + "\n"
+		}
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func eventKind(e api.Event) string {
+	kind := string(e.Kind)
 	switch {
 	case e.Xid.Valid:
 		kind = fmt.Sprint("Xid ", e.Xid.Value)
@@ -26,7 +38,16 @@ func Event(w io.Writer, e api.Event) error {
 	if e.Count > 1 {
 		kind += fmt.Sprint(" x", e.Count)
 	}
-	card := cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
-	_, err := fmt.Fprintln(w, format.Printable(fmt.Sprintf("%-19s  %-12s  %-15s  %s", when, card, kind, e.Message)))
-	return err
+	return kind
+}
+
+// eventSubject gives the address of a card that has no index, such as one that has been taken out.
+func eventSubject(e api.Event) string {
+	switch {
+	case e.Index.Valid:
+		return fmt.Sprint("gpu ", e.Index.Value)
+	case e.Finding != nil && e.Finding.Component.Name != "":
+		return e.Finding.Component.Name
+	}
+	return cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
 }

@@ -184,6 +184,18 @@ func TestEventsCanBeFollowedAndCut(t *testing.T) {
 	for flag, want := range map[string]int{"--since=" + between.Format(time.RFC3339Nano): 1, "--since=7d": 2, "--since=2999-01-01": 0, "--gpu=0": 1} {
 		simtest.Equal(t, flag, len(simtest.RunJSON[api.Events](n, 0, "events", flag).Events), want)
 	}
+	earlier := simtest.RunJSON[api.Events](n, 0, "events", "--since=yesterday 03:12", "--until="+between.Format(time.RFC3339Nano)).Events
+	if len(earlier) != 1 || earlier[0].Xid.Value != 13 || earlier[0].Index != api.Some(0) {
+		t.Errorf("until the second Xid: %+v", earlier)
+	}
+	n.Expect(2, "is not after --since", "events", "--since=1h", "--until=2h")
+	n.Expect(0, "Xid 31", "events", "--follow", "--until=now")
+
+	n.SetScenario("gpus 2", "gpu 1 remapped_rows=0,1,1,0")
+	evidence := n.AwaitFindings(api.Degraded, "0:xid_13 1:row_remap_pending 1:xid_31").GPUs[1].Findings[0].Evidence[0]
+	n.SetScenario("gpus 2")
+	n.AwaitFindings(api.Healthy, "0:xid_13")
+	simtest.Holds(t, n.Expect(0, "", "events"), "gpu 1         finding_raised", "evidence       "+evidence)
 }
 
 func TestACommandHearsOfEachChangeOnce(t *testing.T) {

@@ -128,6 +128,9 @@ func (v View) Event(e api.Event) api.Event {
 		e.Message = withoutProcessName(e.Message)
 	}
 	e.Owner = v.Owner(e.Owner)
+	if e.Finding != nil {
+		e.Finding = &v.Findings([]api.Finding{*e.Finding})[0]
+	}
 	return e
 }
 
