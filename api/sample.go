@@ -24,6 +24,9 @@ type Sample struct {
 	TemperatureCelsius       Optional[int] `json:"temperature_celsius"`
 	MemoryTemperatureCelsius Optional[int] `json:"memory_temperature_celsius"`
 	FanPercent               Optional[int] `json:"fan_percent"`
+	// The margins are how far each is below its highest working temperature. Some sound cards give 0 or less.
+	TemperatureMarginCelsius       Optional[int] `json:"temperature_margin_celsius"`
+	MemoryTemperatureMarginCelsius Optional[int] `json:"memory_temperature_margin_celsius"`
 
 	PowerWatts Optional[float64] `json:"power_watts"`
 	// PowerLimitWatts is the limit in force: the lowest of the configured one and all others.
@@ -42,6 +45,17 @@ type Sample struct {
 	// Throttling names what holds the clocks down, such as "power_cap". ThrottlingMask has NVML's bits for it.
 	Throttling     Optional[[]string] `json:"throttling"`
 	ThrottlingMask Optional[uint64]   `json:"throttling_mask"`
+	// The time for which each of these has held the clocks down, since the driver loaded.
+	PowerCapSeconds        Optional[float64] `json:"power_cap_seconds"`
+	SoftwareThermalSeconds Optional[float64] `json:"software_thermal_seconds"`
+	HardwareThermalSeconds Optional[float64] `json:"hardware_thermal_seconds"`
+	PowerBrakeSeconds      Optional[float64] `json:"power_brake_seconds"`
+
+	// The clocks that are set for applications, and those that the card starts with. The newest drivers have none.
+	ApplicationClockMHz              Optional[int] `json:"application_clock_mhz"`
+	ApplicationMemoryClockMHz        Optional[int] `json:"application_memory_clock_mhz"`
+	DefaultApplicationClockMHz       Optional[int] `json:"default_application_clock_mhz"`
+	DefaultApplicationMemoryClockMHz Optional[int] `json:"default_application_memory_clock_mhz"`
 
 	// The first two count from when the driver loaded.
 	CorrectedECCErrors           Optional[uint64] `json:"corrected_ecc_errors"`
@@ -62,16 +76,38 @@ type Sample struct {
 	// RecoveryAction is what the driver asks for, in its own numbers. 0 is none.
 	RecoveryAction Optional[int] `json:"recovery_action"`
 
+	LifetimeCorrectedSRAMErrors   Optional[uint64] `json:"lifetime_corrected_sram_errors"`
+	LifetimeUncorrectedSRAMErrors Optional[uint64] `json:"lifetime_uncorrected_sram_errors"`
+	// A bank of memory with no spare row cannot remap its next bad one.
+	BanksWithOneSpareRow Optional[int] `json:"banks_with_one_spare_row"`
+	BanksWithNoSpareRow  Optional[int] `json:"banks_with_no_spare_row"`
+	// These are true until a spare replaces a bad channel of memory, or a bad pair of SMs.
+	ChannelRepairPending Optional[bool] `json:"channel_repair_pending"`
+	TPCRepairPending     Optional[bool] `json:"tpc_repair_pending"`
+	UnrepairableMemory   Optional[bool] `json:"unrepairable_memory"`
+	// InfoROMValid is false if the card's record of its errors and repairs is corrupt.
+	InfoROMValid Optional[bool] `json:"inforom_valid"`
+
 	// An idle link slows down, and that is no fault.
-	PCIeGeneration Optional[int]    `json:"pcie_generation"`
-	PCIeWidth      Optional[int]    `json:"pcie_width"`
-	PCIeReplays    Optional[uint64] `json:"pcie_replays"`
+	PCIeGeneration Optional[int]          `json:"pcie_generation"`
+	PCIeWidth      Optional[int]          `json:"pcie_width"`
+	PCIeReplays    Optional[uint64]       `json:"pcie_replays"`
+	PCIeErrors     Optional[[]ErrorCount] `json:"pcie_errors"`
+	// The best that the card's slot can do. A virtual machine may hide it.
+	SlotPCIeGeneration Optional[int] `json:"slot_pcie_generation"`
+	SlotPCIeWidth      Optional[int] `json:"slot_pcie_width"`
 
 	NVLinks Optional[[]NVLink] `json:"nvlinks"`
+	// These are empty if no such link is active.
+	NVLinkErrors        Optional[[]ErrorCount]   `json:"nvlink_errors"`
+	NVLinkBitErrorRates Optional[[]BitErrorRate] `json:"nvlink_bit_error_rates"`
+	C2CErrors           Optional[[]ErrorCount]   `json:"c2c_errors"`
 	// FabricState is "not_started", "in_progress" or "completed". Once completed,
 	// FabricStatus is the NVML code that it ended with: 0 for success.
 	FabricState  Optional[string] `json:"fabric_state"`
 	FabricStatus Optional[int]    `json:"fabric_status"`
+	// FabricHealthMask has NVML's bits. A healthy mask is not 0.
+	FabricHealthMask Optional[uint64] `json:"fabric_health_mask"`
 
 	PersistenceMode Optional[bool]      `json:"persistence_mode"`
 	DisplayActive   Optional[bool]      `json:"display_active"`
@@ -87,10 +123,33 @@ type Sample struct {
 	Problem *Problem `json:"problem,omitempty"`
 }
 
-// NVLink is the state of one of a card's links. Some are inactive by design.
+// NVLink is the state of one of a card's links. Some are inactive by design. One that is asleep counts as active.
 type NVLink struct {
 	Link   int  `json:"link"`
 	Active bool `json:"active"`
+}
+
+// ErrorCount is how many errors of one kind a card's links have had. Sound cards hold old counts.
+type ErrorCount struct {
+	// Kind is a word such as "crc" or "replay". The kinds depend on the link and its generation.
+	Kind  string `json:"kind"`
+	Count uint64 `json:"count"`
+	// Links has the count of each link that has had any. PCIe has no such list.
+	Links []LinkCount `json:"links,omitempty"`
+}
+
+// LinkCount is one link's part of an [ErrorCount].
+type LinkCount struct {
+	Link  int    `json:"link"`
+	Count uint64 `json:"count"`
+}
+
+// BitErrorRate is the share of bits that were wrong on a card's worst NVLink.
+type BitErrorRate struct {
+	// Kind is "effective", which is after forward error correction, or "symbol", which is after resending too.
+	Kind string  `json:"kind"`
+	Link int     `json:"link"`
+	Rate float64 `json:"rate"`
 }
 
 // Samples holds the latest sample of each GPU, in the order of [List].

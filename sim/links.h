@@ -18,7 +18,7 @@ inline int far_end(const Settings& gpu, size_t link) {
 inline int active_links_to(const Settings& gpu, int end) {
   const std::vector<int64_t> states = gpu.numbers("nvlinks");
   int count = 0;
-  for (size_t link = 0; link < states.size(); link++) count += states[link] == 1 && far_end(gpu, link) == end;
+  for (size_t link = 0; link < states.size(); link++) count += states[link] != 0 && far_end(gpu, link) == end;
   return count;
 }
 

@@ -46,6 +46,11 @@ Settings default_gpu(int index) {
       {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},
       {"remapped_rows", "0,0,0,0"}, {"pcie_replays", "0"}, {"nvlinks", ""}, {"fabric_state", "0"}, {"fabric_status", "0"},
       {"retired_pages", ""}, {"sram_threshold", "0"}, {"recovery_action", "0"},
+      // The errors of its links, its settings and its wear.
+      {"pcie_errors", ""}, {"nvlink_errors", ""}, {"nvlink_ber", ""}, {"c2c_errors", ""}, {"fabric_health", "0"},
+      {"application_clocks", ""}, {"default_application_clocks", ""}, {"ecc_off", ""}, {"vbios", "96.00.00.00.01"},
+      {"max_temperature", "87"}, {"throttled", "0,0,0,0"}, {"corrupt_inforom", ""}, {"pending_repairs", "0,0"},
+      {"unrepairable", ""}, {"worn_banks", "0,0"}, {"sram_errors", "0,0"},
   };
 }
 

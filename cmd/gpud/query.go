@@ -63,7 +63,7 @@ func runQuery(c *cli.Context) error {
 	}
 	defer cancel()
 
-	read, err := status.Values(ctx, newClient(ctx), q.IsLive())
+	read, err := status.Values(ctx, newClient(ctx), q.IsLive(), q.Keys())
 	warnIfDaemonStuck(read.Origin, read.DaemonErr)
 	if err != nil {
 		return err

@@ -72,8 +72,15 @@ type rule struct {
 // sustained is 20 s at the default interval. A hardware slowdown may show for a moment while clocks change.
 const sustained = 10
 
+// parts holds the catalogue, by topic.
+var parts = [...][]rule{generalRules[:], linkRules[:], settingRules[:]}
+
 // catalogue is also the source of the table in docs/health.md.
-var catalogue = [...]rule{
+func catalogue() []rule {
+	return slices.Concat(parts[:]...)
+}
+
+var generalRules = [...]rule{
 	{codeLost, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
 	{codeMissing, byRecovery | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "a GPU is missing", "If it was taken out on purpose, run 'gpud ack'."}},
 	{codeHung, byRecovery | byReset | byReboot | byAck, debounce{toClear: sustained}, entry{critical, unknown, resetGPU, "", "the GPU does not answer", "If the reset hangs, reboot."}},
@@ -125,17 +132,23 @@ var catalogue = [...]rule{
 }
 
 // Codes lists those of all findings but Xids and SXids.
-func Codes() []string {
-	codes := make([]string, len(catalogue))
-	for i, r := range catalogue {
-		codes[i] = r.code
+func Codes() (codes []string) {
+	for _, r := range catalogue() {
+		codes = append(codes, r.code)
 	}
 	return codes
 }
 
-// ruleOf takes only the codes above.
+// ruleOf takes only the codes of the catalogue.
 func ruleOf(code string) rule {
-	return catalogue[slices.IndexFunc(catalogue[:], func(r rule) bool { return r.code == code })]
+	for _, part := range parts {
+		for i := range part {
+			if part[i].code == code {
+				return part[i]
+			}
+		}
+	}
+	panic("the catalogue has no code " + code)
 }
 
 // after is the diagnosis of a fault that has come back so many times.

@@ -39,7 +39,7 @@ func TestPageHoldsTheCatalogue(t *testing.T) {
 		t.Fatal(err)
 	}
 	tables := map[string]string{"Xid": numberedRows(xids[:]), "SXid": numberedRows(sxids[:])}
-	for _, k := range catalogue {
+	for _, k := range catalogue() {
 		tables["Code"] += row("`"+k.code+"`", k.summary, k.after(0))
 	}
 	want := string(data)
@@ -64,7 +64,7 @@ func TestPageHoldsTheCatalogue(t *testing.T) {
 }
 
 func TestEveryKindCanBeActedOn(t *testing.T) {
-	for _, k := range catalogue {
+	for _, k := range catalogue() {
 		d := k.after(0)
 		if ruleOf(k.code) != k || d.Advice == "" || len(d.ClearsOn) == 0 || d.Severity == critical && !stronger(d.Action, restartJob) {
 			t.Errorf("%+v", d)

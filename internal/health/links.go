@@ -20,6 +20,18 @@ func (c card) activeLinks() (set uint64) {
 	return set
 }
 
+// checkLinks applies all the rules about a card's links.
+func (e *evaluator) checkLinks(c card, m *cardState) {
+	e.checkNVLinks(c, m)
+	e.checkFlaps(c, m)
+	e.checkNVLinkErrors(c, m)
+	e.checkFabric(c)
+	e.checkFabricHealth(c)
+	e.checkC2CErrors(c)
+	e.checkPCIeErrors(c)
+	e.checkPCIeLink(c)
+}
+
 // checkNVLinks does not count a link that was never up, unless something says it should be.
 func (e *evaluator) checkNVLinks(c card, m *cardState) {
 	if c.MIG.Value { // MIG mode turns the links off

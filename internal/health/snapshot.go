@@ -55,7 +55,7 @@ type Snapshot struct {
 // after a snapshot. It changes neither argument, and the zero State serves for a first snapshot.
 //
 // Give it all readings, those of a pause too, and give [AfterEvent] the log's backlog first.
-// While nothing happens its results equal its arguments but for once a minute, so
+// While nothing happens its results equal its arguments but for a few times a minute, so
 // they need saving only when they differ. The same snapshot twice counts once.
 func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]api.Finding, State) {
 	snapshot.correctInventory(findings)
@@ -69,6 +69,7 @@ func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]ap
 			e.checkCard(c)
 		}
 	}
+	e.checkSettings()
 	e.checkPresence()
 	e.checkNode()
 	placeAssertions(e.findings)
@@ -101,8 +102,9 @@ func (e *evaluator) checkCard(c card) {
 	e.checkUse(c)
 	e.checkCounters(c, &m)
 	e.checkClocks(c)
-	e.checkNVLinks(c, &m)
-	e.checkFabric(c)
+	e.checkLockedClock(c)
+	e.checkWear(c)
+	e.checkLinks(c, &m)
 	e.state.Cards[c.UUID] = m
 }
 

@@ -43,6 +43,11 @@ type cardState struct {
 	Contained uint64 `json:"contained_ecc_errors,omitempty"`
 	// LinksUp has a bit for each NVLink that has been active.
 	LinksUp uint64 `json:"nvlinks_up,omitempty"`
+	// LinksActive has one for each that was active in the last sample. LinkCameUp is when one last joined them.
+	LinksActive api.Optional[uint64] `json:"nvlinks_active,omitzero"`
+	LinkCameUp  time.Time            `json:"nvlink_came_up,omitzero"`
+	// LinkFalls holds the sets of links that have lately gone down. It is replaced, never changed.
+	LinkFalls []timedValue `json:"nvlink_falls,omitempty"`
 }
 
 // A timedValue is a counter's value at some time.

@@ -85,6 +85,7 @@ func (g *gatherer) readStatus(ctx context.Context) {
 	status.Expect(&st.Health, g.ExpectGPUs)
 	g.Status = &st.Health
 	g.origin = st.Origin
+	g.keepReadings(ctx, st)
 	if st.Origin == status.LocalDaemonStuck {
 		g.Notes = append(g.Notes, "The devices were read without the daemon: "+st.DaemonErr.Error())
 	}

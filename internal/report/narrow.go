@@ -28,6 +28,9 @@ func (d *Data) Narrow(names []string) error {
 	}
 
 	d.Inventory = slices.DeleteFunc(d.Inventory, func(g api.GPU) bool { return !chosen.Includes(g.Identity) })
+	d.Readings = slices.DeleteFunc(d.Readings, func(s api.Sample) bool {
+		return !slices.ContainsFunc(d.Inventory, func(g api.GPU) bool { return g.UUID == s.UUID })
+	})
 	d.Events = slices.DeleteFunc(d.Events, func(e api.Event) bool {
 		return !chosen.Has(e.Card) && slices.ContainsFunc(cards, func(c Card) bool { return c.Has(e.Card) })
 	})

@@ -44,6 +44,8 @@ type Data struct {
 	Status    *api.Health `json:"status"`
 	Selftest  *api.Report `json:"selftest"`
 	Burn      *api.Report `json:"burn"`
+	// Readings has a sample of each card that answered, from before the tests.
+	Readings []api.Sample `json:"readings,omitempty"`
 	// BurnSeconds is the length that was asked for.
 	BurnSeconds float64 `json:"burn_seconds,omitempty"`
 	// NewFindings arose, or came again, while the tests ran.

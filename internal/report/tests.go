@@ -72,6 +72,7 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	}
 
 	g.addNewFindings(before, g.statusAfter(ctx, !isNVMLStuck && ctx.Err() == nil))
+	g.addAcceptance()
 	return nil
 }
 

@@ -14,7 +14,19 @@ import (
 
 // Sample takes one sample of every GPU, without the attributes that only CUDA has.
 func Sample(ctx context.Context) (Readings, error) {
-	readings := readOnce(ctx, worker.Run, worker.Full, nil)
+	return sample(ctx, worker.Run, worker.Full)
+}
+
+// SampleOnly is [Sample] for a caller that needs only the values with these JSON keys.
+func SampleOnly(ctx context.Context, keys []string) (Readings, error) {
+	return sample(ctx, func(ctx context.Context, task worker.Task) *worker.Failure {
+		task.Keys = keys
+		return worker.Run(ctx, task)
+	}, worker.Chosen)
+}
+
+func sample(ctx context.Context, run runner, detail worker.Detail) (Readings, error) {
+	readings := readOnce(ctx, run, detail, nil)
 	if readings.Problem == nil && readings.GPUs == nil {
 		readings.Problem = ErrNoGPU
 	}

@@ -32,12 +32,13 @@ func List(ctx context.Context, daemon *client.Client) (Readings, error) {
 }
 
 // Values returns NVML's attributes and, if live is set, the samples: the daemon's latest, or else new ones.
-func Values(ctx context.Context, daemon *client.Client, live bool) (Readings, error) {
+// Of new ones, only the values with these JSON keys are sure to be read.
+func Values(ctx context.Context, daemon *client.Client, live bool, keys []string) (Readings, error) {
 	r := askForReadings(ctx, daemon, live)
 	err := r.DaemonErr
 	if r.Origin != FromDaemon {
 		var readings sensor.Readings
-		readings, err = sensor.Sample(ctx)
+		readings, err = sensor.SampleOnly(ctx, keys)
 		r.List = readings.List
 		r.Samples = api.Samples{GPUs: readings.Samples}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host"
@@ -57,6 +58,8 @@ type Status struct {
 	DaemonErr error
 	// storedErr is why a local check could not read the state directory, and keepErr why it could not record a fault there.
 	storedErr, keepErr error
+	// Samples holds those of a full local check.
+	Samples []api.Sample
 	// isKept is set if it has recorded something.
 	isKept bool
 	// localNode is the node's outcome by a local check, before a stuck daemon is counted in.
@@ -95,6 +98,7 @@ func (s Source) Get(ctx context.Context) Status {
 	check := s.fullCheck(ctx)
 	check.confirmSlowdowns(ctx)
 	st.useLocal(check)
+	st.Samples = check.readings.Samples
 	st.narrowIfConfined(check)
 	if st.keepErr != nil {
 		st.Notes = append(st.Notes, st.keepErr.Error())
@@ -111,9 +115,13 @@ func (s Source) fullCheck(ctx context.Context) localCheck {
 		check.host = s.readHost()
 		check.network = s.readNetwork(ctx, check.host.snapshot.Hardware)
 	})
-	beside.Go(func() { check.driverProblem = sensor.CheckDriver(ctx, true) })
+	var devices []nvml.CUDADevice
+	beside.Go(func() { devices, check.driverProblem = sensor.CheckCUDA(ctx) })
 	check.readings = Sample(ctx)
 	beside.Wait()
+	for i := range check.readings.GPUs {
+		nvml.AddCUDA(&check.readings.GPUs[i], devices, api.Failed) // for the SM counts
+	}
 	return check
 }
 

@@ -56,6 +56,7 @@ const (
 	Full           Detail = iota
 	Brief                 // only what it takes to choose a card and to judge it
 	AttributesOnly        // no sample
+	Chosen                // only the request's Keys
 )
 
 // Request is a child's task. Each role reads only the fields that it needs.
@@ -68,6 +69,8 @@ type Request struct {
 	// Index limits a sensor to one card.
 	Index  api.Optional[int]
 	Detail Detail
+	// Keys holds the JSON keys of the values that are [Chosen].
+	Keys []string
 	// MayStay lets a sensor that found the driver slow to start keep it open after its end, so that it starts only once.
 	MayStay bool
 	// Skip lists the cards that a sensor leaves to others.

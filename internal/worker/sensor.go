@@ -155,7 +155,8 @@ func (s *sensor) open(index int) (openCard, bool) {
 }
 
 func (s *sensor) complete(card *nvml.Card, identity api.GPU) (api.GPU, error) {
-	if s.Detail == Brief {
+	needsMaxClocks := slices.Contains(s.Keys, "max_sm_clock_mhz") || slices.Contains(s.Keys, "max_memory_clock_mhz")
+	if s.Detail == Brief || s.Detail == Chosen && !needsMaxClocks {
 		return card.CompleteBrief(identity)
 	}
 	return card.Complete(identity)
@@ -163,9 +164,12 @@ func (s *sensor) complete(card *nvml.Card, identity api.GPU) (api.GPU, error) {
 
 func (s *sensor) sample(c openCard) (samples []api.Sample) {
 	for _, sampler := range c.samplers {
-		if s.Detail == Brief {
+		switch s.Detail {
+		case Brief:
 			samples = append(samples, sampler.SampleBrief())
-		} else {
+		case Chosen:
+			samples = append(samples, sampler.SampleOnly(s.Keys))
+		default:
 			samples = append(samples, sampler.Sample())
 		}
 	}

@@ -27,7 +27,7 @@ nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t handle, char* serial, unsigned len
 }
 
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t handle, char* version, unsigned length) {
-  return on_card(__func__, handle, [&](const Card&) { return give_text("96.00.00.00.01", version, length); });
+  return on_card(__func__, handle, [&](const Card& card) { return give_text(card.settings.text("vbios"), version, length); });
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t handle, nvmlPciInfo_t* pci) {
@@ -59,7 +59,8 @@ nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t handle, unsigned* cores) {
 
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t handle, nvmlEnableState_t* current, nvmlEnableState_t* pending) {
   return on_card(__func__, handle, [&](const Card& card) {
-    return card.settings.number("ecc") ? give(current, *pending = NVML_FEATURE_ENABLED) : NVML_ERROR_NOT_SUPPORTED;
+    const nvmlEnableState_t mode = card.settings.has("ecc_off") ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
+    return card.settings.number("ecc") ? give(current, *pending = mode) : NVML_ERROR_NOT_SUPPORTED;
   });
 }
 

@@ -1,7 +1,7 @@
 // What a card is doing.
 #include <optional>
 
-#include "session.h"
+#include "fields.h"
 
 using namespace sim;
 
@@ -10,6 +10,9 @@ namespace {
 constexpr uint64_t kReservedBytes = 1 << 20;
 
 uint64_t total_bytes(const Card& card) { return card.settings.number("memory") / (card.mig_slot < 0 ? 1 : 2) + kReservedBytes; }
+
+// Another process loads a card by the scenario's utilization.
+bool is_loaded(const Card& card) { return in_use(card.gpu) || card.settings.number("utilization") >= 50; }
 
 // The scenario lists processes as PID:BYTES,PID:BYTES.
 nvmlReturn_t list_processes(const char* call, const char* key, nvmlDevice_t handle, unsigned* count, nvmlProcessInfo_v2_t* out) {
@@ -76,7 +79,7 @@ PROCESS_LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics_processes")
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t handle, nvmlMemoryErrorType_t type, nvmlEccCounterType_t span,
                                          unsigned long long* count) {
   return on_card(__func__, handle, [&](const Card& card) {
-    if (!card.settings.number("ecc")) return NVML_ERROR_NOT_SUPPORTED;
+    if (!card.settings.number("ecc") || card.settings.has("ecc_off")) return NVML_ERROR_NOT_SUPPORTED;
     if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED) return give(count, card.settings.number("corrected_ecc_errors"));
     const int64_t earlier = span == NVML_AGGREGATE_ECC ? card.settings.number("earlier_ecc_errors") : 0;
     return give(count, earlier + card.settings.number("ecc_errors") + (in_use(card.gpu) ? card.settings.number("ecc_errors_in_test") : 0));
@@ -90,7 +93,7 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t handle, nvmlTemperatureSensor
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t handle, nvmlClockType_t type, unsigned* megahertz) {
   return on_card(__func__, handle, [&](const Card& card) {
     const int64_t loaded = card.settings.has("slow_clock") ? card.settings.number("slow_clock") : 1755;
-    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : in_use(card.gpu) ? loaded : 345);
+    return give(megahertz, type == NVML_CLOCK_MEM ? 2000 : is_loaded(card) ? loaded : 345);
   });
 }
 
@@ -112,9 +115,11 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldV
   return on_card(__func__, handle, [&](const Card& card) {
     for (nvmlFieldValue_t* field = fields; field < fields + count; field++) {
       const std::optional<int64_t> value = field_value(card, field->fieldId);
-      field->nvmlReturn = value ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-      field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
-      field->value.ullVal = 0x7ffffffffffffff0;
+      std::optional<uint64_t> wide = wear_field(card, field->fieldId);
+      if (!wide) wide = link_field(card, field->fieldId, field->scopeId);
+      field->nvmlReturn = value || wide ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+      field->valueType = wide ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+      field->value.ullVal = wide.value_or(0x7ffffffffffffff0);
       if (value) field->value.uiVal = *value;
     }
     return NVML_SUCCESS;
@@ -132,30 +137,6 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t handle, unsigned* correctabl
   });
 }
 
-nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t handle, nvmlEccSramErrorStatus_t* status) {
-  return on_card(__func__, handle, [&](const Card& card) {
-    if (status->version != nvmlEccSramErrorStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-    return give(&status->bThresholdExceeded, card.settings.number("sram_threshold"));
-  });
-}
-
-// The scenario gives 1 or 0 for each link.
-nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t handle, unsigned link, nvmlEnableState_t* active) {
-  return on_card(__func__, handle, [&](const Card& card) {
-    const std::vector<int64_t> links = card.settings.numbers("nvlinks");
-    if (links.empty()) return NVML_ERROR_NOT_SUPPORTED;
-    return link < links.size() ? give(active, links[link]) : NVML_ERROR_INVALID_ARGUMENT;
-  });
-}
-
-nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t handle, nvmlGpuFabricInfo_t* fabric) {
-  return on_card(__func__, handle, [&](const Card& card) {
-    *fabric = {};
-    fabric->state = card.settings.number("fabric_state");
-    return give(&fabric->status, card.settings.number("fabric_status"));
-  });
-}
-
 GETTER(nvmlDeviceGetTotalEnergyConsumption, unsigned long long, card.settings.number("energy") * 1000)
 GETTER(nvmlDeviceGetPowerManagementLimit, unsigned, card.settings.number("power_limit") * 1000)
 GETTER(nvmlDeviceGetPowerManagementDefaultLimit, unsigned, card.settings.number("default_power_limit") * 1000)
@@ -169,5 +150,5 @@ GETTER(nvmlDeviceGetCurrentClocksEventReasons, unsigned long long, card.settings
 GETTER(nvmlDeviceGetCurrentClocksThrottleReasons, unsigned long long, card.settings.number("clock_reasons"))
 
 // An idle link rests at the first generation.
-GETTER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, in_use(card.gpu) ? card.settings.number("link_generation") : 1)
+GETTER(nvmlDeviceGetCurrPcieLinkGeneration, unsigned, is_loaded(card) ? card.settings.number("link_generation") : 1)
 GETTER(nvmlDeviceGetCurrPcieLinkWidth, unsigned, card.settings.number("link_width"))

@@ -14,7 +14,7 @@ func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
 	simtest.Eventually(n.T, "15 polls have passed", func() bool { return len(n.Calls("nvmlDeviceGetCount")) >= 15 })
 	s := n.AwaitSample(0, "is sampled", func(api.Sample) bool { return true })
 	simtest.Equal(t, "temperature", s.Unavailable["temperature_celsius"], api.Unsupported)
-	simtest.Equal(t, "temperature calls", len(n.Calls("nvmlDeviceGetTemperature")), 1)
+	simtest.Equal(t, "temperature calls", len(n.Calls("nvmlDeviceGetTemperature ")), 1)
 	simtest.Equal(t, "attribute calls", len(n.Calls("nvmlDeviceGetSerial")), 1)
 	simtest.Equal(t, "contexts", len(n.Calls("cuCtx"))+len(n.Calls("cuDevicePrimaryCtx")), 0)
 	if calls := len(n.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
@@ -54,7 +54,7 @@ func TestChangesAreEnumerated(t *testing.T) {
 func TestOldDriverLacksOnlyWhatItLacks(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "gpus 1", "gpu 0 fabric_state=3")
-	n.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
+	n.RemoveSymbols("nvmlDeviceGetGpuFabricInfo", "nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetFieldValues", "nvmlDeviceGetMigMode")
 	n.Expect(0, "N/A, [N/A], 1 MiB, N/A, 41\n", "query", "--fields", "fabric.state,memory.reserved,memory.used,temperature.memory,temperature.gpu")
 }
 

@@ -41,6 +41,7 @@ var faults = []fault{
 	{name: "a reading", scenario: "gpu 1 remapped_rows=0,0,0,1", whole: "unhealthy row_remap_failed", chosen: "healthy", given: 1},
 	{name: "an Xid", logged: simtest.Xid(1, 48), whole: "unhealthy xid_48", chosen: "healthy", given: 1},
 	{name: "a warning", scenario: "gpu * fabric_state=3\ngpu 1 fabric_status=3", whole: "degraded fabric_degraded", chosen: "healthy", given: 2},
+	{name: "a setting", scenario: "gpu 1 power_limit=150", whole: "degraded power_limit_differs", chosen: "healthy", given: 2},
 	{name: "a vanished card", plugged: simtest.Slot(2), whole: "unhealthy gpu_missing", chosen: "healthy", given: 2},
 	{name: "too few cards", setting: "expect_gpus = 8", whole: "unhealthy missing_gpus", chosen: "healthy", given: 2},
 	{name: "the fabric", scenario: "gpu * fabric_state=3\ngpu 1 fabric_status=23", whole: "unhealthy fabric_not_ready", chosen: "unhealthy fabric_not_ready"},

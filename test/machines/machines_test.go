@@ -72,3 +72,22 @@ func TestSoundMachinesAreHealthy(t *testing.T) {
 		})
 	}
 }
+
+func TestABootWithLinksStillTrainingRaisesNothing(t *testing.T) {
+	for _, name := range []string{"h100x8", "gb200x4"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := boot(t, "../../sim/machines/"+name)
+			trained := n.Read("scenario")
+			n.Write("host/proc/uptime", "40.00 1.00")
+			n.Write("scenario", trained+"gpu * nvlinks=0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0 nvlink_errors= fabric_state=2\n")
+			n.StartDaemon()
+			n.AwaitSample(0, "has its links", func(s api.Sample) bool { return s.NVLinks.Valid })
+			n.Write("scenario", trained+"gpu 2 nvlinks=1,1,1,1,1,1,1,1,1,0,0,0,0,0,0,0,0,0 fabric_health=0xa5 nvlink_errors=recovery:1:5/s nvlink_ber=symbol:1:0x105\n")
+			simtest.Equal(t, "while they train", simtest.Findings(n.AwaitPolls(2)), "")
+			n.Write("scenario", trained)
+			n.AwaitFindings(api.Healthy, "")
+			simtest.Equal(t, "findings in the history", len(n.Events(api.EventFindingRaised)), 0)
+		})
+	}
+}

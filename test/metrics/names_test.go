@@ -16,8 +16,10 @@ const namesFile = "testdata/names.txt"
 
 func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 	t.Parallel()
-	scenario := []string{"gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0"}
+	scenario := []string{"gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0",
+		"gpu * arch=80", "gpu 2 arch=100 c2c fabric_health=0xaa nvlink_errors=symbol:0:1"}
 	n := simtest.Booted(t, scenario...)
+	n.PlugBehind(simtest.Slot(0)+".0", simtest.Port{Speed: 32, Width: 16})
 	n.Serve("--dcgm-metrics")
 	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "sm,memory,pcie,tensor,peer,allreduce")
 	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
@@ -47,8 +49,11 @@ func namesOf(s scrape) (lines []string) {
 func checkSourceAndManual(t *testing.T) {
 	files, err := filepath.Glob(repositoryPath(t, "internal/daemon/metrics/*.go"))
 	simtest.Check(t, err)
+	tables, err := filepath.Glob(repositoryPath(t, "internal/driver/nvml/table*.go"))
+	simtest.Check(t, err)
+	files = append(files, tables...)
 	var source string
-	for _, file := range append(files, repositoryPath(t, "internal/driver/nvml/table.go"), repositoryPath(t, "internal/suite/speeds.go")) {
+	for _, file := range append(files, repositoryPath(t, "internal/suite/speeds.go")) {
 		source += read(t, file)
 	}
 	namesIn := func(text, before string) (names []string) {

@@ -32,11 +32,11 @@ type setting struct {
 var settings = []setting{
 	{name: "plain"},
 	{name: "mig", scenario: []string{"gpu 1 mig=0"}},
-	{name: "nvlink", scenario: []string{"gpu * nvlinks=1,1", "gpu 0 nvlink_ends=1,2", "gpu 1 nvlink_ends=0,2", "gpu 2 nvlink_ends=0,1"}},
+	{name: "nvlink", scenario: []string{"gpu * arch=80 nvlinks=1,1", "gpu 0 nvlink_ends=1,2", "gpu 1 nvlink_ends=0,2", "gpu 2 nvlink_ends=0,1"}},
 	{name: "unloadable", scenario: []string{"call cuModuleLoadData gpu=2 return=209"}},
 	{name: "old", lacks: []string{
 		"nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetComputeRunningProcesses_v2",
-		"nvmlDeviceGetMPSComputeRunningProcesses_v2", "nvmlDeviceGetGraphicsRunningProcesses_v2",
+		"nvmlDeviceGetMPSComputeRunningProcesses_v2", "nvmlDeviceGetGraphicsRunningProcesses_v2", "nvmlDeviceGetGpuFabricInfoV",
 	}},
 }
 

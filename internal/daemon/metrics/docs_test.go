@@ -36,6 +36,11 @@ func cardWithEverything() card {
 		}
 	}
 	c.sample.NVLinks.Value = []api.NVLink{{}}
+	counts := []api.ErrorCount{{Links: []api.LinkCount{{}}}}
+	c.sample.PCIeErrors.Value = counts
+	c.sample.NVLinkErrors.Value = counts
+	c.sample.C2CErrors.Value = counts
+	c.sample.NVLinkBitErrorRates.Value = []api.BitErrorRate{{}}
 	return c
 }
 

@@ -18,15 +18,15 @@ func (s *Sampler) watchSetup(sample api.Sample) {
 	if s.card.parent != nil {
 		return
 	}
-	uuid := expectSame(s, "uuid", (*Card).uuid)
+	uuid := expectSame(s, pace{}, "uuid", (*Card).uuid)
 	if isAny(uuid.err, nvml.ERROR_UNINITIALIZED, nvml.ERROR_DRIVER_NOT_LOADED, nvml.ERROR_LIB_RM_VERSION_MISMATCH, nvml.ERROR_INVALID_ARGUMENT) {
 		s.changed = true
 	}
-	expectSame(s, "nvmlDeviceGetEccMode", (*Card).eccMode)
-	expectSame(s, "compute mode", (*Card).computeMode)
-	mig := expectSame(s, "mig", (*Card).migMode)
+	expectSame(s, steady, "ecc mode", (*Card).eccMode)
+	expectSame(s, pace{}, "compute mode", (*Card).computeMode)
+	mig := expectSame(s, pace{}, "mig", (*Card).migMode)
 	if mig.value[0] == nvml.DEVICE_MIG_ENABLE {
-		expectSame(s, "instances", (*Card).instanceUUIDs)
+		expectSame(s, pace{}, "instances", (*Card).instanceUUIDs)
 	}
 	if energy := sample.EnergyJoules; energy.Valid {
 		if energy.Value < s.joules { // a reset starts it again from zero
@@ -36,8 +36,8 @@ func (s *Sampler) watchSetup(sample api.Sample) {
 	}
 }
 
-func expectSame[T any](s *Sampler, name string, read func(*Card) (T, error)) result[T] {
-	r := paced(name, read)(s)
+func expectSame[T any](s *Sampler, p pace, name string, read func(*Card) (T, error)) result[T] {
+	r := pacedAt(p, name, read)(s)
 	if r.err != nil {
 		return r
 	}

@@ -11,6 +11,7 @@ import (
 // The bits of [api.Sample.ThrottlingMask] that health's rules tell apart.
 const (
 	ClocksIdle             = 0x1
+	ClocksSetting          = 0x2 // application clocks, or locked ones
 	ClocksHardwareSlowdown = 0x8
 	ClocksSoftwareThermal  = 0x20
 	ClocksHardwareThermal  = 0x40
@@ -29,7 +30,7 @@ type ClockReason struct {
 // ClockReasons lists them all.
 var ClockReasons = []ClockReason{
 	{ClocksIdle, "idle", "gpu_idle", false},
-	{0x2, "application_clocks", "applications_clocks_setting", false},
+	{ClocksSetting, "application_clocks", "applications_clocks_setting", false},
 	{0x4, "power_cap", "sw_power_cap", false},
 	{ClocksHardwareSlowdown, "hardware_slowdown", "hw_slowdown", true},
 	{0x10, "sync_boost", "sync_boost", false},
@@ -76,4 +77,16 @@ func (c *Card) megahertz(kind nvml.ClockType) (int, error) {
 
 func clock(kind nvml.ClockType) getter[int] {
 	return paced(fmt.Sprint("clock ", kind), func(c *Card) (int, error) { return c.megahertz(kind) })
+}
+
+func applicationClock(kind nvml.ClockType) getter[uint32] {
+	return pacedAt(minutely, fmt.Sprint("application clock ", kind), func(c *Card) (uint32, error) {
+		return get(c, "nvmlDeviceGetApplicationsClock", func() (uint32, nvml.Return) { return c.handle.GetApplicationsClock(kind) })
+	})
+}
+
+func defaultApplicationClock(kind nvml.ClockType) getter[uint32] {
+	return pacedAt(hourly, fmt.Sprint("default application clock ", kind), func(c *Card) (uint32, error) {
+		return get(c, "nvmlDeviceGetDefaultApplicationsClock", func() (uint32, nvml.Return) { return c.handle.GetDefaultApplicationsClock(kind) })
+	})
 }

@@ -56,6 +56,10 @@ func isFatal(err error) bool {
 	return isAny(err, nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_INSUFFICIENT_POWER)
 }
 
+func isUnsupported(err error) bool {
+	return err != nil && absenceOf(err) == api.Unsupported
+}
+
 // absenceOf says why a reading that failed with err is unavailable.
 func absenceOf(err error) api.Absence {
 	switch {

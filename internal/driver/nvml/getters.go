@@ -2,7 +2,6 @@ package nvml
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -25,7 +24,12 @@ var errUnsupported error = Error(nvml.ERROR_NOT_SUPPORTED)
 
 // call gets what one NVML function returns.
 func call[T any](symbol string, method func(nvml.Device) (T, nvml.Return)) getter[T] {
-	return paced(symbol, func(c *Card) (T, error) {
+	return callAt(pace{}, symbol, method)
+}
+
+// callAt is call for a value that need not be read in each sample.
+func callAt[T any](p pace, symbol string, method func(nvml.Device) (T, nvml.Return)) getter[T] {
+	return pacedAt(p, symbol, func(c *Card) (T, error) {
 		return get(c, symbol, func() (T, nvml.Return) { return method(c.handle) })
 	})
 }
@@ -35,26 +39,6 @@ func field(id uint32) getter[int64] {
 	return paced(fmt.Sprint("field ", id), func(c *Card) (int64, error) {
 		return get(c, "nvmlDeviceGetFieldValues", func() (int64, nvml.Return) { return fieldOf(c.handle, id) })
 	})
-}
-
-// A field has a status and a width of its own, whatever the call returns.
-func fieldOf(device nvml.Device, id uint32) (int64, nvml.Return) {
-	fields := []nvml.FieldValue{{FieldId: id}}
-	if code := device.GetFieldValues(fields); code != nvml.SUCCESS {
-		return 0, code
-	}
-	bits := binary.NativeEndian.Uint64(fields[0].Value[:])
-	code := nvml.Return(fields[0].NvmlReturn)
-	switch nvml.ValueType(fields[0].ValueType) {
-	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
-		return int64(uint16(bits)), code
-	case nvml.VALUE_TYPE_UNSIGNED_INT:
-		return int64(uint32(bits)), code
-	case nvml.VALUE_TYPE_SIGNED_INT:
-		return int64(int32(bits)), code
-	default:
-		return int64(bits), code
-	}
 }
 
 // recentField is a field whose number an older driver may call invalid.

@@ -32,20 +32,56 @@ func (c *Card) nvlinks() ([]api.NVLink, error) {
 			c.nvlinkNumbers = append(c.nvlinkNumbers, link.Link)
 		}
 	}
-	return links, nil
+	return links, c.countSleepingAsActive(links)
 }
 
-// fabricOf calls a card unsupported that says it has no fabric.
-func fabricOf(device nvml.Device) (nvml.GpuFabricInfo, nvml.Return) {
-	info, code := device.GetGpuFabricInfo()
-	if code == nvml.SUCCESS && fabricState(info) == "" {
-		code = nvml.ERROR_NOT_SUPPORTED
+// countSleepingAsActive corrects the state of links that are saving power, which traffic wakes.
+func (c *Card) countSleepingAsActive(links []api.NVLink) error {
+	var inactive []fieldKey
+	for _, link := range links {
+		if !link.Active {
+			inactive = append(inactive, fieldKey{nvml.FI_DEV_NVLINK_GET_STATE, uint32(link.Link)})
+		}
 	}
-	return info, code
+	states, err := c.fields(inactive)
+	for i, link := range links {
+		if states[fieldKey{nvml.FI_DEV_NVLINK_GET_STATE, uint32(link.Link)}] == nvml.NVLINK_STATE_SLEEP {
+			links[i].Active = true
+		}
+	}
+	return err
 }
 
-func fabricState(info nvml.GpuFabricInfo) string {
-	switch info.State {
+type fabricInfo struct {
+	state  uint8
+	status uint32
+	// healthMask is 0 where the driver reports none of it.
+	healthMask uint32
+}
+
+// fabric calls a card unsupported that says it has no fabric.
+func (c *Card) fabric() (info fabricInfo, err error) {
+	if !c.hasOldFabricCall {
+		info, err = get(c, "nvmlDeviceGetGpuFabricInfoV", func() (fabricInfo, nvml.Return) {
+			f, code := c.handle.GetGpuFabricInfoV().V2()
+			return fabricInfo{f.State, f.Status, f.HealthMask}, code
+		})
+		c.hasOldFabricCall = isAny(err, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_ARGUMENT_VERSION_MISMATCH)
+	}
+	if c.hasOldFabricCall {
+		info, err = get(c, "nvmlDeviceGetGpuFabricInfo", func() (fabricInfo, nvml.Return) {
+			f, code := c.handle.GetGpuFabricInfo()
+			return fabricInfo{state: f.State, status: f.Status}, code
+		})
+	}
+	if err == nil && fabricState(info) == "" {
+		err = errUnsupported
+	}
+	return info, err
+}
+
+func fabricState(info fabricInfo) string {
+	switch info.state {
 	case nvml.GPU_FABRIC_STATE_NOT_STARTED:
 		return "not_started"
 	case nvml.GPU_FABRIC_STATE_IN_PROGRESS:
@@ -55,8 +91,4 @@ func fabricState(info nvml.GpuFabricInfo) string {
 	default:
 		return ""
 	}
-}
-
-func hasJoinedFabric(s *api.Sample) float64 {
-	return oneIf(s.FabricStatus == api.Some(0))
 }

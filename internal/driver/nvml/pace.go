@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"math"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -10,7 +11,25 @@ const (
 	// A call is slow if even its quickest run took this long, so that one bad moment does not count.
 	slowCall    = time.Millisecond
 	runsToJudge = 3
-	slowEvery   = 30 * time.Second
+	// A slow call waits for slowShare times its own length, within these bounds. Each then costs 0.025% of a core.
+	slowShare    = 4000
+	slowEvery    = 30 * time.Second
+	slowestEvery = 5 * time.Minute
+)
+
+// A pace says that a value will do for so many samples or for so long, whichever ends first. The zero pace is each sample.
+type pace struct {
+	samples int
+	limit   time.Duration
+}
+
+// The counts are those of the default interval, so that a shorter one reads everything sooner.
+var (
+	halfMinutely = pace{15, 30 * time.Second}
+	minutely     = pace{30, time.Minute}
+	hourly       = pace{1800, time.Hour}
+	// steady is for calls that are not slow, but together a third of a sample's cost, and whose answers hardly change.
+	steady = pace{math.MaxInt, slowEvery}
 )
 
 // A result is what a getter gave.
@@ -31,15 +50,15 @@ type callHistory struct {
 	quickest   time.Duration
 }
 
-// isSteady names calls that are not slow, but together a third of a sample's cost, and whose answers hardly change.
-func isSteady(name string) bool {
-	return name == "nvmlDeviceGetEccMode" || name == "nvmlDeviceGetDisplayActive"
-}
-
 // paced makes a getter that calls read at most once for each sample, and less often if it is slow
 // or denied. What is unsupported is never read again, since on a vGPU each try writes to the
 // kernel log. The name tells the call from all others.
 func paced[T any](name string, read func(*Card) (T, error)) getter[T] {
+	return pacedAt(pace{}, name, read)
+}
+
+// pacedAt is paced for a value that need not be read in each sample.
+func pacedAt[T any](p pace, name string, read func(*Card) (T, error)) getter[T] {
 	return func(s *Sampler) result[T] {
 		h := s.calls[name]
 		if h == nil {
@@ -50,7 +69,7 @@ func paced[T any](name string, read func(*Card) (T, error)) getter[T] {
 		if hasRun && h.lastSample == s.samples {
 			return last
 		}
-		if hasRun && s.card.Err() == nil && h.canReuse(name, last.err) {
+		if hasRun && s.card.Err() == nil && h.canReuse(p, s.samples, last.err) {
 			last.age = time.Since(h.lastRun)
 			return last
 		}
@@ -65,8 +84,17 @@ func paced[T any](name string, read func(*Card) (T, error)) getter[T] {
 	}
 }
 
-func (h *callHistory) canReuse(name string, err error) bool {
-	isSlow := h.runs >= runsToJudge && h.quickest > slowCall || isSteady(name)
-	absence := absenceOf(err)
-	return absence == api.Unsupported || time.Since(h.lastRun) < slowEvery && (isSlow || absence == api.Denied)
+func (h *callHistory) canReuse(p pace, sample int, err error) bool {
+	age := time.Since(h.lastRun)
+	switch {
+	case isUnsupported(err):
+		return true
+	case h.runs >= runsToJudge && h.quickest > slowCall && age < min(max(slowEvery, slowShare*h.quickest), slowestEvery):
+		return true
+	case absenceOf(err) == api.Denied && age < slowEvery:
+		return true
+	case err != nil && p == hourly:
+		p = minutely
+	}
+	return sample-h.lastSample < p.samples && age < p.limit
 }

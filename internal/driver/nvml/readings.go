@@ -50,6 +50,7 @@ const (
 	Watts
 	Joules
 	Megahertz
+	Seconds
 	PState
 	Enabled // a boolean for a mode
 	YesNo   // any other boolean

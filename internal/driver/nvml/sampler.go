@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -43,6 +44,11 @@ func (s *Sampler) Sample() api.Sample {
 // SampleBrief takes only the readings that say whether a GPU is free and sound, in a third of the time.
 func (s *Sampler) SampleBrief() api.Sample {
 	return s.withProblem(s.take(func(r *Reading) bool { return r.Brief }))
+}
+
+// SampleOnly takes the readings with these keys.
+func (s *Sampler) SampleOnly(keys []string) api.Sample {
+	return s.withProblem(s.take(func(r *Reading) bool { return slices.Contains(keys, r.Key) }))
 }
 
 func (s *Sampler) take(isWanted func(*Reading) bool) api.Sample {

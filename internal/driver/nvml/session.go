@@ -89,8 +89,15 @@ type Card struct {
 	// fatal is the first answer that showed the whole card to be unusable.
 	fatal error
 	// nvlinkNumbers lists the links that exist. It is nil until one has been found.
-	nvlinkNumbers []int
-	chipToChip    api.Optional[bool]
+	nvlinkNumbers    []int
+	chipToChip       api.Optional[bool]
+	hasOldFabricCall bool
+	// What has been found unsupported: fields, and a bit for each kind of nvmlDeviceGetNvLinkErrorCounter.
+	unsupportedFields   map[fieldKey]bool
+	unsupportedCounters uint8
+	// nvlinkKinds is nil until the generation of the links' counters is known.
+	nvlinkKinds []errorKind
+	linkCache   linkCache
 }
 
 // Card opens the GPU with the given index.

@@ -1,17 +1,22 @@
 package nvml
 
 import (
+	"slices"
+
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
 
 // table has a row for each live value. "Adding a reading" in docs/architecture.md says what else a new one takes.
 func table() []Reading {
+	return slices.Concat(cardRows(), linkRows(), wearRows())
+}
+
+func cardRows() []Reading {
 	// Readings that share a getter cost one call.
 	memory := paced("memory", (*Card).memory)
 	utilization := call("nvmlDeviceGetUtilizationRates", nvml.Device.GetUtilizationRates)
 	reasons := paced("clock reasons", (*Card).clockReasons)
 	rows := call("nvmlDeviceGetRemappedRows", remappedRowsOf)
-	fabric := call("nvmlDeviceGetGpuFabricInfo", fabricOf)
 
 	return []Reading{
 		{
@@ -52,18 +57,18 @@ func table() []Reading {
 		{
 			Key: "display_active", Unit: Enabled, Help: "1 if the card drives a display.",
 			Metric: "gpud_gpu_display_active", Query: "display_active", Brief: true,
-			get: derive(call("nvmlDeviceGetDisplayActive", nvml.Device.GetDisplayActive), isEnabled),
+			get: derive(callAt(steady, "nvmlDeviceGetDisplayActive", nvml.Device.GetDisplayActive), isEnabled),
 		},
 
 		{
 			Key: "temperature_celsius", Unit: Celsius, Help: "The temperature of the GPU.",
 			Metric: "gpud_gpu_temperature_celsius", DCGM: "DCGM_FI_DEV_GPU_TEMP", Query: "temperature.gpu",
-			get: paced("temperature", (*Card).celsius),
+			get: gpuCelsius(),
 		},
 		{
 			Key: "memory_temperature_celsius", Unit: Celsius, Help: "The temperature of its memory.",
 			Metric: "gpud_gpu_memory_temperature_celsius", DCGM: "DCGM_FI_DEV_MEMORY_TEMP", Query: "temperature.memory", Bare: true,
-			get: field(nvml.FI_DEV_MEMORY_TEMP).onlyIf(isNonzero), // some cards that have no such sensor answer zero
+			get: memoryCelsius(),
 		},
 		{
 			Key: "fan_percent", Unit: Percent, Help: "The fan's intended share of its full speed.",
@@ -77,7 +82,7 @@ func table() []Reading {
 		},
 		{
 			Key: "power_limit_watts", Unit: Watts, Help: "The power limit in force.",
-			Metric: "gpud_gpu_power_limit_watts", Query: "enforced.power.limit",
+			Metric: "gpud_gpu_power_limit_watts", Query: "enforced.power.limit", Brief: true,
 			get: paced("power limit", (*Card).limitWatts),
 		},
 		{
@@ -87,8 +92,8 @@ func table() []Reading {
 		},
 		{
 			Key: "default_power_limit_watts", Unit: Watts, Help: "The power limit that the card starts with.",
-			Metric: "gpud_gpu_default_power_limit_watts", Query: "power.default_limit",
-			get: paced("default power limit", (*Card).DefaultLimitWatts),
+			Metric: "gpud_gpu_default_power_limit_watts", Query: "power.default_limit", Brief: true,
+			get: pacedAt(hourly, "default power limit", (*Card).DefaultLimitWatts),
 		},
 		{
 			Key: "energy_joules", Unit: Joules, Help: "Energy used since the driver loaded.",
@@ -176,8 +181,7 @@ func table() []Reading {
 		{
 			Key: "sram_threshold_exceeded", Unit: YesNo, Help: "1 once on-chip memory has had more errors than NVIDIA allows.",
 			Metric: "gpud_gpu_sram_threshold_exceeded", Watch: "the SRAM threshold", Brief: true,
-			get: derive(call("nvmlDeviceGetSramEccErrorStatus", nvml.Device.GetSramEccErrorStatus),
-				func(s nvml.EccSramErrorStatus) bool { return s.BThresholdExceeded != 0 }),
+			get: derive(sramStatus(), func(s nvml.EccSramErrorStatus) bool { return s.BThresholdExceeded != 0 }),
 		},
 		{
 			Key: "recovery_action", Unit: Code, Help: "What the driver asks for, in its own numbers. 0 is none.",
@@ -194,38 +198,6 @@ func table() []Reading {
 			Key: "throttling_mask", Unit: Custom, Help: "NVML's bits for what holds the clocks down.",
 			Query: "clocks_event_reasons.active clocks_throttle_reasons.active", Watch: "slowdowns", Brief: true,
 			get: reasons,
-		},
-
-		{
-			Key: "pcie_generation", Unit: Code, Help: "The PCIe generation now. An idle link slows down.",
-			Metric: "gpud_gpu_pcie_generation", Query: "pcie.link.gen.current, pcie.link.gen.gpucurrent", Brief: true,
-			get: call("nvmlDeviceGetCurrPcieLinkGeneration", nvml.Device.GetCurrPcieLinkGeneration),
-		},
-		{
-			Key: "pcie_width", Unit: Count, Help: "The PCIe width now.",
-			Metric: "gpud_gpu_pcie_lanes", Query: "pcie.link.width.current", Brief: true,
-			get: call("nvmlDeviceGetCurrPcieLinkWidth", nvml.Device.GetCurrPcieLinkWidth),
-		},
-		{
-			Key: "pcie_replays", Unit: Count, Help: "Packets that the PCIe link has resent.",
-			Metric: "gpud_gpu_pcie_replays_total", DCGM: "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", Query: "pcie.replays", Own: true, Watch: "PCIe replays", Brief: true,
-			get: call("nvmlDeviceGetPcieReplayCounter", nvml.Device.GetPcieReplayCounter),
-		},
-		{
-			Key: "nvlinks", Unit: Custom, Help: "1 if the NVLink is active. Some are inactive by design.",
-			Metric: "gpud_gpu_nvlink_active", Query: "nvlink.count, nvlink.active", Own: true, Brief: true,
-			get: paced("nvlinks", (*Card).nvlinks),
-		},
-		{
-			Key: "fabric_state", Unit: Custom, Help: "1 once the card has joined the NVSwitch fabric.",
-			Metric: "gpud_gpu_fabric_ready", Query: "fabric.state", Bare: true, Brief: true,
-			get: derive(fabric, fabricState), number: hasJoinedFabric,
-		},
-		{
-			Key: "fabric_status", Unit: Custom, Help: "The NVML code with which joining the fabric ended.",
-			Query: "fabric.status", Bare: true, Brief: true,
-			get: derive(fabric.onlyIf(func(f nvml.GpuFabricInfo) bool { return f.State == nvml.GPU_FABRIC_STATE_COMPLETED }),
-				func(f nvml.GpuFabricInfo) uint32 { return f.Status }),
 		},
 	}
 }

@@ -56,6 +56,15 @@ func (q Query) IsLive() bool {
 	return slices.ContainsFunc(q, func(f Field) bool { return f.live })
 }
 
+// Keys lists the JSON keys of the values that the fields show.
+func (q Query) Keys() []string {
+	keys := make([]string, len(q))
+	for i, f := range q {
+		keys[i] = f.key
+	}
+	return keys
+}
+
 // Row is one GPU's values.
 type Row struct {
 	GPU    api.GPU

@@ -23,6 +23,8 @@ func symbolOf(unit nvml.Unit) string {
 		return "J"
 	case nvml.Megahertz:
 		return "MHz"
+	case nvml.Seconds:
+		return "s"
 	default:
 		return ""
 	}
@@ -38,7 +40,7 @@ func textOf(reading *nvml.Reading, name string) func(*Row) string {
 		switch reading.Unit {
 		case nvml.Bytes:
 			return mebibytes(uint64(value))
-		case nvml.Watts, nvml.Joules:
+		case nvml.Watts, nvml.Joules, nvml.Seconds:
 			return hundredths(value)
 		case nvml.PState:
 			return fmt.Sprint("P", value)
@@ -62,6 +64,12 @@ func customText(name string) func(*Row) string {
 		return func(r *Row) string { return strconv.Itoa(len(r.Sample.NVLinks.Value)) }
 	case "nvlink.active":
 		return activeLinks
+	case "pcie.errors":
+		return func(r *Row) string { return total(r.Sample.PCIeErrors.Value) }
+	case "nvlink.errors":
+		return func(r *Row) string { return total(r.Sample.NVLinkErrors.Value) }
+	case "c2c.errors":
+		return func(r *Row) string { return total(r.Sample.C2CErrors.Value) }
 	case "fabric.state":
 		return func(r *Row) string { return titled(r.Sample.FabricState.Value, " ") }
 	case "fabric.status":
@@ -120,4 +128,12 @@ func activeLinks(r *Row) string {
 		}
 	}
 	return strconv.Itoa(active)
+}
+
+func total(counts []api.ErrorCount) string {
+	var sum uint64
+	for _, c := range counts {
+		sum += c.Count
+	}
+	return strconv.FormatUint(sum, 10)
 }

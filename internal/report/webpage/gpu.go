@@ -36,6 +36,7 @@ func (p *page) addGPUs(cards []report.Card) {
 	for i := range cards {
 		c := &cards[i]
 		g := &gpu{Card: *c, ID: fmt.Sprint("gpu-", i), Label: format.Label(c.Identity), Facts: identityFacts(c.GPU)}
+		g.Facts = append(g.Facts, readingFacts(p.ReadingsOf(c.UUID))...)
 		if c.Selftest == nil && c.Burn == nil {
 			g.Facts = append(g.Facts, lastTest(c, p.Events))
 		}

@@ -171,8 +171,7 @@ func (c *copier) slowness() string {
 	route := c.route()
 	if best, err := c.Card.MaxLink(); err == nil {
 		c.best = best
-		// Many slots have fewer lanes than the card. Where that is hidden, only like cards can tell.
-		best = best.Joined(cmp.Or(route.slot, nvml.Link{Generation: best.Generation, Width: c.link.Width}))
+		best = c.link.Expected(best, route.slot)
 		if c.link.Rate() < best.Rate() {
 			return fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", c.link, best)
 		}

@@ -24,21 +24,14 @@ func routeOf(ports []host.PCIePort, link nvml.Link, reached float64) route {
 	if len(ports) == 0 {
 		return r
 	}
-	isReal := func(p host.PCIePort) bool { return !p.Emulated && bestOf(p).Rate() >= reached }
-	if isReal(ports[0]) && ports[0].Width == link.Width {
-		r.slot = bestOf(ports[0])
-		r.isWhole = !slices.ContainsFunc(ports, func(p host.PCIePort) bool { return !isReal(p) })
-	}
+	r.slot = link.Slot(ports, reached)
+	r.isWhole = r.slot.Width > 0 && !slices.ContainsFunc(ports, func(p host.PCIePort) bool { return !nvml.IsReal(p, reached) })
 	// A hop counts at its best, so that one that has trained down shows as slowness.
 	for ends := range slices.Chunk(ports[1:], 2) {
-		hop := bestOf(ends[0]).Joined(bestOf(ends[len(ends)-1]))
+		hop := nvml.BestOf(ends[0]).Joined(nvml.BestOf(ends[len(ends)-1]))
 		if hop.Rate() >= reached && hop.Rate() < r.narrowest.Rate() {
 			r.narrowest = hop
 		}
 	}
 	return r
-}
-
-func bestOf(p host.PCIePort) nvml.Link {
-	return nvml.Link{Generation: p.MaxGeneration, Width: p.MaxWidth}
 }

@@ -1,0 +1,41 @@
+package nvml
+
+import (
+	"cmp"
+
+	"github.com/gpud/gpud/internal/host"
+)
+
+// BestOf returns the best link that a port can make.
+func BestOf(p host.PCIePort) Link {
+	return Link{p.MaxGeneration, p.MaxWidth}
+}
+
+// IsReal reports whether a port can be believed, given a rate that has passed through it. A virtual machine's may be made up.
+func IsReal(p host.PCIePort, reached float64) bool {
+	return !p.Emulated && BestOf(p).Rate() >= reached
+}
+
+// Slot returns the best that the slot of a card with this link can do. It is zero if the ports above the card hide that.
+func (l Link) Slot(ports []host.PCIePort, reached float64) Link {
+	if len(ports) == 0 || !IsReal(ports[0], reached) || ports[0].Width != l.Width {
+		return Link{}
+	}
+	return BestOf(ports[0])
+}
+
+// Expected returns what this link should be under load, from the card's [Card.MaxLink] and its [Link.Slot].
+// Many slots have fewer lanes than the card. Where that is hidden, only like cards can tell.
+func (l Link) Expected(best, slot Link) Link {
+	return best.Joined(cmp.Or(slot, Link{best.Generation, l.Width}))
+}
+
+func slotOfCard(s *Sampler) result[Link] {
+	return pacedAt(minutely, "slot", func(c *Card) (Link, error) {
+		link, err := c.Link()
+		if err != nil {
+			return Link{}, err
+		}
+		return link.Slot(host.PortsAbove(s.id.PCI.Value), link.Rate()), nil
+	})(s)
+}

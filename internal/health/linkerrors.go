@@ -1,0 +1,136 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/host"
+)
+
+const (
+	// A link of 200 Gb/s has 12 wrong bits a minute at the highest rate that is allowed, and each may count several times.
+	maxLinkErrorsPerMinute = 60
+	// DCGM's limit.
+	maxBitErrorRate = 1e-12
+)
+
+// checkNVLinkErrors holds nothing against a link that was training, which has errors by design.
+func (e *evaluator) checkNVLinkErrors(c card, m *cardState) {
+	if c.MIG.Value {
+		return
+	}
+	trained := later(e.settledAt(), m.LinkCameUp)
+	if counts := c.sample.NVLinkErrors; len(counts.Value) > 0 {
+		limit := func(kind string) uint64 {
+			if nvml.IsRoutineNVLinkError(kind) {
+				return maxLinkErrorsPerMinute
+			}
+			return 0
+		}
+		e.observeRisesSince(trained, c.reading("nvlink_errors", codeNVLinkErrors, false, ""), countersByLink(counts.Value, limit)...)
+	}
+
+	if rates := c.sample.NVLinkBitErrorRates; len(rates.Value) > 0 {
+		var high []string
+		for _, worst := range rates.Value {
+			if worst.Rate > maxBitErrorRate {
+				high = append(high, fmt.Sprintf("link %d has a bit-error rate (%s) of %.1e; the limit is %g", worst.Link, worst.Kind, worst.Rate, maxBitErrorRate))
+			}
+		}
+		o := c.reading("nvlink_bit_error_rates", codeBitErrorRate, high != nil, strings.Join(high, ". "))
+		if !o.time.Before(e.settledAt()) {
+			e.observe(o)
+		}
+	}
+}
+
+func (e *evaluator) checkC2CErrors(c card) {
+	if counts := c.sample.C2CErrors; len(counts.Value) > 0 {
+		counters := countersByLink(counts.Value, func(string) uint64 { return maxLinkErrorsPerMinute })
+		e.observeRisesSince(e.settledAt(), c.reading("c2c_errors", codeC2CErrors, false, ""), counters...)
+	}
+}
+
+func countersByLink(counts []api.ErrorCount, maxPerMinute func(kind string) uint64) (counters []counter) {
+	for _, kind := range counts {
+		for _, link := range kind.Links {
+			counters = append(counters, counter{fmt.Sprintf("link %d: %s errors", link.Link, kind.Kind), link.Count, maxPerMinute(kind.Kind)})
+		}
+	}
+	return counters
+}
+
+// checkPCIeErrors allows as many corrected errors of each kind as replays. A reset takes the link down, and may count some.
+func (e *evaluator) checkPCIeErrors(c card) {
+	if !c.sample.PCIeErrors.Valid {
+		return
+	}
+	// DCGM's limit, for all links but the fastest.
+	const leastLimit = 16
+	var fatal, others []counter
+	for _, kind := range c.sample.PCIeErrors.Value {
+		errors := counter{name: kind.Kind + " errors", value: kind.Count}
+		switch kind.Kind {
+		case nvml.PCIeFatal:
+			fatal = append(fatal, errors)
+		case nvml.PCIeNonFatal:
+			others = append(others, errors)
+		default:
+			errors.maxPerMinute = max(leastLimit, c.maxReplaysPerMinute())
+			others = append(others, errors)
+		}
+	}
+	e.observeRisesSince(e.state.Restarted, c.reading("pcie_errors", codePCIeLinkFatal, false, ""), fatal...)
+	e.observeRisesSince(e.state.Restarted, c.reading("pcie_errors", codePCIeLinkErrors, false, ""), others...)
+}
+
+// observeRisesSince is observeRates for counters that are mostly zero, and whose rises before some moment are no fault.
+// The state holds only those that are not zero, and one with no name that says when they were all last compared.
+func (e *evaluator) observeRisesSince(since time.Time, o observation, counters ...counter) {
+	if since.Sub(e.Time) > host.StartupGrace {
+		since = time.Time{} // the clock has been set back
+	}
+	if o.time.Before(since) {
+		return
+	}
+	prefix := o.key() + " "
+	compared := e.state.Rates[prefix].Earlier.Time
+	isFirst := compared.IsZero() || compared.Before(since)
+	kept := []counter{{}}
+	isKept := map[string]bool{prefix: true}
+	for _, c := range counters {
+		if c.value > 0 {
+			kept = append(kept, c)
+			isKept[prefix+c.name] = true
+		}
+	}
+	if isFirst || !o.isRepeat {
+		maps.DeleteFunc(e.state.Rates, func(key string, _ rate) bool { return strings.HasPrefix(key, prefix) && (isFirst || !isKept[key]) })
+	}
+	for key := range isKept {
+		if _, known := e.state.Rates[key]; !known && !isFirst {
+			e.state.Rates[key] = rate{Earlier: timedValue{0, compared}}
+		}
+	}
+	e.observeRates(o, kept...)
+}
+
+// settledAt is when the links and the fabric have had their time to come up, after a boot or a reset.
+func (e *evaluator) settledAt() time.Time {
+	start := e.state.Restarted
+	if e.Uptime > 0 {
+		start = later(start, e.Time.Add(-e.Uptime))
+	}
+	return start.Add(host.StartupGrace)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,52 @@
+package webpage
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+)
+
+// readingFacts shows a card's settings, wear and links, as far as it has such readings.
+func readingFacts(s *api.Sample) (facts []fact) {
+	if s == nil {
+		return nil
+	}
+	add := func(label string, has bool, format string, args ...any) {
+		if has {
+			facts = append(facts, fact{Label: label, Value: fmt.Sprintf(format, args...)})
+		}
+	}
+	add("Power limit", s.PowerLimitWatts.Valid && s.DefaultPowerLimitWatts.Valid,
+		"%.0f W, and %.0f W by default", s.PowerLimitWatts.Value, s.DefaultPowerLimitWatts.Value)
+	add("Application clocks", s.ApplicationClockMHz.Valid && s.ApplicationMemoryClockMHz.Valid,
+		"%d MHz, memory %d MHz", s.ApplicationClockMHz.Value, s.ApplicationMemoryClockMHz.Value)
+	add("Persistence", s.PersistenceMode.Valid, "%s", map[bool]string{true: "on", false: "off"}[s.PersistenceMode.Value])
+	add("Heat margin", s.TemperatureMarginCelsius.Valid, "%d °C", s.TemperatureMarginCelsius.Value)
+	add("Memory's heat margin", s.MemoryTemperatureMarginCelsius.Valid, "%d °C", s.MemoryTemperatureMarginCelsius.Value)
+	add("Time throttled", s.HardwareThermalSeconds.Valid, "%.0f s by the power cap, %.0f s by heat, %.0f s by the power brake",
+		s.PowerCapSeconds.Value, max(s.SoftwareThermalSeconds.Value, s.HardwareThermalSeconds.Value), s.PowerBrakeSeconds.Value)
+	add("InfoROM", s.InfoROMValid.Valid, "%s", map[bool]string{true: "intact", false: "corrupt"}[s.InfoROMValid.Value])
+	add("Remapped rows", s.CorrectableRemappedRows.Valid, "%d correctable, %d uncorrectable",
+		s.CorrectableRemappedRows.Value, s.UncorrectableRemappedRows.Value)
+	add("Spare rows", s.BanksWithNoSpareRow.Valid, "%d banks with one left, %d with none", s.BanksWithOneSpareRow.Value, s.BanksWithNoSpareRow.Value)
+	add("SRAM errors", s.LifetimeCorrectedSRAMErrors.Valid, "%d correctable, %d uncorrectable",
+		s.LifetimeCorrectedSRAMErrors.Value, s.LifetimeUncorrectedSRAMErrors.Value)
+	add("PCIe errors", len(s.PCIeErrors.Value) > 0, "%s", errorsText(s.PCIeErrors.Value))
+	add("NVLink errors", len(s.NVLinkErrors.Value) > 0, "%s", errorsText(s.NVLinkErrors.Value))
+	add("C2C errors", len(s.C2CErrors.Value) > 0, "%s", errorsText(s.C2CErrors.Value))
+	return facts
+}
+
+func errorsText(counts []api.ErrorCount) string {
+	var parts []string
+	for _, c := range counts {
+		if c.Count > 0 {
+			parts = append(parts, fmt.Sprint(c.Count, " ", c.Kind))
+		}
+	}
+	if parts == nil {
+		return "none"
+	}
+	return strings.Join(parts, ", ") + " since the driver loaded"
+}
