@@ -24,9 +24,13 @@ func (p *page) evidence(lines []string) {
 	}
 }
 
+// verdictOf gives a severity its colour.
+func verdictOf(severity api.Severity) api.Verdict {
+	return map[api.Severity]api.Verdict{api.SeverityInfo: api.Healthy, api.SeverityWarning: api.Degraded, api.SeverityCritical: api.Unhealthy}[severity]
+}
+
 func (p *page) diagnosis(d api.Diagnosis) {
-	colour := map[api.Severity]api.Verdict{api.SeverityInfo: api.Healthy, api.SeverityWarning: api.Degraded, api.SeverityCritical: api.Unhealthy}
-	p.line("%s%s", p.fieldLabel("Severity"), paint(p, colour[d.Severity], string(d.Severity)))
+	p.line("%s%s", p.fieldLabel("Severity"), paint(p, verdictOf(d.Severity), string(d.Severity)))
 	p.field("Fault", string(d.Fault))
 	p.field("Action", string(d.Action)+": "+d.Advice)
 }
