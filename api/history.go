@@ -9,6 +9,10 @@ const (
 	EventVerdictChanged EventKind = "verdict_changed"
 	// EventSelftest is a self-test, a burn or a bench that came to a verdict on one GPU.
 	EventSelftest EventKind = "selftest"
+	// EventCardChanged is a card that was added, replaced, moved or taken out.
+	EventCardChanged   EventKind = "card_changed"
+	EventDriverChanged EventKind = "driver_changed"
+	EventVBIOSChanged  EventKind = "vbios_changed"
 )
 
 // Events is what "gpud events" prints, the oldest first.

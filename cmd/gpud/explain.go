@@ -127,6 +127,7 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 	for _, event := range log.Events {
 		findings = health.AfterEvent(findings, event, overrides)
 	}
+	findings = health.AfterJobFaults(findings, log.JobFaults)
 	e := api.Explanation{
 		Verdict: health.OutcomeOf(findings...).Verdict, Findings: health.Incidents(findings),
 		Events: slices.DeleteFunc(log.Events, func(e api.Event) bool { return e.Kind == api.EventBoot || e.Kind == api.EventDriverLoaded }),

@@ -38,7 +38,7 @@ func reportCommand() *cli.Command {
 			switchFlag("test", "run a deep self-test and a burn too, and save the JSON beside the page"),
 			&cli.StringFlag{Name: "duration", Usage: "with --test, burn for `DURATION`", DefaultText: "1m"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `PATH`: a new file, a directory, or - for standard output", DefaultText: "the current directory"},
-			switchFlag("redact", "remove serial numbers, and the names of hosts, users and processes"),
+			switchFlag("redact", "remove serial numbers, and the names of hosts, users, processes, jobs and pods"),
 			gpuFlag(), seedFlag(), expectFlag(), baselineFlag("from the settings, with --test"),
 			timeoutFlag("1m for each reading of the GPUs, and 5m for the self-test"), socketFlag(),
 			switchFlag("json", "print the report as one JSON object, too"),

@@ -101,11 +101,14 @@ spec:
             - {name: kmsg, mountPath: /host/dev/kmsg, readOnly: true}
             - {name: proc, mountPath: /host/proc, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
+            # The names in its pods and containers directories say whose a process is. No log is opened.
+            - {name: logs, mountPath: /host/var/log, readOnly: true}
             - {name: socket, mountPath: /run/gpud}
             - {name: state, mountPath: /var/lib/gpud}
       volumes:
         - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
         - {name: proc, hostPath: {path: /proc, type: Directory}}
         - {name: sys, hostPath: {path: /sys, type: Directory}}
+        - {name: logs, hostPath: {path: /var/log, type: Directory}}
         - {name: socket, hostPath: {path: /run/gpud, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: /var/lib/gpud, type: DirectoryOrCreate}}

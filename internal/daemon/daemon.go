@@ -187,7 +187,7 @@ var errStarting = &api.Problem{Code: api.ReasonStarting, Message: "the daemon ha
 func (d *daemon) startWatching(interval time.Duration) {
 	ctx, cancel := context.WithCancel(d.ctx)
 	var watching sync.WaitGroup
-	watching.Go(func() { sensor.Watch(ctx, interval, d.onReadings, d.tracker.onXids) })
+	watching.Go(func() { sensor.Watch(ctx, interval, d.onReadings, d.onNVMLXids) })
 	d.interval = interval
 	d.stopWatching = func() {
 		cancel()

@@ -67,6 +67,9 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 	if held.PID != e.PID || held.Process != e.Process {
 		held.PID, held.Process = api.Optional[int]{}, api.Optional[string]{}
 	}
+	if held.Owner != e.Owner {
+		held.Owner = api.Owner{}
+	}
 	return true
 }
 

@@ -22,6 +22,8 @@ type statusData struct {
 	testVerdicts map[api.UUID]api.Verdict
 	snapshot     health.Snapshot
 	ledger       metrics.Ledger
+	// jobFaults says which cards are due a deep test.
+	jobFaults health.JobFaults
 	// state is the code of the readings' problem.
 	state      api.Reason
 	notWatched []string
@@ -35,6 +37,7 @@ func (t *tracker) toPublish() *statusData {
 	s := &statusData{findings: t.state.Findings, tested: t.state.Tested, snapshot: t.snapshot(), state: errcode.Of(t.readings.latest.Problem)}
 	s.testVerdicts = t.state.TestVerdicts
 	s.ledger = t.ledger
+	s.jobFaults = t.state.JobFaults
 	s.pendingStamp = t.pending.stamp
 	if t.logErr != nil {
 		s.logError = t.logErr.Error()

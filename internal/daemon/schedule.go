@@ -43,7 +43,7 @@ type schedule struct {
 
 // A cardTimes holds when things last happened to a card. A zero time is never.
 type cardTimes struct {
-	busy, tested, retested, ended, refused time.Time
+	busy, tested, retested, ended, refused, deepTried time.Time
 	// failures counts the latest tests in a row that could not run. works is set if the last one could.
 	failures int
 	works    bool
@@ -85,15 +85,18 @@ func (d *daemon) runSchedule(ctx context.Context) {
 		var due []api.UUID
 		for _, uuid := range d.freeCards() {
 			t := d.schedule.cards[uuid]
-			if plan, ok := d.schedule.retestOf(uuid); ok && time.Since(t.retested) >= retestEvery {
+			switch plan, ok := d.schedule.retestOf(uuid); {
+			case ok && time.Since(t.retested) >= retestEvery:
 				d.runScheduledTest(ctx, plan, uuid)
 				if t.refused.IsZero() {
 					t.retested = time.Now()
 					d.schedule.dropRetest(uuid)
 				}
-			} else if t.failures == 1 && time.Since(t.ended) >= triesApart*d.limits.Retry {
+			case d.isDueDeepTest(uuid):
+				d.runDeepTest(ctx, uuid)
+			case t.failures == 1 && time.Since(t.ended) >= triesApart*d.limits.Retry:
 				due = append(due, uuid)
-			} else if time.Since(t.tested) >= settings.SelftestInterval.Duration && time.Since(t.busy) >= settings.SelftestIdle.Duration {
+			case time.Since(t.tested) >= settings.SelftestInterval.Duration && time.Since(t.busy) >= settings.SelftestIdle.Duration:
 				due = append(due, uuid)
 			}
 		}

@@ -145,6 +145,7 @@ func (t *tracker) awaitCards(ctx context.Context) {
 
 // onLog refuses a batch that a command may have recorded part of.
 func (t *tracker) onLog(batch kernlog.Batch, err error) (isTaken bool) {
+	t.daemon.addOwners(batch.Events, batch.JobFaults)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.takePending()
@@ -161,6 +162,7 @@ func (t *tracker) onLog(batch kernlog.Batch, err error) (isTaken bool) {
 	t.state.Cursor = batch.Cursor
 	t.logErr = err
 	t.caughtUp = true
+	t.addJobFaults(batch.JobFaults...)
 	c := t.applyEvents(batch.Events, false)
 	c.mustSave = c.mustSave || before.Cursor.BootID != batch.Cursor.BootID
 	t.commit(before, c)
@@ -207,6 +209,9 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 			c.mustSave = c.mustSave || !fromNVML && !t.floods.isHolding() // or a restart would read the line again
 			continue
 		}
+		if fromNVML && t.logErr != nil {
+			t.addUnloggedFault(event)
+		}
 		counted = append(counted, event)
 		if !t.floods.hold(event, now) {
 			c.events = append(c.events, event)
@@ -242,6 +247,7 @@ func (t *tracker) addReport(report api.Report, user string) {
 			}
 			t.state.Tested[g.UUID] = report.Time
 		}
+		t.noteDeepTest(report, g)
 		c.events = append(c.events, history.RunEvent(report, g, user))
 	}
 	t.commit(before, c)
@@ -295,7 +301,10 @@ func (t *tracker) commit(before history.State, c change) {
 		if held := t.inbox.takeHeld(); held != nil {
 			c.events = append(c.events, t.applyEvents(held, true).events...)
 		}
+		inventory := t.state.Inventory
 		c.mustSave = t.applyReadings() || c.mustSave
+		c.mustSave = t.judgeJobFaults() || c.mustSave
+		c.events = append(c.events, history.InventoryEvents(inventory, t.state.Inventory, time.Now())...)
 	}
 	next := t.toPublish()
 	now := time.Now()

@@ -31,7 +31,7 @@ func inContainer() bool {
 		}
 	}
 	// A container that is given the host's root is there to watch the whole node.
-	return Path() == "/" && (anySet("container", "KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES") || !seesHostProcesses())
+	return Path() == "/" && (anySet("container", "KUBERNETES_SERVICE_HOST", "NVIDIA_VISIBLE_DEVICES") || !SeesHostProcesses())
 }
 
 func anySet(names ...string) bool {

@@ -75,7 +75,7 @@ func NUMANode(address string) (node int, ok bool) {
 // that it has on the host, which inside a container is another process's, or nobody's.
 func ProcessName(pid int) string {
 	dir := Path("proc", strconv.Itoa(pid))
-	if !seesHostProcesses() && !strings.Contains(read(dir+"/maps"), "/libcuda.so") {
+	if !SeesHostProcesses() && !strings.Contains(read(dir+"/maps"), "/libcuda.so") {
 		return ""
 	}
 	return read(dir + "/comm")
@@ -84,7 +84,7 @@ func ProcessName(pid int) string {
 // IsGone reports whether a process that the driver lists is known not to exist. The driver's id
 // may be of this namespace or of the host's, so it must be in neither, and all of the host's must show.
 func IsGone(pid int) bool {
-	if pid <= 0 || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || !seesHostProcesses() {
+	if pid <= 0 || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) || !SeesHostProcesses() {
 		return false
 	}
 	_, initErr := os.Stat(Path("proc/1"))
@@ -97,7 +97,8 @@ func IsStopped(pid int) bool {
 	return firstGroup(`(?m)^State:\s+([Tt])`, read(filepath.Join("/proc", strconv.Itoa(pid), "status"))) != ""
 }
 
-func seesHostProcesses() bool {
+// SeesHostProcesses reports whether the pids in the /proc that [Path] gives are the host's.
+func SeesHostProcesses() bool {
 	const firstNamespace = "pid:[4026531836]" // fixed in the kernel
 	return Self.PIDNamespace() == firstNamespace || Path() != "/"
 }

@@ -43,6 +43,9 @@ func (s *scan) endQuote() {
 	for i := range events {
 		events[i].Host = "" // they are of one machine, which dmesg does not name
 	}
+	for i := range s.JobFaults {
+		s.JobFaults[i].Card.Host = ""
+	}
 	s.quotes[len(s.quotes)-1].events = events
 }
 

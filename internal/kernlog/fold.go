@@ -18,6 +18,7 @@ type folder struct {
 	stretch    int
 	recovering bool
 	added      int
+	jobFaults  jobFaults
 }
 
 type foldKey struct {
@@ -61,6 +62,7 @@ func (f *folder) add(e *api.Event) {
 		f.recovering = recovering
 	}
 	f.added++
+	f.jobFaults.add(e)
 	key := f.keyOf(e)
 	known := f.events[key]
 	isCoarse := known == nil && len(f.events) >= detailedEvents

@@ -30,7 +30,9 @@ type Cursor struct {
 // A Batch is the folded events up to a cursor. Store the two together.
 type Batch struct {
 	Events []api.Event
-	Cursor Cursor
+	// JobFaults may begin with the rest of one in the last batch.
+	JobFaults []JobFault
+	Cursor    Cursor
 	// Overwritten counts the records that the log has lost since the last batch, or since the boot.
 	Overwritten uint64
 }
@@ -215,7 +217,8 @@ func (f *follower) kernelRecord(r record) {
 // batch holds nothing back, since its cursor is past all that was read.
 func (f *follower) batch() Batch {
 	f.parser.flush()
-	batch := Batch{Events: f.folder.take(), Cursor: f.cursor, Overwritten: f.overwritten}
+	jobFaults := f.folder.jobFaults.list
+	batch := Batch{Events: f.folder.take(), JobFaults: jobFaults, Cursor: f.cursor, Overwritten: f.overwritten}
 	f.overwritten = 0
 	return batch
 }

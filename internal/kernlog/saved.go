@@ -34,6 +34,8 @@ const (
 type Log struct {
 	// Events are in order, with their repeats folded.
 	Events []api.Event
+	// JobFaults are the latest, in order. Those of a bug report are from the quote that has most.
+	JobFaults []JobFault
 	// Unparsed counts Xid lines that are cut short, and Foreign those of the driver's form that a program wrote.
 	Lines, Unparsed, Foreign int
 	// Wrapped is the first line that looks like the rest of the driver's last, and OutOfOrder the first that goes back in time.
@@ -146,6 +148,9 @@ func (s *scan) takeEvents() []api.Event {
 		s.Unparsed += s.hosts[host].unparsed
 	}
 	clear(s.hosts)
+	if faults := s.folder.jobFaults.list; len(faults) > len(s.JobFaults) {
+		s.JobFaults = faults
+	}
 	return s.folder.take()
 }
 

@@ -54,6 +54,7 @@ func (h *hostState) startFrom(stored history.Summary) {
 	h.stored = stored
 	added, err := kernlog.ReadOnce(h.log.Cursor)
 	h.log.Events = slices.Concat(h.log.Events, added.Events)
+	h.addJobFaults(added.JobFaults)
 	h.log.Cursor = added.Cursor
 	h.log.Overwritten += added.Overwritten
 	h.logErr = err
@@ -90,6 +91,7 @@ func (c localCheck) evaluate() evaluation {
 	everyones := c.snapshot()
 	everyones.Confined = false
 	e.Findings, e.events = c.applyEvents(slices.Clone(e.Findings), everyones)
+	e.Findings = health.AfterJobFaults(e.Findings, health.AttributeFaults(c.host.log.JobFaults, everyones))
 	if c.run != nil {
 		e.Findings = health.AfterReport(e.Findings, *c.run)
 	}
@@ -217,7 +219,8 @@ func (c localCheck) keep(e evaluation) (_ evaluation, isKept bool, err error) {
 func (e evaluation) hasOtherNews(stored history.Summary) bool {
 	isSamePlace := func(a, b api.Identity) bool { return a.UUID == b.UUID && a.PCI == b.PCI }
 	haveCardsMoved := stored.Inventory != nil && !slices.EqualFunc(stored.Inventory, e.Inventory, isSamePlace)
-	return haveCardsMoved || health.HasRemedy(stored.Findings, e.Findings) ||
+	hasInventoryChanged := history.InventoryEvents(stored.Inventory, e.Inventory, time.Time{}) != nil
+	return haveCardsMoved || hasInventoryChanged || health.HasRemedy(stored.Findings, e.Findings) ||
 		e.Memory.HasEnded(stored.Memory) || e.Memory.HelpsToNoticeReset(stored.Memory, e.Findings)
 }
 

@@ -91,6 +91,8 @@ func TestOthersSeeNoMoreThanTheHostShows(t *testing.T) {
 		simtest.Holds(t, text, "pid=5230, name=")
 		lacks(t, "alice's "+command, text, secrets[3:]...)
 	}
+	simtest.Holds(t, n.Read("state/findings.json"), "pid=5230, name=")
+	lacks(t, "findings.json", n.Read("state/findings.json"), secrets...)
 	simtest.Holds(t, asAlice.Expect(0, "", "status"), alices)
 	simtest.Holds(t, n.As(alice, procGroup).Expect(0, "", "status"), "inferer (pid 5230, user bobby)")
 	simtest.Holds(t, n.Expect(0, "", "status"), bobs)

@@ -25,7 +25,7 @@ type list struct {
 func (l *list) add(name string) {
 	name = strings.TrimSpace(name)
 	isSmallNumber := len(name) < distinctiveBytes && strings.Trim(name, "0123456789") == ""
-	isCommon := slices.Contains([]string{Mark, "root", "gpu", "gpud", "node", "sm", "xid", "gpud selftest", "gpud burn"}, lower(name))
+	isCommon := slices.Contains([]string{Mark, "root", "gpu", "gpud", "node", "sm", "xid", "default", "main", "gpud selftest", "gpud burn"}, lower(name))
 	if !isSmallNumber && !isCommon {
 		l.put(name, true)
 		l.put(format.Printable(name), true)

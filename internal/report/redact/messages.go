@@ -57,7 +57,11 @@ func takeNames(processes []api.Process) (names []string) {
 		if p.Name != "" {
 			processes[i].Name = Mark
 		}
-		names = append(names, p.Name, p.User, p.SlurmJob, p.Container, p.Pod, p.Namespace)
+		names = append(names, p.Name, p.SlurmJob, p.Container, p.Pod, p.Namespace)
+		// A user's number stays, and root's would take each "gpu 0" with it.
+		if strings.Trim(p.User, "0123456789") != "" {
+			names = append(names, p.User)
+		}
 	}
 	return names
 }

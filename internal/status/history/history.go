@@ -46,6 +46,8 @@ type State struct {
 	Verdicts map[api.UUID]api.Verdict `json:"verdicts,omitempty"`
 	// UnpairedXids keeps a restart from counting an Xid once from NVML and again from the log.
 	UnpairedXids health.UnpairedXids `json:"echoes,omitempty"`
+	// JobFaults names users and programs, and so is not in the [Summary].
+	JobFaults health.JobFaults `json:"job_faults,omitzero"`
 	// Taken is the number of the last write to [Pending] that all this includes.
 	Taken int64 `json:"taken,omitempty"`
 }

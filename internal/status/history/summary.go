@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/kernlog"
 )
 
@@ -43,7 +44,11 @@ func summaryOf(state State, now time.Time) summaryFile {
 // writeSummary syncs only what would still stand after a loss of power.
 func (s *Store) writeSummary() error {
 	mustSync := slices.ContainsFunc(s.state.Findings, func(f api.Finding) bool { return f.Cleared == nil && health.OutlastsReboot(f) })
-	return writeShared(filepath.Join(s.dir, summaryName), summaryOf(s.state, time.Now()), mustSync)
+	summary := summaryOf(s.state, time.Now())
+	if len(summary.Findings) > 0 {
+		summary.Findings = owner.PublicView().Findings(summary.Findings)
+	}
+	return writeShared(filepath.Join(s.dir, summaryName), summary, mustSync)
 }
 
 // readSummary turns to the database if the file is damaged, or an older daemon wrote none.

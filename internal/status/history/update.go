@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
 
@@ -51,6 +52,8 @@ func Update(dir string, change func(Summary) (Summary, []api.Event)) error {
 	before := daemons.Summary
 	p.applyTo(&before)
 	after, events := change(before)
+	events = append(events, InventoryEvents(before.Inventory, after.Inventory, now)...)
+	view := owner.PublicView() // anyone may read the file
 
 	p.Format = sharedFormat
 	p.Number = number
@@ -58,9 +61,9 @@ func Update(dir string, change func(Summary) (Summary, []api.Event)) error {
 	p.Cursor = after.Cursor
 	p.Inventory = after.Inventory
 	p.Memory = after.Memory
-	p.addFindings(before.Findings, after.Findings)
+	p.addFindings(view.Findings(before.Findings), view.Findings(after.Findings))
 	for _, e := range events {
-		p.Events = append(p.Events, numbered[api.Event]{number, e})
+		p.Events = append(p.Events, numbered[api.Event]{number, view.Event(e)})
 	}
 	p.bound(daemons.Findings)
 	return writeShared(path, p, true)
