@@ -7,6 +7,9 @@ import (
 	"github.com/gpud/gpud/internal/format"
 )
 
+// digestCheck is the one check that gives a digest.
+const digestCheck = "model"
+
 type digest struct{ check, value string }
 
 // A digestKey is what sound GPUs all give one digest for.

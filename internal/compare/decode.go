@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -33,6 +35,9 @@ func (j *jsonReader) decode(text []byte, source string) ([]*record, error) {
 		return nil, cmp.Or(textfile.CheckQuotes(text), fmt.Errorf("it is damaged (%w). %s", cmp.Or(json.Unmarshal(text, new(struct{})), errTooDeep), saveAgain))
 	}
 	j.err = nil
+	if j.keys == nil {
+		j.keys = comparedKeys()
+	}
 	if schema := j.whole(root, "schema"); schema > 1 {
 		return nil, fmt.Errorf("it has schema %d, which this gpud does not know. Compare with a newer gpud", schema)
 	}
@@ -94,9 +99,9 @@ func (j *jsonReader) run(v *fastjson.Value) api.Report {
 		Outcome: j.outcome(v), Level: api.Level(j.word(v, "level")), Seed: uint64(j.whole(v, "seed")), Injected: j.flag(v, "injected"),
 		NetworkPorts: j.ports(v), SpeedRevisions: map[string]int{},
 	}
-	for id, revision := range j.numbers(v, "speed_revisions") {
-		r.SpeedRevisions[id] = int(revision)
-	}
+	j.object(v, "speed_revisions").GetObject().Visit(func(id []byte, revision *fastjson.Value) {
+		r.SpeedRevisions[j.intern(id)] = int(j.asNumber(revision, "speed_revisions"))
+	})
 	gpus := j.gpus(v)
 	r.GPUs = make([]api.GPUReport, len(gpus))
 	for i, g := range gpus {
@@ -130,15 +135,11 @@ func (j *jsonReader) gpus(v *fastjson.Value) []*fastjson.Value {
 }
 
 func (j *jsonReader) gpuReport(v *fastjson.Value) api.GPUReport {
-	g := api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged")}
+	g := api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged"), Checks: make([]api.Check, 0, len(j.keys))}
 	for _, c := range j.objects(v, "checks") {
-		digest := j.word(c, "digest")
-		measurements := j.numbers(c, "measurements")
-		if digest != "" || measurements != nil {
-			g.Checks = append(g.Checks, api.Check{
-				Name: j.word(c, "name"), Status: api.Status(j.word(c, "status")), Digest: digest, Measurements: measurements,
-				DurationSeconds: j.number(c, "duration_seconds"),
-			})
+		name := j.member(c, "name", fastjson.TypeString).GetStringBytes()
+		if keys, isCompared := j.keys[string(name)]; isCompared {
+			g.Checks = append(g.Checks, j.check(c, j.intern(name), keys))
 		}
 	}
 	if load := j.object(v, "load"); load != nil {
@@ -156,6 +157,41 @@ func (j *jsonReader) gpuReport(v *fastjson.Value) api.GPUReport {
 		}
 	}
 	return g
+}
+
+func (j *jsonReader) check(v *fastjson.Value, name string, keys []string) api.Check {
+	c := api.Check{Name: name, Status: api.Status(j.word(v, "status"))}
+	switch name {
+	case digestCheck:
+		c.Digest = j.word(v, "digest")
+	case burnClock.Check:
+		c.DurationSeconds = j.number(v, "duration_seconds")
+	}
+	if measurements := j.object(v, "measurements"); measurements != nil && keys != nil {
+		c.Measurements = make(map[string]float64, len(keys))
+		measurements.GetObject().Visit(func(key []byte, v *fastjson.Value) {
+			if i := slices.Index(keys, string(key)); i >= 0 {
+				c.Measurements[keys[i]] = j.asNumber(v, keys[i])
+			}
+		})
+	}
+	return c
+}
+
+// comparedKeys gives the measurements that are read of each check. Other checks are passed over.
+func comparedKeys() map[string][]string {
+	keys := map[string][]string{
+		digestCheck:     nil,
+		"sm":            {suite.SMCount},
+		"pcie":          {suite.LinkRate, suite.LinkGeneration, suite.LinkWidth, suite.FarMemory},
+		burnClock.Check: {burnClock.Key, burnHeat.Key, suite.Pulsed},
+	}
+	for _, s := range suite.Speeds {
+		if s.Name != "" {
+			keys[s.Check] = append(keys[s.Check], s.Key)
+		}
+	}
+	return keys
 }
 
 // status reads the parts of a status that are compared.

@@ -14,7 +14,7 @@ import (
 
 const sample = `{"schema":1,"host":"n1","level":"standard","seed":1,"verdict":"healthy","gpus":[{"name":"A","verdict":"healthy","speeds_judged":true,"sms":[0,1],` +
 	`"load":{"sm_clock_mhz":1980,"power_limit_watts":700,"nvlinks":18},"peers":[{"to":1,"route":"NV18","direct":true,"status":"pass","bytes_per_second":4e11}],` +
-	`"checks":[{"name":"sm","detail":"a \" }"},{"name":"memory","status":"pass","digest":"ab","measurements":{"write_bytes_per_second":1e9}}]}]}`
+	`"checks":[{"name":"sm","detail":"a \" }"},{"name":"model","status":"pass","digest":"ab"},{"name":"memory","status":"pass","measurements":{"write_bytes_per_second":1e9}}]}]}`
 
 const statusSample = `{"schema":1,"host":"n1","verdict":"degraded","watched":true,"not_watched":[],"network_ports":[{"name":"p/1","active":true,"bits_per_second":4e11}],` +
 	`"gpus":[{"name":"A","verdict":"degraded","findings":[{"code":"slow","severity":"warning","recurrences":2}]}]}`

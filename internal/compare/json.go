@@ -19,6 +19,8 @@ type jsonReader struct {
 	err    error
 	// words holds one copy of each text that many GPUs share.
 	words map[string]string
+	// keys holds the result of comparedKeys.
+	keys map[string][]string
 	// keptBytes is about what the texts and objects that were read take in memory.
 	keptBytes int
 }
@@ -131,20 +133,6 @@ func (j *jsonReader) whole(v *fastjson.Value, key string) int {
 		return 0
 	}
 	return int(number)
-}
-
-// numbers returns nil for an empty object.
-func (j *jsonReader) numbers(v *fastjson.Value, key string) map[string]float64 {
-	object := j.object(v, key).GetObject()
-	if object == nil || object.Len() == 0 {
-		return nil
-	}
-	numbers := make(map[string]float64, object.Len())
-	object.Visit(func(key []byte, v *fastjson.Value) {
-		name := j.intern(key)
-		numbers[name] = j.asNumber(v, name)
-	})
-	return numbers
 }
 
 // time gives the zero time for one that it cannot read. Times only put reports in order.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/identity"
 )
 
 // A node holds one machine's records without their repeats, the newest first.
@@ -27,7 +26,7 @@ func groupByNode(records []*record) (nodes []node, repeats map[*record]bool) {
 		cards := []card{{host: r.Host}}
 		for i := range r.gpus {
 			key = append(append(key, 0), r.gpus[i].UUID...)
-			if uuid := identity.CardOf(r.gpus[i].Identity).UUID; uuid != "" {
+			if uuid := cmp.Or(r.gpus[i].ParentUUID, r.gpus[i].UUID); uuid != "" {
 				cards = append(cards, card{r.Host, uuid})
 			}
 		}

@@ -35,7 +35,7 @@ func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
 	for i := range r.gpus {
 		g := &r.gpus[i]
 		for _, p := range g.peers {
-			if g.isTimed && !untimed[p.To] && hasRun(api.Check{Status: p.Status}) && p.BytesPerSecond > 0 {
+			if g.isTimed && !untimed[p.To] && hasRun(p.Status) && p.BytesPerSecond > 0 {
 				m := method{kind: &peerCopies, revision: int32(r.peerRevision)}
 				if nvlinksOf(p.Route) == 0 {
 					m.link = p.LimitBytesPerSecond // NVLinks that have trained down must not get a class of their own

@@ -88,6 +88,10 @@ func sentence(text string) string {
 func (r *fileReader) lines(in *bufio.Reader) error {
 	var s *source
 	for starts := true; !r.fleet.isTooLarge(); {
+		if starts && s != nil && s.indented {
+			buffered, _ := in.Peek(in.Buffered())
+			_, _ = in.Discard(s.takeLines(buffered)) // what is buffered cannot fail
+		}
 		piece, err := in.ReadSlice('\n')
 		r.otherBytes += len(piece)
 		ends := err == nil || !errors.Is(err, bufio.ErrBufferFull)
@@ -105,6 +109,9 @@ func (r *fileReader) lines(in *bufio.Reader) error {
 			}
 			if s == nil || s.label != string(label) {
 				s = r.source(string(label))
+			}
+			if prefix := piece[:len(piece)-len(line)]; s.prefix != string(prefix) {
+				s.prefix = string(prefix)
 			}
 			s.line(line, text)
 		} else {
@@ -150,6 +157,9 @@ func cutLabel(text []byte) (label, rest []byte) {
 }
 
 func trimIndent(line []byte) []byte {
+	for len(line) >= 4 && string(line[:4]) == "    " {
+		line = line[4:]
+	}
 	for i, c := range line {
 		if c != ' ' && c != '\t' {
 			return line[i:]

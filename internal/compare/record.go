@@ -67,14 +67,15 @@ func runRecord(r api.Report, source string) *record {
 		Origin: Origin{cmp.Or(r.Host, source), source}, kind: r.Kind, outcome: r.Outcome, version: r.Version, seed: r.Seed, time: r.Time,
 		injected: r.Injected, gpus: make([]gpu, len(r.GPUs)), ports: r.NetworkPorts, peerRevision: r.SpeedRevisions[peerCopies.ID()],
 	}
+	revisions := revisionsOf(r)
 	for i := range r.GPUs {
-		rec.gpus[i] = gpuOf(&r.GPUs[i], r.SpeedRevisions)
+		rec.gpus[i] = gpuOf(&r.GPUs[i], revisions)
 	}
 	rec.classifyAllReduce()
 	return rec
 }
 
-func gpuOf(r *api.GPUReport, revisions map[string]int) gpu {
+func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 	g := gpu{Identity: r.Identity, outcome: r.Outcome}
 	if !g.Name.Valid {
 		return g
@@ -93,21 +94,21 @@ func gpuOf(r *api.GPUReport, revisions map[string]int) gpu {
 	for i := range r.Checks {
 		c := &r.Checks[i]
 		// A digest counts even where its node could not tell which GPU was right.
-		if c.Digest != "" {
+		if c.Name == digestCheck && c.Digest != "" {
 			g.digests = append(g.digests, digest{c.Name, c.Digest})
 		}
-		if isCard {
+		if isCard && c.Name == "sm" {
 			g.sms = cmp.Or(g.sms, c.Measurements[suite.SMCount])
 		}
-		if !g.isTimed || !hasRun(*c) {
+		if !g.isTimed || !hasRun(c.Status) {
 			continue
 		}
 		found = appendSpeeds(found, c, revisions)
 		if c.Name == burnClock.Check {
 			found = appendBurnLoad(found, c, revisions)
 		}
-		if rate := c.Measurements[suite.LinkRate]; rate > 0 {
-			g.link.rate = rate
+		if c.Name == "pcie" {
+			g.link.rate = c.Measurements[suite.LinkRate]
 			g.link.generation = c.Measurements[suite.LinkGeneration]
 			g.link.width = c.Measurements[suite.LinkWidth]
 		}
@@ -121,8 +122,8 @@ func gpuOf(r *api.GPUReport, revisions map[string]int) gpu {
 }
 
 // hasRun reports whether a check ran to its end and found nothing wrong, but perhaps slow.
-func hasRun(c api.Check) bool {
-	return c.Status == api.Pass || c.Status == api.Warn
+func hasRun(status api.Status) bool {
+	return status == api.Pass || status == api.Warn
 }
 
 func statusRecord(h api.Health, source string) *record {

@@ -22,12 +22,16 @@ var opening = []byte(`{"schema":`)
 type source struct {
 	*fileReader
 	label string
+	// prefix is the label as the last line had it, with any padding.
+	prefix string
 
 	// report is the object so far, without indentation. It is empty between objects.
 	report    []byte
 	splitter  textfile.JSONSplitter
 	firstLine int
 	indented  bool
+	// listIndent is that of the key of a list whose lines are being dropped, or 0.
+	listIndent int
 
 	// unfinished counts the reports that another broke into. If the rest of one turns
 	// up, the output was mixed, and the suspects read since may be parts of two.
@@ -43,6 +47,9 @@ type source struct {
 // line uses the layout to find where reports start and end, whatever damage lies between.
 // text is the line without its indentation.
 func (s *source) line(line, text []byte) {
+	if s.takeQuickly(text, len(line)-len(text)) {
+		return
+	}
 	atMargin := len(text) == len(line)
 	switch {
 	case len(text) == 0:
@@ -191,6 +198,7 @@ func (s *source) reset() {
 	s.spare, s.report = s.report[:0], nil
 	s.splitter = textfile.JSONSplitter{}
 	s.indented = false
+	s.listIndent = 0
 	s.reported = true
 }
 

@@ -47,14 +47,31 @@ type speed struct {
 	value float64
 }
 
+// revisions holds a report's, where they are not the first.
+type revisions map[*suite.Speed]int32
+
+func revisionsOf(r api.Report) revisions {
+	found := revisions{}
+	for i := range suite.Speeds {
+		kind := &suite.Speeds[i]
+		if revision := int32(r.SpeedRevisions[kind.ID()]); revision != 0 {
+			found[kind] = revision
+			if kind.Check == burnClock.Check && kind.Key == suite.TensorRate {
+				found[&burnClock] = revision
+			}
+		}
+	}
+	return found
+}
+
 // appendSpeeds leaves out copies over a link that is not PCIe, whose speed nothing predicts.
-func appendSpeeds(speeds []speed, c *api.Check, revisions map[string]int) []speed {
+func appendSpeeds(speeds []speed, c *api.Check, revisions revisions) []speed {
 	for i := range suite.Speeds {
 		kind := &suite.Speeds[i]
 		if kind.Check != c.Name || kind.Name == "" {
 			continue
 		}
-		s := speed{method{kind: kind, revision: int32(revisions[kind.ID()]), burn: burnKindOf(c)}, c.Measurements[kind.Key]}
+		s := speed{method{kind: kind, revision: revisions[kind], burn: burnKindOf(c)}, c.Measurements[kind.Key]}
 		if kind.OverLink {
 			s.link = c.Measurements[suite.LinkRate]
 			s.far = c.Measurements[suite.FarMemory] != 0
@@ -67,8 +84,8 @@ func appendSpeeds(speeds []speed, c *api.Check, revisions map[string]int) []spee
 }
 
 // appendBurnLoad adds the clock and the temperature, which depend on the kernels as the rates do.
-func appendBurnLoad(speeds []speed, c *api.Check, revisions map[string]int) []speed {
-	m := method{revision: int32(revisions[suite.Speed{Check: c.Name, Key: suite.TensorRate}.ID()]), burn: burnKindOf(c)}
+func appendBurnLoad(speeds []speed, c *api.Check, revisions revisions) []speed {
+	m := method{revision: revisions[&burnClock], burn: burnKindOf(c)}
 	for _, m.kind = range []*suite.Speed{&burnClock, &burnHeat} {
 		if value := c.Measurements[m.kind.Key]; value > 0 && m.burn != pulsedBurn {
 			speeds = append(speeds, speed{m, value})
