@@ -240,7 +240,7 @@ func (b *Baseline) slowCopies(r *record) map[int]figure {
 		switch {
 		case isSamePair && ok && known.Route == p.Route:
 			wanted = min(wanted, known.BytesPerSecond)
-		case isSamePair && (!ok || nvlinksOf(p.Route) < nvlinksOf(known.Route)):
+		case isSamePair && (!ok || suite.NVLinksOf(p.Route) < suite.NVLinksOf(known.Route)):
 			wanted = known.BytesPerSecond
 		case !ok:
 			if _, seen := figures[from.Index]; !seen {

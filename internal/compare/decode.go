@@ -35,9 +35,6 @@ func (j *jsonReader) decode(text []byte, source string) ([]*record, error) {
 		return nil, cmp.Or(textfile.CheckQuotes(text), fmt.Errorf("it is damaged (%w). %s", cmp.Or(json.Unmarshal(text, new(struct{})), errTooDeep), saveAgain))
 	}
 	j.err = nil
-	if j.keys == nil {
-		j.keys = comparedKeys()
-	}
 	if schema := j.whole(root, "schema"); schema > 1 {
 		return nil, fmt.Errorf("it has schema %d, which this gpud does not know. Compare with a newer gpud", schema)
 	}
@@ -135,10 +132,10 @@ func (j *jsonReader) gpus(v *fastjson.Value) []*fastjson.Value {
 }
 
 func (j *jsonReader) gpuReport(v *fastjson.Value) api.GPUReport {
-	g := api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged"), Checks: make([]api.Check, 0, len(j.keys))}
+	g := api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged"), Checks: make([]api.Check, 0, len(j.comparedKeys()))}
 	for _, c := range j.objects(v, "checks") {
 		name := j.member(c, "name", fastjson.TypeString).GetStringBytes()
-		if keys, isCompared := j.keys[string(name)]; isCompared {
+		if keys, isCompared := j.comparedKeys()[string(name)]; isCompared {
 			g.Checks = append(g.Checks, j.check(c, j.intern(name), keys))
 		}
 	}
@@ -179,7 +176,10 @@ func (j *jsonReader) check(v *fastjson.Value, name string, keys []string) api.Ch
 }
 
 // comparedKeys gives the measurements that are read of each check. Other checks are passed over.
-func comparedKeys() map[string][]string {
+func (j *jsonReader) comparedKeys() map[string][]string {
+	if j.keys != nil {
+		return j.keys
+	}
 	keys := map[string][]string{
 		digestCheck:     nil,
 		"sm":            {suite.SMCount},
@@ -191,6 +191,7 @@ func comparedKeys() map[string][]string {
 			keys[s.Check] = append(keys[s.Check], s.Key)
 		}
 	}
+	j.keys = keys
 	return keys
 }
 

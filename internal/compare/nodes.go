@@ -57,9 +57,20 @@ func groupByNode(records []*record) (nodes []node, repeats map[*record]bool) {
 	return nodes, repeats
 }
 
-// inventory returns the record that shows the most cards, since a test may have been of only some.
+// inventory returns, of the newest record of each kind, the one with the most cards: a test may have been of only some.
 func (n node) inventory() *record {
-	return slices.MaxFunc(n, func(a, b *record) int { return cmp.Compare(a.cardCount(), b.cardCount()) })
+	most := n[0]
+	kinds := []api.RunKind{most.kind}
+	for _, r := range n[1:] {
+		if slices.Contains(kinds, r.kind) {
+			continue
+		}
+		kinds = append(kinds, r.kind)
+		if r.cardCount() > most.cardCount() {
+			most = r
+		}
+	}
+	return most
 }
 
 // withPorts returns the newest record that lists ports, or nil.

@@ -4,22 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/suite"
 )
-
-// nvlinksOf returns 0 for a route over PCIe, or one that is not known.
-func nvlinksOf(route api.Route) int {
-	digits, isNVLink := strings.CutPrefix(string(route), "NV")
-	if !isNVLink {
-		return 0
-	}
-	count, _ := strconv.Atoi(digits)
-	return count
-}
 
 // eachCopy visits the copies that were right, between GPUs whose speeds are judged.
 func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
@@ -37,7 +27,7 @@ func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
 		for _, p := range g.peers {
 			if g.isTimed && !untimed[p.To] && hasRun(p.Status) && p.BytesPerSecond > 0 {
 				m := method{kind: &peerCopies, revision: int32(r.peerRevision)}
-				if nvlinksOf(p.Route) == 0 {
+				if !suite.IsNVLink(p.Route) {
 					m.link = p.LimitBytesPerSecond // NVLinks that have trained down must not get a class of their own
 				}
 				visit(g, p, class{g.Name.Value, m, p.Route, !p.Direct})
@@ -112,7 +102,7 @@ func (r *Result) compareRoutes(records []*record) {
 		for i := range rec.gpus {
 			g := &rec.gpus[i]
 			for _, p := range g.peers {
-				if p.Route != "" {
+				if p.Route != "" && p.Route != suite.UncountedNVLinks {
 					visit(pair{g.Name.Value, g.Index, p.To, len(g.peers)}, p.Route)
 				}
 			}
@@ -120,12 +110,12 @@ func (r *Result) compareRoutes(records []*record) {
 	}
 	routes := census[pair]{}
 	for _, rec := range records {
-		each(rec, func(key pair, route api.Route) { routes.add(key, float64(nvlinksOf(route))) })
+		each(rec, func(key pair, route api.Route) { routes.add(key, float64(suite.NVLinksOf(route))) })
 	}
 	for _, rec := range records {
 		var bad []badPair
 		each(rec, func(key pair, route api.Route) {
-			links := float64(nvlinksOf(route))
+			links := float64(suite.NVLinksOf(route))
 			if u, isOutlier := routes[key].judge(links); isOutlier {
 				bad = append(bad, badPair{key.from, key.to, 1 - links/u.value, fmt.Sprintf("route: %s, against NV%.0f on %s", route, u.value, u.holders())})
 			}

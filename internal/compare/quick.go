@@ -2,8 +2,24 @@ package compare
 
 import "bytes"
 
-// plainLineBytes is too short for a launcher to have folded a line, or for a whole report to be in it.
-const plainLineBytes = 200
+// Nearly all of a fleet's input is lines of indented reports that can neither start nor end one, and most
+// of those are not compared. This file takes them by their layout. Any other line is left to source.line.
+
+const (
+	// plainLineBytes is too short for a launcher to have folded a line, or for a whole report to be in it.
+	plainLineBytes = 200
+	// widestPadding is the most that srun puts before a label.
+	widestPadding = 5
+	spaces        = "                                "
+)
+
+// A layout is where a source has got to in an indented report. Each field is the indent of a line, or 0.
+type layout struct {
+	// dropBelow is set while the lines that are indented further are not compared.
+	dropBelow int
+	// checks is set within a list of checks.
+	checks int
+}
 
 // takeLines takes whole lines from the start of a buffer for as long as takeQuickly does, and returns their length.
 func (s *source) takeLines(buffer []byte) (taken int) {
@@ -16,68 +32,85 @@ func (s *source) takeLines(buffer []byte) (taken int) {
 		if line[len(line)-1] == '\r' {
 			line = line[:len(line)-1]
 		}
-		text := trimIndent(line)
-		// With no prefix, only JSON is sure not to be another source's label.
-		if len(text) == 0 || s.prefix == "" && !startsAsJSON(text) {
-			return taken
+		if !s.isPlainlyDropped(line) {
+			text := trimIndent(line)
+			if len(text) == 0 || s.prefix == "" && hasLabel(text) || !s.takeQuickly(text, len(line)-len(text)) {
+				return taken
+			}
 		}
-		s.otherBytes += length + 1
-		if !s.takeQuickly(text, len(line)-len(text)) {
-			s.otherBytes -= length + 1
-			return taken
-		}
+		s.otherBytes += length
 		s.lineNumber++
 		taken += length + 1
 	}
 }
 
-func startsAsJSON(text []byte) bool {
-	if text[0] == '"' || text[0] == '{' {
-		return true
-	}
-	label, _ := cutLabel(text)
-	return label == nil
+// isPlainlyDropped is a short cut through takeQuickly, for a line that is indented further than a label can be.
+func (s *source) isPlainlyDropped(line []byte) bool {
+	indent := s.dropBelow + 1
+	return indent > widestPadding && indent < min(len(line), len(spaces)) && len(line) < plainLineBytes &&
+		string(line[:indent]) == spaces[:indent] && line[len(line)-1] != '{'
 }
 
-// takeQuickly takes the lines of an indented report that cannot start or end one, which are nearly all of a
-// fleet's. It drops those of the long lists that are not compared. If it returns false, the line is yet to be read.
+func hasLabel(text []byte) bool {
+	label, _ := cutLabel(text)
+	return label != nil
+}
+
+// takeQuickly takes a line without its indent, or returns false if it is yet to be read.
 func (s *source) takeQuickly(text []byte, indent int) bool {
 	if !s.indented || len(text) == 0 || s.splitter.InString() {
 		return false
 	}
 	last := text[len(text)-1]
-	if s.listIndent > 0 {
+	if s.dropBelow > 0 {
 		// A brace after other text may be another report's, which has cut this line short.
 		isWhole := last != '{' || len(text) == 1 || bytes.HasSuffix(text, []byte(": {"))
-		if indent > s.listIndent && isWhole && (len(text) < plainLineBytes || !bytes.Contains(text, opening)) {
+		if indent > s.dropBelow && isWhole && (len(text) < plainLineBytes || !bytes.Contains(text, opening)) {
 			return true
 		}
-		if indent > 0 {
-			s.listIndent = 0
+		if indent > 0 { // a message from standard error ends nothing
+			s.dropBelow = 0
 		}
 		return false
 	}
 	switch {
 	case indent == 0:
 		return false
+	case indent <= s.checks:
+		s.checks = 0
+		return false
 	case text[0] != '"', last == '{', last == '}', last == ',' && text[len(text)-2] == '}':
 		return false
 	case len(text) >= plainLineBytes, bytes.HasPrefix(text, opening[1:]):
 		return false
 	}
+
+	switch {
+	case string(text) == `"checks": [`:
+		s.checks = indent
+	case last == '[' && isUnusedList(text):
+		s.dropBelow = indent
+	case s.checks > 0 && s.report[len(s.report)-1] == '{' && s.namesUnusedCheck(text):
+		s.dropBelow = indent - 1
+		return true
+	}
 	s.report = append(s.report, text...)
 	s.openBytes += len(text)
 	s.otherBytes = 0
-	if last == '[' && isUnusedList(text) {
-		s.listIndent = indent
-	}
 	return true
 }
 
 func isUnusedList(line []byte) bool {
 	switch string(line) {
-	case `"sms": [`, `"parts": [`, `"burn": [`:
+	case `"sms": [`, `"parts": [`, `"burn": [`, `"not_covered": [`:
 		return true
 	}
 	return false
+}
+
+func (s *source) namesUnusedCheck(line []byte) bool {
+	name, isName := bytes.CutPrefix(line, []byte(`"name": "`))
+	name, isWhole := bytes.CutSuffix(name, []byte(`",`))
+	_, isUsed := s.fleet.json.comparedKeys()[string(name)]
+	return isName && isWhole && !isUsed
 }

@@ -30,8 +30,7 @@ type source struct {
 	splitter  textfile.JSONSplitter
 	firstLine int
 	indented  bool
-	// listIndent is that of the key of a list whose lines are being dropped, or 0.
-	listIndent int
+	layout
 
 	// unfinished counts the reports that another broke into. If the rest of one turns
 	// up, the output was mixed, and the suspects read since may be parts of two.
@@ -198,7 +197,7 @@ func (s *source) reset() {
 	s.spare, s.report = s.report[:0], nil
 	s.splitter = textfile.JSONSplitter{}
 	s.indented = false
-	s.listIndent = 0
+	s.layout = layout{}
 	s.reported = true
 }
 

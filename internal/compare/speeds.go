@@ -118,7 +118,7 @@ func (r *record) classifyAllReduce() {
 			}
 		}
 		for _, p := range g.peers {
-			leavesNVLink = leavesNVLink || nvlinksOf(p.Route) == 0
+			leavesNVLink = leavesNVLink || !suite.IsNVLink(p.Route)
 		}
 	}
 	for _, s := range ring {
@@ -137,7 +137,7 @@ type class struct {
 }
 
 func (c class) margin() float64 {
-	isOverPCIe := c.kind == &peerCopies && nvlinksOf(c.route) == 0 || c.ring > 0 && c.far
+	isOverPCIe := c.kind == &peerCopies && !suite.IsNVLink(c.route) || c.ring > 0 && c.far
 	if isOverPCIe || c.staged {
 		return suite.HostCopyMargin
 	}
@@ -169,7 +169,7 @@ func (p Peers) Name() string {
 		}
 	}
 	add(p.Route != "", string(p.Route))
-	add(p.LinkBytesPerSecond > 0 && nvlinksOf(p.Route) == 0, format.Rate(p.LinkBytesPerSecond)+" link")
+	add(p.LinkBytesPerSecond > 0 && !suite.IsNVLink(p.Route), format.Rate(p.LinkBytesPerSecond)+" link")
 	add(p.HostMemoryFar, "far memory")
 	add(p.ThroughHost, "through the host")
 	add(p.RingGPUCount > 0, format.Count(p.RingGPUCount, "GPU"))

@@ -32,8 +32,8 @@ func (p fleetPage) suspect(s compare.Suspect) {
 	if !p.verbose {
 		shown = min(shown, mostPerNode)
 	}
-	var subjects []string
-	lines := map[string][]string{}
+	subjects := []string{""} // the node's own come first
+	lines := map[string][]string{"": {}}
 	for _, detail := range details[:shown] {
 		subject := subjectOf(holders[detail])
 		if lines[subject] == nil {

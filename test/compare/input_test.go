@@ -64,7 +64,7 @@ func TestUnreadableAmongOthers(t *testing.T) {
 	bad := printed(fleet[1])
 	for _, c := range [][2]string{
 		{bad[:900], "cut short"}, {compact(bad)[:900] + "\n", "cut short"}, {strings.TrimPrefix(bad, "{"), "start is missing"},
-		{strings.Replace(bad, `"pass"`, `pass"`, 1), "damaged"}, {strings.Replace(bad, `"bad_sms": []`, `"bad_sms": [`, 1), "damaged"},
+		{strings.ReplaceAll(bad, `"pass"`, `pass"`), "damaged"}, {strings.ReplaceAll(bad, `"bad_sms": []`, `"bad_sms": [`), "damaged"},
 		{strings.Replace(bad, `"seed": 1`, `"seed": "1"`, 1), `"seed"`},
 		{strings.Replace(bad, `"schema": 1`, `"schema": 2`, 1), "newer gpud"}, {`{"gpus":[]}`, "not a self-test"},
 		{`{"error":{"code":"usage","message":"no flag"}}`, "no flag"}, {"7: gpud: command not found\n", "command not found"},

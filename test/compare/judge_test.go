@@ -91,7 +91,11 @@ func TestWhatStandsOut(t *testing.T) {
 			f[2].Version, check(&f[2].GPUs[0], "model").Digest, check(&f[2].GPUs[1], "model").Digest = "v9", odd, odd
 		}, note: "2 versions of gpud"},
 		"fewer GPUs": {change: func(f []api.Report) { f[3].GPUs = f[3].GPUs[:1] }, exit: 1, different: "gpu_count 1 [node03]"},
-		"a VBIOS":    {change: func(f []api.Report) { f[3].GPUs[1].VBIOS = api.Some("97") }, different: "vbios 97 [node03]"},
+		"a GPU that has gone since an earlier test": {change: func(f []api.Report) {
+			number(&f[1], 0)
+			f[1].Time, f[1].GPUs = f[1].Time.Add(time.Hour), f[1].GPUs[:1]
+		}, exit: 1, different: "gpu_count 1 [node00]"},
+		"a VBIOS": {change: func(f []api.Report) { f[3].GPUs[1].VBIOS = api.Some("97") }, different: "vbios 97 [node03]"},
 		"no driver": {change: func(f []api.Report) {
 			f[4].GPUs, f[4].Outcome = nil, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNoDriver}
 		}, exit: 3, failures: "node04"},
