@@ -98,6 +98,7 @@ func newBaseline(path string, n node) *Baseline {
 		medians: map[class]float64{}, methods: map[modelSpeed]method{}, places: map[string][]*gpu{}, ofModel: map[string][]*gpu{},
 		copies: map[[2]int]api.PeerCopy{},
 	}
+	delete(b.cards, "") // a card that gave no name asks for none
 	for c, s := range spreadsOf(n) {
 		b.medians[c] = s.Median
 	}

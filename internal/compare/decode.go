@@ -26,7 +26,7 @@ var (
 // decode reads one JSON object. That of "gpud report" gives a record for each of its parts.
 func (j *jsonReader) decode(text []byte, source string) ([]*record, error) {
 	// A parsed value takes forty times more memory than "0,".
-	if bytes.Count(text, []byte(",")) > maxValues {
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxValues {
 		return nil, fmt.Errorf("it holds over %d values, which no node's does. %s", maxValues, wanted)
 	}
 	root, err := j.parser.ParseBytes(text)
@@ -107,7 +107,7 @@ func (j *jsonReader) run(v *fastjson.Value) api.Report {
 	health.RestoreRun(&r)
 	// An older release's bench has no kind either.
 	isBench := len(gpus) > 0 && gpus[0].Exists("rows")
-	if j.whole(v, "schema") != 1 || !v.Exists("seed") || isBench || r.Kind != api.RunSelftest && r.Kind != api.RunBurn {
+	if j.whole(v, "schema") != 1 || r.Level == "" && !v.Exists("seed") || isBench || r.Kind != api.RunSelftest && r.Kind != api.RunBurn {
 		j.fail(errNoReport)
 	}
 	return r

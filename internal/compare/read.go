@@ -17,7 +17,7 @@ const (
 	maxReportBytes = 16 << 20
 	maxOpenBytes   = 128 << 20 // of reports that have begun and not ended
 	maxOtherBytes  = 16 << 20  // of text between one report and the next
-	maxValues      = 1_000_000 // in one report
+	maxValues      = 500_000   // in one report
 	maxReportGPUs  = 1024
 	maxKeptBytes   = 1 << 30 // that are compared, in all
 	maxLabelBytes  = 256

@@ -51,7 +51,8 @@ func quickFloods() []flood {
 		{"one report", "compare -", `{"host":"`, repeat("a"), 3, "over 16 MiB"},
 		{"other text, gzipped", "compare -", "", bomb("a"), 3, "after 16 MiB"},
 		{"other text in a report", "compare -", "{\n", repeat(strings.Repeat("a", 99) + "\n"), 3, "after 16 MiB"},
-		{"empty GPUs", "compare -", opening + strings.Repeat("{},", 200_000) + "{}]}\n", repeat("a"), 3, "over 100000 values"},
+		{"empty GPUs", "compare -", opening + strings.Repeat("{},", 200_000) + "{}]}\n", repeat("a"), 3, "over 1024 GPUs"},
+		{"values", "compare -", opening + strings.Repeat("[[]],", 200_000) + "{}]}\n", repeat("a"), 3, "over 500000 values"},
 	}
 }
 
