@@ -21,6 +21,17 @@ type Sample struct {
 	UtilizationPercent       Optional[int] `json:"utilization_percent"`
 	MemoryUtilizationPercent Optional[int] `json:"memory_utilization_percent"`
 
+	// These are means since the sample before. Cards have them from Hopper on.
+	EngineActivityPercent        Optional[float64] `json:"engine_activity_percent"`
+	SMActivityPercent            Optional[float64] `json:"sm_activity_percent"`
+	SMOccupancyPercent           Optional[float64] `json:"sm_occupancy_percent"`
+	TensorActivityPercent        Optional[float64] `json:"tensor_activity_percent"`
+	DRAMActivityPercent          Optional[float64] `json:"dram_activity_percent"`
+	PCIeTransmitBytesPerSecond   Optional[float64] `json:"pcie_transmit_bytes_per_second"`
+	PCIeReceiveBytesPerSecond    Optional[float64] `json:"pcie_receive_bytes_per_second"`
+	NVLinkTransmitBytesPerSecond Optional[float64] `json:"nvlink_transmit_bytes_per_second"`
+	NVLinkReceiveBytesPerSecond  Optional[float64] `json:"nvlink_receive_bytes_per_second"`
+
 	TemperatureCelsius       Optional[int] `json:"temperature_celsius"`
 	MemoryTemperatureCelsius Optional[int] `json:"memory_temperature_celsius"`
 	FanPercent               Optional[int] `json:"fan_percent"`

@@ -46,6 +46,8 @@ Settings default_gpu(int index) {
       {"memory_temperature", "48"}, {"utilization", "0"}, {"fan", ""}, {"energy", "1000"}, {"corrected_ecc_errors", "0"},
       {"remapped_rows", "0,0,0,0"}, {"pcie_replays", "0"}, {"nvlinks", ""}, {"fabric_state", "0"}, {"fabric_status", "0"},
       {"retired_pages", ""}, {"sram_threshold", "0"}, {"recovery_action", "0"},
+      {"sm_activity", "0"}, {"sm_occupancy", "0"}, {"tensor_activity", "0"}, {"dram_activity", "0"},
+      {"pcie_transmit", "0"}, {"pcie_receive", "0"}, {"nvlink_transmit", ""}, {"nvlink_receive", ""},
       // The errors of its links, its settings and its wear.
       {"pcie_errors", ""}, {"nvlink_errors", ""}, {"nvlink_ber", ""}, {"c2c_errors", ""}, {"fabric_health", "0"},
       {"application_clocks", ""}, {"default_application_clocks", ""}, {"ecc_off", ""}, {"vbios", "96.00.00.00.01"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -17,10 +18,11 @@ const namesFile = "testdata/names.txt"
 func TestNamesTypesAndLabelsAreAsReleased(t *testing.T) {
 	t.Parallel()
 	scenario := []string{"gpus 3", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 2 mig=0",
-		"gpu * arch=80", "gpu 2 arch=100 c2c fabric_health=0xaa nvlink_errors=symbol:0:1"}
+		"gpu * arch=80", "gpu 2 arch=100 c2c nvlink_transmit=1 nvlink_receive=1 fabric_health=0xaa nvlink_errors=symbol:0:1"}
 	n := simtest.Booted(t, scenario...)
 	n.PlugBehind(simtest.Slot(0)+".0", simtest.Port{Speed: 32, Width: 16})
 	n.Serve("--dcgm-metrics")
+	n.AwaitSample(2, "its activity is known", func(s api.Sample) bool { return s.SMActivityPercent.Valid })
 	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "sm,memory,pcie,tensor,peer,allreduce")
 	n.Expect(0, "", "burn", "--gpu", "0", "--duration", "1s")
 	n.Printk(simtest.Xid(0, 48), simtest.Xid(7, 48))
@@ -57,7 +59,7 @@ func checkSourceAndManual(t *testing.T) {
 		source += read(t, file)
 	}
 	namesIn := func(text, before string) (names []string) {
-		for _, match := range regexp.MustCompile(before+`((?:gpud|DCGM_FI_DEV)_\w+)`).FindAllStringSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile(before+`((?:gpud|DCGM_FI_DEV|DCGM_FI_PROF)_\w+)`).FindAllStringSubmatch(text, -1) {
 			names = append(names, match[1])
 		}
 		return names

@@ -81,6 +81,10 @@ func inDCGMUnit(v value, unit nvml.Unit) (value, string) {
 		return v, "millijoules"
 	case nvml.Percent:
 		return v, "percent"
+	case nvml.Activity:
+		return inBaseUnit(v, unit), ""
+	case nvml.BytesPerSecond:
+		return v, "bytes a second"
 	case nvml.Celsius:
 		return v, "degrees Celsius"
 	case nvml.Watts:

@@ -74,7 +74,7 @@ func (p *page) addThrottling(r *nvml.Reading, active api.Optional[[]string], l l
 // inBaseUnit follows Prometheus's convention: ratios and hertz.
 func inBaseUnit(v value, unit nvml.Unit) value {
 	switch unit {
-	case nvml.Percent:
+	case nvml.Percent, nvml.Activity:
 		v.Value /= 100
 	case nvml.Megahertz:
 		v.Value *= 1e6

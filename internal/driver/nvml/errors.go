@@ -67,6 +67,8 @@ func absenceOf(err error) api.Absence {
 		return api.Unsupported
 	case isAny(err, nvml.ERROR_NO_PERMISSION, nvml.ERROR_OPERATING_SYSTEM):
 		return api.Denied
+	case errors.Is(err, errPending):
+		return api.Pending
 	default:
 		return api.Failed
 	}

@@ -46,6 +46,8 @@ const (
 	Code              // one of the driver's own numbers
 	Bytes
 	Percent
+	Activity // a percentage that dcgm-exporter gives as a ratio
+	BytesPerSecond
 	Celsius
 	Watts
 	Joules

@@ -25,6 +25,8 @@ type Watcher func(gpu int, call string)
 type Session struct {
 	library *dl.Library
 	watch   Watcher
+	// meters holds those of the cards that have been sampled, by index.
+	meters map[int]*activityMeter
 }
 
 // go-nvml rewrites package variables as it loads and unloads.
@@ -38,7 +40,7 @@ func Open(watch Watcher) (*Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", Error(nvml.ERROR_LIBRARY_NOT_FOUND), err)
 	}
-	s := &Session{library, watch}
+	s := &Session{library, watch, map[int]*activityMeter{}}
 	if err := s.call(WholeNode, "nvmlInit_v2", nvml.Init); err != nil {
 		return nil, err
 	}
@@ -49,6 +51,10 @@ func Open(watch Watcher) (*Session, error) {
 func (s *Session) Close() error {
 	loading.Lock()
 	defer loading.Unlock()
+	for _, m := range s.meters {
+		s.free(m)
+	}
+	clear(s.meters)
 	return s.call(WholeNode, "nvmlShutdown", nvml.Shutdown)
 }
 

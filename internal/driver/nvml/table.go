@@ -8,7 +8,7 @@ import (
 
 // table has a row for each live value. "Adding a reading" in docs/architecture.md says what else a new one takes.
 func table() []Reading {
-	return slices.Concat(cardRows(), linkRows(), wearRows())
+	return slices.Concat(cardRows(), activityRows(), linkRows(), wearRows())
 }
 
 func cardRows() []Reading {

@@ -1,0 +1,138 @@
+package nvml
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+)
+
+// activityMetrics are those that gpud asks of GPM, the counters of Hopper and later cards. Unlike
+// DCGM's profiling on older ones, GPM takes no lock that a profiler needs.
+var activityMetrics = [...]nvml.GpmMetricId{
+	nvml.GPM_METRIC_GRAPHICS_UTIL, nvml.GPM_METRIC_SM_UTIL, nvml.GPM_METRIC_SM_OCCUPANCY,
+	nvml.GPM_METRIC_ANY_TENSOR_UTIL, nvml.GPM_METRIC_DRAM_BW_UTIL,
+	nvml.GPM_METRIC_PCIE_TX_PER_SEC, nvml.GPM_METRIC_PCIE_RX_PER_SEC,
+	nvml.GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC, nvml.GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC,
+}
+
+// ActivityInterval is the least time between two samples from which activity can be told. The driver refreshes its counters each 100 ms.
+const ActivityInterval = 110 * time.Millisecond
+
+var errPending = errors.New("it takes two samples")
+
+// activities holds each metric's mean over one interval.
+type activities map[nvml.GpmMetricId]result[float64]
+
+// An activityMeter holds one card's counters as they last were. It lasts as long as its session.
+type activityMeter struct {
+	earlier, later nvml.GpmSample
+	// read is when earlier was filled, and zero if it holds nothing.
+	read time.Time
+	last activities
+}
+
+// activity gets one metric of an interval's.
+func activity(all getter[activities], id nvml.GpmMetricId) getter[float64] {
+	return func(s *Sampler) result[float64] {
+		r := all(s)
+		if r.err != nil {
+			return result[float64]{err: r.err}
+		}
+		one := r.value[id]
+		one.age = r.age
+		return one
+	}
+}
+
+func fromMebi(mebibytes float64) float64 {
+	return math.Round(mebibytes * (1 << 20))
+}
+
+// activities returns the means since the last call.
+func (c *Card) activities() (activities, error) {
+	m, err := c.activityMeter()
+	switch {
+	case err != nil:
+		return nil, err
+	case time.Since(m.read) >= ActivityInterval:
+		return m.next(c)
+	case m.last == nil:
+		return nil, errPending
+	default:
+		return m.last, nil
+	}
+}
+
+func (c *Card) activityMeter() (*activityMeter, error) {
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
+	if m := c.session.meters[c.index]; m != nil {
+		return m, nil
+	}
+	support, err := get(c, "nvmlGpmQueryDeviceSupport", c.handle.GpmQueryDeviceSupport)
+	if err != nil {
+		return nil, err
+	}
+	if support.IsSupportedDevice == 0 {
+		return nil, errUnsupported
+	}
+	m := &activityMeter{}
+	for _, buffer := range []*nvml.GpmSample{&m.earlier, &m.later} {
+		if *buffer, err = get(c, "nvmlGpmSampleAlloc", nvml.GpmSampleAlloc); err != nil {
+			c.session.free(m)
+			return nil, err
+		}
+	}
+	c.session.meters[c.index] = m
+	return m, nil
+}
+
+// next ends one interval and begins another.
+func (m *activityMeter) next(c *Card) (activities, error) {
+	hasEarlier := !m.read.IsZero()
+	m.read = time.Time{}
+	m.last = nil
+	_, err := get(c, "nvmlGpmSampleGet", func() (struct{}, nvml.Return) { return struct{}{}, c.handle.GpmSampleGet(m.later) })
+	if err != nil {
+		return nil, err
+	}
+	m.read = time.Now()
+	err = errPending
+	if hasEarlier {
+		m.last, err = get(c, "nvmlGpmMetricsGet", m.compare)
+	}
+	m.earlier, m.later = m.later, m.earlier
+	return m.last, err
+}
+
+func (m *activityMeter) compare() (activities, nvml.Return) {
+	request := nvml.GpmMetricsGetType{NumMetrics: uint32(len(activityMetrics)), Sample1: m.earlier, Sample2: m.later}
+	for i, id := range activityMetrics {
+		request.Metrics[i].MetricId = uint32(id)
+	}
+	code := nvml.GpmMetricsGet(&request)
+	all := activities{}
+	for i, id := range activityMetrics {
+		metric := request.Metrics[i]
+		switch {
+		case metric.NvmlReturn != uint32(nvml.SUCCESS):
+			all[id] = result[float64]{err: Error(metric.NvmlReturn)}
+		case !(metric.Value >= 0) || math.IsInf(metric.Value, 0): // JSON has no NaN
+			all[id] = result[float64]{err: Error(nvml.ERROR_NO_DATA)}
+		default:
+			all[id] = result[float64]{value: math.Round(metric.Value*100) / 100}
+		}
+	}
+	return all, code
+}
+
+func (s *Session) free(m *activityMeter) {
+	for _, buffer := range []nvml.GpmSample{m.earlier, m.later} {
+		if buffer != nil {
+			_ = s.call(WholeNode, "nvmlGpmSampleFree", buffer.Free) // it is only the library's memory
+		}
+	}
+}
