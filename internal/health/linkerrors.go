@@ -84,8 +84,16 @@ func (e *evaluator) checkPCIeErrors(c card) {
 			others = append(others, errors)
 		}
 	}
-	e.observeRisesSince(e.state.Restarted, c.reading("pcie_errors", codePCIeLinkFatal, false, ""), fatal...)
 	e.observeRisesSince(e.state.Restarted, c.reading("pcie_errors", codePCIeLinkErrors, false, ""), others...)
+	o := c.reading("pcie_errors", codePCIeLinkFatal, false, "")
+	e.observeRisesSince(e.state.Restarted, o, fatal...)
+	// The finding stands by itself. A burst that was remembered would let an acknowledgement accept the next error too.
+	for _, errors := range fatal {
+		key := o.key() + " " + errors.name
+		if r, known := e.state.Rates[key]; known {
+			e.state.Rates[key] = rate{Earlier: r.Earlier}
+		}
+	}
 }
 
 // observeRisesSince is observeRates for counters that are mostly zero, and whose rises before some moment are no fault.

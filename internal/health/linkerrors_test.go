@@ -206,6 +206,14 @@ func TestPCIeErrors(t *testing.T) {
 	}
 }
 
+func TestAnAcknowledgementAcceptsNoFurtherFatalError(t *testing.T) {
+	m := newMachine(t, 1)
+	for count, want := range []string{"healthy", "unhealthy, 0 pcie_link_fatal reset-gpu", "unhealthy, 0 pcie_link_fatal reset-gpu"} {
+		m.Samples[0].PCIeErrors = api.Some([]api.ErrorCount{{Kind: "fatal", Count: uint64(count)}})
+		m.poll(1).expect(want).ack().poll(2).expect("healthy")
+	}
+}
+
 func TestPCIeLinkUnderLoad(t *testing.T) {
 	const slow = "degraded, 0 pcie_link_slow inspect"
 	for _, c := range []struct {

@@ -112,6 +112,7 @@ func TestASettingThatIsChangedCardByCard(t *testing.T) {
 func TestAJobThatSeesOneCardClearsNoDifference(t *testing.T) {
 	m := newSetMachine(t, 3).set(limitedTo(350), 0).poll(2)
 	m.Confined, m.IsOnly = true, true
+	m.Inventory = nil
 	m.unlist(2).unlist(1).poll(1).expect("degraded, node power_capped none, 0 power_limit_differs inspect")
 }
 
@@ -189,4 +190,24 @@ func TestAcceptance(t *testing.T) {
 			t.Errorf("at %v: got %q, want %q", c.celsius, got, c.want)
 		}
 	}
+}
+
+// BenchmarkAfterSnapshot is the rules' part in each poll of a sound node with old counts on every link.
+func BenchmarkAfterSnapshot(b *testing.B) {
+	m := newSetMachine(b, 8)
+	old := api.ErrorCount{Kind: "crc"}
+	for link := range 18 {
+		old.Links = append(old.Links, api.LinkCount{Link: link, Count: 9})
+	}
+	for gpu := range m.Samples {
+		m.setLinks(gpu, 18, 18)
+		m.Samples[gpu].NVLinkErrors = api.Some([]api.ErrorCount{old})
+		m.Samples[gpu].PCIeErrors = api.Some([]api.ErrorCount{{Kind: "bad_tlp", Count: 5}})
+		m.Samples[gpu].OlderBySeconds = map[string]float64{"nvlink_errors": 2, "pcie_errors": 2}
+	}
+	m.poll(2)
+	for b.Loop() {
+		AfterSnapshot(m.findings, m.state, m.Snapshot)
+	}
+	b.ReportMetric(float64(len(encode(m.state))), "state-bytes")
 }

@@ -123,7 +123,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldV
       if (value) field->value.uiVal = *value;
     }
     return NVML_SUCCESS;
-  });
+  }, "fields=" + std::to_string(count));
 }
 
 // The scenario gives CORRECTABLE,UNCORRECTABLE,PENDING,FAILED.

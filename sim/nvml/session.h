@@ -34,19 +34,19 @@ nvmlReturn_t give(T* out, Value value) {
 
 // The frame of a call about the node.
 template <class Body>
-nvmlReturn_t on_node(const char* call, Body body, int gpu = kNoGpu) {
-  if (const Staged staged = stage(call, gpu); staged.code) return static_cast<nvmlReturn_t>(*staged.code);
+nvmlReturn_t on_node(const char* call, Body body, int gpu = kNoGpu, const std::string& detail = "") {
+  if (const Staged staged = stage(call, gpu, detail); staged.code) return static_cast<nvmlReturn_t>(*staged.code);
   return initialised() ? body(*scenario()) : NVML_ERROR_UNINITIALIZED;
 }
 
-// The frame of a call about one handle.
+// The frame of a call about one handle. The detail goes to the log.
 template <class Body>
-nvmlReturn_t on_card(const char* call, nvmlDevice_t handle, Body body) {
+nvmlReturn_t on_card(const char* call, nvmlDevice_t handle, Body body, const std::string& detail = "") {
   const auto [gpu, slot] = resolve(handle);
   const auto with_card = [&, gpu = gpu, slot = slot](const Scenario& s) {
     return static_cast<size_t>(gpu) < s.gpus.size() ? body(Card{gpu, slot, s.gpus[gpu]}) : NVML_ERROR_GPU_IS_LOST;
   };
-  return on_node(call, with_card, gpu);
+  return on_node(call, with_card, gpu, detail);
 }
 
 }  // namespace sim

@@ -1,6 +1,9 @@
 package daemon
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpud/gpud/internal/simtest"
@@ -23,4 +26,19 @@ func TestAJobWaitsForNoSlowReading(t *testing.T) {
 	for _, call := range []string{"GetNvLinkErrorCounter", "GetApplicationsClock", "GetRowRemapperHistogram", "ValidateInforom"} {
 		simtest.Equal(t, call, len(n.Calls("nvmlDevice"+call)), 0)
 	}
+}
+
+func TestLinksAreReadOneByOneOnlyWhenTheirSumChanges(t *testing.T) {
+	t.Parallel()
+	n := serving(t, "gpus 2", "gpu * nvlinks=1,1,1,1,1,1,1", "gpu 0 arch=100 nvlink_errors=symbol:2:1")
+	batches := func(gpu, size int) int {
+		calls := n.Calls(fmt.Sprint("nvmlDeviceGetFieldValues gpu=", gpu))
+		return len(slices.DeleteFunc(calls, func(call string) bool { return !strings.HasSuffix(call, fmt.Sprint(" fields=", size)) }))
+	}
+	const sums, hopperLinks = 9, 3 * 7
+	simtest.Eventually(t, "both have been read twice", func() bool { return batches(0, sums) >= 2 && batches(1, hopperLinks) >= 2 })
+	n.AwaitPolls(1)
+	simtest.Equal(t, "readings of one kind of error on each link", batches(0, 7), 1)
+	simtest.Equal(t, "readings of both bit-error rates on each link", batches(0, 2*7), 1)
+	simtest.Equal(t, "requests for the rates that Hopper lacks", batches(1, 2*7), 1)
 }

@@ -36,11 +36,11 @@ func cardWithEverything() card {
 		}
 	}
 	c.sample.NVLinks.Value = []api.NVLink{{}}
-	counts := []api.ErrorCount{{Links: []api.LinkCount{{}}}}
+	counts := []api.ErrorCount{{Kind: "crc", Links: []api.LinkCount{{}}}}
 	c.sample.PCIeErrors.Value = counts
 	c.sample.NVLinkErrors.Value = counts
 	c.sample.C2CErrors.Value = counts
-	c.sample.NVLinkBitErrorRates.Value = []api.BitErrorRate{{}}
+	c.sample.NVLinkBitErrorRates.Value = []api.BitErrorRate{{Kind: "symbol"}}
 	return c
 }
 

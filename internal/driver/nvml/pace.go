@@ -11,9 +11,9 @@ const (
 	// A call is slow if even its quickest run took this long, so that one bad moment does not count.
 	slowCall    = time.Millisecond
 	runsToJudge = 3
-	// A slow call waits for slowShare times its own length, within these bounds. Each then costs 0.025% of a core.
+	slowEvery   = 30 * time.Second
+	// A slow call for a value that can wait is put off for slowShare times its length, which makes it 0.025% of a core.
 	slowShare    = 4000
-	slowEvery    = 30 * time.Second
 	slowestEvery = 5 * time.Minute
 )
 
@@ -86,12 +86,13 @@ func pacedAt[T any](p pace, name string, read func(*Card) (T, error)) getter[T] 
 
 func (h *callHistory) canReuse(p pace, sample int, err error) bool {
 	age := time.Since(h.lastRun)
+	isSlow := h.runs >= runsToJudge && h.quickest > slowCall
 	switch {
 	case isUnsupported(err):
 		return true
-	case h.runs >= runsToJudge && h.quickest > slowCall && age < min(max(slowEvery, slowShare*h.quickest), slowestEvery):
+	case (isSlow || absenceOf(err) == api.Denied) && age < slowEvery:
 		return true
-	case absenceOf(err) == api.Denied && age < slowEvery:
+	case isSlow && p != pace{} && age < min(slowShare*h.quickest, slowestEvery):
 		return true
 	case err != nil && p == hourly:
 		p = minutely
