@@ -7,6 +7,7 @@
 using namespace sim;
 
 struct nvmlGpmSample_st {
+  int index = kNoGpu;
   std::optional<Settings> gpu;
   std::chrono::steady_clock::time_point taken;
 };
@@ -38,22 +39,18 @@ nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
   return on_node(__func__, [&](const Scenario&) { return give(&sample->handle, new nvmlGpmSample_st); });
 }
 
-nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
-  return on_node(__func__, [&](const Scenario&) { return delete sample.handle, NVML_SUCCESS; });
-}
-
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t handle, nvmlGpmSample_t sample) {
   return on_card(__func__, handle, [&](const Card& card) {
     if (!sample.handle) return NVML_ERROR_INVALID_ARGUMENT;
     if (!has_gpm(card)) return NVML_ERROR_NOT_SUPPORTED;
-    *sample.handle = {card.settings, std::chrono::steady_clock::now()};
+    *sample.handle = {card.gpu, card.settings, std::chrono::steady_clock::now()};
     return NVML_SUCCESS;
   });
 }
 
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
-  return on_node(__func__, [&](const Scenario&) {
-    const nvmlGpmSample_st *earlier = request->sample1.handle, *later = request->sample2.handle;
+  const nvmlGpmSample_st *earlier = request->sample1.handle, *later = request->sample2.handle;
+  const auto compare = [&](const Scenario&) {
     if (request->version != NVML_GPM_METRICS_GET_VERSION) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     if (!earlier || !later || !earlier->gpu || !later->gpu) return NVML_ERROR_INVALID_ARGUMENT;
     if (later->taken - earlier->taken <= std::chrono::milliseconds(100)) return NVML_ERROR_INVALID_ARGUMENT;
@@ -65,5 +62,6 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
       metric.value = !is_known || later->gpu->text(key) == "nan" ? NAN : later->gpu->number(key);
     }
     return NVML_SUCCESS;
-  });
+  };
+  return on_node(__func__, compare, later ? later->index : kNoGpu);
 }

@@ -25,7 +25,7 @@ var errPending = errors.New("it takes two samples")
 // activities holds each metric's mean over one interval.
 type activities map[nvml.GpmMetricId]result[float64]
 
-// An activityMeter holds one card's counters as they last were. It lasts as long as its session.
+// An activityMeter holds one card's counters as they last were. Its two buffers last as long as the sensor's process.
 type activityMeter struct {
 	earlier, later nvml.GpmSample
 	// read is when earlier was filled, and zero if it holds nothing.
@@ -79,15 +79,8 @@ func (c *Card) activityMeter() (*activityMeter, error) {
 	if support.IsSupportedDevice == 0 {
 		return nil, errUnsupported
 	}
-	m := &activityMeter{}
-	for _, buffer := range []*nvml.GpmSample{&m.earlier, &m.later} {
-		if *buffer, err = get(c, "nvmlGpmSampleAlloc", nvml.GpmSampleAlloc); err != nil {
-			c.session.free(m)
-			return nil, err
-		}
-	}
-	c.session.meters[c.index] = m
-	return m, nil
+	c.session.meters[c.index] = &activityMeter{}
+	return c.session.meters[c.index], nil
 }
 
 // next ends one interval and begins another.
@@ -95,6 +88,13 @@ func (m *activityMeter) next(c *Card) (activities, error) {
 	hasEarlier := !m.read.IsZero()
 	m.read = time.Time{}
 	m.last = nil
+	if m.later == nil {
+		buffer, err := ofNode(c, "nvmlGpmSampleAlloc", nvml.GpmSampleAlloc)
+		if err != nil {
+			return nil, err
+		}
+		m.later = buffer
+	}
 	_, err := get(c, "nvmlGpmSampleGet", func() (struct{}, nvml.Return) { return struct{}{}, c.handle.GpmSampleGet(m.later) })
 	if err != nil {
 		return nil, err
@@ -127,12 +127,4 @@ func (m *activityMeter) compare() (activities, nvml.Return) {
 		}
 	}
 	return all, code
-}
-
-func (s *Session) free(m *activityMeter) {
-	for _, buffer := range []nvml.GpmSample{m.earlier, m.later} {
-		if buffer != nil {
-			_ = s.call(WholeNode, "nvmlGpmSampleFree", buffer.Free) // it is only the library's memory
-		}
-	}
 }

@@ -51,10 +51,6 @@ func Open(watch Watcher) (*Session, error) {
 func (s *Session) Close() error {
 	loading.Lock()
 	defer loading.Unlock()
-	for _, m := range s.meters {
-		s.free(m)
-	}
-	clear(s.meters)
 	return s.call(WholeNode, "nvmlShutdown", nvml.Shutdown)
 }
 
@@ -173,7 +169,7 @@ func (c *Card) whole() *Card {
 	return c
 }
 
-// ofNode reads, for a card's attributes, a value that is the driver's. If that hangs, the card is not to blame.
+// ofNode makes, on a card's behalf, a call that is about no card. If that hangs, the card is not to blame.
 func ofNode[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, err error) {
 	if c.session == nil {
 		return value, c.Err()
