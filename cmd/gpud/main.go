@@ -41,7 +41,7 @@ func main() {
 
 func newApp() *cli.App {
 	commands := []*cli.Command{
-		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), reportCommand(), listCommand(), queryCommand(),
+		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), reportCommand(), listCommand(), topoCommand(), queryCommand(),
 		statusCommand(), eventsCommand(), ackCommand(), explainCommand(),
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 		completionCommand(), manCommand(),

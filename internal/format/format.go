@@ -75,10 +75,15 @@ func Prefix(speed float64, unit string) (scale float64, prefix string) {
 
 // Rate writes bytes a second in decimal gigabytes.
 func Rate(bytesPerSecond float64) string {
+	return Gigabytes(bytesPerSecond) + " GB/s"
+}
+
+// Gigabytes is [Rate] without its unit, for a table that gives that once.
+func Gigabytes(bytesPerSecond float64) string {
 	if bytesPerSecond < 100e9 {
-		return fmt.Sprintf("%.1f GB/s", bytesPerSecond/1e9)
+		return fmt.Sprintf("%.1f", bytesPerSecond/1e9)
 	}
-	return fmt.Sprintf("%.0f GB/s", bytesPerSecond/1e9)
+	return fmt.Sprintf("%.0f", bytesPerSecond/1e9)
 }
 
 // FLOPS writes floating-point operations a second, as in "646 TFLOP/s".

@@ -73,7 +73,7 @@ func (r *run) testAmong(ctx context.Context, members []*api.GPUReport) {
 		cards = append(cards, r.peerCard(g.Identity))
 	}
 	results := peer.NewResults()
-	paths, failure := readPaths(ctx, request.GPUs)
+	paths, failure := sensor.ReadPaths(ctx, request.GPUs, worker.Full)
 	if failure == nil {
 		request.Peer.Links = linksAmong(members, paths)
 		results, failure = runPeers(ctx, request)
@@ -142,13 +142,13 @@ func (r *run) peerCard(id api.Identity) peer.Card {
 	return card
 }
 
-func linksAmong(members []*api.GPUReport, paths paths) (links []peer.Link) {
+func linksAmong(members []*api.GPUReport, paths sensor.Paths) (links []peer.Link) {
 	for _, from := range members {
 		for _, to := range members {
 			if from == to {
 				continue
 			}
-			path := paths.between(from.UUID, to.UUID)
+			path := paths.Between(from.UUID, to.UUID)
 			link := peer.Link{
 				Pair:  peer.Pair{From: from.Index, To: to.Index},
 				Route: path.Route, Switched: path.Switched, Limit: path.Limit, Timed: from.SpeedsJudged && to.SpeedsJudged,

@@ -154,14 +154,14 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 	ctx, cancel := awake.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	gpus := p.usable()
+	paths, failure := sensor.ReadPaths(ctx, gpus, worker.Brief)
 	p.links = map[api.UUID]map[api.UUID]device.Link{}
 	for _, gpu := range gpus {
 		p.links[gpu.UUID] = map[api.UUID]device.Link{}
 	}
-	failure := worker.Run(ctx, worker.Task{
-		Request: worker.Request{Role: worker.Topology, GPUs: gpus, Detail: worker.Brief},
-		Receive: func(m worker.Message) { p.links[m.Path.From][m.Path.To] = linkOf(m.Path.Route) },
-	})
+	for ends, path := range paths {
+		p.links[ends[0]][ends[1]] = linkOf(path.Route)
+	}
 	if failure != nil {
 		p.Notes = append(p.Notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
 	}

@@ -29,6 +29,9 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 	if len(r.GPUs) > 1 {
 		p.speedSheet(r.GPUs)
 	}
+	if verbose {
+		p.peerMatrix(r.GPUs)
+	}
 	for _, g := range r.GPUs {
 		if all := verbose || len(r.GPUs) == 1 || r.Kind == api.RunBurn; all || g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
 			p.gpuDetails(g, r, all, verbose)

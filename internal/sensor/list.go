@@ -13,6 +13,17 @@ import (
 func List(ctx context.Context) (api.List, error) {
 	askCUDA := sync.OnceValues(func() ([]nvml.CUDADevice, *worker.Failure) { return CUDADevices(ctx) })
 	go func() { _, _ = askCUDA() }()
+	list, err := Attributes(ctx)
+	if err != nil {
+		return list, err
+	}
+	devices, failure := askCUDA()
+	addCUDA(&list, devices, failure)
+	return list, nil
+}
+
+// Attributes gives those that NVML knows, in [HalfOf] ctx's time.
+func Attributes(ctx context.Context) (api.List, error) {
 	reading, cancel := HalfOf(ctx)
 	defer cancel()
 	readings := readOnce(reading, worker.Run, worker.AttributesOnly, nil)
@@ -22,7 +33,5 @@ func List(ctx context.Context) (api.List, error) {
 	if readings.GPUs == nil {
 		return api.List{}, ErrNoGPU
 	}
-	devices, failure := askCUDA()
-	addCUDA(&readings.List, devices, failure)
 	return readings.List, nil
 }

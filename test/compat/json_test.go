@@ -71,6 +71,7 @@ func TestJSON(t *testing.T) {
 	run(0, "bench", "--gpu", "0", "--only", "kldiv")
 	run(1, "compare", "a.json", "absent.json", root(t)+"/test/compare/testdata/report.json")
 	run(1, "list")
+	run(1, "topo")
 	run(0, "query", "--gpu", "0")
 	run(1, "status")
 	run(1, "explain", "log.txt")

@@ -45,6 +45,7 @@ var commands = []command{
 	{name: "burn", args: []string{"--duration", "1ms", "--seed", "1"}, limit: time.Minute, computes: true},
 	{name: "bench", args: []string{"--only", "transform,segmented", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "list", args: []string{"--timeout", timeout.String()}, limit: timeout},
+	{name: "topo", args: []string{"--timeout", timeout.String()}, limit: timeout},
 	{name: "query", args: []string{"--timeout", timeout.String()}, limit: timeout},
 	{name: "status", args: []string{"--timeout", timeout.String()}, limit: timeout},
 	{name: "select", args: []string{"--count", "2", "--require", "cooperative-launch"}, limit: time.Minute, chooses: true},
@@ -110,12 +111,13 @@ func viewOf(t *testing.T, text []byte) view {
 		Verdict api.Verdict
 		Notes   []string
 		Error   *api.Problem
+		Problem *api.Problem
 	}
 	if err := json.Unmarshal(text, &printed); err != nil {
 		t.Fatalf("%v:\n%s", err, text)
 	}
 	v := view{gpus: map[int]api.Verdict{}, passed: map[int]string{}, onlyPeers: map[int]bool{}, text: fmt.Sprintln(printed.Verdict, printed.Error, printed.Notes)}
-	v.warns = printed.Notes != nil || cmp.Or(printed.Verdict, api.Healthy) != api.Healthy
+	v.warns = printed.Notes != nil || printed.Problem != nil || cmp.Or(printed.Verdict, api.Healthy) != api.Healthy
 	for _, g := range printed.GPUs {
 		if g.Problem != nil {
 			g.Outcome = errcode.Outcome(g.Problem)

@@ -14,11 +14,11 @@ func (c trial) isFatal() bool {
 	return c.gpu != noGPU && (c.fault == isLost || c.fault == hangs || c.fault == errs && c.function == "nvmlDeviceGetHandleByIndex_v2")
 }
 
-// namesOneCard reports whether gpud can tell which card a call is about. It cannot for a pair, nor
-// while CUDA lists them all. Such a fault convicts nobody, but must not be passed over in silence.
+// namesOneCard reports whether gpud can tell which card a call is about. It cannot for a pair, nor while
+// CUDA lists them all or topo reads their routes. Such a fault convicts nobody, but must not be passed over in silence.
 func (c trial) namesOneCard() bool {
 	isPair := c.function == "nvmlDeviceGetP2PStatus" || c.function == "nvmlDeviceGetTopologyCommonAncestor"
-	return !isPair && (c.computes || strings.HasPrefix(c.function, "nvml"))
+	return !isPair && c.command.name != "topo" && (c.computes || strings.HasPrefix(c.function, "nvml"))
 }
 
 // falseAlarms lists the blame that a view puts on sound GPUs.

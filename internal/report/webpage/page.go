@@ -42,6 +42,7 @@ type page struct {
 	// GPUs is by index, and Details has the worst first.
 	GPUs, Details      []*gpu
 	HasSpeeds, HasBurn bool
+	HeatMap            *heatMap
 	Recent, Earlier    []event
 	EventsNote         string
 	Gaps               []gap
@@ -59,6 +60,7 @@ func Write(w io.Writer, d *report.Data) error {
 		Findings: findings(cards, others), Gaps: gaps(d, cards), Remarks: remarks(d), Repeats: repeats(d),
 	}
 	p.Steps = steps(d, cards, p.Findings)
+	p.HeatMap = heatMapOf(d.Selftest)
 	p.addGPUs(cards)
 	p.addEvents(cards)
 
