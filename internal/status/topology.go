@@ -76,7 +76,8 @@ func (s Source) Topology(ctx context.Context) (Topology, error) {
 	for _, g := range cards {
 		placed := PlacedGPU{Identity: g.Identity, NUMANode: g.NUMANode, CPUAffinity: g.CPUAffinity, Routes: []GPURoute{}, Problem: g.Problem}
 		for _, other := range cards {
-			if path := paths.Between(g.UUID, other.UUID); other.Index != g.Index {
+			if other.Index != g.Index {
+				path := paths.Between(g.UUID, other.UUID)
 				placed.Routes = append(placed.Routes, GPURoute{other.Index, path.Route, path.Limit})
 			}
 		}

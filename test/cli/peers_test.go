@@ -46,6 +46,7 @@ func TestPeerChecksNameThePartAtFault(t *testing.T) {
 		{"an error of the link", switched + "\ncall cuMemcpyPeerAsync gpu=1 return=220", "peer", 1, reasons{undecided, wrong, wrong}, "NVLINK_UNCORRECTABLE"},
 		{"a crash", "call cuMemcpyPeerAsync crash", "peer", 3, reasons{api.ReasonCrashed, api.ReasonCrashed}, "copying from gpu 0 to gpu 1"},
 		{"a hang through the host too", "call cuMemcpyPeerAsync hang", "peer", 3, reasons{undecided, undecided}, "gpu_hung during copying"},
+		{"a hang once direct copies have worked", "call cuLaunchKernel gpu=1 nth=12 hang", "peer,allreduce", 3, reasons{undecided, undecided}, "gpu_hung"},
 		{"an injected sum", "", "allreduce --inject allreduce", 1, reasons{wrong, wrong}, "intermittent"},
 
 		{"a slow pair", "gpu 0 slow_peers=1", "peer", 0, reasons{slow, slow, "", ""}, "26.8 GB/s, where like pairs reach 53.6 GB/s"},

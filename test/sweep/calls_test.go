@@ -42,12 +42,13 @@ var settings = []setting{
 
 // neverCalled says why the simulator has functions that no command reaches.
 var neverCalled = map[string]string{
-	"nvmlErrorString":        "go-nvml's, which gpud avoids",
-	"cuTensorMapEncodeTiled": "for the tiled product, which is too slow to simulate in every case; test/cli makes it fail",
-	"cuCtxCreate_v2":         "for the test of the peer checks on one card",
-	"cuCtxDestroy_v2":        "for the test of the peer checks on one card",
-	"cuCtxDisablePeerAccess": "for nodes of more than eight GPUs; test/cli has one",
-	"cuCtxGetDevice":         "for programs that use package device",
+	"nvmlErrorString":            "go-nvml's, which gpud avoids",
+	"cuTensorMapEncodeTiled":     "for the tiled product, which is too slow to simulate in every case; test/cli makes it fail",
+	"cuCtxCreate_v2":             "for the test of the peer checks on one card",
+	"cuCtxDestroy_v2":            "for the test of the peer checks on one card",
+	"cuCtxDisablePeerAccess":     "for nodes of more than eight GPUs; test/cli has one",
+	"cuDevicePrimaryCtxGetState": "for programs that use package device",
+	"cuCtxGetDevice":             "for programs that use package device",
 }
 
 func (s setting) node(t *testing.T, faults []string, lacks ...string) *simtest.Node {

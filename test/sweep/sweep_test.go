@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ var (
 	sampleSize = flag.Int("cases", 40, "run so many of the cases, or with 0 all")
 	sampleSeed = flag.Uint64("seed", 1, "choose the cases by this")
 	realTime   = flag.Bool("real-time", false, "wait each hang out, and do not fast-forward it")
-	only       = flag.String("only", "", "run only the cases whose names hold this, such as /nvml")
+	only       = flag.String("only", "", "run only the cases whose names match this regular expression, such as /nvml")
 )
 
 // A fault is the words that stage it in a scenario.
@@ -52,7 +53,9 @@ type trial struct {
 
 func TestSweep(t *testing.T) {
 	trials := plan(t)
-	trials = slices.DeleteFunc(trials, func(c trial) bool { return !strings.Contains(c.name(), *only) })
+	chosen, err := regexp.Compile(*only)
+	simtest.Check(t, err)
+	trials = slices.DeleteFunc(trials, func(c trial) bool { return !chosen.MatchString(c.name()) })
 	t.Log(len(trials), "cases")
 	if *sampleSize > 0 {
 		rand.New(rand.NewPCG(*sampleSeed, 0)).Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })

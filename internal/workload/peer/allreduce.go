@@ -57,6 +57,9 @@ func (t *test) checkAllReduce(result *End) ([]*Transfer, error) {
 			return transfers, err
 		}
 		best = min(best, seconds)
+		for _, transfer := range transfers {
+			transfer.Proven = true
+		}
 	}
 	n := len(r.stations)
 	result.Bytes = n * r.chunkBytes
@@ -78,6 +81,7 @@ func (t *test) newRing() *ring {
 	bytes := slots * t.copyBytes
 	for place, e := range t.ends {
 		h := t.newHop(checks.AllReduce, t.neighbour(e, -1), e)
+		h.Proven = t.plan.Has(checks.Peer)
 		r.stations = append(r.stations, &station{hop: h, place: place, chunks: make([]kernels.Pattern, len(t.ends))})
 		bytes = min(bytes, slots*h.bytes)
 	}

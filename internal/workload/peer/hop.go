@@ -53,22 +53,18 @@ func (h *hop) publish() {
 	h.report(Progress{Transfer: &transfer})
 }
 
-// setMoving lets the parent know where a hang is.
-func (h *hop) setMoving(moving bool) {
-	h.Moving = moving
-	h.publish()
-}
-
-// move runs work that sends data over the hop.
+// move runs work that sends data over the hop. The parent knows meanwhile, since the work may never return.
 func (h *hop) move(work func() error) error {
-	h.setMoving(true)
+	h.Moving = true
+	h.publish()
 	err := work()
+	h.Moving = false
 	if errors.Is(err, cuda.NVLinkUncorrectable) || errors.Is(err, cuda.ECCUncorrectable) {
 		h.Damage = err.Error()
 		h.Intermittent = false
 		h.Uncorrectable = true
 	}
-	h.setMoving(false)
+	h.publish()
 	if err != nil {
 		return fmt.Errorf("gpu %d to gpu %d: %w", h.From, h.To, err)
 	}

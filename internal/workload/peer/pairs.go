@@ -104,6 +104,7 @@ func (h *hop) tryEachWay() error {
 			return err
 		}
 	}
+	h.Proven = true
 	return nil
 }
 

@@ -49,8 +49,8 @@ type Transfer struct {
 	Direct, Atomics bool
 	// Class is the same for transfers that should be equally fast.
 	Class string
-	// Moving is set while data is on its way, which tells where a hang is.
-	Moving bool
+	// Moving is set while data is on its way, which tells where a hang is. Proven is set once the pair has worked in every way.
+	Moving, Proven bool
 	// Damage is empty if all arrived whole. Intermittent says that another try was right,
 	// and Uncorrectable that the driver itself reported the error.
 	Damage                      string

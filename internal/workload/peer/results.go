@@ -64,7 +64,7 @@ func (t Transfer) suspicion(hung bool) api.Reason {
 		return ""
 	case t.Damage != "":
 		return api.ReasonDirectCopyWrong
-	case hung && t.Moving:
+	case hung && t.Moving && !t.Proven:
 		return api.ReasonDirectCopyHung
 	}
 	return ""

@@ -95,9 +95,6 @@ func (x exchange) run(isRetry bool) error {
 
 // send queues all of a GPU's copies, and waits for them.
 func (x exchange) send(e *end) error {
-	for _, h := range x.out[e] {
-		h.setMoving(true)
-	}
 	for place, h := range x.out[e] {
 		to, _ := x.piece(h.to.inbox, place, h)
 		from, _ := x.piece(e.data, place, h)
@@ -105,9 +102,5 @@ func (x exchange) send(e *end) error {
 			return err
 		}
 	}
-	err := e.stream.Wait()
-	for _, h := range x.out[e] {
-		h.setMoving(false)
-	}
-	return err
+	return e.stream.Wait()
 }
