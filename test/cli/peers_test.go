@@ -145,18 +145,24 @@ func TestFailedDirectCopiesAreTheNodesFault(t *testing.T) {
 	n.Expect(0, "healthy", "status")
 }
 
-// BenchmarkPeerChecks gives the time that the two checks add to a run on eight GPUs, whose contexts take a second each.
+// BenchmarkPeerChecks gives the time that the two checks add to a run on eight GPUs, whose contexts
+// take a second each. On a busy machine, the CPU time tells how much of that is the checks' own.
 func BenchmarkPeerChecks(b *testing.B) {
 	n := peerNode(b, 8, switched, "call cuDevicePrimaryCtxRetain delay_ms=1000")
-	seconds := func(checks string) float64 {
+	cost := func(checks string) (wall, cpu time.Duration) {
 		started := time.Now()
-		n.Expect(0, "healthy", "selftest", "--only", checks)
-		return time.Since(started).Seconds()
+		cmd := n.Command("selftest", "--only", checks)
+		simtest.Check(b, cmd.Run())
+		return time.Since(started), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
-	var added float64
+	var wall, cpu time.Duration
 	for b.Loop() {
-		added += seconds("kldiv,peer,allreduce") - seconds("kldiv")
+		wallWith, cpuWith := cost("kldiv,peer,allreduce")
+		wallWithout, cpuWithout := cost("kldiv")
+		wall += wallWith - wallWithout
+		cpu += cpuWith - cpuWithout
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(added/float64(b.N), "s-added")
+	b.ReportMetric(wall.Seconds()/float64(b.N), "s-added")
+	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s-added")
 }

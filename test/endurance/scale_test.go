@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/workload/checks"
 )
 
 // A cost is the CPU time of one operation, and the peak of resident memory.
@@ -26,7 +29,7 @@ func BenchmarkScale(b *testing.B) {
 		measure func(*simtest.Node) cost
 	}{
 		{"list", commandCost("list")}, {"status", commandCost("status")}, {"select", commandCost("select", "--count", "4")},
-		{"quick", commandCost("selftest", "--level", "quick")}, {"selftest", commandCost("selftest", "--timeout", "20m")},
+		{"quick", commandCost("selftest", "--level", "quick")}, {"selftest", commandCost("selftest", "--timeout", "20m", "--only", checksOnOneGPU())},
 		{"poll", pollCost}, {"metrics", scrapeCost},
 	} {
 		b.Run(c.name, func(b *testing.B) {
@@ -107,4 +110,15 @@ func scrapeCost(n *simtest.Node) (c cost) {
 	}
 	c.cpu = (cpuTime(daemon) - before) / count
 	return c
+}
+
+// checksOnOneGPU leaves out those among GPUs, whose pairs the simulator runs in turn.
+func checksOnOneGPU() string {
+	var names []string
+	for _, c := range checks.All {
+		if checks.Reaches(api.Standard, c.Level) && !c.NeedsSeveralGPUs() {
+			names = append(names, c.Name)
+		}
+	}
+	return strings.Join(names, ",")
 }

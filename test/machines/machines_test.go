@@ -45,7 +45,7 @@ func TestSoundMachinesAreHealthy(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("found no machine")
 	}
-	commands := []string{"status --strict", "report --strict", "selftest --strict --only pcie,memory"}
+	commands := []string{"status --strict", "report --strict", "selftest --strict --only pcie,memory,peer"}
 	if *kernels {
 		commands = append(commands,
 			"selftest --strict --level quick", "selftest --strict", "burn --strict --duration 1s", "bench", "report --test --strict --duration 1s --timeout 1h")
