@@ -61,7 +61,9 @@ func (b *binary) printk(lines ...string) {
 func (b *binary) control(kind string) {
 	switch kind {
 	case "start":
-		b.Serve()
+		b.StartDaemon()
+		b.AwaitHealth("the daemon has started", func(h api.Health) bool { return h.Node.Reason != api.ReasonStarting })
+		b.Client().Close()
 	case "stop":
 		b.StopDaemon(syscall.SIGTERM)
 	case "kill":

@@ -46,6 +46,8 @@ type fault struct {
 	stands answer
 	// isUnseen is set from when it happens until gpud has had it in sight.
 	isUnseen bool
+	// isQueued is set if only a frozen daemon's sensor can still know of it.
+	isQueued bool
 	// isDated is set if gpud has read the card's energy counter since it last happened, and so can tell that a later reset is later.
 	isDated bool
 	// isCured is set from such a reset until gpud reads the counter again.
@@ -96,7 +98,7 @@ func (r *reference) take(s step) {
 	c := r.slots[s.slot]
 	if code := faultOfStep[s.kind]; code != "" {
 		f := r.faults[c][code]
-		*f = fault{stands: f.stands, isUnseen: true, wasRepaired: f.wasRepaired, hasRelapsed: f.wasRepaired}
+		*f = fault{stands: f.stands, isUnseen: true, isQueued: f.isQueued, wasRepaired: f.wasRepaired, hasRelapsed: f.wasRepaired}
 		for _, faults := range r.faults {
 			// Allowance: a lost card may be known only by its slot, and so be taken for one that was lost there before.
 			f.hasRelapsed = f.hasRelapsed || code == "gpu_lost" && faults[code].wasRepaired
@@ -124,6 +126,8 @@ func (r *reference) take(s step) {
 		r.reboot()
 	case "wrap":
 		r.wrap()
+	case "thaw", "kill":
+		r.dequeue()
 	}
 	if r.daemon == running {
 		r.look(true)
@@ -225,10 +229,23 @@ func (r *reference) wrap() {
 	for _, c := range r.slots {
 		for code, f := range r.faults[c] {
 			if f.isUnseen && rules[code].inLog {
-				// Allowance: the line was overwritten before gpud ever ran. Only NVML may yet tell of it.
+				// Allowance: the line was overwritten before gpud had read it. Only NVML may yet tell of it.
 				f.stands = max(f.stands, either)
 				f.isUnseen = false
+				f.isQueued = r.daemon == frozen
 			}
+		}
+	}
+}
+
+// dequeue lets NVML tell of an Xid that no ack can have been for.
+func (r *reference) dequeue() {
+	for _, c := range r.slots {
+		for _, f := range r.faults[c] {
+			if f.isQueued && r.daemon == running {
+				f.stands = max(f.stands, either)
+			}
+			f.isQueued = false
 		}
 	}
 }

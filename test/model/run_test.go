@@ -42,7 +42,7 @@ const ending = "thaw; resume; status; select 0; select 1; start; select 0; selec
 // play returns the first answer that the reference does not allow.
 func play(n *simtest.Node, w *world, gpud product, q sequence) error {
 	t := &trial{reference: newReference(w), node: n, gpud: gpud}
-	for _, name := range []string{"state", "lock", "gpud.sock.paused"} {
+	for _, name := range []string{"state", "lock", "gpud.sock.paused", "gpud.log"} {
 		simtest.Check(n.T, os.RemoveAll(n.Path(name)))
 	}
 	t.boot()
