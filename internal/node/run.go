@@ -23,6 +23,7 @@ import (
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
+	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -115,18 +116,21 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 	}
 	request := worker.Request{Role: roles[r.Kind], Plan: r.Plan, Burn: r.Burn}
 	r.report.GPUs = make([]api.GPUReport, len(targets))
-	var children sync.WaitGroup
+	var children, recording sync.WaitGroup
+	allEnded := make(chan struct{})
 	for _, places := range byMemory(targets) {
 		children.Go(func() {
 			for _, i := range places {
 				r.report.GPUs[i] = r.runOn(ctx, targets[i], request)
-				if r.Kind == api.RunBurn && len(targets) > 1 {
-					r.recordFailure(ctx, r.report.GPUs[i])
+				if len(targets) > 1 {
+					recording.Go(func() { r.recordFailureEarly(ctx, r.report.GPUs[i], allEnded) })
 				}
 			}
 		})
 	}
 	children.Wait()
+	close(allEnded)
+	recording.Wait()
 	r.excuseIfAllHung()
 	r.report.Notes = r.Notes
 	r.report.Leases = r.obstacles
@@ -138,6 +142,19 @@ func (r *run) runOnAll(ctx context.Context, targets []sensor.Card) {
 		r.Plan = bench.SheetPlan(r.Plan.Seed)
 		r.checkPeers(ctx)
 	}
+}
+
+// recordFailureEarly keeps a failure from being lost with a process that is killed while it waits for another GPU.
+// The GPUs of a test or a bench mostly end together, and their report is then recorded whole.
+func (r *run) recordFailureEarly(ctx context.Context, g api.GPUReport, allEnded <-chan struct{}) {
+	if r.Kind != api.RunBurn {
+		select {
+		case <-allEnded:
+			return
+		case <-time.After(limits.Of(ctx).Stall):
+		}
+	}
+	r.recordFailure(ctx, g)
 }
 
 // byMemory groups the cards that must take turns: MIG compute instances share the

@@ -48,3 +48,12 @@ func TestABurnThatIsEndedEarlySaysSo(t *testing.T) {
 		})
 	}
 }
+
+func TestAWrongResultOutlastsATestThatIsKilledWhileAnotherCardHoldsItUp(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, twoSmallGPUs, wrongOnGPU1, "call cuLaunchKernel gpu=0 wait")
+	job := n.Job(checkedSelftest...)
+	simtest.Eventually(t, "it is recorded", func() bool { return n.Read("state/pending.json") != "" })
+	job.Signal(syscall.SIGKILL)
+	expectFindings(n, 1, "1:wrong_result")
+}
