@@ -284,7 +284,7 @@ func (t *tracker) acknowledge(ctx context.Context, ack health.Ack) (api.Acknowle
 	before := t.state
 	now := time.Now().UTC()
 	t.state.Findings = ack.Apply(before.Findings, now)
-	t.commit(before, change{})
+	t.commit(before, change{mustSave: true}) // clearing a job's Xid makes no event
 	return ack.Answer(t.state.Findings, now), nil
 }
 

@@ -55,3 +55,17 @@ func TestResetThatDoesNotHelp(t *testing.T) {
 	m.Samples[0].RowRemapPending.Value = true
 	m.poll(1).reset(0).poll(1).expect("degraded, 0 row_remap_pending inspect")
 }
+
+func TestABriefSampleNeitherHidesAResetNorDatesAFaultBeforeIt(t *testing.T) {
+	m := newMachine(t, 1)
+	m.Seen = nil
+	m.IsOnly = true
+	m.log(0, xid(48)).poll(1)
+	full := m.Samples[0]
+	m.Samples[0].EnergyJoules = api.Optional[float64]{}
+	m.Samples[0].PersistenceMode = api.Optional[bool]{}
+	m.log(0, xid(119)).poll(1)
+	m.Samples[0] = full
+	m.Samples[0].EnergyJoules.Value = 1
+	m.poll(1).expect("unhealthy, 0 xid_119 reset-gpu")
+}

@@ -80,6 +80,7 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 		check.driverChecked = true
 		check.driverProblem = sensor.CheckDriver(ctx, true)
 	}
+	check.lookForReset(ctx)
 	check.confirmSlowdowns(ctx)
 	st.useLocal(check)
 	st.narrowIfConfined(check)
@@ -120,6 +121,7 @@ func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.
 	stored, err := q.source.load()
 	check.host.storedErr = err
 	check.host.startFrom(stored)
+	check.lookForReset(ctx)
 	st.useLocal(check)
 	report.Recorded = report.Recorded || check.run != nil && st.isKept
 	if st.keepErr != nil {

@@ -48,9 +48,9 @@ type fault struct {
 	isUnseen bool
 	// isQueued is set if only a frozen daemon's sensor can still know of it.
 	isQueued bool
-	// isDated is set if gpud has read the card's energy counter since it last happened, and so can tell that a later reset is later.
+	// isDated is set if gpud has read the card since it last happened, and so can tell that a later reset is later.
 	isDated bool
-	// isCured is set from such a reset until gpud reads the counter again.
+	// isCured is set from such a reset until gpud reads the card again.
 	isCured bool
 	// wasRepaired is set once a reset or a reboot has followed it.
 	wasRepaired, hasRelapsed bool
@@ -61,6 +61,10 @@ type reference struct {
 	faults map[*card]map[string]*fault
 	// isMoved is set from when a card is put in a slot until gpud has read it there.
 	isMoved map[*card]bool
+	// hasInventory is set once a daemon has read the cards. Commands keep no record of a healthy node.
+	hasInventory bool
+	// hasLostNames is set once the log has lost the name of a card of which gpud had no record.
+	hasLostNames bool
 }
 
 func newReference(w *world) *reference {
@@ -76,16 +80,22 @@ func newReference(w *world) *reference {
 
 // allows reports whether a step can happen, and gpud could know whose fault it is.
 func (r *reference) allows(s step) bool {
-	// Allowance: a card that gpud has yet to read in its slot is known only by the one line in which the driver names it.
-	// It keeps that line until gpud has seen any fault that the card may never be read after: its loss, or one that outlasts a reboot.
-	c := r.slots[s.slot]
-	needsName := func(c *card) bool {
-		return r.isMoved[c] && (r.faults[c]["gpu_lost"].isUnseen || r.faults[c]["xid_64"].isUnseen)
+	// Allowance: until gpud has a record of which card is in a slot, it has only the one line in which the driver names it.
+	// A card may never be read again after a loss or an Xid 64, which count beyond a reboot. So that line lasts until they are seen.
+	needsLine := func(c *card) bool {
+		return r.isUnknown(c) && (r.faults[c]["gpu_lost"].isUnseen || r.faults[c]["xid_64"].isUnseen)
 	}
-	if s.kind == "wrap" && slices.ContainsFunc(r.slots[:], needsName) || (s.kind == "lose" || s.kind == "xid64") && r.isMoved[c] && c.isNamedInLog {
+	switch c := r.slots[s.slot]; {
+	case s.kind == "wrap" && slices.ContainsFunc(r.slots[:], needsLine):
+		return false
+	case (s.kind == "lose" || s.kind == "xid64") && r.isUnknown(c) && c.isNamedInLog:
 		return false
 	}
 	return r.world.allows(s)
+}
+
+func (r *reference) isUnknown(c *card) bool {
+	return !r.hasInventory || r.isMoved[c]
 }
 
 // take has the world take a step, and follows it.
@@ -100,23 +110,21 @@ func (r *reference) take(s step) {
 		f := r.faults[c][code]
 		*f = fault{stands: f.stands, isUnseen: true, isQueued: f.isQueued, wasRepaired: f.wasRepaired, hasRelapsed: f.wasRepaired}
 		for _, faults := range r.faults {
-			// Allowance: a lost card may be known only by its slot, and so be taken for one that was lost there before.
-			f.hasRelapsed = f.hasRelapsed || code == "gpu_lost" && faults[code].wasRepaired
+			// Allowance: a fault that was only ever known by its slot may count as an earlier one of the next card there.
+			f.hasRelapsed = f.hasRelapsed || r.hasLostNames && faults[code].wasRepaired
 		}
 	}
 	switch s.kind {
-	case "status":
-		r.look(true)
-	case "select", "selftest", "miscompute":
-		r.look(false)
+	case "status", "select", "selftest", "miscompute":
+		r.look()
 		if c.miscomputes && !c.isLost {
 			r.faults[c]["wrong_result"].stands = yes
 		}
 	case "ack":
-		r.look(true)
+		r.look()
 		r.ack(c)
 	case "ackall":
-		r.look(true)
+		r.look()
 		r.ackAll()
 	case "reset":
 		r.reset(c)
@@ -130,7 +138,8 @@ func (r *reference) take(s step) {
 		r.dequeue()
 	}
 	if r.daemon == running {
-		r.look(true)
+		r.look()
+		r.hasInventory = r.hasInventory || !r.isPaused
 	}
 }
 
@@ -139,7 +148,7 @@ func (r *reference) isReadable(c *card) bool {
 }
 
 // look is gpud reading the log and, unless it is paused, the cards.
-func (r *reference) look(readsEnergy bool) {
+func (r *reference) look() {
 	for _, c := range r.slots {
 		r.isMoved[c] = r.isMoved[c] && !r.isReadable(c)
 		for code, f := range r.faults[c] {
@@ -147,7 +156,7 @@ func (r *reference) look(readsEnergy bool) {
 				f.stands = yes
 				f.isUnseen = false
 			}
-			if readsEnergy && r.isReadable(c) {
+			if r.isReadable(c) {
 				if f.isCured {
 					f.stands = no
 				}
@@ -169,7 +178,7 @@ func (r *reference) ack(cards ...*card) {
 			}
 		}
 	}
-	r.look(true)
+	r.look()
 }
 
 func (r *reference) ackAll() {
@@ -201,6 +210,8 @@ func (r *reference) reset(cards ...*card) {
 			}
 			// Allowance: a reset is not announced, so a fault that gpud cannot show to be older may stay.
 			// So may one that came back after a repair, whose advice may now be to replace the card.
+			// One that was seen in the pause counts as having come back.
+			f.hasRelapsed = f.hasRelapsed || r.isPaused && !f.isDated && !f.isCured
 			f.isCured = f.isCured || f.isDated && !f.hasRelapsed
 			f.stands = either
 			f.isUnseen = false
@@ -227,6 +238,7 @@ func (r *reference) reboot() {
 
 func (r *reference) wrap() {
 	for _, c := range r.slots {
+		r.hasLostNames = r.hasLostNames || c.isNamedInLog && r.isUnknown(c)
 		for code, f := range r.faults[c] {
 			if f.isUnseen && rules[code].inLog {
 				// Allowance: the line was overwritten before gpud had read it. Only NVML may yet tell of it.

@@ -15,6 +15,8 @@ var regressions = map[string]string{
 	"a job's check sees that error too":                     "ecc 0; status; reset 0; ecc 0; select 0",
 	"a job's check does not hide a reset":                   "ecc 0; status; reset 0; select 0",
 	"a reset clears what a job's check was first to see":    "xid119 0; select 0; status; reset 0",
+	"a test and a job see a reset by themselves":            "xid119 0; xid48 1; select 0; reset 0; selftest 0; reset 1; select 1",
+	"the ack of a job's Xid is stored":                      "start; pause; xid13 1; ackall; freeze; status",
 	"a reboot clears a loss that came back after an ack":    "lose 0; start; ack 0; reboot",
 	"a new card that is lost is not taken for the old":      "miscompute 1; swap 1; lose 1; ackall; swap 1",
 	"a card's loss is no relapse of its slot's last card":   "lose 0; ackall; exchange; lose 0; select 1; exchange",
