@@ -58,7 +58,7 @@ type Status struct {
 	DaemonErr error
 	// storedErr is why a local check could not read the state directory, and keepErr why it could not record a fault there.
 	storedErr, keepErr error
-	// Samples holds those of a full local check.
+	// Samples holds those of a full local check, or of a watch.
 	Samples []api.Sample
 	// isKept is set if it has recorded something.
 	isKept bool
@@ -97,15 +97,20 @@ func (s Source) Get(ctx context.Context) Status {
 	}
 	check := s.fullCheck(ctx)
 	check.confirmSlowdowns(ctx)
-	st.useLocal(check)
+	st.finishLocal(check)
 	st.Samples = check.readings.Samples
+	Complete(&st.Health)
+	return st
+}
+
+// finishLocal makes a status that is to be shown out of a local check.
+func (st *Status) finishLocal(check localCheck) {
+	st.useLocal(check)
 	st.narrowIfConfined(check)
 	if st.keepErr != nil {
 		st.Notes = append(st.Notes, st.keepErr.Error())
 	}
 	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and the age of self-tests: they need the daemon ('gpud serve')")
-	Complete(&st.Health)
-	return st
 }
 
 func (s Source) fullCheck(ctx context.Context) localCheck {
