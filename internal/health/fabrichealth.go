@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,11 +13,11 @@ func (e *evaluator) checkFabricHealth(c card) {
 		return
 	}
 	faults, recoveries := readHealthMask(mask.Value)
-	all := append(faults, recoveries...)
-	if all != nil && e.isSettling() {
+	all := slices.Concat(faults, recoveries)
+	if len(all) > 0 && e.isSettling() {
 		return
 	}
-	o := c.reading("fabric_health_mask", codeFabricUnhealthy, all != nil, fmt.Sprintf("fabric_health_mask is %#x: %s", mask.Value, strings.Join(all, ", ")))
+	o := c.reading("fabric_health_mask", codeFabricUnhealthy, len(all) > 0, fmt.Sprintf("fabric_health_mask is %#x: %s", mask.Value, strings.Join(all, ", ")))
 	o.mustLast = faults == nil
 	e.observe(o)
 }

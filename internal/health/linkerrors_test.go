@@ -33,12 +33,11 @@ func (m *machine) skip(d time.Duration) *machine {
 	return m.poll(1)
 }
 
-func (m *machine) expectEvidence(want string) *machine {
+func (m *machine) expectEvidence(want string) {
 	m.t.Helper()
 	if all := encode(m.status()); !strings.Contains(all, want) {
 		m.t.Fatalf("no evidence has %q:\n%s", want, all)
 	}
-	return m
 }
 
 func TestNVLinkErrorsAreJudgedByTheirRise(t *testing.T) {
