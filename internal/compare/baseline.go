@@ -232,16 +232,16 @@ func (b *Baseline) whyNoMatch(c class) string {
 func (b *Baseline) slowCopies(r *record) map[int]figure {
 	figures := map[int]figure{}
 	var slow []badPair
-	r.eachCopy(func(from *gpu, p api.PeerCopy, c class) {
+	r.eachCopy(func(from *gpu, p peerCopy, c class) {
 		wanted, ok := b.medians[c]
-		known, hasPair := b.copies[[2]int{from.Index, p.To}]
+		known, hasPair := b.copies[[2]int{from.Index, int(p.to)}]
 		// A pair that has left its route is held to what it had. In a container, an index may name another card.
 		isSamePair := hasPair && b.methods[modelSpeed{c.model, c.kind}].revision == c.revision && b.isSameSlot(from)
 		switch {
-		case isSamePair && ok && known.Route == p.Route:
-			wanted = min(wanted, known.BytesPerSecond)
-		case isSamePair && (!ok || suite.NVLinksOf(p.Route) < suite.NVLinksOf(known.Route)):
-			wanted = known.BytesPerSecond
+		case isSamePair && ok && known.route == p.route:
+			wanted = min(wanted, known.rate)
+		case isSamePair && (!ok || suite.NVLinksOf(p.route.Value()) < suite.NVLinksOf(known.route.Value())):
+			wanted = known.rate
 		case !ok:
 			if _, seen := figures[from.Index]; !seen {
 				figures[from.Index] = skipped(c.kind.ID(), c.kind.Name, b.whyNoMatch(c))
@@ -249,8 +249,8 @@ func (b *Baseline) slowCopies(r *record) map[int]figure {
 			return
 		}
 		figures[from.Index] = met(c.kind.ID(), c.kind.Name)
-		if f := fastEnough(c, p.BytesPerSecond, wanted); f.status == api.Warn {
-			slow = append(slow, badPair{from.Index, p.To, f.behind, f.detail})
+		if f := fastEnough(c, p.rate, wanted); f.status == api.Warn {
+			slow = append(slow, badPair{from.Index, int(p.to), f.behind, f.detail})
 		}
 	})
 	for _, f := range r.blame(slow, api.ReasonBelowBaseline) {

@@ -25,7 +25,7 @@ type Baseline struct {
 	// places finds a card's records by its UUID or its PCI address, and ofModel by its model.
 	places, ofModel map[string][]*gpu
 	// copies has the rate of each pair.
-	copies map[[2]int]api.PeerCopy
+	copies map[[2]int]peerCopy
 }
 
 type modelSpeed struct {
@@ -96,7 +96,7 @@ func newBaseline(path string, n node) *Baseline {
 	b := &Baseline{
 		path: path, node: n, model: n.inventory().model(), cards: cardsByModel(identitiesOf(n.inventory())),
 		medians: map[class]float64{}, methods: map[modelSpeed]method{}, places: map[string][]*gpu{}, ofModel: map[string][]*gpu{},
-		copies: map[[2]int]api.PeerCopy{},
+		copies: map[[2]int]peerCopy{},
 	}
 	delete(b.cards, "") // a card that gave no name asks for none
 	for c, s := range spreadsOf(n) {
@@ -104,9 +104,9 @@ func newBaseline(path string, n node) *Baseline {
 	}
 	for _, r := range slices.Backward(n) {
 		r.eachSpeed(func(_ *gpu, c class, _ float64) { b.methods[modelSpeed{c.model, c.kind}] = c.method })
-		r.eachCopy(func(from *gpu, p api.PeerCopy, c class) {
+		r.eachCopy(func(from *gpu, p peerCopy, c class) {
 			b.methods[modelSpeed{c.model, c.kind}] = c.method
-			b.copies[[2]int{from.Index, p.To}] = p
+			b.copies[[2]int{from.Index, int(p.to)}] = p
 		})
 		for i := range r.gpus {
 			if g := &r.gpus[i]; r.kind != kindStatus && g.ParentUUID == "" && g.Name.Valid {

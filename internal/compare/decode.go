@@ -89,7 +89,7 @@ func (j *jsonReader) reportParts(root *fastjson.Value, source string) (parts []*
 	return parts
 }
 
-// run reads the parts of a self-test or a burn that are compared.
+// run reads the parts of a self-test or a burn that are compared. Its GPUs last until the next call.
 func (j *jsonReader) run(v *fastjson.Value) api.Report {
 	r := api.Report{
 		Version: j.word(v, "gpud_version"), Host: j.text(v, "host"), Time: j.time(v, "time"), Kind: api.RunKind(j.word(v, "kind")),
@@ -100,9 +100,10 @@ func (j *jsonReader) run(v *fastjson.Value) api.Report {
 		r.SpeedRevisions[j.intern(id)] = int(j.asNumber(revision, "speed_revisions"))
 	})
 	gpus := j.gpus(v)
-	r.GPUs = make([]api.GPUReport, len(gpus))
+	j.scratch = slices.Grow(j.scratch[:0], len(gpus))[:len(gpus)]
+	r.GPUs = j.scratch
 	for i, g := range gpus {
-		r.GPUs[i] = j.gpuReport(g)
+		j.gpuReport(g, &r.GPUs[i])
 	}
 	health.RestoreRun(&r)
 	// An older release's bench has no kind either.
@@ -131,12 +132,14 @@ func (j *jsonReader) gpus(v *fastjson.Value) []*fastjson.Value {
 	return gpus
 }
 
-func (j *jsonReader) gpuReport(v *fastjson.Value) api.GPUReport {
-	g := api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged"), Checks: make([]api.Check, 0, len(j.comparedKeys()))}
+// gpuReport uses g's lists and maps again.
+func (j *jsonReader) gpuReport(v *fastjson.Value, g *api.GPUReport) {
+	*g = api.GPUReport{Identity: j.identity(v), Outcome: j.outcome(v), SpeedsJudged: j.flag(v, "speeds_judged"), Checks: g.Checks[:0], Peers: g.Peers[:0]}
 	for _, c := range j.objects(v, "checks") {
 		name := j.member(c, "name", fastjson.TypeString).GetStringBytes()
 		if keys, isCompared := j.comparedKeys()[string(name)]; isCompared {
-			g.Checks = append(g.Checks, j.check(c, j.intern(name), keys))
+			g.Checks = slices.Grow(g.Checks, 1)[:len(g.Checks)+1]
+			j.check(c, &g.Checks[len(g.Checks)-1], j.intern(name), keys)
 		}
 	}
 	if load := j.object(v, "load"); load != nil {
@@ -145,19 +148,20 @@ func (j *jsonReader) gpuReport(v *fastjson.Value) api.GPUReport {
 			TemperatureCelsius: j.whole(load, "temperature_celsius"), NVLinks: j.whole(load, "nvlinks"),
 		}
 	}
-	peers := j.objects(v, "peers")
-	g.Peers = make([]api.PeerCopy, len(peers))
-	for i, p := range peers {
-		g.Peers[i] = api.PeerCopy{
+	for _, p := range j.objects(v, "peers") {
+		g.Peers = append(g.Peers, api.PeerCopy{
 			To: j.whole(p, "to"), Route: api.Route(j.word(p, "route")), Direct: j.flag(p, "direct"), Status: api.Status(j.word(p, "status")),
 			BytesPerSecond: j.number(p, "bytes_per_second"), LimitBytesPerSecond: j.number(p, "limit_bytes_per_second"),
-		}
+		})
 	}
-	return g
 }
 
-func (j *jsonReader) check(v *fastjson.Value, name string, keys []string) api.Check {
-	c := api.Check{Name: name, Status: api.Status(j.word(v, "status"))}
+func (j *jsonReader) check(v *fastjson.Value, c *api.Check, name string, keys []string) {
+	*c = api.Check{Name: name, Status: api.Status(j.word(v, "status")), Measurements: c.Measurements}
+	if c.Measurements == nil {
+		c.Measurements = map[string]float64{}
+	}
+	clear(c.Measurements)
 	switch name {
 	case digestCheck:
 		c.Digest = j.word(v, "digest")
@@ -165,14 +169,12 @@ func (j *jsonReader) check(v *fastjson.Value, name string, keys []string) api.Ch
 		c.DurationSeconds = j.number(v, "duration_seconds")
 	}
 	if measurements := j.object(v, "measurements"); measurements != nil && keys != nil {
-		c.Measurements = make(map[string]float64, len(keys))
 		measurements.GetObject().Visit(func(key []byte, v *fastjson.Value) {
 			if i := slices.Index(keys, string(key)); i >= 0 {
 				c.Measurements[keys[i]] = j.asNumber(v, keys[i])
 			}
 		})
 	}
-	return c
 }
 
 // comparedKeys gives the measurements that are read of each check. Other checks are passed over.
@@ -233,8 +235,10 @@ func (j *jsonReader) findings(v *fastjson.Value) (findings []api.Finding) {
 	return findings
 }
 
-func (j *jsonReader) ports(v *fastjson.Value) (ports []api.NetworkPort) {
-	for _, p := range j.objects(v, "network_ports") {
+func (j *jsonReader) ports(v *fastjson.Value) []api.NetworkPort {
+	listed := j.objects(v, "network_ports")
+	ports := make([]api.NetworkPort, 0, len(listed))
+	for _, p := range listed {
 		ports = append(ports, api.NetworkPort{
 			Name: j.word(p, "name"), Model: j.word(p, "model"), Active: j.flag(p, "active"), BitsPerSecond: j.number(p, "bits_per_second"),
 		})

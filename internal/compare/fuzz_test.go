@@ -54,12 +54,17 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
+func copiesIn(r *record) (text string) {
+	r.eachCopy(func(_ *gpu, p peerCopy, c class) { text += fmt.Sprintln(p.to, p.rate, c) })
+	return text
+}
+
 // summary leaves out what the two readers may rightly differ in: an empty text or list, against none.
 func summary(r *record) string {
 	text := fmt.Sprintln(r.Origin, r.kind, r.outcome, r.version, r.seed, r.time.UnixNano(), r.injected, activePorts(r.ports))
 	for _, g := range r.gpus {
 		if g.Name.Value != "" {
-			text += fmt.Sprintln(g.Index, g.UUID, g.Name, g.outcome, g.digests, g.speeds, g.peers, g.link, g.sms, g.powerLimit, g.nvlinks)
+			text += fmt.Sprintln(g.Index, g.UUID, g.Name, g.outcome, g.digests, g.speeds, len(g.peers), copiesIn(r), g.link, g.sms, g.powerLimit, g.nvlinks)
 		}
 	}
 	return text

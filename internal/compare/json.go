@@ -20,7 +20,8 @@ type jsonReader struct {
 	// words holds one copy of each text that many GPUs share.
 	words map[string]string
 	// keys holds the result of comparedKeys.
-	keys map[string][]string
+	keys    map[string][]string
+	scratch []api.GPUReport
 	// keptBytes is about what the texts and objects that were read take in memory.
 	keptBytes int
 }

@@ -64,7 +64,7 @@ func spreadsOf(records []*record) map[class]*Spread {
 			}
 		}
 		r.eachSpeed(func(_ *gpu, c class, value float64) { add(c, value) })
-		r.eachCopy(func(_ *gpu, p api.PeerCopy, c class) { add(c, p.BytesPerSecond) })
+		r.eachCopy(func(_ *gpu, p peerCopy, c class) { add(c, p.rate) })
 	}
 	spreads := map[class]*Spread{}
 	for c, s := range samples {
@@ -122,9 +122,9 @@ func (r *Result) compareSpeeds(records []*record) {
 			}
 		})
 		var slow []badPair
-		rec.eachCopy(func(from *gpu, p api.PeerCopy, c class) {
-			if behind, detail := spreads[c].slowness(c, p.BytesPerSecond); detail != "" {
-				slow = append(slow, badPair{from.Index, p.To, behind, detail})
+		rec.eachCopy(func(from *gpu, p peerCopy, c class) {
+			if behind, detail := spreads[c].slowness(c, p.rate); detail != "" {
+				slow = append(slow, badPair{from.Index, int(p.to), behind, detail})
 			}
 		})
 		r.SlowOutliers = append(r.SlowOutliers, rec.blame(slow, api.ReasonSlow)...)

@@ -5,14 +5,36 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
 )
 
+// A peerCopy is an [api.PeerCopy] in under half the memory. A fleet has more of them than of anything else.
+type peerCopy struct {
+	route       unique.Handle[api.Route]
+	rate, limit float64
+	to          int32
+	// isRight is set if the data arrived, however slowly.
+	isRight, isDirect bool
+}
+
+func copiesOf(peers []api.PeerCopy) []peerCopy {
+	copies := make([]peerCopy, len(peers))
+	var route unique.Handle[api.Route]
+	for i, p := range peers {
+		if i == 0 || p.Route != route.Value() {
+			route = unique.Make(p.Route)
+		}
+		copies[i] = peerCopy{route, p.BytesPerSecond, p.LimitBytesPerSecond, int32(p.To), hasRun(p.Status), p.Direct}
+	}
+	return copies
+}
+
 // eachCopy visits the copies that were right, between GPUs whose speeds are judged.
-func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
+func (r *record) eachCopy(visit func(from *gpu, p peerCopy, c class)) {
 	var untimed map[int]bool
 	for i := range r.gpus {
 		if g := &r.gpus[i]; !g.isTimed && len(g.peers) > 0 {
@@ -25,12 +47,12 @@ func (r *record) eachCopy(visit func(from *gpu, p api.PeerCopy, c class)) {
 	for i := range r.gpus {
 		g := &r.gpus[i]
 		for _, p := range g.peers {
-			if g.isTimed && !untimed[p.To] && hasRun(p.Status) && p.BytesPerSecond > 0 {
+			if g.isTimed && !untimed[int(p.to)] && p.isRight && p.rate > 0 {
 				m := method{kind: &peerCopies, revision: int32(r.peerRevision)}
-				if !suite.IsNVLink(p.Route) {
-					m.link = p.LimitBytesPerSecond // NVLinks that have trained down must not get a class of their own
+				if !suite.IsNVLink(p.route.Value()) {
+					m.link = p.limit // NVLinks that have trained down must not get a class of their own
 				}
-				visit(g, p, class{g.Name.Value, m, p.Route, !p.Direct})
+				visit(g, p, class{g.Name.Value, m, p.route.Value(), !p.isDirect})
 			}
 		}
 	}
@@ -102,8 +124,8 @@ func (r *Result) compareRoutes(records []*record) {
 		for i := range rec.gpus {
 			g := &rec.gpus[i]
 			for _, p := range g.peers {
-				if p.Route != "" && p.Route != suite.UncountedNVLinks {
-					visit(pair{g.Name.Value, g.Index, p.To, len(g.peers)}, p.Route)
+				if p.route.Value() != "" && p.route.Value() != suite.UncountedNVLinks {
+					visit(pair{g.Name.Value, g.Index, int(p.to), len(g.peers)}, p.route.Value())
 				}
 			}
 		}
@@ -129,8 +151,8 @@ func (r *record) routeSummary() (summary string, members int) {
 	counts := map[api.Route]int{}
 	for i := range r.gpus {
 		for _, p := range r.gpus[i].peers {
-			if p.Route != "" {
-				counts[p.Route]++
+			if p.route.Value() != "" {
+				counts[p.route.Value()]++
 			}
 		}
 		if len(r.gpus[i].peers) > 0 {

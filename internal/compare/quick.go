@@ -24,6 +24,7 @@ type layout struct {
 // takeLines takes whole lines from the start of a buffer for as long as takeQuickly does, and returns their length.
 func (s *source) takeLines(buffer []byte) (taken int) {
 	for {
+		taken += s.dropLines(buffer[taken:])
 		length := bytes.IndexByte(buffer[taken:], '\n')
 		if length <= len(s.prefix) || string(buffer[taken:][:len(s.prefix)]) != s.prefix {
 			return taken
@@ -32,11 +33,9 @@ func (s *source) takeLines(buffer []byte) (taken int) {
 		if line[len(line)-1] == '\r' {
 			line = line[:len(line)-1]
 		}
-		if !s.isPlainlyDropped(line) {
-			text := trimIndent(line)
-			if len(text) == 0 || s.prefix == "" && hasLabel(text) || !s.takeQuickly(text, len(line)-len(text)) {
-				return taken
-			}
+		text := trimIndent(line)
+		if len(text) == 0 || s.prefix == "" && text[0] != '"' && hasLabel(text) || !s.takeQuickly(text, len(line)-len(text)) {
+			return taken
 		}
 		s.otherBytes += length
 		s.lineNumber++
@@ -44,11 +43,34 @@ func (s *source) takeLines(buffer []byte) (taken int) {
 	}
 }
 
-// isPlainlyDropped is a short cut through takeQuickly, for a line that is indented further than a label can be.
-func (s *source) isPlainlyDropped(line []byte) bool {
-	indent := s.dropBelow + 1
-	return indent > widestPadding && indent < min(len(line), len(spaces)) && len(line) < plainLineBytes &&
-		string(line[:indent]) == spaces[:indent] && line[len(line)-1] != '{'
+// dropLines is a short cut through takeQuickly, for lines that are indented further than a label can be.
+func (s *source) dropLines(buffer []byte) (taken int) {
+	if s.dropBelow < widestPadding || s.dropBelow >= len(spaces) {
+		return 0
+	}
+	var room [64]byte
+	lead := append(append(room[:0], s.prefix...), spaces[:s.dropBelow+1]...)
+	lines := 0
+	for rest := buffer; bytes.HasPrefix(rest, lead); lines++ {
+		rest = rest[len(lead):]
+		length := bytes.IndexByte(rest, '\n')
+		if length < 1 || length >= plainLineBytes || isCutByBrace(rest[:length]) {
+			break
+		}
+		rest = rest[length+1:]
+		taken = len(buffer) - len(rest)
+	}
+	s.otherBytes += taken
+	s.lineNumber += lines
+	return taken
+}
+
+// isCutByBrace reports whether another report may have opened in the middle of a line. gpud's own braces follow a space.
+func isCutByBrace(line []byte) bool {
+	if line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return len(line) > 1 && line[len(line)-1] == '{' && line[len(line)-2] != ' '
 }
 
 func hasLabel(text []byte) bool {
@@ -63,9 +85,7 @@ func (s *source) takeQuickly(text []byte, indent int) bool {
 	}
 	last := text[len(text)-1]
 	if s.dropBelow > 0 {
-		// A brace after other text may be another report's, which has cut this line short.
-		isWhole := last != '{' || len(text) == 1 || bytes.HasSuffix(text, []byte(": {"))
-		if indent > s.dropBelow && isWhole && (len(text) < plainLineBytes || !bytes.Contains(text, opening)) {
+		if indent > s.dropBelow && !isCutByBrace(text) && (len(text) < plainLineBytes || !bytes.Contains(text, opening)) {
 			return true
 		}
 		if indent > 0 { // a message from standard error ends nothing

@@ -46,7 +46,7 @@ type gpu struct {
 	// isTimed is false where slowness is no sign of a fault. It then has no speeds and no link.
 	isTimed bool
 	speeds  []speed
-	peers   []api.PeerCopy
+	peers   []peerCopy
 	link    struct{ rate, generation, width float64 }
 
 	sms, powerLimit float64
@@ -81,7 +81,7 @@ func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 		return g
 	}
 	g.isTimed = r.SpeedsJudged
-	g.peers = r.Peers
+	g.peers = copiesOf(r.Peers)
 	isCard := g.ParentUUID == ""
 	if isCard && r.Load.PowerLimitWatts > 0 {
 		// An older release gives no load, and its count of zero would mean nothing.

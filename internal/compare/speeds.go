@@ -118,7 +118,7 @@ func (r *record) classifyAllReduce() {
 			}
 		}
 		for _, p := range g.peers {
-			leavesNVLink = leavesNVLink || !suite.IsNVLink(p.Route)
+			leavesNVLink = leavesNVLink || !suite.IsNVLink(p.route.Value())
 		}
 	}
 	for _, s := range ring {

@@ -42,7 +42,9 @@ func BenchmarkFleet(b *testing.B) {
 			b.ReportMetric(each*1e6/float64(gpus), "µs/GPU")
 			b.ReportMetric(each, "cpu-s")
 			b.ReportMetric(float64(state.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "peak-MB")
-			b.ReportMetric(each/timeDecoding(b, path).Seconds(), "×decoding")
+			if gpus == 10_000 { // it takes most of a minute on the largest
+				b.ReportMetric(each/timeDecoding(b, path).Seconds(), "×decoding")
+			}
 		})
 	}
 }

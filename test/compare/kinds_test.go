@@ -57,6 +57,7 @@ func TestEveryKindInOneStream(t *testing.T) {
 	for i, text := range texts {
 		withLabels = append(withLabels, labelled(fmt.Sprintf("%2d: ", i), text))
 	}
+	spreads := map[string]bool{}
 	for name, text := range map[string]string{
 		"joined": strings.Join(texts, ""), "labelled": interleave(rand.New(rand.NewPCG(1, 0)), withLabels, 30),
 		"compact": compact(texts[0]) + compact(texts[1]) + "\n" + strings.Join(texts[2:], ""),
@@ -65,7 +66,12 @@ func TestEveryKindInOneStream(t *testing.T) {
 		if r.NodeCount != 5 || r.GPUCount != 20 || r.State.NodeCount != 5 || named(r.SlowOutliers) != "node01/2" || len(r.Suspects) != 1 || r.Temperatures[0].GPUCount != 16 {
 			t.Errorf("%s: %+v", name, r)
 		}
+		spreads[fmt.Sprint(r.Speeds, r.Temperatures)] = true
+		if name == "joined" {
+			simtest.Equal(t, "source", r.SlowOutliers[0].Source, fmt.Sprint("standard input:", strings.Count(texts[0], "\n")+1))
+		}
 	}
+	simtest.Equal(t, "different results among the layouts", len(spreads), 1)
 	cut := texts[0][:strings.Index(texts[0], `"parts": [`)+40]
 	if r := compareStream(t, 3, cut+"\n"+texts[1]); r.NodeCount != 1 || len(r.Unreadable) != 1 {
 		t.Errorf("one that is cut short, then another: %+v", r)
