@@ -157,8 +157,9 @@ int64_t parse_number(const std::string& text) {
 
 void Settings::set(const std::string& word) {
   const size_t equals = word.find('=');
-  const auto entry = values_.find(word.substr(0, equals));
-  if (entry == values_.end()) die("unknown scenario setting: " + word);
+  if (values_.use_count() > 1) values_ = std::make_shared<Values>(*values_);
+  const auto entry = values_->find(word.substr(0, equals));
+  if (entry == values_->end()) die("unknown scenario setting: " + word);
   entry->second = equals == std::string::npos ? "1" : word.substr(equals + 1);
 }
 

@@ -25,18 +25,21 @@ int64_t parse_number(const std::string& text);
 
 class Settings {
  public:
-  Settings(std::initializer_list<std::pair<const std::string, std::string>> defaults) : values_(defaults) {}
+  Settings(std::initializer_list<std::pair<const std::string, std::string>> defaults)
+      : values_(std::make_shared<Values>(defaults)) {}
 
   // Takes KEY=VALUE, or KEY alone for KEY=1. Only keys that have a default exist.
   void set(const std::string& word);
 
   bool has(const std::string& key) const { return !text(key).empty(); }
-  const std::string& text(const std::string& key) const { return values_.at(key); }
+  const std::string& text(const std::string& key) const { return values_->at(key); }
   int64_t number(const std::string& key) const { return has(key) ? parse_number(text(key)) : 0; }
   std::vector<int64_t> numbers(const std::string& key) const;
 
  private:
-  std::map<std::string, std::string> values_;
+  using Values = std::map<std::string, std::string>;
+  // Copies share them until one is set, since most calls take a copy.
+  std::shared_ptr<Values> values_;
 };
 
 struct Scenario {

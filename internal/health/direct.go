@@ -36,7 +36,7 @@ func afterDirectCopies(findings []api.Finding, report api.Report) []api.Finding 
 		f.Diagnosis = ruleOf(f.Code).after(f.Recurrences)
 		f.Count++
 		f.LastSeen = raised.LastSeen
-		f.Between = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Between, raised.Between))))
+		addBetween(f, raised.Between)
 		addEvidence(f, raised.Evidence...)
 		return findings
 	}
@@ -50,6 +50,10 @@ func afterDirectCopies(findings []api.Finding, report api.Report) []api.Finding 
 		return isDirectCopyFault(*f) && passed != nil && !slices.ContainsFunc(f.Between, func(slot string) bool { return !slices.Contains(passed, slot) })
 	})
 	return findings
+}
+
+func addBetween(f *api.Finding, slots []string) {
+	f.Between = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Between, slots))))
 }
 
 // hasCopiedToAll reports whether a GPU's copies to the run's others were all made, and right.

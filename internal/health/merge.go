@@ -52,6 +52,7 @@ func absorb(f *api.Finding, other api.Finding) {
 	}
 	f.Count = max(f.Count, other.Count)
 	addEvidence(f, other.Evidence...)
+	addBetween(f, other.Between)
 	for _, check := range other.Checks {
 		if !slices.Contains(f.Checks, check) {
 			f.Checks = append(slices.Clip(f.Checks), check)

@@ -143,6 +143,14 @@ func TestFailedDirectCopiesAreTheNodesFault(t *testing.T) {
 	n.SetScenario("gpus 3", smallCards)
 	want(0, api.Healthy, "", "peer")
 	n.Expect(0, "healthy", "status")
+
+	n.Serve()
+	n.SetScenario("gpus 3", smallCards, "gpu 2 direct_pcie=wrong")
+	want(1, api.Unhealthy, "node:direct_copy_wrong", "peer")
+	n.AwaitFindings(api.Unhealthy, "node:direct_copy_wrong")
+	n.Expect(0, "", "run", "--", "true")
+	n.SetScenario("gpus 3", smallCards)
+	want(0, api.Healthy, "", "peer")
 }
 
 // BenchmarkPeerChecks gives the time that the two checks add to a run on eight GPUs, whose contexts

@@ -57,7 +57,7 @@ var (
 	// not damage. A field that is in neither list is searched, and so is one that is added later.
 	ownFields = []string{
 		"Kind", "Version", "Name", "PCI", "PCIPrefix", "VBIOS", "DriverVersion", "CUDAVersion", "ComputeCapability", "CPUAffinity",
-		"Code", "Related", "Checks", "Summary", "Advice", "Digest", "Throttling", "InitCode", "ClientVersion", "ModuleVersion",
+		"Code", "Related", "Checks", "Between", "Summary", "Advice", "Digest", "Throttling", "InitCode", "ClientVersion", "ModuleVersion",
 	}
 )
 
