@@ -28,6 +28,22 @@ const (
 	EventDoubtfulLine EventKind = "doubtful_line"
 )
 
+// The kinds of event in which the kernel itself speaks of hardware.
+const (
+	// These are errors of PCIe (AER).
+	EventPCIeCorrectable EventKind = "aer_correctable"
+	EventPCIeNonFatal    EventKind = "aer_non_fatal"
+	EventPCIeFatal       EventKind = "aer_fatal"
+	// EventIOMMUFault is an access to memory that the IOMMU blocked.
+	EventIOMMUFault EventKind = "iommu_fault"
+	// These are of a network adapter's firmware.
+	EventAdapterFailed  EventKind = "network_adapter_failed"
+	EventAdapterTimeout EventKind = "network_adapter_timeout"
+
+	EventHostMemoryCorrectable   EventKind = "host_memory_correctable"
+	EventHostMemoryUncorrectable EventKind = "host_memory_uncorrectable"
+)
+
 // Card names a GPU or an NVSwitch as far as it is known. Both its ids are null
 // for the node as a whole.
 type Card struct {
@@ -50,6 +66,12 @@ type Event struct {
 	Card
 	// Index is the card's, where a command that prints the event knows it. The daemon gives none.
 	Index Optional[int] `json:"index,omitzero"`
+	// Component is set in the place of Card if the event is about one.
+	Component Component `json:"component,omitzero"`
+	// Device is the PCI function that the kernel named, which may be a bridge above the card or the component.
+	Device string `json:"device,omitempty"`
+	// PerMinute is the highest rate of correctable errors over ten seconds. It is 0 if the log has no times.
+	PerMinute int `json:"per_minute,omitempty"`
 	// PID is the host's. Process is any text that its owner chose: escape it before showing it.
 	PID     Optional[int]    `json:"pid"`
 	Process Optional[string] `json:"process"`

@@ -66,8 +66,18 @@ type Diagnosis struct {
 // ComponentKind says what a [Component] is. Kinds are added over time.
 type ComponentKind string
 
-// ComponentNVSwitch is named by its PCI address.
-const ComponentNVSwitch ComponentKind = "nvswitch"
+// The kinds of component.
+const (
+	// ComponentNVSwitch and ComponentNetworkAdapter are named by their PCI addresses.
+	ComponentNVSwitch       ComponentKind = "nvswitch"
+	ComponentNetworkAdapter ComponentKind = "network_adapter"
+	// ComponentNetworkPort is named as a [NetworkPort] is.
+	ComponentNetworkPort ComponentKind = "network_port"
+	// ComponentDIMM is a module of the host's memory. It is named by its label, or else by its controller, or is "unknown".
+	ComponentDIMM ComponentKind = "dimm"
+	// ComponentPCIDevice is one of which a saved log gives only the address.
+	ComponentPCIDevice ComponentKind = "pci_device"
+)
 
 // Component is a part of the node that is not a GPU.
 type Component struct {
@@ -81,6 +91,8 @@ type Finding struct {
 	Card
 	// Component is zero unless the finding is about one.
 	Component Component `json:"component,omitzero"`
+	// DefaultSeverity is gpud's own, if the setting finding_severity has replaced it. An Xid has none.
+	DefaultSeverity Severity `json:"default_severity,omitempty"`
 	// Count is how often it was seen.
 	Count     int                 `json:"count"`
 	FirstSeen Optional[time.Time] `json:"first_seen"`

@@ -15,7 +15,8 @@ type Health struct {
 	// Outcome is the worst of Node, Findings and GPUs.
 	Outcome
 	// Node is the node's own outcome: that of its driver and its components, which holds
-	// whichever GPUs are chosen. A missing card counts in it only against --expect-gpus.
+	// whichever GPUs are chosen. A missing card counts in it only against --expect-gpus,
+	// and a fault of the network not at all, since it keeps no GPU from a job.
 	Node Outcome `json:"node,omitzero"`
 	// Watched is set if a daemon gave this, and not a local check, which sees no rate or lasting state.
 	Watched bool `json:"watched"`

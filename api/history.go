@@ -20,12 +20,14 @@ type Events struct {
 	Events []Event `json:"events"`
 }
 
-// AckRequest chooses the standing findings to acknowledge. It needs GPUs, Codes or both, or else All.
+// AckRequest chooses the standing findings to acknowledge. It needs any of GPUs, Components and Codes, or else All.
 type AckRequest struct {
 	GPUs  []string `json:"gpus,omitempty"`
 	Codes []string `json:"codes,omitempty"`
 	All   bool     `json:"all,omitempty"`
 	Note  string   `json:"note,omitempty"`
+	// Components holds the names of some, as in "mlx5_0/1".
+	Components []string `json:"components,omitempty"`
 }
 
 // Acknowledgement is what "gpud ack" prints.

@@ -48,4 +48,6 @@ type NetworkPort struct {
 	// Active is set if the port can carry traffic. A port with no cable is not, and that is no fault.
 	Active        bool    `json:"active"`
 	BitsPerSecond float64 `json:"bits_per_second,omitempty"`
+	// Virtual marks a virtual function. Those are listed only on a machine that has no other port.
+	Virtual bool `json:"virtual,omitempty"`
 }

@@ -22,12 +22,13 @@ func ackCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "ack",
 		Usage: "clear findings that have been dealt with, and keep their history",
-		Description: "Give --gpu, --code or both, or else --all. It needs root or the daemon's user or, while the\n" +
-			"daemon runs, admin_group. It exits 1 if a chosen finding still stands, as one does that the GPU\n" +
-			"itself goes on reporting.\n\n" +
+		Description: "Give any of --gpu, --component and --code, or else --all. It needs root or the daemon's user\n" +
+			"or, while the daemon runs, admin_group. It exits 1 if a chosen finding still stands, as one does\n" +
+			"that the GPU itself goes on reporting.\n\n" +
 			"   sudo gpud ack --gpu 3 --verify --note 'reseated, ticket 4411'",
 		Flags: []cli.Flag{
 			gpuFlag(),
+			&cli.StringSliceFlag{Name: "component", Usage: "only the findings of the ports, adapters or DIMMs with these `NAMES`"},
 			&cli.StringSliceFlag{Name: "code", Usage: "only the findings with these `CODES`, as 'gpud status' shows them"},
 			switchFlag("all", "every finding of the node and its GPUs"),
 			&cli.StringFlag{Name: "note", Usage: "keep `TEXT` in the history"},
@@ -39,9 +40,9 @@ func ackCommand() *cli.Command {
 }
 
 func runAck(c *cli.Context) error {
-	request := api.AckRequest{GPUs: listOf(c, "gpu"), Codes: listOf(c, "code"), All: c.Bool("all"), Note: c.String("note")}
-	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
-		return errcode.Usagef("say what to acknowledge: give --gpu, --code or both, or else --all. 'gpud status' shows the findings.")
+	request := api.AckRequest{GPUs: listOf(c, "gpu"), Components: listOf(c, "component"), Codes: listOf(c, "code"), All: c.Bool("all"), Note: c.String("note")}
+	if request.All == (len(request.GPUs)+len(request.Components)+len(request.Codes) > 0) {
+		return errcode.Usagef("say what to acknowledge: give --gpu, --component or --code, or else --all. 'gpud status' shows the findings.")
 	}
 	source, _ := sourceOf(c) // the source knows of an error in the settings
 	var test node.Verification

@@ -88,7 +88,7 @@ func explainNumber(text string, overrides health.Overrides) (x api.XidExplanatio
 	case err != nil || number == 0:
 		return x, false
 	case kind == "sxid", kind == "" && number >= firstSXid:
-		return health.ExplainSXid(int(number)), true
+		return health.ExplainSXid(int(number), overrides), true
 	}
 	return health.ExplainXid(int(number), overrides), kind == "" || kind == "xid"
 }
@@ -124,6 +124,7 @@ func unreadableLog(path string, err error) error {
 
 func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 	var findings []api.Finding
+	log.Events = health.Locate(log.Events, log.Beneath)
 	for _, event := range log.Events {
 		findings = health.AfterEvent(findings, event, overrides)
 	}
@@ -155,6 +156,9 @@ func explain(log kernlog.Log, overrides health.Overrides) api.Explanation {
 	note(log.Wrapped > 0 && log.Unparsed == 0, "line %d looks like the rest of a wrapped line, so details may be missing. %s", log.Wrapped, saveIt)
 	note(log.OutOfOrder > 0, "line %d is older than one before it, so what is cleared may be wrong. Give the oldest lines first; tac turns a log round.", log.OutOfOrder)
 	note(log.Foreign > 0, "left out %s in the driver's form that a program wrote, not the kernel.", format.Count(log.Foreign, "line"))
+	note(slices.ContainsFunc(log.Events, func(e api.Event) bool { return e.Component.Kind == api.ComponentPCIDevice }),
+		"the log does not show which devices some of its errors concern. One from the start of the boot would.")
+	note(slices.ContainsFunc(log.Events, health.LacksRate), "the log has no times, so the rate of its correctable errors cannot be judged. %s", saveIt)
 	note(log.Damage != nil, "the log cannot be read past line %d (%v). Copy it again for the rest.", log.Lines, log.Damage)
 
 	clearedInDoubt := log.OutOfOrder > 0 && slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Cleared != nil })

@@ -10,12 +10,13 @@ groups:
           summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} is unhealthy: {{ $labels.reason }}"
           description: Keep jobs off it. 'gpud status' on the node says what to do.
 
+      # A component's finding is the node's too. The series that names the component takes the other's place.
       - alert: GpudNodeUnhealthy
-        expr: gpud_node_finding{severity="critical"} == 1
+        expr: gpud_component_finding{severity="critical"} == 1 or ignoring (component, component_kind) gpud_node_finding{severity="critical"} == 1
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.instance }} is unhealthy: {{ $labels.code }}"
+          summary: "{{ $labels.instance }} is unhealthy: {{ $labels.code }}{{ with $labels.component }} on {{ . }}{{ end }}"
           description: Drain the node. 'gpud status' there says what to do.
 
       - alert: GpudGPUDegraded
@@ -28,13 +29,23 @@ groups:
           description: Jobs may go on. 'gpud status' on the node says what to do.
 
       - alert: GpudNodeDegraded
-        expr: gpud_node_finding{severity="warning"} == 1
+        expr: gpud_component_finding{severity="warning", code!~"network_.*"} == 1 or ignoring (component, component_kind) gpud_node_finding{severity="warning", code!~"network_.*"} == 1
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} is degraded: {{ $labels.code }}"
+          summary: "{{ $labels.instance }} is degraded: {{ $labels.code }}{{ with $labels.component }} on {{ . }}{{ end }}"
           description: Jobs may go on. 'gpud status' on the node says what to do.
+
+      # One bad port slows or stops a whole job across nodes, so this does not wait as long.
+      - alert: GpudNetworkDegraded
+        expr: gpud_component_finding{severity="warning", code=~"network_.*"} == 1 or ignoring (component, component_kind) gpud_node_finding{severity="warning", code=~"network_.*"} == 1
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The network of {{ $labels.instance }} is degraded: {{ $labels.code }}{{ with $labels.component }} on {{ . }}{{ end }}"
+          description: Keep jobs that span nodes off it. 'gpud status' on the node says what to do.
 
       # It covers stale samples and a missing driver. A boot may take five minutes, and a pause is meant.
       - alert: GpudHealthUnknown

@@ -67,6 +67,23 @@ tests:
               summary: "a is degraded: client_mismatch"
               description: Jobs may go on. 'gpud status' on the node says what to do.
 
+  - name: a component is named, and a network fault has an alert of its own
+    interval: 1m
+    input_series:
+      - {series: 'gpud_component_finding{instance="a", code="network_port_down", severity="warning", component="mlx5_0/1"}', values: 1x10 stale}
+      - {series: 'gpud_node_finding{instance="a", code="network_port_down", severity="warning"}', values: 1x10 stale}
+    alert_rule_test:
+      - {alertname: GpudNetworkDegraded, eval_time: 0m}
+      - {alertname: GpudNetworkDegraded, eval_time: 12m}
+      - {alertname: GpudNodeDegraded, eval_time: 8m}
+      - alertname: GpudNetworkDegraded
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: a, code: network_port_down, severity: warning, component: mlx5_0/1}
+            exp_annotations:
+              summary: "The network of a is degraded: network_port_down on mlx5_0/1"
+              description: Keep jobs that span nodes off it. 'gpud status' on the node says what to do.
+
   - name: unknown health warns, but not in a pause
     interval: 1m
     input_series:

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host"
 )
 
 const defaultFile = "/etc/gpud/gpud.toml"
@@ -27,6 +28,9 @@ type Settings struct {
 	ExpectGPUs Count     `toml:"expect_gpus"`
 	// ExpectNVLinks counts the active links of each card.
 	ExpectNVLinks Count `toml:"expect_nvlinks"`
+	// ExpectNetworkPorts counts the node's active ones.
+	ExpectNetworkPorts Count        `toml:"expect_network_ports"`
+	IgnoreDevices      host.Ignored `toml:"ignore_devices"`
 	// DriverCheckInterval is the time between starts of the driver in a fresh process.
 	DriverCheckInterval Interval `toml:"driver_check_interval"`
 
@@ -43,8 +47,9 @@ type Settings struct {
 	DCGMMetrics    Switch  `toml:"dcgm_metrics"`
 
 	// OnVerdictChange is a program and its arguments.
-	OnVerdictChange []string         `toml:"on_verdict_change"`
-	XidSeverity     map[Xid]Severity `toml:"xid_severity"`
+	OnVerdictChange []string          `toml:"on_verdict_change"`
+	XidSeverity     map[Xid]Severity  `toml:"xid_severity"`
+	FindingSeverity map[Code]Severity `toml:"finding_severity"`
 
 	unread error
 }
@@ -118,15 +123,6 @@ func Socket(flags Flags) (string, error) {
 // and [Settings.Unread] says so.
 func LoadIfPermitted(flags Flags) (Settings, error) {
 	return load(flags, true)
-}
-
-// Overrides returns the site's own severities of Xids.
-func (s *Settings) Overrides() map[int]api.Severity {
-	overrides := map[int]api.Severity{}
-	for xid, severity := range s.XidSeverity {
-		overrides[xid.Number] = severity.Severity
-	}
-	return overrides
 }
 
 func override(setting encoding.TextUnmarshaler, flags Flags, flag, variable string) error {

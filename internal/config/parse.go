@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/textfile"
 )
 
@@ -114,6 +115,9 @@ func setValue(setting reflect.Value, key string, value *unstable.Node) error {
 	if command, isCommand := target.(*[]string); isCommand {
 		return setCommand(command, key, value)
 	}
+	if ignored, isDevices := target.(*host.Ignored); isDevices {
+		return setIgnored(ignored, key, value)
+	}
 	_, isSwitch := target.(*Switch)
 	switch {
 	case value.Kind == unstable.String, value.Kind == unstable.Integer, isSwitch && value.Kind == unstable.Bool:
@@ -125,20 +129,28 @@ func setValue(setting reflect.Value, key string, value *unstable.Node) error {
 }
 
 func setCommand(command *[]string, key string, value *unstable.Node) error {
-	notList := fmt.Errorf(`%s takes a list of texts. Write %[1]s as ["/program", "argument"]`, key)
-	if value.Kind != unstable.Array {
-		return notList
+	words, ok := textsOf(value)
+	if !ok {
+		return fmt.Errorf(`%s takes a list of texts. Write %[1]s as ["/program", "argument"]`, key)
 	}
-	for items := value.Children(); items.Next(); {
-		if items.Node().Kind != unstable.String {
-			return notList
-		}
-		*command = append(*command, string(items.Node().Data))
-	}
+	*command = words
 	if len(*command) > 0 && !filepath.IsAbs((*command)[0]) {
 		return fmt.Errorf(`%s starts with %.200q. Give a program's full path and then its arguments, as in ["/usr/local/bin/page", "gpus"]`, key, (*command)[0])
 	}
 	return nil
+}
+
+func textsOf(list *unstable.Node) (texts []string, ok bool) {
+	if list.Kind != unstable.Array {
+		return nil, false
+	}
+	for items := list.Children(); items.Next(); {
+		if items.Node().Kind != unstable.String {
+			return nil, false
+		}
+		texts = append(texts, string(items.Node().Data))
+	}
+	return texts, true
 }
 
 // field finds a setting by its key, in any case.

@@ -26,6 +26,7 @@ type floods struct {
 type floodKey struct {
 	kind      api.EventKind
 	card      api.Card
+	component api.Component
 	xid, sxid int
 }
 
@@ -35,7 +36,7 @@ type streak struct {
 }
 
 func keyOf(e api.Event) floodKey {
-	return floodKey{e.Kind, e.Card, e.Xid.Value, e.SXid.Value}
+	return floodKey{e.Kind, e.Card, e.Component, e.Xid.Value, e.SXid.Value}
 }
 
 // hold reports whether it has taken the event. The longer a flood has lasted, the longer it is held.
@@ -64,6 +65,7 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 	held := &f.held[i]
 	held.Count += e.Count
 	held.LastSeen = e.LastSeen
+	held.PerMinute = max(held.PerMinute, e.PerMinute)
 	if held.PID != e.PID || held.Process != e.Process {
 		held.PID, held.Process = api.Optional[int]{}, api.Optional[string]{}
 	}

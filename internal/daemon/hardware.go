@@ -24,8 +24,8 @@ type hostReadings struct {
 }
 
 // firstHostReadings has no ports yet. It has the devices, which the log's backlog is held against.
-func firstHostReadings(_ *config.Settings) *hostReadings {
-	return &hostReadings{hardware: host.ReadHardware(host.PCIDevices(), nil, nil)}
+func firstHostReadings(settings *config.Settings) *hostReadings {
+	return &hostReadings{hardware: host.ReadHardware(host.PCIDevices(), settings.IgnoreDevices, nil)}
 }
 
 // watchHost has a goroutine of its own, so that a slow adapter holds up nothing else.
@@ -40,9 +40,11 @@ func (t *tracker) watchHost(ctx context.Context) {
 			detail = host.WithCounters
 		}
 		names, err := host.AdapterNames()
-		isChanged := !slices.Equal(names, known) || next.hardware.AdaptersErr != nil
+		isChanged := !slices.Equal(names, known) || !slices.Equal(settings.IgnoreDevices, next.hardware.Ignored) || next.hardware.AdaptersErr != nil
 		if err == nil && (isChanged || detail == host.WithCounters) {
-			next.hardware = host.ReadHardware(t.published.Load().snapshot.PCIDevices, nil, next.hardware.Adapters)
+			earlier := next.hardware
+			next.hardware = host.ReadHardware(t.published.Load().snapshot.PCIDevices, settings.IgnoreDevices, earlier.Adapters)
+			next.hardware.EarlierTime = earlier.Time
 			known = names
 			err = next.hardware.AdaptersErr
 		}

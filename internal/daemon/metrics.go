@@ -32,6 +32,7 @@ func (d *daemon) scrape(view owner.View) ([]byte, error) {
 		Time: now, Version: version.String(), Daemon: c.state(), PollInterval: settings.PollInterval.Duration,
 		Health: s.health(now), GPUs: c.GPUs, Samples: view.Samples(c.Samples), Inventory: s.snapshot.Inventory,
 		Ledger: s.ledger, LogReadable: s.logError == "", NoXidEvents: c.NoXidEvents,
+		Hardware: s.snapshot.Hardware, Network: s.snapshot.Network,
 		// In a pod the host name is the pod's. dcgm-exporter looks in the same variable.
 		DCGM: settings.DCGMMetrics.On, Host: cmp.Or(os.Getenv("NODE_NAME"), host),
 	})

@@ -189,7 +189,7 @@ func (t *tracker) applyEvents(events []api.Event, fromNVML bool) (c change) {
 	overrides := settings.Overrides()
 	t.state.Findings = slices.Clone(t.state.Findings)
 	var counted []api.Event
-	for _, event := range events {
+	for _, event := range snapshot.Locate(events) {
 		event, isOurs := health.Attribute(event, snapshot)
 		if event.Kind == api.EventVersionMismatch {
 			wake(t.daemon.driverChecks)

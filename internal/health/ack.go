@@ -40,8 +40,8 @@ func (a Ack) covers(f *api.Finding) bool {
 		isSamePlace := i.Component == f.Component && (i.PCIPrefix == f.PCIPrefix || !f.PCIPrefix.Valid)
 		return slices.Contains(codes, i.Code) && slices.Contains(i.Related, f.Code) && isSamePlace
 	})
-	if len(a.request.GPUs) > 0 {
-		return hasCode && a.cards.Has(f.Card)
+	if len(a.request.GPUs)+len(a.request.Components) > 0 {
+		return hasCode && (a.cards.Has(f.Card) || f.Component.Name != "" && slices.Contains(a.request.Components, f.Component.Name))
 	}
 	return hasCode && !a.isOfAbsentCard(*f)
 }

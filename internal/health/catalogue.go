@@ -74,7 +74,7 @@ type rule struct {
 const sustained = 10
 
 // parts holds the catalogue, by topic.
-var parts = [...][]rule{generalRules[:], linkRules[:], settingRules[:]}
+var parts = [...][]rule{generalRules[:], linkRules[:], settingRules[:], hostRules[:]}
 
 // catalogue is also the source of the table in docs/health.md.
 func catalogue() []rule {

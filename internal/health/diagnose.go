@@ -12,9 +12,6 @@ import (
 	"github.com/gpud/gpud/internal/kernlog"
 )
 
-// Overrides gives a site's own severity for some Xids.
-type Overrides map[int]api.Severity
-
 // ExplainXid says what an Xid means when nothing else is known.
 func ExplainXid(xid int, overrides Overrides) api.XidExplanation {
 	_, known := lookUp(xids[:], xid)
@@ -23,9 +20,9 @@ func ExplainXid(xid int, overrides Overrides) api.XidExplanation {
 }
 
 // ExplainSXid says what an SXid means when nothing else is known.
-func ExplainSXid(sxid int) api.XidExplanation {
+func ExplainSXid(sxid int, overrides Overrides) api.XidExplanation {
 	_, known := lookUp(sxids[:], sxid)
-	code, e := diagnose(api.Event{Kind: api.EventSXid, SXid: api.Some(sxid)}, 1, nil)
+	code, e := diagnose(api.Event{Kind: api.EventSXid, SXid: api.Some(sxid)}, 1, overrides)
 	return api.XidExplanation{SXid: api.Some(sxid), Known: known, Diagnosis: e.diagnosis(code)}
 }
 
@@ -35,7 +32,11 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 	case api.EventXid:
 		return codeOfXid(event.Xid.Value), diagnoseXid(event, count, overrides)
 	case api.EventSXid:
-		return fmt.Sprint(sxidPrefix, event.SXid.Value), diagnoseSXid(event)
+		code = fmt.Sprint(sxidPrefix, event.SXid.Value)
+		return code, overrides.apply(code, diagnoseSXid(event))
+	case api.EventPCIeCorrectable, api.EventPCIeNonFatal, api.EventPCIeFatal, api.EventIOMMUFault,
+		api.EventAdapterFailed, api.EventAdapterTimeout, api.EventHostMemoryCorrectable, api.EventHostMemoryUncorrectable:
+		return diagnoseHostEvent(event)
 	case api.EventInitFailed, api.EventProbeFailed, api.EventUnsupportedGPU,
 		api.EventRebootRequired, api.EventDriverCrashed, api.EventLostAssertion, api.EventResetAssertion:
 		return string(event.Kind), ruleOf(string(event.Kind)).entry
@@ -61,7 +62,10 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 	return "", e
 }
 
-const sxidPrefix = "sxid_"
+const (
+	xidPrefix  = "xid_"
+	sxidPrefix = "sxid_"
+)
 
 // One fault may print its line twice, so it takes a third to call it repeated.
 const repeated = 3
@@ -74,7 +78,7 @@ func codeOfXid(xid int) string {
 	if xid == xidLost {
 		return codeLost
 	}
-	return fmt.Sprint("xid_", xid)
+	return XidCode(xid)
 }
 
 func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
@@ -103,16 +107,7 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 		e.action = resetGPU
 		e.hint = "It keeps coming."
 	}
-	if severity, ok := overrides[xid]; ok && severity != e.severity {
-		// An action that contradicts the severity would leave an operator guessing.
-		if severity == critical && !stronger(e.action, restartJob) {
-			e.action = resetGPU
-		} else if severity == info && stronger(e.action, restartJob) {
-			e.action = watch
-		}
-		e.severity = severity
-		e.hint = "The configuration sets this severity."
-	}
+	e = overrides.apply(XidCode(xid), e)
 	e.summary = fmt.Sprintf("Xid %d: %s", xid, e.summary)
 	return e
 }

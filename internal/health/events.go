@@ -41,6 +41,7 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		findings = countEvent(findings, codeOfXid(cause.Xid.Value), cause, overrides)
 	}
 	findings = countEvent(findings, code, event, overrides)
+	overrides.ApplyToFindings(findings)
 	placeAssertions(findings)
 	return findings
 }
@@ -96,7 +97,7 @@ func unseenCause(findings []api.Finding, event api.Event, overrides Overrides) (
 
 // countEvent raises an event's finding, or brings the one that stands up to date.
 func countEvent(findings []api.Finding, code string, event api.Event, overrides Overrides) []api.Finding {
-	findings, f := findOrAdd(findings, code, event.Card, event.FirstSeen)
+	findings, f := findOrAddOn(findings, code, subject{event.Card, event.Component}, event.FirstSeen)
 	f.Count += event.Count
 	f.LastSeen = event.LastSeen
 	if event.Kind == api.EventSXid {
@@ -105,7 +106,9 @@ func countEvent(findings []api.Finding, code string, event api.Event, overrides 
 	_, e := diagnose(event, f.Count, overrides)
 	d := e.escalated(f.Recurrences).diagnosis(code)
 	if event.Kind != api.EventXid && event.Kind != api.EventSXid {
-		d.ClearsOn = ruleOf(code).after(0).ClearsOn
+		r := ruleOf(code)
+		r.entry = e
+		d = r.about(event.Component, f.Recurrences)
 	}
 	mayBeWithdrawn := isWithdrawable(event.RecoveryAction.Value) && (f.Severity == "" || slices.Contains(f.ClearsOn, api.RemedyRecovery))
 	if f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {

@@ -121,7 +121,7 @@ func TestEvents(t *testing.T) {
 }
 
 func TestOverrides(t *testing.T) {
-	overrides := Overrides{31: critical, 119: info}
+	overrides := Overrides{"xid_31": critical, "xid_119": info}
 	if got, want := describe(afterAll(overrides, xid(31), xid(119, on(cardB)))), "unhealthy, xid_31 reset-gpu, xid_119 watch"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

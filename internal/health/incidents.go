@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // incidentWindow is how close in time the findings of one incident are.
@@ -30,7 +31,9 @@ func Incidents(findings []api.Finding) []api.Finding {
 			continue
 		}
 		incident := &incidents[i]
-		incident.Related = append(slices.Clip(incident.Related), f.Code)
+		if f.Code != incident.Code {
+			incident.Related = append(slices.Clip(incident.Related), f.Code)
+		}
 		addEvidence(incident, f.Evidence[:min(1, len(f.Evidence))]...)
 		if f.Severity == incident.Severity && stronger(f.Action, incident.Action) {
 			incident.Action, incident.Advice = f.Action, f.Advice
@@ -49,7 +52,9 @@ func incidentRank(f *api.Finding) int {
 		rank += 2
 	case "xid_154", "probe_failed", codeRecoveryAction, codeResetRequired, codeHung, codeLostAssertion, codeResetAssertion:
 	default:
-		rank++
+		if !isOfUnknownDIMM(f) {
+			rank++
+		}
 	}
 	if f.Cleared == nil {
 		rank += 100
@@ -60,10 +65,13 @@ func incidentRank(f *api.Finding) int {
 // explains reports whether a finding is part of a weightier one's incident.
 func explains(incident, f *api.Finding) bool {
 	switch {
-	case f.Code == incident.Code, f.Host != incident.Host, (f.Cleared == nil) != (incident.Cleared == nil):
+	case f.Host != incident.Host, (f.Cleared == nil) != (incident.Cleared == nil):
 		return false
 	case f.Cleared != nil && *f.Cleared != *incident.Cleared:
 		return false
+	case f.Code == incident.Code:
+		// One error of the host's memory may be logged twice, and only once with its module.
+		return isOfUnknownDIMM(f) && areClose(incident, f)
 	case f.Code == codeClientMismatch:
 		return incident.Code == codeVersionMismatch
 	case f.Code == "probe_failed":
@@ -77,7 +85,15 @@ func explains(incident, f *api.Finding) bool {
 		return true
 	}
 	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }
-	return !isJobs(f) && isWithin(incident.LastSeen, f.FirstSeen, incidentWindow) && isWithin(f.LastSeen, incident.FirstSeen, incidentWindow)
+	return !isJobs(f) && areClose(incident, f)
+}
+
+func areClose(a, b *api.Finding) bool {
+	return isWithin(a.LastSeen, b.FirstSeen, incidentWindow) && isWithin(b.LastSeen, a.FirstSeen, incidentWindow)
+}
+
+func isOfUnknownDIMM(f *api.Finding) bool {
+	return f.Component == api.Component{Kind: api.ComponentDIMM, Name: kernlog.UnknownDIMM}
 }
 
 func severityRank(s api.Severity) int {

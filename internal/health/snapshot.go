@@ -49,6 +49,8 @@ type Snapshot struct {
 	Seen []api.UUID
 	// ExpectGPUs counts whole cards. ExpectNVLinks counts the active links of each.
 	ExpectGPUs, ExpectNVLinks int
+	ExpectNetworkPorts        int
+	Overrides                 Overrides
 }
 
 // AfterSnapshot returns the findings, standing and cleared, and the state, as they are
@@ -72,6 +74,9 @@ func AfterSnapshot(findings []api.Finding, state State, snapshot Snapshot) ([]ap
 	e.checkSettings()
 	e.checkPresence()
 	e.checkNode()
+	e.checkHardware()
+	e.checkNetwork()
+	e.Overrides.ApplyToFindings(e.findings)
 	placeAssertions(e.findings)
 	e.recordCounts()
 	return e.findings, e.state

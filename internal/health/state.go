@@ -15,6 +15,10 @@ type State struct {
 	Conditions map[string]condition `json:"states,omitzero"`
 	// Rates holds the counters that are judged by their rise, by code, subject and name.
 	Rates map[string]rate `json:"rates,omitzero"`
+	// Counts holds the counters of which each rise is a fault, under keys like those of Rates.
+	Counts map[string]uint64 `json:"counts,omitzero"`
+	// Ports holds the network ports that have been up.
+	Ports map[string]portState `json:"ports,omitzero"`
 	// Restarted is about when the GPUs were last away, after which the fabric needs time.
 	Restarted time.Time `json:"restarted,omitzero"`
 }
@@ -64,6 +68,8 @@ func (m State) forBoot(id string) State {
 	m.Cards = copyOf(m.Cards)
 	m.Conditions = copyOf(m.Conditions)
 	m.Rates = copyOf(m.Rates)
+	m.Counts = copyOf(m.Counts)
+	m.Ports = copyOf(m.Ports)
 	return m
 }
 

@@ -22,7 +22,7 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 	cards := snapshot.cards()
 	h := api.Health{Findings: []api.Finding{}, GPUs: []api.GPUHealth{}, NotWatched: snapshot.notWatched(cards)}
 	h.NetworkPorts = snapshot.Network.Listed()
-	h.NotWatched = append(h.NotWatched, snapshot.Network.NotWatched...)
+	h.NotWatched = append(h.NotWatched, slices.Concat(snapshot.hardwareGaps(cards), snapshot.networkGaps())...)
 	rest := Incidents(slices.DeleteFunc(slices.Clone(findings), func(f api.Finding) bool { return f.Cleared != nil }))
 	for _, c := range cards {
 		g := api.GPUHealth{Identity: c.Identity, Findings: []api.Finding{}}
@@ -39,6 +39,7 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 				Diagnosis: ruleOf(string(c.Problem.Code)).after(0), Count: 1,
 				FirstSeen: stamp(snapshot.Time), LastSeen: stamp(snapshot.Time), Evidence: []string{c.Problem.Message},
 			})
+			snapshot.Overrides.ApplyToFindings(g.Findings)
 		}
 		g.Outcome = Worst(OutcomeOf(g.Findings...), unknownIf(snapshot.cardProblem(c)))
 		if when, ok := tested[c.UUID]; ok {

@@ -41,7 +41,7 @@ func (e entry) componentAdvice() string {
 	case e.action == replace:
 		return "Drain the node and have the part replaced. In a cloud, give the node back."
 	case e.severity == critical:
-		return "Drain the node and have the part inspected."
+		return "Drain the node and have it inspected."
 	}
 	return ""
 }

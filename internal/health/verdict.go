@@ -86,6 +86,7 @@ func isAbsence(f api.Finding) bool {
 // nodeOutcomeOf is what those of the node's findings call for that hold for every GPU.
 func nodeOutcomeOf(findings []api.Finding) api.Outcome {
 	findings = slices.DeleteFunc(slices.Clone(findings), isDirectCopyFault)
+	findings = slices.DeleteFunc(findings, isOfNetwork)
 	return RollUp(api.Outcome{}, slices.DeleteFunc(findings, isAbsence), nil)
 }
 

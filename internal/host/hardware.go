@@ -8,8 +8,10 @@ import (
 // Hardware is what the kernel itself keeps of the GPUs' and adapters' PCIe links, and of the
 // host's memory. Reading it touches no device. Its zero value says that it has not been read.
 type Hardware struct {
-	Time    time.Time
-	Ignored Ignored
+	Time time.Time
+	// EarlierTime is that of the daemon's reading before this one.
+	EarlierTime time.Time
+	Ignored     Ignored
 	// Adapters is not to be trusted if AdaptersErr is set.
 	Adapters    []Adapter
 	AdaptersErr error

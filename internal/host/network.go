@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +29,9 @@ type Network struct {
 	Time  time.Time
 	Ports []NetworkPort
 	// Adapters lists those that exist, whether or not their ports were read.
-	Adapters   []Adapter
+	Adapters []Adapter
+	// Unread counts the ports whose state is not known, and one for each adapter that did not list its own.
+	Unread     int
 	NotWatched []string
 }
 
@@ -85,8 +88,10 @@ func (r *NetworkReader) Read(adapters []Adapter, ignored Ignored, detail PortDet
 	for _, reader := range readers {
 		if !reader.await() {
 			n.NotWatched = append(n.NotWatched, fmt.Sprintf("network adapter %s: it does not answer. See 'dmesg'", reader.Name))
+			n.Unread++
 			continue
 		}
+		n.Unread += reader.unread
 		n.Ports = append(n.Ports, reader.ports...)
 		n.NotWatched = append(n.NotWatched, reader.notWatched...)
 	}
@@ -136,8 +141,8 @@ func excludedLines(adapters []Adapter) (lines []string) {
 		const mostNamed = 8
 		var names []string
 		for _, a := range adapters {
-			if a.Name != "" && isMeant(a) {
-				names = append(names, a.Name)
+			if isMeant(a) {
+				names = append(names, cmp.Or(a.Name, a.PCI))
 			}
 		}
 		if len(names) > mostNamed {
@@ -148,7 +153,8 @@ func excludedLines(adapters []Adapter) (lines []string) {
 		}
 	}
 	add("ignore_devices names them", func(a Adapter) bool { return a.Excluded == ByIgnoreDevices })
-	add("they carry the default route", func(a Adapter) bool { return a.Excluded == AsManagement })
-	add("they are virtual functions, so only expect_network_ports judges them", func(a Adapter) bool { return a.Virtual && a.Excluded == "" })
+	add("they carry the default route", func(a Adapter) bool { return a.Excluded == AsManagement && a.Name != "" })
+	add("they are virtual functions, so only expect_network_ports judges them", func(a Adapter) bool { return a.Virtual && a.IsRead() })
+	add("they have no RDMA device here", func(a Adapter) bool { return a.Name == "" && a.Excluded == "" && !a.Virtual })
 	return lines
 }

@@ -52,6 +52,7 @@ type adapterReader struct {
 	model      string
 	known      map[string]*portReader
 	ports      []NetworkPort
+	unread     int
 	notWatched []string
 }
 
@@ -71,9 +72,11 @@ func newAdapterReader(a Adapter) *adapterReader {
 
 func (r *adapterReader) read(ignored Ignored, detail PortDetail) {
 	r.ports = nil
+	r.unread = 0
 	r.notWatched = nil
 	numbers := list(Path(adapterClass, r.Name, "ports"))
 	if numbers == nil {
+		r.unread++
 		r.notWatched = append(r.notWatched, fmt.Sprintf("network adapter %s: sysfs lists no port of it", r.Name))
 	}
 	for _, number := range numbers {
@@ -91,6 +94,7 @@ func (r *adapterReader) read(ignored Ignored, detail PortDetail) {
 			p.stateErr = r.readState(p, detail == WithCounters)
 		}
 		if p.stateErr != nil {
+			r.unread++
 			r.notWatched = append(r.notWatched, fmt.Sprintf("network port %s: %v", name, p.stateErr))
 			continue
 		}
@@ -105,7 +109,7 @@ func (r *adapterReader) read(ignored Ignored, detail PortDetail) {
 func (r *adapterReader) newPort(number string) *portReader {
 	p := &portReader{dir: Path(adapterClass, r.Name, "ports", number), failed: map[string]error{}}
 	p.NetworkPort = NetworkPort{
-		NetworkPort: api.NetworkPort{Name: r.Name + "/" + number, PCI: r.PCI},
+		NetworkPort: api.NetworkPort{Name: r.Name + "/" + number, PCI: r.PCI, Virtual: r.Virtual},
 		ID:          r.ID() + "/" + number,
 	}
 	return p

@@ -57,7 +57,7 @@ type fault struct {
 }
 
 func faultOf(e api.Event) fault {
-	return fault{e.Kind, e.PCIPrefix.Value, e.Xid.Value, e.SXid.Value}
+	return fault{e.Kind, e.PCIPrefix.Value + e.Device + e.Component.Name, e.Xid.Value, e.SXid.Value}
 }
 
 func faultsIn(events []api.Event) map[fault]bool {

@@ -2,6 +2,7 @@ package kernlog
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +46,20 @@ func (p prefix) wallClock() (_ time.Time, ok bool) {
 		}
 	}
 	return time.Time{}, false
+}
+
+// seconds is the line's time on whichever clock it has.
+func (p prefix) seconds() api.Optional[float64] {
+	if p.uptime.Valid {
+		return p.uptime
+	}
+	if t, ok := p.wallClock(); ok {
+		return api.Some(float64(t.Unix()))
+	}
+	if uptime, err := strconv.ParseFloat(p.stamp, 64); err == nil && p.stamp[0] != '+' { // as dmesg -J has it
+		return api.Some(uptime)
+	}
+	return api.Optional[float64]{}
 }
 
 // checkWrapping looks at the line after one of the driver's that had a time and was long enough to be wrapped.

@@ -30,6 +30,7 @@ type foldKey struct {
 	fatal                     api.Optional[bool]
 	reset, inferred, doubtful bool
 	devices                   int
+	device, component         string
 
 	process      string
 	pid, stretch int
@@ -52,7 +53,8 @@ func (f *folder) keyOf(e *api.Event) foldKey {
 	}
 	return foldKey{
 		e.Kind, e.Host, e.PCIPrefix.Value, e.ClientVersion, e.UUID, e.Xid.Value, e.SXid.Value, e.CausedByXid.Value, e.Minor.Value,
-		e.RecoveryAction, e.GPUInstanceID, e.Fatal, e.ResetRequired, e.Inferred, isDoubtful, e.Devices, e.Process.Value, e.PID.Value, f.stretch,
+		e.RecoveryAction, e.GPUInstanceID, e.Fatal, e.ResetRequired, e.Inferred, isDoubtful, e.Devices, e.Device, e.Component.Name,
+		e.Process.Value, e.PID.Value, f.stretch,
 	}
 }
 
@@ -81,6 +83,7 @@ func (f *folder) add(e *api.Event) {
 	}
 	known.Count += e.Count
 	known.LastSeen = e.LastSeen
+	known.PerMinute = max(known.PerMinute, e.PerMinute)
 	if known.PID != e.PID || known.Process != e.Process {
 		known.PID = api.Optional[int]{}
 		known.Process = api.Optional[string]{}

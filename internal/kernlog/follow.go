@@ -202,7 +202,9 @@ func (f *follower) recall(r record) {
 func (f *follower) kernelRecord(r record) {
 	start := indexOfMessage(r.text)
 	if start < 0 {
-		f.parser.kernelLine(r.text, func() *api.Event { return eventAt(r.uptime) })
+		event := func() *api.Event { return eventAt(r.uptime) }
+		f.parser.kernelLine(r.text, event)
+		f.parser.hardwareLine(line{strings.TrimSpace(r.text), api.Some(r.uptime.Seconds()), event})
 		return
 	}
 	switch before, text := r.text[:start], r.text[start:]; {

@@ -51,6 +51,9 @@ func (s *scan) jsonLine(line []byte) bool {
 	case opensList:
 		s.endObject()
 		line = entries
+	case first == '{' && isFirmwareRecord(line):
+		s.endObject()
+		return false
 	case first == '{', bytes.HasPrefix(line, []byte("[{")):
 		s.endObject()
 	case first == '}', len(s.object) > 0 && len(s.object) < maxLineBytes && continuesObject(line):
@@ -168,5 +171,6 @@ func (s *scan) entry(e entry) {
 	} else {
 		p.rest = text
 		s.kernelLine(p)
+		s.hardwareLine(p, "")
 	}
 }

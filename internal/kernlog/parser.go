@@ -1,5 +1,5 @@
-// Package kernlog turns what the NVIDIA driver writes to the kernel log into events.
-// It judges nothing.
+// Package kernlog turns what the NVIDIA driver writes to the kernel log into events, and what
+// the kernel says of the hardware around the GPUs. It judges nothing.
 package kernlog
 
 import (
@@ -48,6 +48,8 @@ type parser struct {
 	// failedInits holds, by address, the failures that wait for their second line.
 	// One that was flushed stays with a count of zero.
 	failedInits map[string]*api.Event
+
+	hardwareState
 }
 
 type card struct {
@@ -351,6 +353,7 @@ func (p *parser) flushMismatch() {
 
 // flush gives up waiting for the rest of any message.
 func (p *parser) flush() {
+	p.flushRecord()
 	p.flushMismatch()
 	p.flushProbe()
 	for _, address := range slices.Sorted(maps.Keys(p.failedInits)) {
@@ -365,6 +368,7 @@ func (p *parser) flush() {
 func (p *parser) restart(e *api.Event, kind api.EventKind) {
 	p.flush()
 	clear(p.cards)
+	clear(p.windows)
 	clear(p.failedInits)
 	p.introduced = opening{}
 	p.initCause = ""

@@ -50,6 +50,8 @@ type Log struct {
 	SMIFailure   string
 	// Damage is the error that ended the reading early, if one did.
 	Damage error
+
+	buses map[string]*bus
 }
 
 // A scan is the reading of one saved log.
@@ -71,6 +73,8 @@ type scan struct {
 	// quotes is nil unless the log is a bug report.
 	quotes  []quote
 	current api.Event
+	// roomOnBuses bounds what is learnt of them.
+	roomOnBuses int
 }
 
 type hostLog struct {
@@ -88,7 +92,8 @@ func Read(r io.Reader) (Log, error) {
 	if err != nil {
 		return Log{}, err
 	}
-	s := &scan{hosts: map[string]*hostLog{}, lastBoot: []byte{0}, openName: -1, longLine: -2}
+	s := &scan{hosts: map[string]*hostLog{}, lastBoot: []byte{0}, openName: -1, longLine: -2, roomOnBuses: maxKnownCards}
+	s.buses = map[string]*bus{}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, bufferBytes), maxLineBytes)
 	lines.Split(splitLines)
@@ -147,16 +152,18 @@ func (s *scan) takeEvents() []api.Event {
 		s.hosts[host].flush()
 		s.Unparsed += s.hosts[host].unparsed
 	}
-	clear(s.hosts)
 	if faults := s.folder.jobFaults.list; len(faults) > len(s.JobFaults) {
 		s.JobFaults = faults
 	}
-	return s.folder.take()
+	events := s.folder.take()
+	s.learnGPUs(events)
+	clear(s.hosts)
+	return events
 }
 
 // isOfInterest is all the work that most lines cost.
 func isOfInterest(line []byte) bool {
-	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner)) || mayBeOfTrace(line)
+	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner)) || mayBeOfTrace(line) || mayBeOfHardware(line)
 }
 
 func (s *scan) line(line []byte) {
@@ -202,8 +209,17 @@ func (s *scan) textLine(line string) {
 		return
 	} else if start < 0 {
 		s.banner(line)
-		if line[0] != ' ' || !parsePrefix(string(s.heading)).foreign {
-			s.kernelLine(parsePrefix(line))
+		p := parsePrefix(line)
+		var heading prefix
+		if line[0] == ' ' {
+			heading = parsePrefix(string(s.heading))
+		}
+		if !heading.foreign {
+			s.kernelLine(p)
+		}
+		// dmesg indents what follows a newline in a message, and a file's name may hold one.
+		if !heading.foreign && !heading.isKernels {
+			s.hardwareLine(p, line)
 		}
 		return
 	}
@@ -262,6 +278,36 @@ func (s *scan) kernelLine(p prefix) {
 	})
 }
 
+// hardwareLine takes the whole line too, since a bare "DMAR: [" looks like a host's name and a time.
+func (s *scan) hardwareLine(p prefix, whole string) {
+	if strings.HasPrefix(whole, "DMAR: [") {
+		p = prefix{rest: whole}
+	}
+	if p.foreign {
+		return
+	}
+	text := strings.TrimSpace(p.rest)
+	count := 1
+	if rest, ok := strings.CutPrefix(text, "message repeated "); ok {
+		if repeats, rest := cutNumber(rest); repeats.Value > 0 && strings.HasPrefix(rest, " times: [ ") {
+			count = repeats.Value
+			text = strings.TrimSuffix(strings.TrimPrefix(rest, " times: [ "), "]")
+			if strings.HasPrefix(text, "[") {
+				text, _ = p.cutStamp(text)
+			}
+		}
+	}
+	p.detach()
+	m := s.hostLog(p.host)
+	m.hardwareLine(line{text, p.seconds(), func() *api.Event {
+		s.HasKernelLine = true
+		s.checkOrder(m, p)
+		e := s.event(p)
+		e.Count = count
+		return e
+	}})
+}
+
 func (s *scan) message(p prefix, text string, count int) {
 	if p.isForged(text) {
 		s.Foreign++
@@ -294,6 +340,7 @@ func (s *scan) hostLog(host string) *hostLog {
 	m := s.hosts[host]
 	if m == nil {
 		m = &hostLog{parser: newParser(s.folder.add)}
+		m.bus = s.busOf(host)
 		s.hosts[host] = m
 	}
 	return m

@@ -23,6 +23,7 @@ func (r *run) end(ctx context.Context) api.Report {
 	compare.SiblingSpeeds(r.report.GPUs)
 	r.judgeByBaseline()
 	health.JudgeRun(&r.report, time.Now())
+	r.Source.Settings.Overrides().ApplyToRun(&r.report)
 	if r.judged != nil {
 		r.judged(r.report.Outcome)
 	}

@@ -46,8 +46,6 @@ func eventSubject(e api.Event) string {
 	switch {
 	case e.Index.Valid:
 		return fmt.Sprint("gpu ", e.Index.Value)
-	case e.Finding != nil && e.Finding.Component.Name != "":
-		return e.Finding.Component.Name
 	}
-	return cmp.Or(e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
+	return cmp.Or(e.Component.Name, e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
 }

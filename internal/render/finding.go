@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 )
 
 func countedSummary(f api.Finding) string {
@@ -54,6 +55,9 @@ func remedies(list []api.Remedy) string {
 func subjectName(f api.Finding) string {
 	if f.Component.Kind == api.ComponentNVSwitch {
 		return "NVSwitch " + cardName(f.Card)
+	}
+	if f.Component.Kind != "" {
+		return strings.TrimPrefix(f.Host+", "+format.Component(f.Component), ", ")
 	}
 	return cardName(f.Card)
 }

@@ -48,6 +48,8 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 		p.line("")
 	}
 
+	p.networkPorts(h.NetworkPorts, verbose)
+
 	for _, g := range h.GPUs {
 		if g.Verdict == api.Unknown && g.Reason != h.Reason {
 			p.paragraph(format.Label(g.Identity)+": ", g.Detail)
@@ -133,7 +135,7 @@ type placed struct {
 // placedFindings puts the most severe first.
 func placedFindings(h api.Health) (all []placed) {
 	for _, f := range h.Findings {
-		all = append(all, placed{Finding: f, place: "node"})
+		all = append(all, placed{Finding: f, place: placeOnNode(f)})
 	}
 	for _, g := range h.GPUs {
 		for _, f := range g.Findings {
@@ -146,8 +148,8 @@ func placedFindings(h api.Health) (all []placed) {
 }
 
 func (p *page) placedFinding(f placed) {
-	if f.Component.Kind != "" {
-		f.place += fmt.Sprintf(", %s %s", f.Component.Kind, f.Component.Name)
+	if name := format.Component(f.Component); name != "" && name != f.place {
+		f.place += ", " + name
 	} else if identity.IsNamed(f.Card) {
 		f.place += ", " + cardName(f.Card)
 	}
@@ -162,6 +164,9 @@ func (p *page) placedFinding(f placed) {
 		clears += " (gpud ack"
 		if f.index.Valid {
 			clears += fmt.Sprint(" --gpu ", f.index.Value)
+		}
+		if f.Component.Kind != "" && !identity.IsNamed(f.Card) {
+			clears += " --component " + quoted(f.Component.Name)
 		}
 		clears += " --code " + f.Code + ")"
 	}

@@ -141,7 +141,8 @@ func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
 	for _, c := range g.Status.GPUs {
 		snapshot.Inventory = append(snapshot.Inventory, c.Identity)
 	}
-	for _, event := range log.Events {
+	snapshot.Hardware = g.Source.Hardware(snapshot.PCIDevices)
+	for _, event := range snapshot.Locate(log.Events) {
 		if event, isOurs := health.Attribute(event, snapshot); isOurs && event.Kind != api.EventBoot {
 			events = append(events, event)
 		}

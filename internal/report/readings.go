@@ -49,5 +49,7 @@ func (g *gatherer) addAcceptance() {
 			samples = append(samples, *s)
 		}
 	}
-	health.AddFindings(g.Status, health.Acceptance(gpus, samples, g.Burn, time.Now()))
+	findings := health.Acceptance(gpus, samples, g.Burn, time.Now())
+	g.Source.Settings.Overrides().ApplyToFindings(findings)
+	health.AddFindings(g.Status, findings)
 }

@@ -22,8 +22,8 @@ const noteLimit = 1000
 
 // CheckAck refuses a request that chooses nothing, or says too much.
 func CheckAck(request api.AckRequest) error {
-	if request.All == (len(request.GPUs)+len(request.Codes) > 0) {
-		return errcode.Usagef("say what to acknowledge: give gpus, codes or both, or else all.")
+	if request.All == (len(request.GPUs)+len(request.Components)+len(request.Codes) > 0) {
+		return errcode.Usagef("say what to acknowledge: give gpus, components or codes, or else all.")
 	}
 	if len(request.Note) > noteLimit {
 		return errcode.Usagef("the note has %d bytes. Keep it to %d.", len(request.Note), noteLimit)

@@ -9,8 +9,9 @@ import (
 	"github.com/gpud/gpud/internal/worker"
 )
 
-func (s Source) readHardware(nvidia []host.PCIDevice) host.Hardware {
-	return host.ReadHardware(nvidia, nil, nil)
+// Hardware reads what the kernel keeps of the links and the memory, less what the settings ignore.
+func (s Source) Hardware(nvidia []host.PCIDevice) host.Hardware {
+	return host.ReadHardware(nvidia, s.Settings.IgnoreDevices, nil)
 }
 
 func (s Source) readNetwork(ctx context.Context, hardware host.Hardware) host.Network {
@@ -24,7 +25,7 @@ func (s Source) readNetwork(ctx context.Context, hardware host.Hardware) host.Ne
 func (s Source) refresh(ctx context.Context, check *localCheck) {
 	const freshFor = 10 * time.Second
 	if snapshot := &check.host.snapshot; time.Since(snapshot.Hardware.Time) > freshFor {
-		snapshot.Hardware = s.readHardware(snapshot.PCIDevices)
+		snapshot.Hardware = s.Hardware(snapshot.PCIDevices)
 		check.network = s.readNetwork(ctx, snapshot.Hardware)
 	}
 }

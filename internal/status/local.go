@@ -32,7 +32,7 @@ type hostState struct {
 
 func (s Source) readHost() hostState {
 	h := hostState{snapshot: HostSnapshot(), settingsErr: s.SettingsErr}
-	h.snapshot.Hardware = s.readHardware(h.snapshot.PCIDevices)
+	h.snapshot.Hardware = s.Hardware(h.snapshot.PCIDevices)
 	stored, err := s.load()
 	h.storedErr = err
 	h.startFrom(stored)
@@ -110,7 +110,7 @@ func (c *localCheck) confirmSlowdowns(ctx context.Context) {
 func (c localCheck) applyEvents(findings []api.Finding, snapshot health.Snapshot) (_ []api.Finding, counted []api.Event) {
 	overrides := c.settings.Overrides()
 	var unpaired health.UnpairedXids
-	for _, event := range c.host.log.Events {
+	for _, event := range snapshot.Locate(c.host.log.Events) {
 		event, isOurs := health.Attribute(event, snapshot)
 		if !isOurs {
 			continue
@@ -221,7 +221,7 @@ func (e evaluation) hasOtherNews(stored history.Summary) bool {
 	haveCardsMoved := stored.Inventory != nil && !slices.EqualFunc(stored.Inventory, e.Inventory, isSamePlace)
 	hasInventoryChanged := history.InventoryEvents(stored.Inventory, e.Inventory, time.Time{}) != nil
 	return haveCardsMoved || hasInventoryChanged || health.HasRemedy(stored.Findings, e.Findings) ||
-		e.Memory.HasEnded(stored.Memory) || e.Memory.HelpsToNoticeReset(stored.Memory, e.Findings)
+		e.Memory.HasEnded(stored.Memory) || e.Memory.HasNewPort(stored.Memory) || e.Memory.HelpsToNoticeReset(stored.Memory, e.Findings)
 }
 
 func (c localCheck) runEvents() (events []api.Event) {
@@ -260,6 +260,8 @@ func WithReadings(s health.Snapshot, readings sensor.Readings, settings *config.
 	s.PollInterval = settings.PollInterval.Duration
 	s.ExpectGPUs = settings.ExpectGPUs.Number
 	s.ExpectNVLinks = settings.ExpectNVLinks.Number
+	s.ExpectNetworkPorts = settings.ExpectNetworkPorts.Number
+	s.Overrides = settings.Overrides()
 	return s
 }
 

@@ -54,7 +54,7 @@ func (s Source) Topology(ctx context.Context) (Topology, error) {
 			readable = append(readable, g.Identity)
 		}
 	}
-	network := s.readNetwork(ctx, s.readHardware(nil))
+	network := s.readNetwork(ctx, s.Hardware(nil))
 	t := Topology{Schema: 1, NetworkPorts: append([]api.NetworkPort{}, network.Listed()...), Notes: list.Notes}
 	for _, line := range network.NotWatched {
 		t.Notes = append(t.Notes, "Left out: "+line+".")

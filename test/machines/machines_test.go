@@ -36,6 +36,7 @@ func boot(t *testing.T, path string) *simtest.Node {
 	for _, address := range regexp.MustCompile(`pci=0000(\S+)`).FindAllStringSubmatch(string(scenario), -1) {
 		n.PlugBehind(strings.ToLower(address[1]), ports[filepath.Base(path)]...)
 	}
+	plugAdapters(n, filepath.Base(path))
 	return n
 }
 

@@ -12,6 +12,8 @@ func (p *page) addNodeHealth(o api.Outcome, findings []api.Finding) {
 	p.gauge("gpud_node_reason", "1 while the node is not healthy. The labels say why.", onlyIf(o.Verdict != api.Healthy, one()), outcomeLabels(o))
 	for _, f := range findings[:min(len(findings), findingLimit)] {
 		p.gauge("gpud_node_finding", "1 while a finding stands that is of no known GPU.", one(), findingLabels(f).with("pci_prefix", f.PCIPrefix.Value))
+		p.gauge("gpud_component_finding", "1 while a finding stands against a network port, a network adapter or a DIMM.", onlyIf(f.Component.Kind != "" && !f.PCIPrefix.Valid, one()),
+			findingLabels(f).with("component_kind", string(f.Component.Kind), "component", f.Component.Name))
 	}
 }
 

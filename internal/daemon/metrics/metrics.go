@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host"
 )
 
 // State is all that one scrape shows.
@@ -24,6 +25,8 @@ type State struct {
 	// LogReadable is of the kernel log. NoXidEvents lists the indices of the cards whose Xids NVML does not report.
 	LogReadable bool
 	NoXidEvents []int
+	Hardware    host.Hardware
+	Network     host.Network
 	// DCGM adds dcgm-exporter's series, which name the Host.
 	DCGM bool
 	Host string
@@ -36,6 +39,7 @@ func Text(s State) ([]byte, error) {
 	p.addDaemon(s)
 	p.addNodeHealth(s.Health.Outcome, nodeFindings)
 	p.counter("gpud_node_sxids_total", "Errors of NVSwitches since the daemon started.", onlyIf(s.LogReadable, whole(s.Ledger.sxids)), nil)
+	p.addHost(s.Hardware, s.Network)
 	for _, c := range cards {
 		p.addAttributes(c)
 		p.addHealth(c)

@@ -27,7 +27,7 @@ func (p *page) addEvents(cards []report.Card) {
 		case len(shown) == mostShown:
 			older++
 		default:
-			shown = append(shown, event{cmp.Or(stampOf(e.FirstSeen), e.Stamp, "no time"), placeOf(e.Card, cards), kindOf(e), e.Message})
+			shown = append(shown, event{cmp.Or(stampOf(e.FirstSeen), e.Stamp, "no time"), cmp.Or(format.Component(e.Component), placeOf(e.Card, cards)), kindOf(e), e.Message})
 		}
 	}
 	p.Recent = shown[:min(len(shown), mostRecent)]

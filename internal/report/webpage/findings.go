@@ -41,7 +41,7 @@ type fact struct {
 // findings puts the most severe first, and among those the strongest action.
 func findings(cards []report.Card, others []report.Finding) (all []finding) {
 	for _, f := range others {
-		all = append(all, describe(f, place{name: cmp.Or(strings.TrimSpace(string(f.Component.Kind)+" "+f.Component.Name), placeOf(f.Card, nil))}))
+		all = append(all, describe(f, place{name: cmp.Or(format.Component(f.Component), placeOf(f.Card, nil))}))
 	}
 	for _, c := range cards {
 		for _, f := range c.Findings {

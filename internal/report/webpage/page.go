@@ -27,7 +27,7 @@ var (
 )
 
 var parsed = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence}).Parse(layout))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"tone": tone, "stamp": stamp, "sentence": sentence, "link": format.Link}).Parse(layout))
 })
 
 // A page is what the template shows. All its text is plain, and is escaped there.
@@ -47,6 +47,17 @@ type page struct {
 	EventsNote         string
 	Gaps               []gap
 	Remarks, Repeats   []string
+}
+
+// Ports lists the network's, as the status has them or else as the last test does.
+func (p page) Ports() (ports []api.NetworkPort) {
+	if p.Status != nil {
+		return p.Status.NetworkPorts
+	}
+	for _, r := range p.Tests() {
+		ports = r.NetworkPorts
+	}
+	return ports
 }
 
 // Write draws the page.

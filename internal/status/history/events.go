@@ -44,6 +44,7 @@ func FindingEvents(before, after []api.Finding, now time.Time) (events []api.Eve
 		add := func(kind api.EventKind, message string) *api.Event {
 			e := NewEvent(kind, f.Card, now, message)
 			e.Code = f.Code
+			e.Component = f.Component
 			e.Finding = &f
 			events = append(events, e)
 			return &events[len(events)-1]

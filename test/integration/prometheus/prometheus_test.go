@@ -100,9 +100,15 @@ func (s server) await(query string) {
 }
 
 func TestPrometheusWatchesANodeFallIll(t *testing.T) {
-	scenario := []string{"gpus 4", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 3 mig=0,1"}
+	scenario := []string{"gpus 4", "gpu * fan=30 nvlinks=1 fabric_state=3 retired_pages=0,0,0 remapped_rows=0,0,0,0", "gpu 3 mig=0,1",
+		"gpu 1 arch=100 c2c nvlink_errors=symbol:0:1"}
 	n, target := simtest.NewNode(t, scenario...), simtest.FreeAddress(t).String()
 	n.Boot("first")
+	n.PlugAdapter(simtest.Adapter{Name: "mlx5_0", PCI: "0000:a0:00.0"})
+	n.PlugAdapter(simtest.Adapter{Name: "mlx5_1", PCI: "0000:a1:00.0"})
+	n.Write(simtest.PortDir("mlx5_0")+"/counters/symbol_error", "1")
+	n.SetAER("0000:a0:00.0", 1, 0, 0)
+	n.SetDIMM(0, "A1", 1, 0)
 	n.Serve("--metrics-address", target, "--dcgm-metrics", "--poll-interval", "100ms")
 	prometheus := startPrometheus(t, n, target)
 	n.Expect(0, "", "selftest", "--gpu", "0,1", "--only", "memory,pcie,tensor,peer,allreduce")
@@ -112,7 +118,11 @@ func TestPrometheusWatchesANodeFallIll(t *testing.T) {
 	n.Printk(simtest.Xid(0, 31), simtest.Xid(7, 48), "NVRM: API mismatch: the client has the version 550.54.15, but",
 		"NVRM: this kernel module has the version 570.86.10.  Please")
 	n.SetScenario(append(scenario, "gpu 1 remapped_rows=0,1,1,0", "call nvmlDevice* gpu=2 return=15")...)
+	n.SetPort("mlx5_0", false)
+	n.SetDIMM(0, "A1", 900, 0)
+	n.Printk("mlx5_core 0000:a1:00.0: poll_health:800:(pid 0): device's health compromised - reached miss count")
 	for _, query := range []string{
+		`ALERTS{alertname="GpudNetworkDegraded", component="mlx5_0/1"}`,
 		`ALERTS{alertstate="firing", alertname="GpudXid", gpu="0", xid="31"}`,
 		`ALERTS{alertstate="firing", alertname="GpudGPUUnhealthy", gpu="2", reason="gpu_lost"}`,
 		`ALERTS{alertstate="firing", alertname="GpudNodeUnhealthy", code="xid_48"}`,

@@ -1,0 +1,148 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/identity"
+)
+
+const (
+	// PCIe's bit error rate of 1e-12 allows a Gen5 x16 link 31 errors a minute.
+	maxAERPerMinute = 32
+	// A sound module corrects a few errors a day.
+	maxDIMMErrorsPerMinute = 60
+)
+
+// diagnoseHostEvent reads a line that the kernel itself wrote. The code is empty if it is no fault.
+func diagnoseHostEvent(event api.Event) (code string, e entry) {
+	code = string(event.Kind)
+	if code == codeAERCorrectable && event.PerMinute <= maxAERPerMinute || code == codeMemoryCorrectable && event.PerMinute <= maxDIMMErrorsPerMinute {
+		return "", e
+	}
+	e = ruleOf(code).entry
+	if event.Component.Kind == api.ComponentPCIDevice {
+		// It may be a disk's, so it drains no node.
+		e.severity = warning
+		e.action = inspect
+		e.summary = strings.Replace(e.summary, "the GPU", "a device", 1)
+		e.hint = "The log does not show whether a GPU or a network adapter is there. Run 'gpud status' or 'lspci -tv' on that machine."
+	}
+	return code, e
+}
+
+// LacksRate is true of correctable errors from a log that has no times.
+func LacksRate(e api.Event) bool {
+	return (e.Kind == api.EventPCIeCorrectable || e.Kind == api.EventHostMemoryCorrectable) && e.PerMinute == 0
+}
+
+// checkHardware judges the kernel's counts of PCIe and memory errors.
+func (e *evaluator) checkHardware() {
+	if e.Hardware.Time.Before(e.StateTime) {
+		return
+	}
+	for _, d := range e.Hardware.Devices {
+		o := observation{component: adapterAt(d.Address), time: e.Hardware.Time}
+		if d.IsGPU {
+			c := find(e.cards, api.Card{PCIPrefix: identity.PCIPrefix(d.Address)})
+			if c == nil {
+				continue
+			}
+			o = observation{card: c.ref(), time: e.Hardware.Time}
+		}
+		e.checkAER(o, d.Links)
+	}
+	for _, dimm := range e.Hardware.DIMMs {
+		o := observation{code: codeMemoryCorrectable, component: api.Component{Kind: api.ComponentDIMM, Name: dimm.Name}, time: e.Hardware.Time}
+		e.observeRates(o, counter{"ce_count", dimm.Correctable, maxDIMMErrorsPerMinute})
+		o.code = codeMemoryUncorrectable
+		if e.hasRisen(o, "ue_count", dimm.Uncorrectable) {
+			o.evidence = fmt.Sprint("ue_count is ", dimm.Uncorrectable)
+			e.raiseUnlessLogged(o)
+		}
+	}
+}
+
+func (e *evaluator) checkAER(o observation, links []host.Link) {
+	var correctable []counter
+	o.code = codeAERFatal
+	_, wasCounted := e.state.Counts[o.key()]
+	for _, l := range links {
+		if l.Correctable.Valid {
+			correctable = append(correctable, counter{"aer_dev_correctable of " + l.Address, l.Correctable.Value, maxAERPerMinute})
+		}
+		if l.Fatal.Valid {
+			e.state.Counts[o.key()] = 0
+		}
+		if l.Fatal.Valid && e.hasRisen(o, l.Address, l.Fatal.Value) {
+			fatal := o
+			fatal.evidence = fmt.Sprintf("aer_dev_fatal of %s is %d", l.Address, l.Fatal.Value)
+			if !wasCounted {
+				fatal.entry = entry{warning, hardware, inspect, "", "a PCIe link had a fatal error earlier in this boot", hintSeating}
+			}
+			e.raiseUnlessLogged(fatal)
+		}
+		nonFatal := o
+		nonFatal.code = codeAERNonFatal
+		// Sound machines count a few as they boot.
+		if l.NonFatal.Valid && e.hasRisen(nonFatal, l.Address, l.NonFatal.Value) && wasCounted {
+			nonFatal.evidence = fmt.Sprintf("aer_dev_nonfatal of %s is %d", l.Address, l.NonFatal.Value)
+			e.raiseUnlessLogged(nonFatal)
+		}
+	}
+	if correctable != nil {
+		o.code = codeAERCorrectable
+		e.observeRates(o, correctable...)
+	}
+}
+
+// hasRisen follows a count that starts at zero with each boot.
+func (e *evaluator) hasRisen(o observation, name string, count uint64) bool {
+	key := o.key() + " " + name
+	earlier := e.state.Counts[key]
+	if count != earlier {
+		e.state.Counts[key] = count
+	}
+	return count > earlier
+}
+
+// raiseUnlessLogged does not bring back an error that the log told of first, and that has since been acknowledged.
+func (e *evaluator) raiseUnlessLogged(o observation) {
+	f := e.latestOn(o.code, o.subject())
+	since := e.Hardware.EarlierTime
+	if f == nil || f.Cleared == nil || since.IsZero() || !f.LastSeen.Value.After(since) {
+		e.raise(o)
+	}
+}
+
+// hardwareGaps names what the kernel keeps no count of.
+func (s *Snapshot) hardwareGaps(cards []card) (lines []string) {
+	var gpus []int
+	var places []string
+	for _, d := range s.Hardware.Devices {
+		if len(d.Links) > 0 && d.Links[0].Correctable.Valid && d.Links[0].NonFatal.Valid && d.Links[0].Fatal.Valid {
+			continue
+		}
+		if !d.IsGPU {
+			places = append(places, d.Address)
+		} else if c := find(cards, api.Card{PCIPrefix: identity.PCIPrefix(d.Address)}); c != nil {
+			gpus = append(gpus, c.Index)
+		}
+	}
+	if places != nil {
+		places = []string{format.Count(len(places), "network adapter")}
+	}
+	if gpus != nil {
+		places = append([]string{"gpu " + format.Ranges(gpus)}, places...)
+	}
+	if places != nil {
+		lines = append(lines, "the kernel's counts of PCIe errors on "+strings.Join(places, " and ")+": sysfs has none that can be read")
+	}
+	if err := s.Hardware.MemoryErr; err != nil {
+		lines = append(lines, "the counts of the host's memory errors: "+err.Error())
+	}
+	return lines
+}

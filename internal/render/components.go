@@ -1,0 +1,47 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
+)
+
+// placeOnNode names a finding's component, unless its address does.
+func placeOnNode(f api.Finding) string {
+	if f.PCIPrefix.Valid {
+		return "node"
+	}
+	return cmp.Or(format.Component(f.Component), "node")
+}
+
+// quoted makes a name one word of a command that the reader may paste into a shell.
+func quoted(name string) string {
+	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_/:.") == "" {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
+
+// networkPorts counts them, or lists them all.
+func (p *page) networkPorts(ports []api.NetworkPort, verbose bool) {
+	if len(ports) == 0 {
+		return
+	}
+	active := 0
+	rows := [][]string{{"PORT", "KIND", "PCI", "LINK"}}
+	for _, port := range ports {
+		if port.Active {
+			active++
+		}
+		rows = append(rows, []string{format.Printable(port.Name), format.Printable(port.Kind), format.Printable(cmp.Or(port.PCI, "-")), format.Link(port)})
+	}
+	if verbose {
+		p.table(rows)
+	} else {
+		p.paragraph("Network: ", fmt.Sprintf("%d of %s active", active, format.Count(len(ports), "port")))
+	}
+	p.line("")
+}
