@@ -42,7 +42,7 @@ func main() {
 func newApp() *cli.App {
 	commands := []*cli.Command{
 		selftestCommand(), burnCommand(), benchCommand(), compareCommand(), reportCommand(), listCommand(), topoCommand(), queryCommand(),
-		statusCommand(), topCommand(), eventsCommand(), ackCommand(), explainCommand(),
+		statusCommand(), topCommand(), eventsCommand(), whyCommand(), ackCommand(), explainCommand(),
 		runCommand(), selectCommand(), serveCommand(), pauseCommand(), resumeCommand(),
 		completionCommand(), manCommand(),
 	}

@@ -106,6 +106,8 @@ before_remove() {
 purge() {
 	for state in "$root/var/lib/gpud" "$root/var/lib/gpud-selftest"; do
 		rm -f "$state/history.db" "$state"/history.db.damaged-* "$state/findings.json" "$state"/pending.json* "$state/pending.lock"
+		rm -f "$state"/recorder/*.jsonl.gz "$state/recorder/draft"
+		rmdir "$state/recorder" 2>/dev/null || true
 	done
 	rmdir "$root/var/lib/gpud-selftest" 2>/dev/null || true
 	has_lepton || rmdir "$root/var/lib/gpud" 2>/dev/null || true

@@ -21,6 +21,7 @@ import (
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status/flight"
 	"github.com/gpud/gpud/internal/version"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -45,6 +46,7 @@ type daemon struct {
 	lastTick atomic.Pointer[time.Time]
 	tests    testQueue
 	tracker  *tracker
+	recorder *flight.Recorder
 	schedule schedule
 	// scheduling ends once no scheduled test runs, or will.
 	scheduling sync.WaitGroup
@@ -94,6 +96,8 @@ func Serve(ctx context.Context, flags config.Flags) error {
 	log := newLogger(os.Stderr, logLevel)
 	log.Info("listening", zap.String("socket", socket), zap.String("version", version.String()))
 	d := start(ctx, flags, &settings, log, logLevel)
+	finishRecording := d.startRecording()
+	defer finishRecording()
 
 	server := &http.Server{
 		Handler: d.handler(d.routes(), "Try /v1/gpus, or see openapi.json."), ErrorLog: zap.NewStdLog(d.log), ConnContext: withPeer,
@@ -123,6 +127,7 @@ func start(ctx context.Context, flags config.Flags, settings *config.Settings, l
 	}
 	d.settings.Store(settings)
 	d.cache.Store(&cache{})
+	d.recorder = newRecorder(settings.StateDir.Path, log)
 	d.tracker = newTracker(d)
 	d.reconcile()
 	for _, loop := range []func(context.Context){d.tracker.run, d.tracker.followLog, d.checkDriver, d.runHooks} {
@@ -203,6 +208,7 @@ func (d *daemon) onReadings(readings sensor.Readings) {
 	before := d.cache.Load()
 	d.cache.Store(before.next(readings))
 	d.tracker.inbox.put(readings)
+	d.recorder.Add(readings)
 	d.logChanges(before.Readings, readings)
 }
 

@@ -12,11 +12,12 @@ import (
 	"github.com/gpud/gpud/internal/format"
 )
 
-// broadcast passes recorded events to the log and the followers. One who has fallen far behind is cut off.
+// broadcast passes recorded events to the flight recorder, the log and the followers. One who has fallen far behind is cut off.
 func (t *tracker) broadcast(events []api.Event) {
 	if events == nil {
 		return
 	}
+	t.daemon.recorder.AddEvents(events)
 	var encoded [][]byte
 	for _, e := range events {
 		encoded = append(encoded, bytes.TrimSpace(encode(e)))

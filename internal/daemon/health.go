@@ -26,6 +26,9 @@ func (d *daemon) settledHealth() api.Health {
 func (d *daemon) getHealth(w http.ResponseWriter, r *http.Request) error {
 	h := d.settledHealth()
 	h.NotWatched = append(h.NotWatched, d.unwatchedBaseline()...)
+	if problem := d.recorder.Problem(); problem != "" {
+		h.Notes = append(h.Notes, problem)
+	}
 	status.Complete(&h)
 	writeJSON(w, http.StatusOK, encode(viewOf(r).Health(h)))
 	return nil

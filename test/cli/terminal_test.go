@@ -60,6 +60,20 @@ func TestAFailureDrawsTheCardOnATerminal(t *testing.T) {
 	}
 }
 
+func TestWhyFitsEightGPUsOnOneScreen(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t)
+	simtest.Check(t, os.CopyFS(n.Path("state"), os.DirFS("../compat/testdata/recorder/1")))
+	screen := colours.ReplaceAllString(onTerminal(t, n.With("TZ=America/New_York"), "why"), "")
+	simtest.Holds(t, screen, "Sat 2026-02-28 22:12:00 EST", "gpu 0-4,6-7: full utilisation", "gpu 6: pcie_replays +12", "22:02:00 gpu 5: Xid 31", "not the hardware's")
+	lines := strings.Split(screen, "\n")
+	for _, line := range lines {
+		if len([]rune(line)) > 80 || len(lines) > 40 {
+			t.Fatalf("it does not fit:\n%s", screen)
+		}
+	}
+}
+
 func TestBurnRedrawsItsTableOnATerminal(t *testing.T) {
 	t.Parallel()
 	text := onTerminal(t, simtest.NewNode(t, "gpus 1"), "burn", "--duration", "1s")

@@ -86,7 +86,12 @@ func TestDiskFillsUp(t *testing.T) {
 	t.Parallel()
 	d := smallDisk(newNode(t, "gpus 1"))
 	d.Serve()
-	checkRecovery(d.Node, "no space left", d.fill())
+	empty := d.fill()
+	checkRecovery(d.Node, "no space left", func() {
+		awaitNote(d.Node, "the flight recorder cannot write")
+		empty()
+	})
+	d.Expect(1, "Xid 48", "why")
 }
 
 func TestDiskIsFullFromTheStart(t *testing.T) {

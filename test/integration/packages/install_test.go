@@ -140,6 +140,7 @@ func TestLeptonsGPUdIsLeftAlone(t *testing.T) {
 		r.start(ours + ".service")
 		simtest.Holds(t, read(t, r.path(ours+".service")), "\nRequires=gpud-selftest.socket\n", "\nEnvironment=GPUD_STATE_DIR=/var/lib/gpud-selftest\n")
 		r.write("var/lib/gpud-selftest/history.db", "")
+		r.write("var/lib/gpud-selftest/recorder/00000001-20260301T030000Z-10s.jsonl.gz", "")
 		r.install(newer)
 		simtest.Equal(t, "at an upgrade, systemd was told", r.told(), "daemon-reload; try-restart gpud-selftest.service")
 
