@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -71,6 +72,7 @@ func (w *writer) prune(files []file) error {
 	isOpen := func(f stored) bool { return w.streams[f.kind] != nil && w.streams[f.kind].number == f.number }
 
 	var failure error
+	hasReadMuch := false
 	remove := func(f *stored) {
 		if err := os.Remove(f.path()); !errors.Is(err, fs.ErrNotExist) {
 			failure = cmp.Or(failure, err)
@@ -91,6 +93,7 @@ func (w *writer) prune(files []file) error {
 		if isDue && w.coarsen(f.file) == nil {
 			remove(&all[i])
 			all[i] = stored{file: f.as(coarse), size: sizeOf(f.as(coarse))}
+			hasReadMuch = hasReadMuch || f.size > w.share()/10
 		}
 	}
 	for i, f := range all {
@@ -99,6 +102,9 @@ func (w *writer) prune(files []file) error {
 		case f.kind.holdsEntries() && isOver(entryShares, kind.holdsEntries), isOther(f.kind) && isOver(intervalShares, isOther):
 			remove(&all[i])
 		}
+	}
+	if hasReadMuch {
+		debug.FreeOSMemory() // or the heap would stay several megabytes larger
 	}
 	return failure
 }

@@ -185,7 +185,7 @@ func TestConclusions(t *testing.T) {
 		{"a warning on the card of a job's fault", training().warn(2).xid(13, 2, 102).end(1), "degraded suspect gpu:2 job:2", ""},
 		{"another job's card", twoJobs().xid(48, 3, 203).end(1).about(job1), "healthy nothing_stands_out", ""},
 		{"another job on the same card", training().start(2, "bob", 0).xid(31, 0, 200).end(1).about(job1), "healthy nothing_stands_out", ""},
-		{"a site's own severity", training().xid(31, 2, 102).end(1).about(Question{Overrides: health.Overrides{31: api.SeverityCritical}}), "unhealthy suspect job:2", ""},
+		{"a site's own severity", training().xid(31, 2, 102).end(1).about(Question{Overrides: health.Overrides{"xid_31": api.SeverityCritical}}), "unhealthy suspect job:2", ""},
 
 		{"one rank stops", training().pass(10, "SS.S").end(1).pass(1, "...."), "healthy suspect awaited:2", "gpu 0-1,3 waited"},
 		{"one rank dies", training().end(102).pass(10, "SS.S").end(1), "healthy suspect awaited:2", "had lost its process"},
