@@ -74,6 +74,11 @@ type GPU struct {
 	// MIGInstance is set for a MIG instance, if the driver gives its ids.
 	MIGInstance *MIGInstance `json:"mig_instance,omitempty"`
 
+	// These are what a vendor asks for. ModuleID is the card's place on its baseboard.
+	PartNumber     Optional[string] `json:"part_number"`
+	ModuleID       Optional[int]    `json:"module_id"`
+	InfoROMVersion Optional[string] `json:"inforom_version"`
+
 	// MinorNumber is the N of /dev/nvidiaN, which need not be the index.
 	MinorNumber Optional[int] `json:"minor_number"`
 	NUMANode    Optional[int] `json:"numa_node"`

@@ -126,6 +126,8 @@ type Sample struct {
 
 	// HostSharesMemory is set if memory is in use on a GPU in which the host may keep its page cache, as on GH200 and GB200.
 	HostSharesMemory bool `json:"host_shares_memory,omitempty"`
+	// Extras holds what only "gpud query" reads, under nvidia-smi's names and in its words. The daemon's samples have none.
+	Extras map[string]string `json:"extras,omitempty"`
 	// OlderBySeconds lists, by JSON key, the slow readings that were taken before Time.
 	OlderBySeconds map[string]float64 `json:"older_by_seconds,omitempty"`
 	// Unavailable gives the reason for each null, by its JSON key.

@@ -17,7 +17,10 @@ from kit import GPUD, HERE, Targets, output_of, seconds
 
 REST_SECONDS = 30  # one round of the slow getters
 # Of these only the form is compared: their values differ from one moment to the next.
-MOVING = re.compile(r"timestamp|utilization\.|temperature\.|power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem)|pcie\.link\.gen\.(gpu)?current")
+MOVING = re.compile(
+    r"timestamp|utilization\.|temperature\.|(gpu\.)?power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem|video)"
+    r"|clocks_event_reasons_counters|pcie\.link\.gen\.(gpu)?current"
+)
 
 
 def family(pid: int) -> list[int]:
@@ -110,6 +113,10 @@ def differences(names: list[str], form: str) -> int:
 def fields(targets: Targets) -> None:
     rows = [line.split() for line in output_of(GPUD, "query", "--list-fields").splitlines()[1:]]
     names = [name for field, _, origin, *aliases in rows if origin == "nvidia-smi" for name in (field, *aliases)]
+    theirs = re.findall(r'"([^"]+)"', "\n".join(re.findall(r'(?m)^"\S+"(?: or "\S+")*$', output_of("nvidia-smi", "--help-query-gpu"))))
+    missing = sorted(set(theirs) - set(names))
+    targets.at_least("share of nvidia-smi's names that gpud takes", 1 - len(missing) / len(set(theirs)), 0.9, " ".join(missing))
+    names = [name for name in names if name in theirs]
     count = differences(names, "csv") + differences(names, "csv,noheader,nounits")
     targets.at_most("fields that differ from nvidia-smi", count, 0, f"of {len(names)} names, in two formats")
 

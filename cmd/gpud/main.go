@@ -35,7 +35,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	app := newApp()
-	err = app.RunContext(ctx, os.Args)
+	err = app.RunContext(ctx, withLoopInterval(os.Args))
 	os.Exit(exitStatus(err, outputFormOf(app, os.Args[1:])))
 }
 

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,19 +21,27 @@ import (
 	"github.com/gpud/gpud/internal/status"
 )
 
+const processesFlag = "query-compute-apps"
+
 const defaultFields = "index,name,memory.used,memory.total,utilization.gpu,temperature.gpu,power.draw"
 
 func queryCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "query",
 		Usage: "print live values, as nvidia-smi --query-gpu does",
-		Description: "It answers from the daemon's last sample, or reads the devices if no daemon runs.\n" +
-			"It exits 1 if a card is lost or hung.\n\n" +
-			"   gpud query --fields index,memory.free --format csv,noheader,nounits",
+		Description: "It answers from the daemon's last sample. It reads the devices if no daemon runs, in a loop,\n" +
+			"or for a field that the daemon does not keep. It exits 1 if a card is lost or hung.\n\n" +
+			"   gpud query --fields index,memory.free --format csv,noheader,nounits\n" +
+			"   gpud query --query-compute-apps=pid,user,used_memory\n" +
+			"   gpud query --query-gpu=timestamp,power.draw.instant -lms 100 -f power.csv",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "fields", Aliases: []string{"query-gpu"}, Usage: "print these `FIELDS`", DefaultText: defaultFields},
+			&cli.StringSliceFlag{Name: processesFlag, Usage: "print these `FIELDS` of each compute process"},
 			&cli.StringSliceFlag{Name: "format", Usage: "print as `FORM`: csv, with noheader or nounits if you like"},
 			&cli.StringSliceFlag{Name: "gpu", Aliases: []string{"i", "id"}, Usage: "only the GPUs in `LIST`: indices, UUIDs or their prefixes, PCI addresses"},
+			&cli.StringFlag{Name: "loop", Aliases: []string{"l"}, Usage: "print again after `SECONDS`, until Ctrl-C; with no number, after 5"},
+			&cli.StringFlag{Name: "loop-ms", Aliases: []string{"lms"}, Usage: "print again after `MILLISECONDS`, until Ctrl-C"},
+			&cli.StringFlag{Name: "filename", Aliases: []string{"f"}, Usage: "write to `FILE`, in place of what it holds"},
 			switchFlag("list-fields", "show the names of all fields"),
 			timeoutFlag("1m"), socketFlag(), jsonFlag(),
 		},
@@ -38,64 +49,197 @@ func queryCommand() *cli.Command {
 	}
 }
 
+// withLoopInterval gives a bare -l of gpud query its number. The library has no flag whose value may be left out.
+func withLoopInterval(args []string) []string {
+	args = slices.Clone(args)
+	for i := 2; i < len(args) && args[1] == "query"; i++ {
+		isBare := i+1 == len(args) || strings.HasPrefix(args[i+1], "-")
+		if isBare && (args[i] == "-l" || args[i] == "--loop") {
+			args[i] = "--loop=5"
+		}
+	}
+	return args
+}
+
+// A queryPrinter prints the answer, or each of a loop's.
+type queryPrinter struct {
+	query.Query
+	format                     query.Format
+	gpus                       []string
+	ofProcesses, isJSON, loops bool
+	// path is empty for standard output. out is nil until there is an answer, so that a failure overwrites nothing.
+	path string
+	out  *os.File
+	// exit is the last answer's, and warned is what was said of it.
+	exit   exitCode
+	warned string
+}
+
 func runQuery(c *cli.Context) error {
 	if c.Bool("list-fields") {
 		return afterPrinting(exitHealthy, render.Fields(os.Stdout, query.Fields()))
 	}
-	if c.Bool("json") && c.IsSet("format") {
-		return errcode.Usagef("--json and --format each choose the output. Give only one.")
-	}
-	names := strings.Split(defaultFields, ",")
-	if c.IsSet("fields") {
-		names = listOf(c, "fields")
-	}
-	q, err := query.Parse(names)
+	p, err := queryPrinterOf(c)
 	if err != nil {
 		return err
 	}
-	format, err := query.ParseFormat(listOf(c, "format"))
+	interval, err := loopIntervalOf(c)
 	if err != nil {
 		return err
 	}
+	if interval > 0 {
+		p.loops = true
+		err = status.FollowValues(c.Context, interval, p.keys(), p.print)
+	} else {
+		err = p.printOnce(c)
+	}
+	if err != nil {
+		return err
+	}
+	return afterPrinting(p.exit, nil)
+}
+
+func queryPrinterOf(c *cli.Context) (p *queryPrinter, err error) {
+	p = &queryPrinter{gpus: listOf(c, "gpu"), ofProcesses: c.IsSet(processesFlag), isJSON: c.Bool("json"), path: c.String("filename")}
+	switch {
+	case p.isJSON && c.IsSet("format"):
+		err = errcode.Usagef("--json and --format each choose the output. Give only one.")
+	case p.ofProcesses && c.IsSet("fields"):
+		err = errcode.Usagef("--query-gpu and --%s each choose the rows. Give only one.", processesFlag)
+	case c.IsSet("filename") && p.path == "":
+		err = errcode.Usagef("the file's name is empty. Give one, or leave --filename out.")
+	case p.ofProcesses:
+		p.Query, err = query.ParseProcesses(listOf(c, processesFlag))
+	case c.IsSet("fields"):
+		p.Query, err = query.Parse(listOf(c, "fields"))
+	default:
+		p.Query, err = query.Parse(strings.Split(defaultFields, ","))
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.format, err = query.ParseFormat(listOf(c, "format"))
+	return p, err
+}
+
+// loopIntervalOf returns 0 for a single answer.
+func loopIntervalOf(c *cli.Context) (time.Duration, error) {
+	const bits = 31
+	seconds, secondsErr := numberOf(c, "loop", bits)
+	milliseconds, millisecondsErr := numberOf(c, "loop-ms", bits)
+	interval := time.Duration(seconds.Value)*time.Second + time.Duration(milliseconds.Value)*time.Millisecond
+	switch err := cmp.Or(secondsErr, millisecondsErr); {
+	case err != nil:
+		return 0, err
+	case seconds.Valid && milliseconds.Valid:
+		return 0, errcode.Usagef("--loop and --loop-ms each give the interval. Give only one.")
+	case (seconds.Valid || milliseconds.Valid) && interval == 0:
+		return 0, errcode.Usagef("a loop's interval cannot be 0. Give 1 or more.")
+	case interval > 0 && c.IsSet("timeout"):
+		return 0, errcode.Usagef("--timeout is for a single answer. End a loop with Ctrl-C, or run it under timeout(1).")
+	}
+	return interval, nil
+}
+
+func (p *queryPrinter) keys() []string {
+	if p.ofProcesses {
+		return append(p.Keys(), "processes")
+	}
+	return p.Keys()
+}
+
+func (p *queryPrinter) printOnce(c *cli.Context) error {
 	ctx, cancel, err := withTimeout(c, time.Minute)
 	if err != nil {
 		return err
 	}
 	defer cancel()
-
-	read, err := status.Values(ctx, newClient(ctx), q.IsLive(), q.Keys())
-	warnIfDaemonStuck(read.Origin, read.DaemonErr)
+	var read status.Readings
+	if p.HasExtras() {
+		read, err = status.LocalValues(ctx, p.keys())
+	} else {
+		read, err = status.Values(ctx, newClient(ctx), p.IsLive() || p.ofProcesses, p.keys())
+		warnIfDaemonStuck(read.Origin, read.DaemonErr)
+	}
 	if err != nil {
 		return err
 	}
-	chosen, err := identity.Named(read.GPUs, listOf(c, "gpu"))
+	return p.print(read)
+}
+
+func (p *queryPrinter) print(read status.Readings) error {
+	chosen, err := identity.Named(read.GPUs, p.gpus)
 	if err != nil {
+		return err
+	}
+	if err := p.open(); err != nil {
 		return err
 	}
 	rows := query.Rows(read.GPUs, chosen, read.Samples.GPUs)
-	if c.Bool("json") {
-		var objects []map[string]any
-		objects, err = q.Objects(rows)
-		if err == nil {
-			err = render.JSON(os.Stdout, map[string]any{"gpus": objects})
-		}
-	} else {
-		_, err = os.Stdout.WriteString(q.CSV(rows, format))
+	err = p.write(rows)
+	p.format = p.format.WithoutHeader()
+
+	var warnings string
+	p.exit, warnings = problemsOf(rows, read.Samples.PollIntervalSeconds, p.ofProcesses)
+	if warnings != p.warned {
+		fmt.Fprint(os.Stderr, warnings)
 	}
-	return afterPrinting(warnOfRows(rows, read.Samples.PollIntervalSeconds), err)
+	p.warned = warnings
+	if err != nil {
+		return afterPrinting(p.exit, err)
+	}
+	return nil
 }
 
-// warnOfRows says what CSV has no room for, and returns the exit status.
-func warnOfRows(rows []query.Row, pollSeconds float64) exitCode {
+func (p *queryPrinter) open() (err error) {
+	switch {
+	case p.out != nil:
+	case p.path == "":
+		p.out = os.Stdout
+	default:
+		if p.out, err = os.Create(p.path); err != nil {
+			return errcode.Usagef("cannot write %q: %v. Give --filename another place.", p.path, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+func (p *queryPrinter) write(rows []query.Row) (err error) {
+	if p.ofProcesses {
+		rows = query.ProcessRows(rows)
+	}
+	if !p.isJSON {
+		_, err = p.out.WriteString(p.CSV(rows, p.format))
+		return err
+	}
+	answer := map[string]any{}
+	if p.ofProcesses {
+		answer["processes"] = query.ProcessObjects(rows)
+	} else if answer["gpus"], err = p.Objects(rows); err != nil {
+		return err
+	}
+	if p.loops {
+		return render.JSONLine(p.out, answer)
+	}
+	return render.PrintableJSON(p.out, answer)
+}
+
+// problemsOf returns the exit status, and lines that say what CSV has no room for.
+func problemsOf(rows []query.Row, pollSeconds float64, needsProcesses bool) (exit exitCode, lines string) {
 	const lateSeconds = 5
 	worst := api.Outcome{Verdict: api.Healthy}
 	for _, r := range rows {
-		if problem := r.GPU.Problem; problem != nil {
-			fmt.Fprintf(os.Stderr, "gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
+		problem := r.GPU.Problem
+		if why := r.Sample.Unavailable["processes"]; problem == nil && needsProcesses && why != "" {
+			// No rows would pass for an idle GPU.
+			problem = &api.Problem{Code: api.ReasonDriverError, Message: fmt.Sprintf("the driver does not list its processes (%s).", why)}
+		}
+		if problem != nil {
+			lines += fmt.Sprintf("gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
 			worst = health.Worst(worst, errcode.Outcome(problem))
 		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
-			fmt.Fprintf(os.Stderr, "gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
+			lines += fmt.Sprintf("gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
 		}
 	}
-	return exitCodeOf(worst.Verdict, false)
+	return exitCodeOf(worst.Verdict, false), lines
 }

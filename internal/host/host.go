@@ -81,6 +81,12 @@ func ProcessName(pid int) string {
 	return read(dir + "/comm")
 }
 
+// ProcessProgram returns the first word of a process's command line.
+func ProcessProgram(pid int) string {
+	program, _, _ := strings.Cut(read(Path("proc", strconv.Itoa(pid), "cmdline")), "\x00")
+	return program
+}
+
 // IsGone reports whether a process that the driver lists is known not to exist. The driver's id
 // may be of this namespace or of the host's, so it must be in neither, and all of the host's must show.
 func IsGone(pid int) bool {

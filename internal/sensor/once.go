@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host/awake"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 )
@@ -19,10 +20,19 @@ func Sample(ctx context.Context) (Readings, error) {
 
 // SampleOnly is [Sample] for a caller that needs only the values with these JSON keys.
 func SampleOnly(ctx context.Context, keys []string) (Readings, error) {
-	return sample(ctx, func(ctx context.Context, task worker.Task) *worker.Failure {
+	readings, err := sample(ctx, runnerOf(keys), worker.Chosen)
+	if slices.Contains(keys, "processes") {
+		owner.Fill(readings.Samples)
+	}
+	return readings, err
+}
+
+// runnerOf runs sensors that read these keys.
+func runnerOf(keys []string) runner {
+	return func(ctx context.Context, task worker.Task) *worker.Failure {
 		task.Keys = keys
 		return worker.Run(ctx, task)
-	}, worker.Chosen)
+	}
 }
 
 func sample(ctx context.Context, run runner, detail worker.Detail) (Readings, error) {

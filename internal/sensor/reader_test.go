@@ -183,7 +183,7 @@ func TestWatch(t *testing.T) {
 				defer cancel()
 				time.AfterFunc(time.Second+time.Millisecond, func() { n.set(c.after) })
 				var last Readings
-				watch(ctx, n.run, interval, func(v Readings) { last = v }, nil)
+				watch(ctx, n.run, worker.Full, interval, func(v Readings) { last = v }, nil)
 				simtest.Equal(t, "readings", summary(last), c.want)
 				simtest.Equal(t, "children started", strings.Trim(fmt.Sprint(n.starts), "[]"), c.starts)
 			})

@@ -20,15 +20,20 @@ const longestStart = 10 * time.Minute
 // one set at a time. Publish must not block, and nobody may change them. OnXids gets NVML's
 // Xids, from any goroutine.
 func Watch(ctx context.Context, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
-	watch(ctx, worker.Run, interval, publish, onXids)
+	watch(ctx, worker.Run, worker.Full, interval, publish, onXids)
 }
 
-func watch(ctx context.Context, run runner, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
-	a := &aggregator{publish: publish, withCUDA: true}
+// WatchOnly is [Watch] for a caller that needs only the values with these JSON keys, and nothing of CUDA's.
+func WatchOnly(ctx context.Context, interval time.Duration, keys []string, publish func(Readings)) {
+	watch(ctx, runnerOf(keys), worker.Chosen, interval, publish, func([]api.Event) {})
+}
+
+func watch(ctx context.Context, run runner, detail worker.Detail, interval time.Duration, publish func(Readings), onXids func([]api.Event)) {
+	a := &aggregator{publish: publish, withCUDA: detail == worker.Full}
 	wait := newBackoff(ctx, 0.1, 30)
 	allowed := limits.Of(ctx)
 	for {
-		r := &reader{run: run, aggregator: a, detail: worker.Full, interval: interval, onXids: onXids}
+		r := &reader{run: run, aggregator: a, detail: detail, interval: interval, onXids: onXids}
 		problem := r.watch(limits.With(ctx, allowed))
 		if ctx.Err() != nil {
 			return
@@ -52,7 +57,11 @@ func watch(ctx context.Context, run runner, interval time.Duration, publish func
 func (r *reader) watch(ctx context.Context) *api.Problem {
 	r.ctx, r.end = context.WithCancelCause(ctx)
 	defer r.end(nil)
-	r.onCount = sync.OnceFunc(func() { r.children.Go(r.awaitCUDA) })
+	r.onCount = sync.OnceFunc(func() {
+		if r.withCUDA {
+			r.children.Go(r.awaitCUDA)
+		}
+	})
 	r.restart()
 	r.readShared()
 	r.children.Wait()

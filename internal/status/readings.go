@@ -35,15 +35,21 @@ func List(ctx context.Context, daemon *client.Client) (Readings, error) {
 // Of new ones, only the values with these JSON keys are sure to be read.
 func Values(ctx context.Context, daemon *client.Client, live bool, keys []string) (Readings, error) {
 	r := askForReadings(ctx, daemon, live)
-	err := r.DaemonErr
-	if r.Origin != FromDaemon {
-		var readings sensor.Readings
-		readings, err = sensor.SampleOnly(ctx, keys)
-		r.List = readings.List
-		r.Samples = api.Samples{GPUs: readings.Samples}
+	if r.Origin == FromDaemon {
+		excuseIfAllHung(r.GPUs)
+		return r, r.DaemonErr
 	}
-	excuseIfAllHung(r.GPUs)
+	local, err := LocalValues(ctx, keys)
+	r.List = local.List
+	r.Samples = local.Samples
 	return r, err
+}
+
+// LocalValues is [Values] without the daemon.
+func LocalValues(ctx context.Context, keys []string) (Readings, error) {
+	readings, err := sensor.SampleOnly(ctx, keys)
+	excuseIfAllHung(readings.GPUs)
+	return Readings{List: readings.List, Samples: api.Samples{GPUs: readings.Samples}, Origin: Local}, err
 }
 
 func askForReadings(ctx context.Context, daemon *client.Client, live bool) (r Readings) {

@@ -155,8 +155,8 @@ func (s *sensor) open(index int) (openCard, bool) {
 }
 
 func (s *sensor) complete(card *nvml.Card, identity api.GPU) (api.GPU, error) {
-	needsMaxClocks := slices.Contains(s.Keys, "max_sm_clock_mhz") || slices.Contains(s.Keys, "max_memory_clock_mhz")
-	if s.Detail == Brief || s.Detail == Chosen && !needsMaxClocks {
+	needsAll := slices.ContainsFunc(nvml.SlowAttributes(), func(key string) bool { return slices.Contains(s.Keys, key) })
+	if s.Detail == Brief || s.Detail == Chosen && !needsAll {
 		return card.CompleteBrief(identity)
 	}
 	return card.Complete(identity)

@@ -9,6 +9,7 @@ namespace sim {
 
 // The scope is a link's number, where the field is a link's.
 std::optional<uint64_t> link_field(const Card& card, unsigned id, unsigned scope);
+std::optional<uint64_t> power_field(const Card& card, unsigned id, unsigned scope);
 std::optional<uint64_t> wear_field(const Card& card, unsigned id);
 
 // Reads a counter of the scenario. One that is written as N/s rises by so many each second.

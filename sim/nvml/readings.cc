@@ -116,6 +116,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t handle, int count, nvmlFieldV
     for (nvmlFieldValue_t* field = fields; field < fields + count; field++) {
       const std::optional<int64_t> value = field_value(card, field->fieldId);
       std::optional<uint64_t> wide = wear_field(card, field->fieldId);
+      if (!wide) wide = power_field(card, field->fieldId, field->scopeId);
       if (!wide) wide = link_field(card, field->fieldId, field->scopeId);
       field->nvmlReturn = value || wide ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
       field->valueType = wide ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;

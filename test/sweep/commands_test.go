@@ -40,13 +40,17 @@ type command struct {
 // Half of the timeout goes to reading the cards, and must be more than the 20 s that make a hang.
 const timeout = 44 * time.Second
 
+// queryFields reaches each function that only a query calls.
+const queryFields = "index,name,memory.used,utilization.gpu,temperature.gpu,power.draw,power.management,power.min_limit,display_attached," +
+	"utilization.encoder,gsp.mode.current,inforom.ecc,ecc.errors.corrected.volatile.dram,platform.module_id"
+
 var commands = []command{
 	{name: "selftest", args: []string{"--only", "kldiv,cache,pcie,memory,peer,allreduce", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "burn", args: []string{"--duration", "1ms", "--seed", "1"}, limit: time.Minute, computes: true},
 	{name: "bench", args: []string{"--only", "transform,segmented", "--seed", "1", "--timeout", timeout.String()}, limit: timeout, computes: true},
 	{name: "list", args: []string{"--timeout", timeout.String()}, limit: timeout},
 	{name: "topo", args: []string{"--timeout", timeout.String()}, limit: timeout},
-	{name: "query", args: []string{"--timeout", timeout.String()}, limit: timeout},
+	{name: "query", args: []string{"--fields", queryFields, "--timeout", timeout.String()}, limit: timeout},
 	{name: "status", args: []string{"--timeout", timeout.String()}, limit: timeout},
 	{name: "select", args: []string{"--count", "2", "--require", "cooperative-launch"}, limit: time.Minute, chooses: true},
 	{name: "serve", args: []string{"--poll-interval", "200ms"}},

@@ -43,10 +43,11 @@ func (c *Card) Attributes() (api.GPU, error) {
 // Complete is Attributes for a card that has been identified already.
 func (c *Card) Complete(g api.GPU) (api.GPU, error) {
 	c.whole().readMaxClocks(&g)
+	c.whole().readBoard(&g)
 	return c.CompleteBrief(g)
 }
 
-// CompleteBrief is Complete without the highest clocks, which take the driver milliseconds
+// CompleteBrief is Complete without the [SlowAttributes], which take the driver milliseconds
 // to find, and play no part in choosing or judging a card.
 func (c *Card) CompleteBrief(g api.GPU) (api.GPU, error) {
 	c.whole().readCapability(&g)
@@ -115,6 +116,17 @@ func setArch(g *api.GPU, arch int, err error) {
 	g.BFloat16 = reading[bool](g.Unavailable, "bfloat16")(arch >= 80, err)
 	g.TF32 = reading[bool](g.Unavailable, "tf32")(arch >= 80, err)
 	g.FP8 = reading[bool](g.Unavailable, "fp8")(arch >= 89, err)
+}
+
+// SlowAttributes lists their JSON keys.
+func SlowAttributes() []string {
+	return []string{"max_sm_clock_mhz", "max_memory_clock_mhz", "part_number", "module_id", "inforom_version"}
+}
+
+func (c *Card) readBoard(g *api.GPU) {
+	g.PartNumber = reading[string](g.Unavailable, "part_number")(get(c, "nvmlDeviceGetBoardPartNumber", c.handle.GetBoardPartNumber))
+	g.ModuleID = reading[int](g.Unavailable, "module_id")(get(c, "nvmlDeviceGetModuleId", c.handle.GetModuleId))
+	g.InfoROMVersion = reading[string](g.Unavailable, "inforom_version")(get(c, "nvmlDeviceGetInforomImageVersion", c.handle.GetInforomImageVersion))
 }
 
 func (c *Card) readMaxClocks(g *api.GPU) {

@@ -3,6 +3,7 @@ package nvml
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
@@ -63,6 +64,8 @@ func fieldOf(device nvml.Device, id uint32) (int64, nvml.Return) {
 func integerOf(f nvml.FieldValue) int64 {
 	bits := binary.NativeEndian.Uint64(f.Value[:])
 	switch nvml.ValueType(f.ValueType) {
+	case nvml.VALUE_TYPE_DOUBLE:
+		return int64(math.Round(math.Float64frombits(bits)))
 	case nvml.VALUE_TYPE_UNSIGNED_SHORT:
 		return int64(uint16(bits))
 	case nvml.VALUE_TYPE_UNSIGNED_INT:

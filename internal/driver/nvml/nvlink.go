@@ -57,6 +57,8 @@ type fabricInfo struct {
 	status uint32
 	// healthMask is 0 where the driver reports none of it.
 	healthMask uint32
+	clique     uint32
+	cluster    [16]byte
 }
 
 // fabric calls a card unsupported that says it has no fabric.
@@ -64,14 +66,14 @@ func (c *Card) fabric() (info fabricInfo, err error) {
 	if !c.hasOldFabricCall {
 		info, err = get(c, "nvmlDeviceGetGpuFabricInfoV", func() (fabricInfo, nvml.Return) {
 			f, code := c.handle.GetGpuFabricInfoV().V2()
-			return fabricInfo{f.State, f.Status, f.HealthMask}, code
+			return fabricInfo{f.State, f.Status, f.HealthMask, f.CliqueId, f.ClusterUuid}, code
 		})
 		c.hasOldFabricCall = isAny(err, nvml.ERROR_FUNCTION_NOT_FOUND, nvml.ERROR_ARGUMENT_VERSION_MISMATCH)
 	}
 	if c.hasOldFabricCall {
 		info, err = get(c, "nvmlDeviceGetGpuFabricInfo", func() (fabricInfo, nvml.Return) {
 			f, code := c.handle.GetGpuFabricInfo()
-			return fabricInfo{state: f.State, status: f.Status}, code
+			return fabricInfo{state: f.State, status: f.Status, clique: f.CliqueId, cluster: f.ClusterUuid}, code
 		})
 	}
 	if err == nil && fabricState(info) == "" {

@@ -44,10 +44,11 @@ type result[T any] struct {
 type callHistory struct {
 	last any // a result
 	// lastRun and lastSample are when it last ran, by the clock and by the count of samples.
-	lastRun    time.Time
-	lastSample int
-	runs       int
-	quickest   time.Duration
+	lastRun       time.Time
+	lastSample    int
+	runs          int
+	quickest      time.Duration
+	isUnsupported bool
 }
 
 // paced makes a getter that calls read at most once for each sample, and less often if it is slow
@@ -78,6 +79,7 @@ func pacedAt[T any](p pace, name string, read func(*Card) (T, error)) getter[T] 
 		r.value, r.err = read(s.card)
 		h.quickest = min(h.quickest, time.Since(h.lastRun))
 		h.last = r
+		h.isUnsupported = isUnsupported(r.err)
 		h.lastSample = s.samples
 		h.runs++
 		return r
@@ -88,7 +90,7 @@ func (h *callHistory) canReuse(p pace, sample int, err error) bool {
 	age := time.Since(h.lastRun)
 	isSlow := h.runs >= runsToJudge && h.quickest > slowCall
 	switch {
-	case isUnsupported(err):
+	case h.isUnsupported:
 		return true
 	case (isSlow || absenceOf(err) == api.Denied) && age < slowEvery:
 		return true

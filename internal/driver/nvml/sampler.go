@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -46,9 +47,12 @@ func (s *Sampler) SampleBrief() api.Sample {
 	return s.withProblem(s.take(func(r *Reading) bool { return r.Brief }))
 }
 
-// SampleOnly takes the readings with these keys.
+// SampleOnly takes the readings and the [Extras] with these keys. Each is read afresh, however slow it is.
 func (s *Sampler) SampleOnly(keys []string) api.Sample {
-	return s.withProblem(s.take(func(r *Reading) bool { return slices.Contains(keys, r.Key) }))
+	maps.DeleteFunc(s.calls, func(_ string, h *callHistory) bool { return !h.isUnsupported })
+	sample := s.take(func(r *Reading) bool { return slices.Contains(keys, r.Key) })
+	s.readExtras(keys, &sample)
+	return s.withProblem(sample)
 }
 
 func (s *Sampler) take(isWanted func(*Reading) bool) api.Sample {

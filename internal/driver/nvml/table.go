@@ -82,17 +82,17 @@ func cardRows() []Reading {
 		},
 		{
 			Key: "power_limit_watts", Unit: Watts, Help: "The power limit in force.",
-			Metric: "gpud_gpu_power_limit_watts", Query: "enforced.power.limit", Brief: true,
+			Metric: "gpud_gpu_power_limit_watts", Query: "enforced.power.limit gpu.power.current_limit", Brief: true,
 			get: paced("power limit", (*Card).limitWatts),
 		},
 		{
 			Key: "configured_power_limit_watts", Unit: Watts, Help: "The power limit that was set.",
-			Metric: "gpud_gpu_configured_power_limit_watts", DCGM: "DCGM_FI_DEV_POWER_MGMT_LIMIT", Query: "power.limit",
+			Metric: "gpud_gpu_configured_power_limit_watts", DCGM: "DCGM_FI_DEV_POWER_MGMT_LIMIT", Query: "power.limit gpu.power.requested_limit",
 			get: derive(call("nvmlDeviceGetPowerManagementLimit", nvml.Device.GetPowerManagementLimit), fromMilli),
 		},
 		{
 			Key: "default_power_limit_watts", Unit: Watts, Help: "The power limit that the card starts with.",
-			Metric: "gpud_gpu_default_power_limit_watts", Query: "power.default_limit", Brief: true,
+			Metric: "gpud_gpu_default_power_limit_watts", Query: "power.default_limit gpu.power.default_limit", Brief: true,
 			get: pacedAt(hourly, "default power limit", (*Card).DefaultLimitWatts),
 		},
 		{
@@ -175,12 +175,12 @@ func cardRows() []Reading {
 		},
 		{
 			Key: "page_retirement_pending", Unit: YesNo, Help: "1 while a retirement waits for a reset.",
-			Metric: "gpud_gpu_page_retirement_pending", Brief: true,
+			Metric: "gpud_gpu_page_retirement_pending", Query: "retired_pages.pending", Brief: true,
 			get: derive(field(nvml.FI_DEV_RETIRED_PENDING), isNonzero),
 		},
 		{
 			Key: "sram_threshold_exceeded", Unit: YesNo, Help: "1 once on-chip memory has had more errors than NVIDIA allows.",
-			Metric: "gpud_gpu_sram_threshold_exceeded", Watch: "the SRAM threshold", Brief: true,
+			Metric: "gpud_gpu_sram_threshold_exceeded", Query: "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded", Watch: "the SRAM threshold", Brief: true,
 			get: derive(sramStatus(), func(s nvml.EccSramErrorStatus) bool { return s.BThresholdExceeded != 0 }),
 		},
 		{

@@ -64,7 +64,6 @@ func wearRows() []Reading {
 		},
 
 		{
-			// It has no field in "gpud query", which would have to wait for it.
 			Key: "inforom_valid", Unit: YesNo, Help: "1 if the InfoROM, the card's record of its errors and repairs, is intact.",
 			Metric: "gpud_gpu_inforom_valid", Watch: "the InfoROM",
 			get: pacedAt(hourly, "inforom", (*Card).isInfoROMValid),
@@ -87,12 +86,12 @@ func wearRows() []Reading {
 		},
 		{
 			Key: "banks_with_one_spare_row", Unit: Count, Help: "Banks of memory that are short of spare rows, by how many are left.",
-			Metric: "gpud_gpu_banks_short_of_spare_rows", Kind: "one",
+			Metric: "gpud_gpu_banks_short_of_spare_rows", Kind: "one", Query: "remapped_rows.histogram.low",
 			get: derive(banks, func(h nvml.RowRemapperHistogramValues) uint32 { return h.Low }),
 		},
 		{
 			Key: "banks_with_no_spare_row", Unit: Count, Help: "Banks of memory that are short of spare rows, by how many are left.",
-			Metric: "gpud_gpu_banks_short_of_spare_rows", Kind: "none",
+			Metric: "gpud_gpu_banks_short_of_spare_rows", Kind: "none", Query: "remapped_rows.histogram.none",
 			get: derive(banks, func(h nvml.RowRemapperHistogramValues) uint32 { return h.None }),
 		},
 		{

@@ -21,11 +21,30 @@ type Field struct {
 	text func(*Row) string
 	// bare is set where nvidia-smi writes N/A without brackets.
 	bare bool
+	// isExtra is set if the daemon does not keep it.
+	isExtra bool
+	// isHeld, if set, says whether a row has a value for it.
+	isHeld func(*Row) bool
 }
 
 // Fields lists them all. It is a function so that other commands do not pay to build it.
 func Fields() []Field {
+	return append(keptFields(), extraFields()...)
+}
+
+// keptFields are those that the daemon keeps.
+func keptFields() []Field {
 	return slices.Concat(attributeFields(), sampleFields(), clockReasonFields())
+}
+
+func extraFields() (fields []Field) {
+	for _, e := range nvml.Extras() {
+		f := live(e.Names, e.Unit, e.Key(), func(r *Row) string { return r.Sample.Extras[e.Key()] })
+		f.bare = e.Bare
+		f.isExtra = true
+		fields = append(fields, f)
+	}
+	return fields
 }
 
 func attribute(names, unit, key string, text func(*Row) string) Field {
@@ -50,6 +69,7 @@ func attributeFields() []Field {
 		attribute("serial gpu_serial", "", "serial", func(r *Row) string { return r.GPU.Serial.Value }),
 		attribute("driver_version", "", "driver_version", func(r *Row) string { return r.GPU.DriverVersion.Value }),
 		attribute("vbios_version", "", "vbios", func(r *Row) string { return r.GPU.VBIOS.Value }),
+		attribute("inforom.img inforom.image", "", "inforom_version", func(r *Row) string { return r.GPU.InfoROMVersion.Value }),
 		attribute("compute_cap", "", "compute_capability", func(r *Row) string { return r.GPU.ComputeCapability.Value }),
 		attribute("compute_mode", "", "compute_mode", func(r *Row) string { return titled(string(r.GPU.ComputeMode.Value), "_") }),
 		attribute("pci.bus_id gpu_bus_id", "", "pci", func(r *Row) string { return pci(r, "%08[1]X:%02[2]X:%02[3]X.0") }),
@@ -71,9 +91,13 @@ func attributeFields() []Field {
 	}
 }
 
+func timestampField() Field {
+	return live("timestamp", "", "time", func(r *Row) string { return r.Sample.Time.Local().Format("2006/01/02 15:04:05.000") })
+}
+
 func sampleFields() []Field {
 	fields := []Field{
-		live("timestamp", "", "time", func(r *Row) string { return r.Sample.Time.Local().Format("2006/01/02 15:04:05.000") }),
+		timestampField(),
 		own(live("sample.age", "s", "age_seconds", func(r *Row) string { return hundredths(r.Sample.AgeSeconds) })),
 	}
 	readings := nvml.Readings()

@@ -22,7 +22,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-		if !slices.EqualFunc(q, names, func(f Field, name string) bool { return slices.Contains(f.Names, strings.ToLower(name)) }) {
+		if !slices.EqualFunc(q, names, func(f Field, name string) bool { return f.answersTo(name) }) {
 			t.Fatalf("%q gave %s", fields, q.CSV(nil, Format{}))
 		}
 		if hasHeader := q.CSV(nil, format) != ""; hasHeader == strings.Contains(strings.ToLower(options), "noheader") {

@@ -18,23 +18,48 @@ import (
 // Query is a choice of fields.
 type Query []Field
 
-// Parse looks up the fields by their names or aliases.
+// Parse looks up the fields of GPUs by their names or aliases.
 func Parse(names []string) (Query, error) {
-	var q Query
-	all := Fields()
+	const advice = "'gpud query --list-fields' shows them all."
+	// Most queries are spared the time that the long list of extras takes to build.
+	if q, err := lookUp(keptFields(), names, advice); err == nil {
+		return q, nil
+	}
+	return lookUp(Fields(), names, advice)
+}
+
+// ParseProcesses is [Parse] for the fields of processes.
+func ParseProcesses(names []string) (Query, error) {
+	var all []string
+	for _, f := range ProcessFields() {
+		all = append(all, f.Names[0])
+	}
+	return lookUp(ProcessFields(), names, "Choose from "+strings.Join(all, ", ")+".")
+}
+
+func lookUp(all []Field, names []string, advice string) (q Query, _ error) {
 	for _, name := range names {
-		i := slices.IndexFunc(all, func(f Field) bool { return slices.Contains(f.Names, strings.ToLower(name)) })
+		i := slices.IndexFunc(all, func(f Field) bool { return f.answersTo(name) })
 		switch {
 		case i >= 0:
 			q = append(q, all[i])
 		case name != "":
-			return nil, errcode.Usagef("there is no field %.100q. Did you mean %s? 'gpud query --list-fields' shows them all.", name, nearest(all, name))
+			return nil, errcode.Usagef("there is no field %.100q. Did you mean %s? %s", name, nearest(all, name), advice)
 		}
 	}
 	if q == nil {
-		return nil, errcode.Usagef("no field is named. Give some, as in --fields name,memory.free; 'gpud query --list-fields' shows them all.")
+		return nil, errcode.Usagef("no field is named. Give some, with commas between. %s", advice)
 	}
 	return q, nil
+}
+
+func (f Field) answersTo(name string) bool {
+	return slices.ContainsFunc(f.Names, func(own string) bool { return strings.EqualFold(own, name) })
+}
+
+// HasExtras reports whether any field is one that the daemon does not keep.
+func (q Query) HasExtras() bool {
+	return slices.ContainsFunc(q, func(f Field) bool { return f.isExtra })
 }
 
 func nearest(fields []Field, wrong string) (best string) {
@@ -69,7 +94,9 @@ func (q Query) Keys() []string {
 type Row struct {
 	GPU    api.GPU
 	Sample api.Sample
-	count  int
+	// Process is set in a row of [ProcessRows].
+	Process api.Process
+	count   int
 }
 
 // Rows joins the chosen GPUs with their samples. A MIG instance has a row only if it was chosen without its card.
@@ -117,6 +144,12 @@ func ParseFormat(options []string) (f Format, err error) {
 	return f, nil
 }
 
+// WithoutHeader is the format of a loop's later answers.
+func (f Format) WithoutHeader() Format {
+	f.noHeader = true
+	return f
+}
+
 // CSV writes the rows as nvidia-smi does.
 func (q Query) CSV(rows []Row, format Format) string {
 	var text strings.Builder
@@ -142,6 +175,8 @@ func (f Field) heading() string {
 
 func (f Field) absence(r *Row) api.Absence {
 	switch {
+	case f.isHeld != nil && !f.isHeld(r):
+		return api.Unsupported
 	case !f.live:
 		return r.GPU.Unavailable[f.key]
 	case r.Sample.Problem != nil && f.key != "time" && f.key != "age_seconds":
@@ -174,9 +209,9 @@ func (q Query) Objects(rows []Row) ([]map[string]any, error) {
 	for i := range rows {
 		r := &rows[i]
 		values := map[string]json.RawMessage{}
-		for _, part := range []any{r.Sample, r.GPU, map[string]int{"count": r.count}} {
+		for _, part := range []any{r.Sample, r.Sample.Extras, r.GPU, map[string]int{"count": r.count}} {
 			data, err := json.Marshal(part)
-			if err == nil {
+			if err == nil && string(data) != "null" {
 				err = json.Unmarshal(data, &values)
 			}
 			if err != nil {

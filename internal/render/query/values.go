@@ -89,9 +89,8 @@ func hundredths(value float64) string {
 	return strconv.FormatFloat(value, 'f', 2, 64)
 }
 
-// mebibytes rounds up, as nvidia-smi does.
 func mebibytes(bytes uint64) string {
-	return strconv.FormatUint((bytes+1<<20-1)>>20, 10)
+	return strconv.FormatUint(nvml.Mebibytes(bytes), 10)
 }
 
 func either(condition bool, yes, no string) string {

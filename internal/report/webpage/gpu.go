@@ -77,6 +77,9 @@ func identityFacts(g api.GPU) []fact {
 		}
 	}
 	add("Part of", "", g.ParentUUID != "", string(g.ParentUUID))
+	add("Part number", "part_number", g.PartNumber.Valid, g.PartNumber.Value)
+	add("Module", "module_id", g.ModuleID.Valid, fmt.Sprint(g.ModuleID.Value))
+	add("InfoROM version", "inforom_version", g.InfoROMVersion.Valid, g.InfoROMVersion.Value)
 	add("CUDA", "cuda_version", g.CUDAVersion.Valid, g.CUDAVersion.Value)
 	add("Capability", "compute_capability", g.ComputeCapability.Valid, g.ComputeCapability.Value)
 	add("SMs", "sm_count", g.SMCount.Valid, fmt.Sprint(g.SMCount.Value))

@@ -27,6 +27,13 @@ func readingFacts(s *api.Sample) (facts []fact) {
 	add("Time throttled", s.HardwareThermalSeconds.Valid, "%.0f s by the power cap, %.0f s by heat, %.0f s by the power brake",
 		s.PowerCapSeconds.Value, max(s.SoftwareThermalSeconds.Value, s.HardwareThermalSeconds.Value), s.PowerBrakeSeconds.Value)
 	add("InfoROM", s.InfoROMValid.Valid, "%s", map[bool]string{true: "intact", false: "corrupt"}[s.InfoROMValid.Value])
+	add("ECC errors", s.UncorrectedECCErrors.Valid, "%d correctable, %d uncorrectable since the driver loaded",
+		s.CorrectedECCErrors.Value, s.UncorrectedECCErrors.Value)
+	add("Lifetime ECC errors", s.LifetimeUncorrectedECCErrors.Valid, "%d correctable, %d uncorrectable",
+		s.LifetimeCorrectedECCErrors.Value, s.LifetimeUncorrectedECCErrors.Value)
+	add("Retired pages", s.RetiredPages.Valid, "%d", s.RetiredPages.Value)
+	add("Row remapping failed", s.RowRemapFailed.Valid, "%s", map[bool]string{true: "yes", false: "no"}[s.RowRemapFailed.Value])
+	add("PCIe replays", s.PCIeReplays.Valid, "%d", s.PCIeReplays.Value)
 	add("Remapped rows", s.CorrectableRemappedRows.Valid, "%d correctable, %d uncorrectable",
 		s.CorrectableRemappedRows.Value, s.UncorrectableRemappedRows.Value)
 	add("Spare rows", s.BanksWithNoSpareRow.Valid, "%d banks with one left, %d with none", s.BanksWithOneSpareRow.Value, s.BanksWithNoSpareRow.Value)
