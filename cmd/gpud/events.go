@@ -58,7 +58,7 @@ func runEvents(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	filter, err := newEventFilter(h, listOf(c, "gpu"), until)
+	filter, err := newEventFilter(h, all.Events, listOf(c, "gpu"), until)
 	if err != nil {
 		return err
 	}
@@ -134,12 +134,12 @@ type eventFilter struct {
 	until  time.Time
 }
 
-func newEventFilter(h api.Health, names []string, until time.Time) (f eventFilter, err error) {
+func newEventFilter(h api.Health, events []api.Event, names []string, until time.Time) (f eventFilter, err error) {
 	f.until = until
 	for _, g := range h.GPUs {
 		f.cards = append(f.cards, g.Identity)
 	}
-	f.chosen, err = health.Choose(h, names)
+	f.chosen, err = health.Choose(h, names, events...)
 	return f, err
 }
 

@@ -111,6 +111,9 @@ func Printable(text string) string {
 
 // Label is how messages name a GPU or a MIG instance.
 func Label(id api.Identity) string {
+	if id.Index < 0 && id.UUID != "" { // it is gone
+		return fmt.Sprintf("card %.12s", id.UUID)
+	}
 	if id.ParentUUID != "" {
 		return fmt.Sprintf("gpu %d %.12s", id.Index, id.UUID)
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// A Choice is the GPUs that --gpu names. A card that only a finding knows of has the index -1.
+// A Choice is the GPUs that --gpu names. A card that only a finding or an event knows of has the index -1.
 type Choice []api.GPU
 
-// Choose looks names up among a status's GPUs, and among the missing cards that its findings name.
-func Choose(h api.Health, names []string) (Choice, error) {
+// Choose looks names up among a status's GPUs, and then among the cards that its findings or any of the events name.
+func Choose(h api.Health, names []string, events ...api.Event) (Choice, error) {
 	var chosen Choice
 	for _, name := range names {
 		found, err := identity.Named(gpusOf(h), []string{name})
@@ -21,7 +21,7 @@ func Choose(h api.Health, names []string) (Choice, error) {
 			chosen = append(chosen, found...)
 			continue
 		}
-		card, isMissing := missingCard(h.Findings, strings.TrimSpace(name))
+		card, isMissing := missingCard(h.Findings, events, strings.TrimSpace(name))
 		switch {
 		case isMissing:
 			chosen = append(chosen, card)
@@ -34,18 +34,33 @@ func Choose(h api.Health, names []string) (Choice, error) {
 	return chosen, nil
 }
 
-// missingCard reports whether exactly one of the findings' cards answers to a name.
-func missingCard(findings []api.Finding, name string) (card api.GPU, ok bool) {
-	cards := make([]api.GPU, len(findings))
-	for i, f := range findings {
-		cards[i].Identity = api.Identity{Index: -1, UUID: f.UUID, PCI: f.PCIPrefix}
+// missingCard reports whether exactly one of the findings' and the events' cards answers to a name.
+func missingCard(findings []api.Finding, events []api.Event, name string) (card api.GPU, ok bool) {
+	var known []api.Card
+	for _, f := range findings {
+		known = append(known, f.Card)
+	}
+	for _, e := range events {
+		if e.UUID != "" {
+			known = append(known, e.Card)
+		}
+	}
+	cards := make([]api.GPU, len(known))
+	for i, c := range known {
+		cards[i].Identity = api.Identity{Index: -1, UUID: c.UUID, PCI: c.PCIPrefix, Serial: api.Optional[string]{Value: c.Serial, Valid: c.Serial != ""}}
 	}
 	places := identity.Matching(cards, name)
 	if len(places) == 0 || strings.HasPrefix(name, "-") {
 		return card, false
 	}
 	card = cards[places[0]]
-	return card, !slices.ContainsFunc(places, func(i int) bool { return cards[i].Identity != card.Identity })
+	for _, i := range places {
+		if !identity.SameCard(known[i], known[places[0]]) {
+			return card, false
+		}
+		card.Serial = cmp.Or(card.Serial, cards[i].Serial)
+	}
+	return card, true
 }
 
 // Has reports whether a finding's or an event's card is among the chosen.

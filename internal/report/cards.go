@@ -30,7 +30,7 @@ type Finding struct {
 func (d *Data) Cards() (cards []Card, others []Finding) {
 	for _, g := range d.Inventory {
 		cards = append(cards, Card{GPU: g})
-		if g.Problem != nil && d.Status == nil {
+		if g.Problem != nil && (d.Status == nil || g.Index < 0) { // a status has no part for a card that is gone
 			cards[len(cards)-1].Outcome = errcode.Outcome(g.Problem)
 		}
 	}

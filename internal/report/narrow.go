@@ -22,7 +22,7 @@ func (d *Data) Narrow(names []string) error {
 	for _, f := range findings {
 		all.Findings = append(all.Findings, f.Finding)
 	}
-	chosen, err := health.Choose(all, names)
+	chosen, err := health.Choose(all, names, d.Events...)
 	if err != nil {
 		return err
 	}
@@ -32,8 +32,15 @@ func (d *Data) Narrow(names []string) error {
 		return !slices.ContainsFunc(d.Inventory, func(g api.GPU) bool { return g.UUID == s.UUID })
 	})
 	d.Events = slices.DeleteFunc(d.Events, func(e api.Event) bool {
-		return !chosen.Has(e.Card) && slices.ContainsFunc(cards, func(c Card) bool { return c.Has(e.Card) })
+		return !chosen.Has(e.Card) && (e.UUID != "" || slices.ContainsFunc(cards, func(c Card) bool { return c.Has(e.Card) }))
 	})
+	for _, g := range chosen {
+		if g.Index < 0 && g.UUID != "" && !slices.ContainsFunc(d.Inventory, func(known api.GPU) bool { return known.UUID == g.UUID }) {
+			g.Unavailable = map[string]api.Absence{}
+			g.Problem = &api.Problem{Code: api.ReasonNoGPU, Message: "the driver does not list this card. The report has what the history says of it."}
+			d.Inventory = append(d.Inventory, g)
+		}
+	}
 	d.NewFindings = slices.DeleteFunc(d.NewFindings, chosen.LeavesOut)
 	if d.Status != nil {
 		chosen.NarrowStatus(d.Status)

@@ -3,6 +3,7 @@ package query
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -25,21 +26,14 @@ func TestPageHoldsTheFields(t *testing.T) {
 }
 
 func TestPageHoldsTheExtras(t *testing.T) {
-	var groups []string
 	names := map[string][]string{}
 	for _, f := range extraFields() {
-		group, rest := "", f.Names[0]
-		if i := strings.LastIndex(rest, "."); i >= 0 {
-			group, rest = rest[:i+1], rest[i+1:]
-		}
-		if names[group] == nil {
-			groups = append(groups, group)
-		}
-		names[group] = append(names[group], "`"+rest+"`")
+		group := strings.FieldsFunc(f.Names[0], func(r rune) bool { return r == '.' || r == '_' })[0]
+		names[group] = append(names[group], "`"+strings.Join(f.Names, "` or `")+"`")
 	}
 	var rows []string
-	for _, group := range slices.Sorted(slices.Values(groups)) {
-		rows = append(rows, fmt.Sprintf("| %s | %s |", either(group == "", "", "`"+group+"`"), strings.Join(names[group], ", ")))
+	for _, group := range slices.Sorted(maps.Keys(names)) {
+		rows = append(rows, fmt.Sprintf("| %s | %s |", group, strings.Join(names[group], ", ")))
 	}
 	simtest.DocTable(t, "../../../docs/query.md", "### Fields read from the devices", rows, *update)
 }
