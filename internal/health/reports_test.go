@@ -66,6 +66,6 @@ func TestSlownessStandsUntilEveryCheckHasPassed(t *testing.T) {
 	RestoreFindings(m.findings)
 
 	run(api.RunSelftest, api.Check{Name: "pcie", Status: api.Pass}).expect(slow)
-	run(api.RunBench, api.Check{Name: "memory", Status: api.Pass}).expect(slow)
-	run(api.RunSelftest, api.Check{Name: "memory", Status: api.Pass}).expect("healthy")
+	run(api.RunBench, api.Check{Name: "reduce", Status: api.Pass}).expect(slow)
+	run(api.RunBench, api.Check{Name: "memory", Status: api.Pass}).expect("healthy") // it runs the self-test's own check
 }
