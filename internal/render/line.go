@@ -25,10 +25,10 @@ func Line(r api.Report) string {
 	return shorten(fmt.Sprintf("gpud %s: %s", r.Verdict, headline(r)), most)
 }
 
-// shorten gives up the least useful words first: the advice and the particulars at the end, then the articles, then the last words.
+// shorten gives up the least useful words first: the last clauses, which hold advice and particulars, then the articles, then the last words.
 func shorten(line string, most int) string {
 	for len(line) > most {
-		end := max(strings.LastIndex(line, ". "), strings.LastIndex(line, "; "))
+		end := max(strings.LastIndex(line, ". "), strings.LastIndex(line, "; "), strings.LastIndex(line, ", and "), strings.LastIndex(line, ", so "))
 		if end < 0 {
 			break
 		}

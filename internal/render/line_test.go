@@ -15,7 +15,8 @@ func TestALineKeepsItsUsefulWords(t *testing.T) {
 		"gpu 1: not tested: in use by python3 (pid 4242). Wait, or use 'gpud selftest --share'.":                "gpu 1: not tested: in use by python3 (pid 4242)",
 		"gpu 2: memory: under 50% of the pin rate, twice; 63 MiB of 64 MiB (98.4%); write 51.2 GB/s":            "gpu 2: memory: under 50% of the pin rate, twice",
 		"gpu 0: inspect: the machine's power brake holds the clocks down in a way":                              "gpu 0: inspect: machine's power brake holds clocks down in way",
-		"node: inspect: the NVSwitch fabric is not ready, so CUDA cannot start on any of the GPUs. Restart it.": "node: inspect: NVSwitch fabric is not ready, so CUDA cannot...",
+		"node: inspect: the NVSwitch fabric is not ready, so CUDA cannot start on any of the GPUs. Restart it.": "node: inspect: the NVSwitch fabric is not ready",
+		"gpu 0: the driver's libraries and its kernel module differ in their version numbers":                   "gpu 0: driver's libraries and its kernel module differ in...",
 	} {
 		if got := Line(api.Report{Outcome: api.Outcome{Verdict: api.Unhealthy, Detail: detail}}); got != "gpud unhealthy: "+want {
 			t.Errorf("got  %s\nwant gpud unhealthy: %s", got, want)
