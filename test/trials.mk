@@ -20,3 +20,9 @@ sensitivity:
 .PHONY: machines
 machines:
 	go test -count=1 -timeout 1h -v ./test/machines -kernels
+
+# The tests in process use one processor, and a second would only spin.
+.PHONY: model
+model:
+	GOMAXPROCS=1 GOGC=800 go test -count=1 -timeout 2h -v ./test/model -run InProcess -sequences 10000
+	go test -count=1 -timeout 2h -v ./test/model -run 'Binary|Regressions' -sequences 50

@@ -33,6 +33,7 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		})
 		return findings
 	}
+	event = withoutContestedName(findings, event)
 	code, _ := diagnose(event, event.Count, overrides)
 	if code == "" || isAccountedFor(findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}, Card: event.Card, LastSeen: event.LastSeen}) {
 		return findings

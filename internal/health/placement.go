@@ -33,9 +33,23 @@ func (s *Snapshot) correctInventory(findings []api.Finding) {
 	}
 }
 
+// withoutContestedName leaves an event only its address, if its card has a finding of this boot at another.
+// One of the two names is the inventory's, and two cards' faults must not be counted as one.
+func withoutContestedName(findings []api.Finding, event api.Event) api.Event {
+	isElsewhere := func(f api.Finding) bool {
+		return f.UUID == event.UUID && f.PCIPrefix.Valid && f.PCIPrefix != event.PCIPrefix && f.Cleared == nil && !OutlastsReboot(f)
+	}
+	if event.UUID != "" && event.PCIPrefix.Valid && event.Xid.Value != xidLost && slices.ContainsFunc(findings, isElsewhere) {
+		event.UUID = ""
+		event.Serial = ""
+	}
+	return event
+}
+
 // placeFindings gives this boot's events to the card that proves to be at their address, if they were
 // put down to none, or to one that has not been read in this boot.
 func (e *evaluator) placeFindings() {
+	var moved []api.Finding
 	for i, f := range e.findings {
 		_, wasRead := e.state.Cards[f.UUID]
 		if wasRead || f.Cleared != nil || OutlastsReboot(f) || slices.Contains(f.ClearsOn, api.RemedyRecovery) || f.Component.Kind != "" {
@@ -49,7 +63,16 @@ func (e *evaluator) placeFindings() {
 		default:
 			e.findings[i].Cleared = &api.Clearance{By: api.RemedyRecovery, Time: stamp(e.Time), Note: "it was another card's"}
 			f.Card = c.ref()
-			e.findings = Merge(e.findings, []api.Finding{f})
+			moved = append(moved, f)
+		}
+	}
+	// Only now, since two cards may each have had the other's.
+	for _, f := range moved {
+		isSame := func(other api.Finding) bool { return other.Cleared == nil && identity.SameFinding(other, f) }
+		if i := slices.IndexFunc(e.findings, isSame); i >= 0 {
+			absorb(&e.findings[i], f)
+		} else {
+			e.findings = append(e.findings, f)
 		}
 	}
 }

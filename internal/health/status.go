@@ -155,7 +155,8 @@ func gpusOf(h api.Health) []api.GPU {
 
 // leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
 func (s *Snapshot) leftWithItsCard(f api.Finding) bool {
-	return f.UUID != "" && OutlastsReboot(f) &&
+	areCardsKnown := s.Problem == nil || len(s.Inventory) > 0
+	return f.UUID != "" && OutlastsReboot(f) && areCardsKnown &&
 		!slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
 }
 

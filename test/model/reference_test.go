@@ -281,6 +281,9 @@ func (r *reference) expected(c *card, code string) answer {
 
 // checkFindings takes the codes that a status shows for a card.
 func (r *reference) checkFindings(c *card, shown []string) error {
+	if r.isBlind() && r.hasLostNames {
+		return nil // Allowance: nothing says whose a fault is until the pause ends, and all is checked then.
+	}
 	for _, code := range shown {
 		if r.faults[c][code] == nil || r.expected(c, code) == no {
 			return fmt.Errorf("card %s is blamed for %s", c.name, code)

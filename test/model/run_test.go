@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
@@ -98,8 +99,11 @@ func (t *trial) act(s step) error {
 	case "reload":
 		t.gpud.printk("NVRM: loading NVIDIA UNIX x86_64 Kernel Module  580.95.05  Tue Sep 23 10:11:16 UTC 2025")
 	case "wrap":
-		simtest.Check(t.node.T, os.Truncate(t.node.Path("host/dev/kmsg"), 0))
-		t.gpud.settle() // a reader of a plain file must see it shrink
+		// The file is blanked in place, since a reader that is frozen would not see it shrink and grow again.
+		log, err := os.OpenFile(t.node.Path("host/dev/kmsg"), os.O_WRONLY, 0)
+		simtest.Check(t.node.T, err)
+		_, err = log.WriteString(strings.Repeat("\n", len(t.node.Read("host/dev/kmsg"))))
+		simtest.Check(t.node.T, cmp.Or(err, log.Close()))
 		t.node.Sequence += 1000
 		t.gpud.printk("eth0: link up")
 	case "reboot", "swap", "exchange":
