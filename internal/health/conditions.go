@@ -81,7 +81,8 @@ func (e *evaluator) observe(o observation) {
 		s.Evidence = o.evidence
 		// FirstSeen tells a finding from the one before, which may have been acknowledged in the same state.
 		isResumed := f != nil && !s.Began.After(f.Cleared.Time.Value)
-		if raised := e.raise(o); !isResumed {
+		raised := e.raise(o)
+		if !isResumed {
 			raised.FirstSeen = stamp(s.Began)
 		}
 	}
