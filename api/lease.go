@@ -6,6 +6,9 @@ import "time"
 // waits. Where waiting could help, the reason is [ReasonBusy].
 const ReasonNoFit Reason = "no_fit"
 
+// ReasonUnderTest says that only self-tests keep a need from being met, so that it is worth asking again soon.
+const ReasonUnderTest Reason = "under_test"
+
 // LeaseKind says what a lease is for.
 type LeaseKind string
 

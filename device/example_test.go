@@ -1,6 +1,7 @@
 package device_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
@@ -44,4 +45,23 @@ func ExampleMathPolicy() {
 	}
 	fmt.Println(policy.UseTensorCores(gpu, device.Float16), policy.UseTensorCores(gpu, device.Float32))
 	// Output: true false
+}
+
+func ExamplePick() {
+	selection, err := device.Pick(context.Background(), device.Needs{Features: []device.Feature{device.FeatureBFloat16}})
+	if err != nil {
+		log.Fatal(err) // it says why each GPU was refused
+	}
+	ordinal, err := device.OrdinalOf(selection.GPUs[0].UUID)
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = device.With(ordinal, func() error {
+		fmt.Println("working on a", selection.GPUs[0].Name)
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: working on a Simulated GPU
 }

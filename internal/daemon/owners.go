@@ -9,7 +9,6 @@ import (
 	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/kernlog"
-	"github.com/gpud/gpud/internal/sensor"
 )
 
 // logsHeadStart is how long NVML's report of a job's fault waits for the log's, which names the process.
@@ -69,7 +68,7 @@ func (d *daemon) soleOwner(card api.Card, when time.Time) api.Owner {
 		if sample.Time.Sub(when).Abs() > d.settings.Load().PollInterval.Duration+kernlog.FaultGap {
 			return api.Owner{}
 		}
-		for _, p := range sensor.ComputeProcesses(sample) {
+		for _, p := range health.ComputeProcesses(sample) {
 			if !p.Started.After(when) {
 				owners = append(owners, p.Owner)
 			}

@@ -11,8 +11,8 @@ import (
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
-	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/status/history"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 // statusData is all that it takes to say how the node is. Once published, it never changes.
@@ -41,7 +41,7 @@ func (t *tracker) toPublish() *statusData {
 	s.pendingStamp = t.pending.stamp
 	if t.logErr != nil {
 		s.logError = t.logErr.Error()
-		s.notWatched = append(s.notWatched, status.UnwatchedLog(t.logErr))
+		s.notWatched = append(s.notWatched, local.UnwatchedLog(t.logErr))
 	}
 	if silent := t.readings.latest.NoXidEvents; silent != nil && t.logErr != nil {
 		s.notWatched = append(s.notWatched, "Xids on gpu "+format.Ranges(silent)+": NVML does not report them either")
@@ -67,7 +67,7 @@ func (s *statusData) health(now time.Time) api.Health {
 	snapshot.Suspended += awake.Stopped(snapshot.Time)
 	snapshot.Time = now
 	h := health.Status(s.findings, snapshot, s.tested)
-	status.AddUse(&h, snapshot)
+	health.AddUse(&h, snapshot)
 	for i := range h.GPUs {
 		h.GPUs[i].SelftestVerdict = s.testVerdicts[h.GPUs[i].UUID]
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 )
@@ -60,7 +61,7 @@ func (s *readings) update(readings sensor.Readings) {
 func (s *readings) snapshot(settings *config.Settings, allowed limits.Limits) health.Snapshot {
 	if time.Since(s.hostRead) > time.Minute {
 		// With no descriptors left, all of it reads as empty, which would look like a card's return.
-		if now := status.HostSnapshot(); now.BootID != "" || s.hostState.BootID == "" {
+		if now := local.HostSnapshot(); now.BootID != "" || s.hostState.BootID == "" {
 			s.hostState = now
 			s.hostRead = time.Now()
 		}

@@ -28,6 +28,7 @@ func (d *daemon) routes() []route {
 		{http.MethodGet, "/v1/samples", d.getSamples},
 		{http.MethodGet, "/v1/health", d.getHealth},
 		{http.MethodGet, "/v1/events", d.getEvents},
+		{http.MethodGet, "/v1/selection", d.selectionHandler()},
 		{http.MethodPost, "/v1/selftest", d.postSelftest},
 		{http.MethodPost, reportsPath, d.postReport},
 		{http.MethodPost, "/v1/ack", d.postAck},

@@ -24,7 +24,12 @@ const Variable = "GPUD_LEASE"
 
 // Inherited returns the ids of the leases that this process runs under, outermost first.
 func Inherited() []string {
-	return strings.FieldsFunc(os.Getenv(Variable), func(r rune) bool { return r == ',' })
+	return Within(os.Getenv(Variable))
+}
+
+// Within returns the ids that a value of [Variable] lists.
+func Within(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
 }
 
 // Claim is one process's request: nothing at first, then perhaps a place in the

@@ -16,6 +16,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/lease/candidate"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/worker/pause"
@@ -142,10 +143,10 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			return nil, err
 		}
 		// There is no use in asking the driver while leases alone leave too few.
-		leasesAllow := a.wouldFit(leases, afterProcesses)
+		leasesAllow := a.wouldFit(leases, candidate.AfterProcesses)
 		if a.stale && !leasesAllow && a.hasObjection() {
 			a.readStatus(ctx, a.source.Begin(ctx)) // a finding may have been cleared
-			leasesAllow = a.wouldFit(leases, afterProcesses)
+			leasesAllow = a.wouldFit(leases, candidate.AfterProcesses)
 		}
 		if a.stale && leasesAllow {
 			if err := a.refresh(ctx); err != nil {
@@ -154,7 +155,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			a.stale = false
 		}
 
-		gpus, err := a.choose(leases, asIs)
+		gpus, err := a.choose(leases, candidate.AsIs)
 		if err == nil {
 			if held, err := a.claim.Hold(gpuUUIDs(gpus), leases); held || err != nil {
 				return gpus, err
@@ -195,7 +196,7 @@ func (a *acquisition) isSoon(leases lease.State) bool {
 			a.lastTest = time.Now()
 		}
 	}
-	return a.wouldFit(leases, afterTurns) && time.Since(a.lastTest) < turnGrace
+	return a.wouldFit(leases, candidate.AfterTurns) && time.Since(a.lastTest) < turnGrace
 }
 
 func gpuUUIDs(gpus []api.GPU) []api.UUID {
@@ -218,7 +219,7 @@ func (a *acquisition) await(ctx context.Context, leases lease.State, wanted []ap
 	exists := func(pid int) bool { return pid > 0 && !errors.Is(unix.Kill(pid, 0), unix.ESRCH) }
 	var pids []int
 	for _, card := range a.members {
-		for _, p := range sensor.ComputeProcesses(card.Sample) {
+		for _, p := range health.ComputeProcesses(card.Sample) {
 			if exists(p.PID) {
 				pids = append(pids, p.PID)
 			}

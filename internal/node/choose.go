@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,22 +15,26 @@ import (
 )
 
 // A survey is a reading of the node, to choose cards from.
-type survey struct{ *sensor.Survey }
+type survey struct {
+	*sensor.Survey
+	caller *Caller
+}
 
 // targets returns what a command may run on: the cards that --gpu names and that
 // CUDA_VISIBLE_DEVICES shows, with a card's MIG instances in its place.
 func (s survey) targets(names []string) ([]sensor.Card, error) {
-	if len(s.Cards) == 0 {
+	cards := s.caller.sees(s.Cards)
+	if len(cards) == 0 {
 		return nil, sensor.ErrNoGPU
 	}
-	named, err := identity.Named(sensor.GPUsOf(s.Cards), names)
+	named, err := identity.Named(sensor.GPUsOf(cards), names)
 	if err != nil {
 		return nil, err
 	}
-	cards := sensor.Filter(s.Cards, func(c sensor.Card) bool {
+	cards = sensor.Filter(cards, func(c sensor.Card) bool {
 		return slices.ContainsFunc(named, func(g api.GPU) bool { return identity.SameDevice(g.Identity, c.Identity) })
 	})
-	if value, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
+	if value, set := s.caller.lookupEnv("CUDA_VISIBLE_DEVICES"); set {
 		cards, err = s.narrow(cards, value, len(names) > 0)
 		if err != nil {
 			return nil, err
@@ -81,8 +84,8 @@ func (s survey) narrow(cards []sensor.Card, value string, byName bool) ([]sensor
 
 // inCUDAOrder sorts the cards as the indices in value count them.
 func (s survey) inCUDAOrder(value string) ([]api.GPU, error) {
-	gpus := sensor.GPUsOf(s.Cards)
-	order, set := os.LookupEnv("CUDA_DEVICE_ORDER")
+	gpus := sensor.GPUsOf(s.caller.sees(s.Cards))
+	order, set := s.caller.lookupEnv("CUDA_DEVICE_ORDER")
 	switch {
 	case value == "" || strings.HasPrefix(value, "GPU-") || strings.HasPrefix(value, "MIG-"):
 		return gpus, nil

@@ -166,7 +166,7 @@ func (t *leaseState) describeObstacle(e lease.Entry) string {
 	if !slices.ContainsFunc(t.obstacles, func(known api.Lease) bool { return reflect.DeepEqual(known, l) }) {
 		t.obstacles = append(t.obstacles, l)
 	}
-	return describe(l)
+	return lease.Describe(l)
 }
 
 // confirmTargets reads the cards again if the first reading may be out of date: what it took for a job may

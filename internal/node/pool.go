@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,9 +15,9 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/lease"
+	"github.com/gpud/gpud/internal/lease/candidate"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
-	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
 
@@ -30,6 +28,8 @@ type Requirements struct {
 	GPUs []string
 	// Source gives the findings that stand, and records any self-test.
 	Source status.Source
+	// Caller is set if the choice is for another process.
+	Caller *Caller
 }
 
 // A pool is the GPUs that the caller has, and that the requirements are met from.
@@ -71,10 +71,7 @@ func (p *pool) readStatus(ctx context.Context, query *status.Query) {
 	p.isNodeAtFault = health.NodeObjection(h.Node) != nil
 	p.objections = map[api.UUID]*api.Problem{}
 	for _, card := range p.members {
-		p.objections[card.UUID] = health.Objection(h, card.Identity)
-		if p.needs.Count > 1 {
-			p.objections[card.UUID] = cmp.Or(p.objections[card.UUID], health.PeerObjection(h.Findings, card.Identity))
-		}
+		p.objections[card.UUID] = candidate.Objection(h, card.Identity, p.needs.Count)
 	}
 }
 
@@ -89,7 +86,7 @@ func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	if problem != nil {
 		return nil, problem
 	}
-	s := survey{read}
+	s := survey{read, requirements.Caller}
 	members, err := s.targets(requirements.GPUs)
 	if err != nil {
 		return nil, err
@@ -106,10 +103,11 @@ func newPool(ctx context.Context, requirements Requirements) (*pool, error) {
 	}
 	// A call about two cards does not say which of them is lost or hung. A new reading does.
 	if p.needs.Count > 1 && p.needs.Count < len(members) && !p.readLinks(ctx) {
-		p.members, problem = sensor.Refresh(ctx, p.Cards, p.members)
+		members, problem = sensor.Refresh(ctx, p.Cards, p.members)
 		if problem != nil {
 			return nil, problem
 		}
+		p.members = s.caller.sees(members)
 	}
 	// CUDA is asked by UUID, since it hides the whole cards if it sees a MIG instance.
 	if gpus := p.usable(); gpus != nil && slices.Contains(requirements.Features, device.FeatureCooperativeLaunch) {
@@ -131,7 +129,7 @@ func (s survey) callersOrder(names []string) (indices []int) {
 			indices = append(indices, c.Index)
 		}
 	}
-	value := os.Getenv("CUDA_VISIBLE_DEVICES")
+	value, _ := s.caller.lookupEnv("CUDA_VISIBLE_DEVICES")
 	ordered, _ := s.inCUDAOrder(value)
 	visible, _ := device.Visible(value, ordered)
 	for _, g := range visible {
@@ -160,7 +158,7 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 		p.links[gpu.UUID] = map[api.UUID]device.Link{}
 	}
 	for ends, path := range paths {
-		p.links[ends[0]][ends[1]] = linkOf(path.Route)
+		p.links[ends[0]][ends[1]] = candidate.LinkOf[device.Link](path.Route)
 	}
 	if failure != nil {
 		p.Notes = append(p.Notes, "The links between the GPUs could not be read ("+string(failure.Code)+"), so the choice may not be the best connected.")
@@ -168,32 +166,10 @@ func (p *pool) readLinks(ctx context.Context) (ok bool) {
 	return failure == nil
 }
 
-func linkOf(route api.Route) device.Link {
-	switch {
-	case suite.IsNVLink(route):
-		return device.NVLink
-	case route == api.RoutePIX, route == api.RoutePXB:
-		return device.PCIeSwitch
-	case route == api.RoutePHB, route == api.RouteNode:
-		return device.NUMANode
-	}
-	return ""
-}
-
-// An assumption says which of the things that keep a GPU busy a choice takes to have ended.
-type assumption int
-
-const (
-	asIs           assumption = iota
-	afterTests                // self-tests, with their processes
-	afterTurns                // those, and the waiters ahead
-	afterProcesses            // no lease, but all that the driver showed at the last reading
-)
-
-func (p *pool) choose(leases lease.State, o assumption) ([]api.GPU, error) {
+func (p *pool) choose(leases lease.State, assumed candidate.Assumption) ([]api.GPU, error) {
 	candidates := make([]device.Candidate, len(p.members))
 	for i, card := range p.members {
-		candidates[i] = p.candidate(card, leases, o)
+		candidates[i] = p.candidateOf(card, leases, assumed)
 	}
 	gpus, err := device.Choose(p.needs, candidates)
 	if err != nil && p.isNodeAtFault {
@@ -202,45 +178,17 @@ func (p *pool) choose(leases lease.State, o assumption) ([]api.GPU, error) {
 	return gpus, err
 }
 
-func (p *pool) wouldFit(leases lease.State, o assumption) bool {
-	_, err := p.choose(leases, o)
+func (p *pool) wouldFit(leases lease.State, assumed candidate.Assumption) bool {
+	_, err := p.choose(leases, assumed)
 	return err == nil
 }
 
-func (p *pool) candidate(card sensor.Card, leases lease.State, o assumption) device.Candidate {
-	c := device.Candidate{
-		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
-		LastResort: nvml.DrawsGraphics(card.Sample), Links: p.links[card.UUID],
-	}
-	c.Problem = cmp.Or(card.Problem, p.failed[card.UUID], p.objections[card.UUID])
-	if c.Problem == nil && leases.Outer != nil && !slices.Contains(leases.Outer, card.UUID) {
-		c.Problem = &api.Problem{Code: api.ReasonDenied, Message: "it is not among the GPUs of the enclosing 'gpud run'"}
-	}
-	if c.Problem != nil {
-		return c
-	}
+func (p *pool) candidateOf(card sensor.Card, leases lease.State, assumed candidate.Assumption) device.Candidate {
+	known := candidate.Card{GPU: card.GPU, Sample: card.Sample, Objection: cmp.Or(p.failed[card.UUID], p.objections[card.UUID]), IsIntegrated: p.IsIntegrated(card)}
 	if slices.Contains(p.needs.Features, device.FeatureCooperativeLaunch) {
-		nvml.AddCUDA(&c.GPU, p.devices, api.Failed)
+		nvml.AddCUDA(&known.GPU, p.devices, api.Failed)
 	}
-
-	idle := o == afterProcesses
-	for _, e := range leases.Obstacles[card.UUID] {
-		if ended := e.Brief() && o == afterTests || (e.Brief() || e.Waiting) && o == afterTurns; !ended {
-			c.Busy = "leased"
-			if o == asIs {
-				c.Busy = describe(e.Lease())
-			}
-			return c
-		}
-		idle = true // the process that the driver showed may have been a test's
-	}
-	if idle {
-		c.FreeBytes.Value += c.UsedBytes.Value
-		c.UsedBytes.Value = 0
-	} else {
-		c.Busy = p.Occupant(card)
-	}
-	return c
+	return device.Candidate(candidate.Of(known, p.links[card.UUID], leases, assumed))
 }
 
 // refresh reads the members, and the findings, again.
@@ -256,12 +204,5 @@ func (p *pool) refresh(ctx context.Context) error {
 }
 
 func (p *pool) selection(gpus []api.GPU) api.Selection {
-	s := api.Selection{Notes: p.Notes}
-	var uuids []string
-	for _, g := range gpus {
-		s.GPUs = append(s.GPUs, g.Identity)
-		uuids = append(uuids, string(g.UUID))
-	}
-	s.VisibleDevices = strings.Join(uuids, ",")
-	return s
+	return candidate.Selection(gpus, p.Notes)
 }

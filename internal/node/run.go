@@ -211,7 +211,7 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 	if problem == nil {
 		problem = r.admit(card, &request)
 		if problem != nil {
-			report.Processes = sensor.ComputeProcesses(card.Sample)
+			report.Processes = health.ComputeProcesses(card.Sample)
 		}
 	}
 	if problem != nil {

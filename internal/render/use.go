@@ -7,12 +7,12 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/health"
 )
 
 // workOn lists the processes that make a card busy.
 func workOn(g api.GPUHealth) []api.Process {
-	return sensor.ComputeProcesses(api.Sample{Processes: api.Some(g.Processes)})
+	return health.ComputeProcesses(api.Sample{Processes: api.Some(g.Processes)})
 }
 
 // usersOf names the first user who holds or uses a card, and counts the others.

@@ -16,6 +16,7 @@ import (
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -106,7 +107,7 @@ func (g *gatherer) readEvents() {
 		events, err = g.loggedEvents()
 		if err != nil {
 			g.EventsFrom = ""
-			if why := status.UnwatchedLog(err); !slices.Contains(g.Status.NotWatched, why) {
+			if why := local.UnwatchedLog(err); !slices.Contains(g.Status.NotWatched, why) {
 				g.NotCovered = append(g.NotCovered, why)
 			}
 		}
@@ -137,11 +138,11 @@ func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := status.HostSnapshot()
+	snapshot := local.HostSnapshot()
 	for _, c := range g.Status.GPUs {
 		snapshot.Inventory = append(snapshot.Inventory, c.Identity)
 	}
-	snapshot.Hardware = g.Source.Hardware(snapshot.PCIDevices)
+	snapshot.Hardware = local.ReadHardware(g.Source.Settings, snapshot.PCIDevices)
 	for _, event := range snapshot.Locate(log.Events) {
 		if event, isOurs := health.Attribute(event, snapshot); isOurs && event.Kind != api.EventBoot {
 			events = append(events, event)

@@ -16,6 +16,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status/history"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 const noteLimit = 1000
@@ -64,31 +65,31 @@ func (s Source) Ack(ctx context.Context, daemon Client, request api.AckRequest) 
 	if origin == LocalDaemonStuck {
 		s.warn("using the state directory without the daemon: " + err.Error())
 	}
-	return s.fullCheck(ctx).acknowledge(request, seen)
+	return acknowledge(s.fullCheck(ctx), request, seen)
 }
 
-func (c localCheck) acknowledge(request api.AckRequest, seen hostState) (api.Acknowledgement, error) {
-	if c.host.storedErr != nil {
-		return api.Acknowledgement{}, unreadable(c.host.storedErr)
+func acknowledge(c local.Check, request api.AckRequest, seen local.Host) (api.Acknowledgement, error) {
+	if c.Host.StoredErr != nil {
+		return api.Acknowledgement{}, unreadable(c.Host.StoredErr)
 	}
-	first := c.evaluate()
-	ack, err := health.NewAck(request, c.health(first), first.Findings, ownName())
+	first := c.Evaluate()
+	ack, err := health.NewAck(request, c.Health(first), first.Findings, ownName())
 	if err != nil {
 		return api.Acknowledgement{}, err
 	}
 	earlier := c
-	earlier.host = seen
-	ack = ack.UpTo(earlier.evaluate().Findings)
+	earlier.Host = seen
+	ack = ack.UpTo(earlier.Evaluate().Findings)
 
 	var answer api.Acknowledgement
-	err = history.Update(c.settings.StateDir.Path, func(stored history.Summary) (history.Summary, []api.Event) {
-		c.host.startFrom(stored)
-		e := c.evaluate()
+	err = history.Update(c.Settings.StateDir.Path, func(stored history.Summary) (history.Summary, []api.Event) {
+		c.Host.StartFrom(stored)
+		e := c.Evaluate()
 		now := time.Now().UTC()
 		e.Findings = ack.Apply(e.Findings, now)
-		c.applySnapshot(&e.Summary)
-		answer = ack.Answer(c.ours(e.Findings), now)
-		return e.Summary, slices.Concat(e.events, history.FindingEvents(stored.Findings, e.Findings, now))
+		c.ApplySnapshot(&e.Summary)
+		answer = ack.Answer(c.Ours(e.Findings), now)
+		return e.Summary, slices.Concat(e.Events, history.FindingEvents(stored.Findings, e.Findings, now))
 	})
 	if err != nil {
 		return api.Acknowledgement{}, &api.Problem{Code: reasonOf(err), Message: "no daemon answers, and nothing was cleared: " + explainUnwritable(err)}

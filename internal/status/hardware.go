@@ -6,13 +6,9 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/worker"
 )
-
-// Hardware reads what the kernel keeps of the links and the memory, less what the settings ignore.
-func (s Source) Hardware(nvidia []host.PCIDevice) host.Hardware {
-	return host.ReadHardware(nvidia, s.Settings.IgnoreDevices, nil)
-}
 
 func (s Source) readNetwork(ctx context.Context, hardware host.Hardware) host.Network {
 	if s.ForJob {
@@ -22,11 +18,11 @@ func (s Source) readNetwork(ctx context.Context, hardware host.Hardware) host.Ne
 }
 
 // refresh reads the host's hardware again at the end of a long run.
-func (s Source) refresh(ctx context.Context, check *localCheck) {
+func (s Source) refresh(ctx context.Context, check *local.Check) {
 	const freshFor = 10 * time.Second
-	if snapshot := &check.host.snapshot; time.Since(snapshot.Hardware.Time) > freshFor {
-		snapshot.Hardware = s.Hardware(snapshot.PCIDevices)
-		check.network = s.readNetwork(ctx, snapshot.Hardware)
+	if snapshot := &check.Host.Snapshot; time.Since(snapshot.Hardware.Time) > freshFor {
+		snapshot.Hardware = local.ReadHardware(s.Settings, snapshot.PCIDevices)
+		check.Network = s.readNetwork(ctx, snapshot.Hardware)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/worker/limits"
 )
 
@@ -40,8 +41,9 @@ type localWatch struct {
 	mutex sync.Mutex
 	seen  sensed
 
-	// check is the last one, and status what came of it.
-	check             localCheck
+	// check is the last one, judged its readings, and status what came of it.
+	judged            sensor.Readings
+	check             local.Check
 	status            Status
 	checked, hostRead time.Time
 }
@@ -103,7 +105,7 @@ func (w *localWatch) next(ctx context.Context, asked Status, paused *api.Problem
 	if latest == nil {
 		return Live{}, false
 	}
-	was := w.check.readings
+	was := w.judged
 	hasChanged := w.checked.IsZero() || latest.Revision != was.Revision || errcode.Of(latest.Problem) != errcode.Of(was.Problem)
 	if hasChanged || asked.Origin != w.status.Origin || time.Since(w.checked) >= intervalsPerCheck*w.interval {
 		w.judge(ctx, asked, seen, hasChanged)
@@ -132,21 +134,20 @@ func (w *localWatch) read(ctx context.Context, paused *api.Problem) sensed {
 func (w *localWatch) judge(ctx context.Context, st Status, seen sensed, hasChanged bool) {
 	readings := *seen.latest
 	c := &w.check
-	c.settings = w.source.Settings
-	c.readings = readings
-	c.driverChecked = readings.Problem == nil
-	c.driverProblem = readings.CUDAProblem
+	c.Settings = w.source.Settings
+	c.Readings = forCheck(readings)
+	c.DriverChecked = readings.Problem == nil
+	c.DriverProblem = readings.CUDAProblem
 	if hasChanged || time.Since(w.hostRead) > hostEvery {
-		c.host = w.source.readHost()
-		c.network = w.source.readNetwork(ctx, c.host.snapshot.Hardware)
+		c.Host = w.source.readHost()
+		c.Network = w.source.readNetwork(ctx, c.Host.Snapshot.Hardware)
 		w.hostRead = time.Now()
 	} else {
-		stored, err := w.source.load()
-		c.host.storedErr = err
-		c.host.startFrom(stored)
+		c.Host.Reload(c.Settings)
 	}
-	c.later = notAmong(seen.earlier, readings.Samples)
+	c.Later = notAmong(seen.earlier, readings.Samples)
 	st.finishLocal(*c)
+	w.judged = readings
 	w.status = st
 	w.checked = time.Now()
 }
@@ -156,7 +157,7 @@ func (w *localWatch) isSettled(seen sensed) bool {
 	if latest.Problem != nil {
 		return true
 	}
-	if errcode.Of(latest.CUDAProblem) == api.ReasonStarting || health.NeedsLaterSample(w.check.readings.Samples) && len(w.check.later) == 0 {
+	if errcode.Of(latest.CUDAProblem) == api.ReasonStarting || health.NeedsLaterSample(w.check.Readings.Samples) && len(w.check.Later) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(latest.Samples, func(s api.Sample) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status/history"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 // Past is what is known of a node's events and findings.
@@ -34,9 +35,9 @@ func (s Source) Past(ctx context.Context, daemon *client.Client) Past {
 	if OriginAfter(err) != Local {
 		s.warn("going on without the daemon: " + err.Error())
 	}
-	check := localCheck{settings: s.Settings, host: hostState{snapshot: HostSnapshot()}}
-	stored, err := s.load()
-	check.host.startFrom(stored)
+	check := local.Check{Settings: s.Settings, Host: local.Host{Snapshot: local.HostSnapshot(), SettingsErr: s.SettingsErr}}
+	check.Host.Reload(s.Settings)
+	stored, err := check.Host.Stored, check.Host.StoredErr
 	past = Past{Findings: stored.Findings, GPUs: stored.Inventory}
 	if err != nil {
 		past.Notes = append(past.Notes, "The stored findings cannot be read: "+err.Error()+".")
@@ -46,10 +47,10 @@ func (s Source) Past(ctx context.Context, daemon *client.Client) Past {
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		past.Notes = append(past.Notes, "The history cannot be read: "+err.Error()+".")
 	}
-	if check.host.logErr != nil {
-		past.Notes = append(past.Notes, "What the kernel has logged since the daemon last ran is left out: "+check.host.logErr.Error())
+	if check.Host.LogErr != nil {
+		past.Notes = append(past.Notes, "What the kernel has logged since the daemon last ran is left out: "+check.Host.LogErr.Error())
 	}
-	_, logged := check.applyEvents(nil, check.snapshot())
+	_, logged := check.ApplyEvents(nil, check.Snapshot())
 	past.Events = append(past.Events, logged...)
 	return past
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 // A Query finds the status for a caller that reads the cards itself. It asks the daemon,
@@ -18,7 +19,7 @@ import (
 type Query struct {
 	source Source
 	answer func() Status
-	host   func() hostState
+	host   func() local.Host
 	// network is read only where the daemon is not watching.
 	network func() host.Network
 }
@@ -26,7 +27,7 @@ type Query struct {
 // Begin starts a query, which [Query.With] ends.
 func (s Source) Begin(ctx context.Context) *Query {
 	q := &Query{source: s, answer: sync.OnceValue(func() Status { return s.ask(ctx) }), host: sync.OnceValue(s.readHost)}
-	q.network = sync.OnceValue(func() host.Network { return s.readNetwork(ctx, q.host().snapshot.Hardware) })
+	q.network = sync.OnceValue(func() host.Network { return s.readNetwork(ctx, q.host().Snapshot.Hardware) })
 	go func() {
 		if q.NeedsReadings() {
 			q.network()
@@ -42,46 +43,31 @@ func (s Source) BeginRun(ctx context.Context) *Query {
 	return q
 }
 
-// isWatching reports whether a daemon has answered, and has fresh readings.
-func isWatching(st Status) bool {
-	return slices.ContainsFunc(st.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown })
-}
-
 // HungCards waits for the daemon, and returns by index the cards on which its sensor hangs.
 func (q *Query) HungCards() map[int]*api.Problem {
-	hung := map[int]*api.Problem{}
-	for _, g := range q.answer().GPUs {
-		// A container may number the cards in its own way.
-		if slices.ContainsFunc(g.Findings, health.IsHungInNVML) && !host.Confined() {
-			hung[g.Index] = &api.Problem{Code: api.ReasonGPUHung, Message: "the daemon has found that the GPU hangs. See 'gpud status'."}
-		}
-	}
-	return hung
+	return local.HungCards(q.answer().Health)
 }
 
 // NeedsReadings waits for the daemon, and reports whether [Query.With] will use its readings.
 func (q *Query) NeedsReadings() bool {
-	return !isWatching(q.answer())
+	return !health.HasFreshGPU(q.answer().Health)
 }
 
 // With returns the daemon's status or, unless the daemon is reading the GPUs, judges the
 // caller's readings. Starting CUDA takes several times as long as all the rest, so it does
-// that only if the kernel log, or the name of the CUDA library, hints at a version mismatch,
-// or a fault of the driver is stored, or a card has yet to join its fabric.
+// that only if the driver is in doubt.
 func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 	st := q.answer()
-	if isWatching(st) {
+	if health.HasFreshGPU(st.Health) {
 		return st
 	}
-	check := localCheck{settings: q.source.Settings, host: q.host(), network: q.network(), readings: readings}
-	isMismatch := func(e api.Event) bool { return e.Kind == api.EventVersionMismatch }
-	isInDoubt := slices.ContainsFunc(check.host.log.Events, isMismatch) || host.CUDALibraryMayMismatch() || health.DoubtsDriver(check.host.stored.Findings)
-	if readings.Problem == nil && (isInDoubt || health.AwaitsFabric(readings.Samples)) {
-		check.driverChecked = true
-		check.driverProblem = sensor.CheckDriver(ctx, true)
+	check := local.Check{Settings: q.source.Settings, Host: q.host(), Network: q.network(), Readings: forCheck(readings)}
+	if check.DoubtsDriver() {
+		check.DriverChecked = true
+		check.DriverProblem = sensor.CheckDriver(ctx, true)
 	}
-	check.lookForReset(ctx)
-	check.confirmSlowdowns(ctx)
+	lookForReset(ctx, &check)
+	confirmSlowdowns(ctx, &check)
 	st.useLocal(check)
 	st.narrowIfConfined(check)
 	return st
@@ -93,37 +79,35 @@ func (q *Query) With(ctx context.Context, readings sensor.Readings) Status {
 func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.Readings, xids []api.Event) Status {
 	ctx = context.WithoutCancel(ctx)
 	st := q.answer()
-	check := localCheck{settings: q.source.Settings, host: q.host(), readings: readings, xids: xids}
+	check := local.Check{Settings: q.source.Settings, Host: q.host(), Readings: forCheck(readings), Xids: xids}
 	// A run that got as far as a check has started the driver.
-	check.driverChecked = slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return len(g.Checks) > 0 })
+	check.DriverChecked = slices.ContainsFunc(report.GPUs, func(g api.GPUReport) bool { return len(g.Checks) > 0 })
 	if isWorthRecording(*report) {
 		report.Recorded, st.Origin = q.source.handOver(ctx, *report)
 		if st.Origin != FromDaemon {
-			check.run = report
+			check.Run = report
 			st.Health = api.Health{}
 		}
 	}
 	if st.Origin == FromDaemon {
 		st = q.source.ask(ctx) // the daemon may have cleared a finding for this report
 	}
-	if isWatching(st) {
+	if health.HasFreshGPU(st.Health) {
 		// The daemon may have yet to read the latest lines. Of the earlier ones, only it knows which are acknowledged.
-		if check.host.logErr == nil {
-			check.host.log, check.host.logErr = kernlog.ReadOnce(check.host.log.Cursor)
+		if check.Host.LogErr == nil {
+			check.Host.Log, check.Host.LogErr = kernlog.ReadOnce(check.Host.Log.Cursor)
 		}
-		findings, _ := check.applyEvents(nil, check.snapshot())
+		findings, _ := check.ApplyEvents(nil, check.Snapshot())
 		health.AddFindings(&st.Health, findings)
 		return st
 	}
-	check.network = q.network()
+	check.Network = q.network()
 	q.source.refresh(ctx, &check)
-	check.confirmSlowdowns(ctx)
-	stored, err := q.source.load()
-	check.host.storedErr = err
-	check.host.startFrom(stored)
-	check.lookForReset(ctx)
+	confirmSlowdowns(ctx, &check)
+	check.Host.Reload(q.source.Settings)
+	lookForReset(ctx, &check)
 	st.useLocal(check)
-	report.Recorded = report.Recorded || check.run != nil && st.isKept
+	report.Recorded = report.Recorded || check.Run != nil && st.isKept
 	if st.keepErr != nil {
 		q.source.warn(st.keepErr.Error())
 	}

@@ -6,22 +6,22 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 // lookForReset replaces brief readings with full ones while a fault stands that a reset clears.
 // Only those show a reset, and a job's check would otherwise refuse a card that status calls healthy.
-func (c *localCheck) lookForReset(ctx context.Context) {
+func lookForReset(ctx context.Context, c *local.Check) {
 	isHung := func(g api.GPU) bool { return mayHang(errcode.Of(g.Problem)) }
-	hasHung := c.run != nil && slices.ContainsFunc(c.run.GPUs, func(g api.GPUReport) bool { return mayHang(g.Reason) })
-	if c.readings.Problem != nil || hasHung || slices.ContainsFunc(c.readings.GPUs, isHung) {
+	hasHung := c.Run != nil && slices.ContainsFunc(c.Run.GPUs, func(g api.GPUReport) bool { return mayHang(g.Reason) })
+	if c.Readings.Problem != nil || hasHung || slices.ContainsFunc(c.Readings.GPUs, isHung) {
 		return
 	}
-	if !slices.ContainsFunc(c.ours(c.evaluate().Findings), health.AwaitsReset) {
+	if !c.AwaitsReset() {
 		return
 	}
 	if full := Sample(ctx); full.Problem == nil {
-		c.readings = full
+		c.Readings = forCheck(full)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/lease"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/version"
 )
 
@@ -96,15 +97,15 @@ func (s Source) Get(ctx context.Context) Status {
 		return st
 	}
 	check := s.fullCheck(ctx)
-	check.confirmSlowdowns(ctx)
+	confirmSlowdowns(ctx, &check)
 	st.finishLocal(check)
-	st.Samples = check.readings.Samples
+	st.Samples = check.Readings.Samples
 	Complete(&st.Health)
 	return st
 }
 
 // finishLocal makes a status that is to be shown out of a local check.
-func (st *Status) finishLocal(check localCheck) {
+func (st *Status) finishLocal(check local.Check) {
 	st.useLocal(check)
 	st.narrowIfConfined(check)
 	if st.keepErr != nil {
@@ -113,19 +114,19 @@ func (st *Status) finishLocal(check localCheck) {
 	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and the age of self-tests: they need the daemon ('gpud serve')")
 }
 
-func (s Source) fullCheck(ctx context.Context) localCheck {
-	check := localCheck{settings: s.Settings, driverChecked: true}
+func (s Source) fullCheck(ctx context.Context) local.Check {
+	check := local.Check{Settings: s.Settings, DriverChecked: true}
 	var beside sync.WaitGroup
 	beside.Go(func() {
-		check.host = s.readHost()
-		check.network = s.readNetwork(ctx, check.host.snapshot.Hardware)
+		check.Host = s.readHost()
+		check.Network = s.readNetwork(ctx, check.Host.Snapshot.Hardware)
 	})
 	var devices []nvml.CUDADevice
-	beside.Go(func() { devices, check.driverProblem = sensor.CheckCUDA(ctx) })
-	check.readings = Sample(ctx)
+	beside.Go(func() { devices, check.DriverProblem = sensor.CheckCUDA(ctx) })
+	check.Readings = forCheck(Sample(ctx))
 	beside.Wait()
-	for i := range check.readings.GPUs {
-		nvml.AddCUDA(&check.readings.GPUs[i], devices, api.Failed) // for the SM counts
+	for i := range check.Readings.GPUs {
+		nvml.AddCUDA(&check.Readings.GPUs[i], devices, api.Failed) // for the SM counts
 	}
 	return check
 }
@@ -152,19 +153,19 @@ func (s Source) ask(ctx context.Context) Status {
 
 // useLocal replaces the health with a local check's, and keeps whatever findings the daemon gave.
 // It records what is new, unless a daemon has answered, which will.
-func (st *Status) useLocal(check localCheck) {
+func (st *Status) useLocal(check local.Check) {
 	daemons := health.AllFindings(st.Health)
-	st.notCovered = check.unreadSettings()
-	e := check.evaluate()
+	st.notCovered = check.UnreadSettings()
+	e := check.Evaluate()
 	if st.Origin != FromDaemon {
 		var err error
-		e, st.isKept, err = check.keep(e)
+		e, st.isKept, err = keep(check, e)
 		if err != nil {
 			st.keepErr = errors.New("what was found is not kept, so later commands will not know of it: " + explainUnwritable(err))
 		}
 	}
-	st.Health = check.health(e)
-	if err := check.host.storedErr; err != nil && st.Origin != FromDaemon {
+	st.Health = check.Health(e)
+	if err := check.Host.StoredErr; err != nil && st.Origin != FromDaemon {
 		st.storedErr = fmt.Errorf("earlier findings, which cannot be read: %w", err)
 		st.NotWatched = append(st.NotWatched, st.storedErr.Error())
 	}
@@ -178,8 +179,8 @@ func (st *Status) useLocal(check localCheck) {
 }
 
 // narrowIfConfined takes the GPUs of a container or a job as chosen, since the settings count the whole machine's.
-func (st *Status) narrowIfConfined(check localCheck) {
-	if check.host.snapshot.Confined && len(st.GPUs) > 0 {
+func (st *Status) narrowIfConfined(check local.Check) {
+	if check.Host.Snapshot.Confined && len(st.GPUs) > 0 {
 		health.ExcuseAbsences(&st.Health)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/status/local"
 	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/worker"
 )
@@ -54,7 +55,7 @@ func (s Source) Topology(ctx context.Context) (Topology, error) {
 			readable = append(readable, g.Identity)
 		}
 	}
-	network := s.readNetwork(ctx, s.Hardware(nil))
+	network := s.readNetwork(ctx, local.ReadHardware(s.Settings, nil))
 	t := Topology{Schema: 1, NetworkPorts: append([]api.NetworkPort{}, network.Listed()...), Notes: list.Notes}
 	for _, line := range network.NotWatched {
 		t.Notes = append(t.Notes, "Left out: "+line+".")

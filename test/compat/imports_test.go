@@ -15,12 +15,16 @@ var layers = [][]string{
 	{"internal/daemon", "internal/report"},
 	{"internal/node", "internal/render"},
 	{"internal/status"},
-	{"internal/sensor", "internal/compare", "internal/config"},
-	{"internal/worker", "internal/lease"},
+	{"internal/sensor"},
+	{"internal/worker"},
 	{"selftest"},
 	{"internal/workload"},
 	{"internal/harness"},
-	{"kernels", "device", "internal/health"},
+	{"kernels", "device"},
+	{"internal/status/local", "internal/lease"},
+	{"internal/status/history", "internal/config"},
+	{"internal/compare", "internal/worker/pause"},
+	{"internal/health"},
 	{"internal/driver", "internal/mathref"},
 	{"internal/kernlog", "internal/suite"},
 	{"internal/identity"},
@@ -30,11 +34,9 @@ var layers = [][]string{
 
 // layerOf returns the folder that a package belongs to and its layer, or -1.
 func layerOf(pkg string) (folder string, layer int) {
-	for layer, folders := range layers {
-		for _, folder := range folders {
-			if pkg == folder || strings.HasPrefix(pkg, folder+"/") {
-				return folder, layer
-			}
+	for folder = pkg; folder != "."; folder = filepath.Dir(folder) {
+		if layer := slices.IndexFunc(layers, func(folders []string) bool { return slices.Contains(folders, folder) }); layer >= 0 {
+			return folder, layer
 		}
 	}
 	return "", -1

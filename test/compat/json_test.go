@@ -76,6 +76,7 @@ func TestJSON(t *testing.T) {
 	run(1, "status")
 	run(1, "explain", "log.txt")
 	run(0, "explain", "79")
+	run(1, "top")
 	run(0, "select")
 	run(0, "ack", "--gpu", "1", "--note", "seen")
 	run(0, "events")
@@ -85,7 +86,7 @@ func TestJSON(t *testing.T) {
 		return net.Dial("unix", n.Path("gpud.sock"))
 	}}}
 	defer socket.CloseIdleConnections()
-	for _, route := range []string{"/healthz", "/v1/gpus", "/v1/gpus/0", "/v1/samples", "/v1/health", "/v1/events", "/none"} {
+	for _, route := range []string{"/healthz", "/v1/gpus", "/v1/gpus/0", "/v1/samples", "/v1/health", "/v1/selection", "/v1/events", "/none"} {
 		response, err := socket.Get("http://gpud" + route)
 		simtest.Check(t, err)
 		body, err := io.ReadAll(response.Body)

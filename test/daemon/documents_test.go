@@ -102,7 +102,7 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 	}
 	succeeded := map[string]bool{}
 	for _, c := range [][2]string{
-		{"/healthz"}, {"/metrics"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
+		{"/healthz"}, {"/metrics"}, {"/v1/gpus"}, {"/v1/gpus/{id}"}, {"/v1/samples"}, {"/v1/selection"}, {"/v1/selftest", `{"only":["reduce","sm"],"seed":1}`},
 		{"/v1/reports", strings.Join(strings.Fields(n.Run("selftest", "--gpu", "0", "--only", "reduce", "--json").Stdout), " ")},
 		{"/v1/selftest", `{"only":["reduce"],"gpus":["2"]}`}, {"/v1/health"}, {"/v1/ack", `{"all":true,"note":"seen"}`}, {"/v1/events"},
 		{"/v1/pause", `{"duration_seconds":60}`}, {"/healthz"}, {"/v1/health"}, {"/v1/gpus"}, {"/v1/resume"},

@@ -33,6 +33,8 @@ func TestMain(m *testing.M) {
 		err = worker.Main()
 	case slices.Contains(os.Args, scheduledRole):
 		err = scheduledTest()
+	case len(os.Args) > 1 && os.Args[1] == programRole:
+		err = program(os.Args[2], os.Args[3])
 	default:
 		simtest.Main(m)
 	}

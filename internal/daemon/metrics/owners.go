@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/sensor"
+	"github.com/gpud/gpud/internal/health"
 )
 
 // addOwners gives one series to each owner, however many processes it has, so that no label holds a pid.
@@ -15,12 +15,12 @@ func (p *page) addOwners(c card) {
 	}
 	onInstance := map[int]bool{}
 	for _, r := range c.instances {
-		for _, process := range sensor.ComputeProcesses(r.sample) {
+		for _, process := range health.ComputeProcesses(r.sample) {
 			onInstance[process.PID] = true
 			add(process.Owner, r.attributes.UUID)
 		}
 	}
-	for _, process := range sensor.ComputeProcesses(c.sample) {
+	for _, process := range health.ComputeProcesses(c.sample) {
 		if !onInstance[process.PID] {
 			add(process.Owner, "")
 		}
@@ -32,7 +32,7 @@ func (p *page) addOwners(c card) {
 func podLabels(gpus ...gpuState) labels {
 	var pods []api.Owner
 	for _, r := range gpus {
-		for _, process := range sensor.ComputeProcesses(r.sample) {
+		for _, process := range health.ComputeProcesses(r.sample) {
 			if process.Pod != "" {
 				pods = append(pods, process.Owner)
 			}

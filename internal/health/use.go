@@ -1,26 +1,24 @@
-package status
+package health
 
 import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/sensor"
 )
 
 // AddUse says which cards are busy and who is on each, with its MIG instances. A stale sample says neither.
-func AddUse(h *api.Health, snapshot health.Snapshot) {
+func AddUse(h *api.Health, snapshot Snapshot) {
 	if snapshot.Problem != nil {
 		return
 	}
 	for i, sample := range snapshot.Samples {
-		isFresh := sample.Problem == nil && snapshot.Time.Sub(sample.Time) <= health.FreshFor(snapshot.PollInterval)+snapshot.Suspended
+		isFresh := sample.Problem == nil && snapshot.Time.Sub(sample.Time) <= FreshFor(snapshot.PollInterval)+snapshot.Suspended
 		at := slices.IndexFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Index == sample.Index })
 		if !isFresh || at < 0 {
 			continue
 		}
 		g := &h.GPUs[at]
-		g.Busy = g.Busy || sensor.IsBusy(snapshot.GPUs[i], sample)
+		g.Busy = g.Busy || Occupant(snapshot.GPUs[i], sample, func() bool { return snapshot.GPUs[i].Integrated.Value }) != ""
 		for _, p := range sample.Processes.Value {
 			// To root, a card lists its instances' processes too.
 			if !slices.ContainsFunc(g.Processes, func(known api.Process) bool { return known.PID == p.PID && known.Kind == p.Kind }) {
@@ -28,4 +26,9 @@ func AddUse(h *api.Health, snapshot health.Snapshot) {
 			}
 		}
 	}
+}
+
+// HasFreshGPU reports whether whoever made a status, such as the daemon, has fresh readings.
+func HasFreshGPU(h api.Health) bool {
+	return slices.ContainsFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown })
 }

@@ -1,4 +1,4 @@
-package status
+package local
 
 import (
 	"slices"
@@ -9,12 +9,12 @@ import (
 
 // addJobFaults reads the whole log again if a new fault may blame an SM. Those before
 // the cursor count too, and the files that commands share cannot hold them, since they name programs.
-func (h *hostState) addJobFaults(added []kernlog.JobFault) {
-	h.log.JobFaults = slices.Concat(h.log.JobFaults, added)
-	if h.stored.Cursor.Next == 0 || !slices.ContainsFunc(added, health.MayBlameSM) {
+func (h *Host) addJobFaults(added []kernlog.JobFault) {
+	h.Log.JobFaults = slices.Concat(h.Log.JobFaults, added)
+	if h.Stored.Cursor.Next == 0 || !slices.ContainsFunc(added, health.MayBlameSM) {
 		return
 	}
 	if whole, err := kernlog.ReadOnce(kernlog.Cursor{}); err == nil {
-		h.log.JobFaults = whole.JobFaults
+		h.Log.JobFaults = whole.JobFaults
 	}
 }
