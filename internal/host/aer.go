@@ -28,7 +28,8 @@ type Link struct {
 // A linkReader reads a bridge once, however many devices are beneath it.
 type linkReader struct {
 	ignored Ignored
-	read    map[string]Link
+	// read is nil if no counts are wanted.
+	read map[string]Link
 }
 
 func (r linkReader) device(address string, isGPU bool) Device {
@@ -52,6 +53,9 @@ func (r linkReader) device(address string, isGPU bool) Device {
 }
 
 func (r linkReader) link(dir string) Link {
+	if r.read == nil {
+		return Link{Address: filepath.Base(dir)}
+	}
 	l, isRead := r.read[dir]
 	if !isRead {
 		l = Link{

@@ -16,6 +16,15 @@ type DIMM struct {
 	Correctable, Uncorrectable uint64
 }
 
+const controllers = "sys/devices/system/edac/mc"
+
+func hasUncorrectableMemory() bool {
+	return slices.ContainsFunc(list(Path(controllers)), func(name string) bool {
+		count, _ := readNumber(Path(controllers, name, "ue_count"))
+		return count > 0
+	})
+}
+
 func readDIMMs() (dimms []DIMM, err error) {
 	if _, err := os.Stat(Path("sys/devices/system")); err != nil {
 		return nil, nil // all of sysfs is hidden
@@ -36,7 +45,7 @@ func readDIMMs() (dimms []DIMM, err error) {
 		dimms[i].Uncorrectable += uncorrected
 		return nil
 	}
-	root := Path("sys/devices/system/edac/mc")
+	root := Path(controllers)
 	for _, controller := range list(root) {
 		if !strings.HasPrefix(controller, "mc") {
 			continue

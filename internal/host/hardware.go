@@ -23,9 +23,25 @@ type Hardware struct {
 
 // ReadHardware takes the result of [PCIDevices], and the adapters of the last reading, if there was one.
 func ReadHardware(nvidia []PCIDevice, ignored Ignored, earlier []Adapter) Hardware {
+	h := readDevices(nvidia, earlier, linkReader{ignored: ignored, read: map[string]Link{}})
+	h.DIMMs, h.MemoryErr = readDIMMs()
+	return h
+}
+
+// ReadHardwareBriefly is for the start of a job. It leaves out the counts of PCIe errors and,
+// unless the memory has had an uncorrectable error, its modules. Those are hundreds of files.
+func ReadHardwareBriefly(nvidia []PCIDevice, ignored Ignored) Hardware {
+	h := readDevices(nvidia, nil, linkReader{ignored: ignored})
+	if hasUncorrectableMemory() {
+		h.DIMMs, h.MemoryErr = readDIMMs()
+	}
+	return h
+}
+
+func readDevices(nvidia []PCIDevice, earlier []Adapter, links linkReader) Hardware {
+	ignored := links.ignored
 	h := Hardware{Time: time.Now(), Ignored: ignored}
 	h.Adapters, h.AdaptersErr = listAdapters(ignored, earlier)
-	links := linkReader{ignored: ignored, read: map[string]Link{}}
 	for _, d := range nvidia {
 		if !d.Switch && !ignored.Has(d.Address) {
 			h.Devices = append(h.Devices, links.device(d.Address, true))
@@ -36,6 +52,5 @@ func ReadHardware(nvidia []PCIDevice, ignored Ignored, earlier []Adapter) Hardwa
 			h.Devices = append(h.Devices, links.device(a.PCI, false))
 		}
 	}
-	h.DIMMs, h.MemoryErr = readDIMMs()
 	return h
 }

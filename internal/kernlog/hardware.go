@@ -1,7 +1,6 @@
 package kernlog
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strconv"
@@ -14,15 +13,6 @@ import (
 // These read what the kernel itself says of PCIe, the IOMMU, network adapters and the host's memory. Each message
 // is matched from its first byte. The only text of a user's that can stand there is a process's name, of 15 bytes,
 // so each form must be fixed for longer than that, or allow none of what the kernel puts after such a name.
-
-// mayBeOfHardware is true of every line that these need. Each search for one byte spares most lines several longer ones.
-func mayBeOfHardware(line []byte) bool {
-	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	return has("E") && (has("Error") || has("EDAC ") || has("Event logged") || has("ERR_FATAL")) ||
-		has("R") && has("DMAR: [") || has("P") && has("PCI bridge to") || has("(") && has("(pid ") ||
-		has("x") && (has("0x") && (has("smmu") || has(" class 0x"))) || has("v") && has("nvidia 0") ||
-		has("U") && has("Uncorrected hardware")
-}
 
 // A line is a message of the kernel's, with what it takes to make its event.
 type line struct {

@@ -105,6 +105,16 @@ func TestHardwareMessages(t *testing.T) {
 	}
 }
 
+func TestAMarkIsFoundAtEveryOffset(t *testing.T) {
+	for _, mark := range hardwareMarks {
+		for offset := range 2 * wordBytes {
+			if !mayBeOfHardware([]byte(strings.Repeat(".", offset) + mark)) {
+				t.Errorf("%q is missed at %d", mark, offset)
+			}
+		}
+	}
+}
+
 func TestCorrectableErrorsHaveARate(t *testing.T) {
 	for _, c := range []struct {
 		prefix string

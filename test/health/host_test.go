@@ -11,10 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-const (
-	adapterFailed = "mlx5_core 0000:a5:00.0: poll_health:800:(pid 0): device's health compromised - reached miss count"
-	dimmFailed    = "EDAC MC0: 1 UE memory read error on A2 (channel:0 slot:1 page:0x4c1 offset:0x40 grain:32)"
-)
+const adapterFailed = "mlx5_core 0000:a5:00.0: poll_health:800:(pid 0): device's health compromised - reached miss count"
 
 // bridgeOf is the port above a GPU.
 func bridgeOf(gpu int) string {
@@ -117,6 +114,10 @@ func TestAJobsCommandsReadNoPort(t *testing.T) {
 	n.Expect(0, "GPU-", "select")
 	n.SetPort("mlx5_0", false)
 	n.Expect(0, "healthy", "status", "--strict")
+
+	n.SetDIMM(0, "A1", 0, 1)
+	n.Write("host/sys/devices/system/edac/mc/mc0/ue_count", "1")
+	n.Expect(3, "A1: the host's memory had an uncorrectable error", "select")
 }
 
 func TestVirtualFunctionsAreOnlyCounted(t *testing.T) {
