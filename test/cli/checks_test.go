@@ -12,7 +12,7 @@ import (
 )
 
 func TestSoundCardsPassEveryLevel(t *testing.T) {
-	for level, checks := range map[string]int{"quick": 11, "standard": 14, "deep": 16} {
+	for level, checks := range map[string]int{"quick": 11, "standard": 16, "deep": 17} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
 			r := report(simtest.NewNode(t, "gpus 2", "gpu * memory=24M", "gpu 0 sms=2", "gpu 1 name=Larger arch=89 sms=5 sm_id_step=3"), 0, "selftest", "--level", level)
