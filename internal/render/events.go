@@ -43,8 +43,7 @@ func eventKind(e api.Event) string {
 
 // eventSubject gives the address of a card that has no index, such as one that has been taken out.
 func eventSubject(e api.Event) string {
-	switch {
-	case e.Index.Valid:
+	if e.Index.Valid {
 		return fmt.Sprint("gpu ", e.Index.Value)
 	}
 	return cmp.Or(e.Component.Name, e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")

@@ -12,8 +12,8 @@ import (
 // format is the version of each line. Adding a field or a reading does not change it.
 const format = 1
 
+// Step is the length of an interval for a day, and CoarseStep for the rest of the week.
 const (
-	// Step is the length of an interval for a day, and CoarseStep for the rest of the week.
 	Step       = 10 * time.Second
 	CoarseStep = 2 * time.Minute
 )
