@@ -132,7 +132,7 @@ func (s *survey) sampleAgain(take func(*nvml.Sampler) api.Sample) []api.Sample {
 
 // checkLocally records nothing, unlike the commands: the state directory is not a library's to change.
 func (s *survey) checkLocally(settings *config.Settings) api.Health {
-	check := local.Check{Settings: settings, Host: local.ReadHost(settings, nil), Readings: s.readings}
+	check := local.Check{Settings: settings, Host: local.ReadHost(settings, nil, true), Readings: s.readings}
 	if check.DoubtsDriver() {
 		check.DriverChecked = true
 		if _, err := s.cuda(); err != nil && !errors.Is(err, cuda.NoDevice) {

@@ -17,7 +17,7 @@ import (
 )
 
 func (s Source) readHost() local.Host {
-	return local.ReadHost(s.Settings, s.SettingsErr)
+	return local.ReadHost(s.Settings, s.SettingsErr, s.ForJob)
 }
 
 func forCheck(readings sensor.Readings) local.Readings {

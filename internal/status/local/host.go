@@ -24,9 +24,14 @@ type Host struct {
 }
 
 // ReadHost reads it all. An error in the settings may mean the wrong state directory, which is then left unread.
-func ReadHost(settings *config.Settings, settingsErr error) Host {
+// forJob leaves out the counts that keep no GPU from a job.
+func ReadHost(settings *config.Settings, settingsErr error, forJob bool) Host {
 	h := Host{Snapshot: HostSnapshot(), SettingsErr: settingsErr}
-	h.Snapshot.Hardware = ReadHardware(settings, h.Snapshot.PCIDevices)
+	if forJob {
+		h.Snapshot.Hardware = host.ReadHardwareBriefly(h.Snapshot.PCIDevices, settings.IgnoreDevices)
+	} else {
+		h.Snapshot.Hardware = ReadHardware(settings, h.Snapshot.PCIDevices)
+	}
 	h.Reload(settings)
 	return h
 }
