@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// "make check-kernels" proves this byte for byte, but needs nvcc and two minutes.
+// "make check-kernels" proves this byte for byte, but needs nvcc and some minutes.
 func TestImagesWereBuiltFromTheseSources(t *testing.T) {
 	kernels, _ := filepath.Glob("*.cu")
 	headers, _ := filepath.Glob("include/*.cuh")
