@@ -23,10 +23,10 @@ run: build
 	fi
 
 # Go's test cache cannot see changes to the simulator. Many tests wait for a daemon, so more run at once than
-# there are cores, and the long packages go first. `make lint` runs go vet.
+# there are cores, and the long packages go first. `make lint` runs go vet. With -trimpath it reuses what `build` compiled.
 test:
 	@$(MAKE) -s -j$$(nproc) sim build
-	GPUD_TEST_BUILT=1 go test -count=1 -vet=off -p $$(($$(nproc) + 1)) -parallel 6 ./test/sweep ./test/... ./...
+	GPUD_TEST_BUILT=1 go test -count=1 -trimpath -vet=off -p $$(($$(nproc) + 1)) -parallel 6 ./test/sweep ./test/... ./...
 
 # Rewrites the tables that come from the code.
 docs:
