@@ -113,8 +113,8 @@ type Load struct {
 	PowerLimitWatts        float64 `json:"power_limit_watts,omitempty"`
 	DefaultPowerLimitWatts float64 `json:"default_power_limit_watts,omitempty"`
 	TemperatureCelsius     int     `json:"temperature_celsius,omitempty"`
-	// NVLinks counts the links that are active.
-	NVLinks int `json:"nvlinks,omitempty"`
+	// NVLinks counts the links that are active. It is a valid 0 on a card that has none.
+	NVLinks Optional[int] `json:"nvlinks,omitzero"`
 }
 
 // Check is the result of one check on one GPU.

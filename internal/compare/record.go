@@ -83,9 +83,8 @@ func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 	g.isTimed = r.SpeedsJudged
 	g.peers = copiesOf(r.Peers)
 	isCard := g.ParentUUID == ""
-	if isCard && r.Load.PowerLimitWatts > 0 {
-		// An older release gives no load, and its count of zero would mean nothing.
-		g.nvlinks = api.Some(float64(r.Load.NVLinks))
+	if isCard {
+		g.nvlinks = api.Optional[float64]{Value: float64(r.Load.NVLinks.Value), Valid: r.Load.NVLinks.Valid}
 		g.powerLimit = r.Load.PowerLimitWatts
 	}
 

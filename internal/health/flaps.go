@@ -2,21 +2,37 @@ package health
 
 import (
 	"fmt"
-	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 )
 
+// An NVLink or a network port flaps if it goes down so many times within flapWindow.
 const (
-	// A link flaps if it goes down so many times within flapWindow.
 	fallsOfFlap = 3
 	flapWindow  = time.Hour
-	// mostFalls bounds the state.
-	mostFalls = 16
 )
+
+// falls holds the latest times that a link went down. It is replaced, never changed.
+type falls []time.Time
+
+// after adds so many at this time, and keeps the last few that are within the window.
+func (f falls) after(added uint64, now time.Time) (kept falls) {
+	for _, t := range f {
+		if timeBetween(now, t) < flapWindow {
+			kept = append(kept, t)
+		}
+	}
+	for range min(added, fallsOfFlap) {
+		kept = append(kept, now)
+	}
+	return kept[max(0, len(kept)-fallsOfFlap):]
+}
+
+func (f falls) isFlapping() bool {
+	return len(f) >= fallsOfFlap
+}
 
 // checkFlaps sees the link that is back before anyone has noticed that it was down.
 func (e *evaluator) checkFlaps(c card, m *cardState) {
@@ -30,25 +46,28 @@ func (e *evaluator) checkFlaps(c card, m *cardState) {
 	if before.Valid && active&^before.Value != 0 {
 		m.LinkCameUp = o.time
 	}
-	falls := slices.DeleteFunc(slices.Clone(m.LinkFalls), func(f timedValue) bool { return timeBetween(o.time, f.Time) >= flapWindow })
-	if fallen := before.Value &^ active; fallen != 0 && !c.MIG.Value && !e.isSettling() {
-		falls = append(falls, timedValue{fallen, o.time})
+	fallen := before.Value &^ active
+	if c.MIG.Value || e.isSettling() {
+		fallen = 0
 	}
-	m.LinkFalls = append([]timedValue(nil), falls[max(0, len(falls)-mostFalls):]...)
 
-	var counts [64]int
+	earlier := m.LinkFalls
+	m.LinkFalls = nil
 	var flapping []int
-	for _, fall := range m.LinkFalls {
-		for set := fall.Value; set != 0; set &= set - 1 {
-			link := bits.TrailingZeros64(set)
-			counts[link]++
-			if counts[link] == fallsOfFlap {
-				flapping = append(flapping, link)
-			}
+	for link := range 64 {
+		latest := earlier[link].after(fallen>>link&1, o.time)
+		if len(latest) == 0 {
+			continue
+		}
+		if m.LinkFalls == nil {
+			m.LinkFalls = map[int]falls{}
+		}
+		m.LinkFalls[link] = latest
+		if latest.isFlapping() {
+			flapping = append(flapping, link)
 		}
 	}
 	if flapping != nil {
-		slices.Sort(flapping)
 		o.holds = true
 		o.evidence = fmt.Sprintf("went down %d times or more in an hour: link %s", fallsOfFlap, format.Ranges(flapping))
 	}

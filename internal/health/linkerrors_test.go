@@ -146,10 +146,10 @@ func TestFlaps(t *testing.T) {
 	}
 	flap(m).expect("healthy")
 	flap(m).expect("degraded, 0 nvlink_flapping inspect").expectEvidence("in an hour: link 17")
-	for range 2 * mostFalls {
+	for range 2 * fallsOfFlap {
 		flap(m)
 	}
-	if falls := m.state.Cards["GPU-0"].LinkFalls; len(falls) != mostFalls {
+	if falls := m.state.Cards["GPU-0"].LinkFalls[17]; len(falls) != fallsOfFlap {
 		t.Errorf("the state holds %d falls", len(falls))
 	}
 	m.skip(time.Hour).expect("healthy")

@@ -6,16 +6,15 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/suite"
 )
 
 func (c card) activeLinks() (set uint64) {
-	for _, link := range c.sample.NVLinks.Value {
-		if link.Active {
-			set |= 1 << link.Link
-		}
+	for _, link := range nvml.ActiveLinks(c.sample.NVLinks.Value) {
+		set |= 1 << link
 	}
 	return set
 }
@@ -73,8 +72,8 @@ func (e *evaluator) usualLinks(c card) int {
 		return links
 	}
 	var counts []int
-	for _, peer := range e.cards {
-		if peer.Name == c.Name && e.isFresh(peer) && peer.sample.NVLinks.Valid && !peer.MIG.Value {
+	for _, peer := range e.likeOf(&c) {
+		if peer.sample.NVLinks.Valid && !peer.MIG.Value {
 			counts = append(counts, bits.OnesCount64(peer.activeLinks()))
 		}
 	}
@@ -96,9 +95,7 @@ func (e *evaluator) checkFabric(c card) {
 		return
 	}
 	isOutside := c.sample.FabricStatus.Value == outsideFabric && !c.MIG.Value // MIG mode turns the links off
-	holds := isOutside && slices.ContainsFunc(e.cards, func(peer card) bool {
-		return peer.Name == c.Name && e.isFresh(peer) && peer.sample.FabricStatus == api.Some(0)
-	})
+	holds := isOutside && slices.ContainsFunc(e.likeOf(&c), func(peer *card) bool { return peer.sample.FabricStatus == api.Some(0) })
 	e.observe(c.reading("fabric_status", codeFabricDegraded, holds, "fabric_status is 3, and 0 on a card of the same model"))
 }
 

@@ -28,9 +28,9 @@ type portState struct {
 	Name   string `json:"name"`
 	IsDown bool   `json:"down,omitempty"`
 	// Seen and Counted hold the latest times that it went down, by its state and by its counter. Each can miss some.
-	Seen    []time.Time `json:"seen_downs,omitempty"`
-	Counted []time.Time `json:"counted_downs,omitempty"`
-	Downs   timedValue  `json:"downs,omitzero"`
+	Seen    falls      `json:"seen_downs,omitempty"`
+	Counted falls      `json:"counted_downs,omitempty"`
+	Downs   timedValue `json:"downs,omitzero"`
 }
 
 // isOfNetwork is true of a fault that only work across nodes would meet.
@@ -125,29 +125,16 @@ func (e *evaluator) checkPortFlaps(p host.NetworkPort, m *portState) {
 		}
 		m.Downs = timedValue{downs, now}
 	}
-	m.Seen = latestDowns(m.Seen, seen, now)
-	m.Counted = latestDowns(m.Counted, counted, now)
+	m.Seen = m.Seen.after(seen, now)
+	m.Counted = m.Counted.after(counted, now)
 
 	evidence := ""
-	for _, times := range [][]time.Time{m.Counted, m.Seen} {
-		if len(times) == fallsOfFlap {
+	for _, times := range []falls{m.Counted, m.Seen} {
+		if times.isFlapping() {
 			evidence = fmt.Sprintf("went down %d times or more within an hour, last at %s", fallsOfFlap, times[fallsOfFlap-1].Format(time.RFC3339))
 		}
 	}
 	e.observe(e.onPort(p.Name, codePortFlapping, evidence != "", evidence))
-}
-
-// latestDowns adds so many at this time, and keeps the last few that are within the window.
-func latestDowns(times []time.Time, added uint64, now time.Time) (kept []time.Time) {
-	for _, t := range times {
-		if timeBetween(now, t) < flapWindow {
-			kept = append(kept, t)
-		}
-	}
-	for range min(added, fallsOfFlap) {
-		kept = append(kept, now)
-	}
-	return kept[max(0, len(kept)-fallsOfFlap):]
 }
 
 // checkUnlistedPort tells a port that is gone from one that is no longer watched, and from one that could not be read.

@@ -50,8 +50,8 @@ type cardState struct {
 	// LinksActive has one for each that was active in the last sample. LinkCameUp is when one last joined them.
 	LinksActive api.Optional[uint64] `json:"nvlinks_active,omitzero"`
 	LinkCameUp  time.Time            `json:"nvlink_came_up,omitzero"`
-	// LinkFalls holds the sets of links that have lately gone down. It is replaced, never changed.
-	LinkFalls []timedValue `json:"nvlink_falls,omitempty"`
+	// LinkFalls holds those of each link that has lately gone down. It is replaced, never changed.
+	LinkFalls map[int]falls `json:"nvlink_falls,omitempty"`
 }
 
 // A timedValue is a counter's value at some time.

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Ignored holds the patterns of the setting ignore_devices, as [path.Match] takes them.
@@ -77,10 +76,6 @@ func addressOf(link string) string {
 		return address
 	}
 	return ""
-}
-
-func isAddress(name string) bool {
-	return strings.Count(name, ":") == 2 && !strings.HasPrefix(name, "pci")
 }
 
 // listAdapters asks no adapter's firmware, so it cannot block. A management port that is

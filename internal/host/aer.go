@@ -3,6 +3,7 @@ package host
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,17 +35,13 @@ type linkReader struct {
 
 func (r linkReader) device(address string, isGPU bool) Device {
 	d := Device{Address: address, IsGPU: isGPU}
-	dir := Path("sys/bus/pci/devices", address)
+	dir := deviceDir(address)
 	// The link is as in "../../../platform/arm-smmu-v3.1.auto/iommu/smmu3.0x11000000".
 	if target, err := os.Readlink(dir + "/iommu"); err == nil && strings.HasPrefix(filepath.Base(target), "smmu") {
 		d.SMMU = filepath.Base(filepath.Dir(filepath.Dir(target)))
 	}
-	if target, err := os.Readlink(dir); filepath.IsAbs(target) {
-		dir = target
-	} else if err == nil {
-		dir = filepath.Join(filepath.Dir(dir), target)
-	}
-	for ; isAddress(filepath.Base(dir)); dir = filepath.Dir(dir) {
+	bridges, _ := bridgesAbove(dir)
+	for _, dir := range slices.Insert(bridges, 0, dir) {
 		if !r.ignored.Has(filepath.Base(dir)) {
 			d.Links = append(d.Links, r.link(dir))
 		}

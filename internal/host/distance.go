@@ -18,18 +18,14 @@ type Place struct {
 
 // PlaceOf finds a device by its address.
 func PlaceOf(address string) Place {
-	dir, err := filepath.EvalSymlinks(Path("sys/bus/pci/devices", address))
-	if err != nil || address == "" {
+	bridges, top := bridgesAbove(deviceDir(address))
+	if address == "" || !strings.HasPrefix(filepath.Base(top), "pci") {
 		return Place{}
 	}
 	p := Place{numaNode: -1}
-	for dir = filepath.Dir(dir); isAddress(filepath.Base(dir)); dir = filepath.Dir(dir) {
+	for _, dir := range append(bridges, top) {
 		p.above = append(p.above, filepath.Base(dir))
 	}
-	if !strings.HasPrefix(filepath.Base(dir), "pci") {
-		return Place{}
-	}
-	p.above = append(p.above, filepath.Base(dir))
 	slices.Reverse(p.above)
 	if node, known := NUMANode(address); known {
 		p.numaNode = node

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +17,11 @@ type PCIePort struct {
 // PortsAbove lists the ports on the way from a device to the CPU, starting with its slot.
 // Each switch gives two. A virtual machine may show none.
 func PortsAbove(address string) (ports []PCIePort) {
-	dir, err := filepath.EvalSymlinks(Path("sys/bus/pci/devices", address))
-	if err != nil || address == "" {
-		return nil
-	}
+	bridges, _ := bridgesAbove(deviceDir(address))
 	// Those of QEMU, VMware, Amazon, Google and Microsoft, and the switch that QEMU imitates.
 	emulators := []string{"0x1b36", "0x15ad", "0x1d0f", "0x1ae0", "0x1414", "0x104c"}
 	generations := []string{"2.5", "5", "8", "16", "32", "64", "128"} // in GT/s
-	for dir = filepath.Dir(dir); strings.Count(filepath.Base(dir), ":") == 2; dir = filepath.Dir(dir) {
+	for _, dir := range bridges {
 		speed, _, _ := strings.Cut(read(dir+"/max_link_speed"), " ")
 		port := PCIePort{
 			MaxGeneration: slices.Index(generations, strings.TrimSuffix(speed, ".0")) + 1,

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
@@ -130,16 +131,10 @@ func runPeers(ctx context.Context, request worker.Request) (*peer.Results, *work
 }
 
 func (r *run) peerCard(id api.Identity) peer.Card {
-	card := peer.Card{Index: id.Index, Model: id.Name.Value}
 	i := slices.IndexFunc(r.Cards, func(c sensor.Card) bool { return c.Index == id.Index })
-	for _, link := range r.Cards[i].Sample.NVLinks.Value {
-		if link.Active {
-			card.ActiveLinks++
-		} else {
-			card.DownLinks++
-		}
-	}
-	return card
+	links := r.Cards[i].Sample.NVLinks.Value
+	active := len(nvml.ActiveLinks(links))
+	return peer.Card{Index: id.Index, Model: id.Name.Value, ActiveLinks: active, DownLinks: len(links) - active}
 }
 
 func linksAmong(members []*api.GPUReport, paths sensor.Paths) (links []peer.Link) {

@@ -254,10 +254,8 @@ func (r *run) runOn(ctx context.Context, card sensor.Card, request worker.Reques
 		report.Outcome = errcode.Outcome(failure.Problem)
 		report.NotCovered = append(report.NotCovered, "all that was to follow "+failure.Step.Name)
 	}
-	for _, link := range card.Sample.NVLinks.Value {
-		if link.Active {
-			report.Load.NVLinks++
-		}
+	if links := card.Sample.NVLinks; links.Valid || card.Sample.Unavailable["nvlinks"] == api.Unsupported {
+		report.Load.NVLinks = api.Some(len(nvml.ActiveLinks(links.Value)))
 	}
 	// In the default mode no job could be the cause, and a scheduled test would be put off for ever.
 	if r.Scheduled && report.Reason == api.ReasonBusy && card.ComputeMode == api.Some(api.ComputeDefault) {

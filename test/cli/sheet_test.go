@@ -37,7 +37,7 @@ func TestASmallCardAtItsPowerCapIsSound(t *testing.T) {
 func TestARunDescribesTheLoad(t *testing.T) {
 	t.Parallel()
 	n := simtest.NewNode(t, "gpus 1", "gpu 0 sms=1 arch=75 cores=128 power=140 power_limit=150 temperature=66 nvlinks=1,0,1")
-	want := api.Load{SMClockMHz: 1980, MaxSMClockMHz: 1980, PowerLimitWatts: 150, DefaultPowerLimitWatts: 300, TemperatureCelsius: 66, NVLinks: 2}
+	want := api.Load{SMClockMHz: 1980, MaxSMClockMHz: 1980, PowerLimitWatts: 150, DefaultPowerLimitWatts: 300, TemperatureCelsius: 66, NVLinks: api.Some(2)}
 	g := report(n, 0, "selftest", "--only", "sm").GPUs[0]
 	simtest.Equal(t, "a self-test's load", g.Load, want)
 	simtest.Equal(t, "the float32 limit", g.Checks[0].Measurements["float32_limit_flops"], 128*2*1980e6)

@@ -271,8 +271,12 @@ func TestWhatStandsOutAmongWholeNodes(t *testing.T) {
 			f[1].selftest.Version, f[1].selftest.SpeedRevisions = "v0.1.0", nil
 		}, found: "node01/0:slow"},
 		"an older release's lack of a load": {change: func(f []machine) { f[1].selftest.GPUs[0].Load, f[1].burn.GPUs[0].Load = api.Load{}, api.Load{} }},
-		"one card slow with all":            {change: func(f []machine) { scaleCopies(&f[1], func(a, b int) bool { return a == 2 || b == 2 }) }, found: "node01/2:slow"},
-		"every copy slow":                   {change: func(f []machine) { scaleCopies(&f[1], func(int, int) bool { return true }) }, found: "node01:slow"},
+		"NVLinks that could not be read": {change: func(f []machine) {
+			f[1].selftest.GPUs[0].Load.NVLinks = api.Optional[int]{}
+			f[1].burn.GPUs[0].Load.NVLinks = api.Optional[int]{}
+		}},
+		"one card slow with all": {change: func(f []machine) { scaleCopies(&f[1], func(a, b int) bool { return a == 2 || b == 2 }) }, found: "node01/2:slow"},
+		"every copy slow":        {change: func(f []machine) { scaleCopies(&f[1], func(int, int) bool { return true }) }, found: "node01:slow"},
 		"a slow copy to a card with a display": {change: func(f []machine) {
 			scaleCopies(&f[1], func(a, b int) bool { return a == 2 || b == 2 })
 			f[1].selftest.GPUs[2].SpeedsJudged = false

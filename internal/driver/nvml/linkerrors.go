@@ -273,12 +273,7 @@ func ofActiveLinks[T any](name string, nvlinks getter[[]api.NVLink], read func(*
 		if all.err != nil && !isUnsupported(all.err) {
 			return result[[]T]{err: all.err}
 		}
-		var active []uint32
-		for _, link := range all.value {
-			if link.Active {
-				active = append(active, uint32(link.Link))
-			}
-		}
+		active := ActiveLinks(all.value)
 		if active == nil {
 			return result[[]T]{value: []T{}}
 		}

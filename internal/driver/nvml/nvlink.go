@@ -35,6 +35,16 @@ func (c *Card) nvlinks() ([]api.NVLink, error) {
 	return links, c.countSleepingAsActive(links)
 }
 
+// ActiveLinks returns the numbers of the NVLinks that are active.
+func ActiveLinks(links []api.NVLink) (numbers []uint32) {
+	for _, link := range links {
+		if link.Active {
+			numbers = append(numbers, uint32(link.Link))
+		}
+	}
+	return numbers
+}
+
 // countSleepingAsActive corrects the state of links that are saving power, which traffic wakes.
 func (c *Card) countSleepingAsActive(links []api.NVLink) error {
 	var inactive []fieldKey

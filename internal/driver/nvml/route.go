@@ -25,10 +25,8 @@ func (c *Card) Wiring(pci string) (Wiring, error) {
 	w := Wiring{toGPUs: map[identity.Address]int{}}
 	w.address, _ = identity.ParseAddress(pci)
 	links, _ := c.nvlinks()
-	for _, link := range links {
-		if link.Active {
-			w.addLink(c, link.Link)
-		}
+	for _, link := range ActiveLinks(links) {
+		w.addLink(c, int(link))
 	}
 	if links != nil {
 		w.nvlinkRate = c.nvlinkRate()

@@ -120,13 +120,7 @@ func pci(r *Row, format string) string {
 }
 
 func activeLinks(r *Row) string {
-	active := 0
-	for _, link := range r.Sample.NVLinks.Value {
-		if link.Active {
-			active++
-		}
-	}
-	return strconv.Itoa(active)
+	return strconv.Itoa(len(nvml.ActiveLinks(r.Sample.NVLinks.Value)))
 }
 
 func total(counts []api.ErrorCount) string {

@@ -27,13 +27,7 @@ func (t *tally) addSample(s *api.Sample) {
 // addList counts the active NVLinks. Of any other list it takes each item that has a Kind, and a Count or a Rate.
 func (t *tally) addList(r *nvml.Reading, value any) {
 	if links, _ := value.([]api.NVLink); len(links) > 0 {
-		active := 0.0
-		for _, link := range links {
-			if link.Active {
-				active++
-			}
-		}
-		t.addValue(r, r.Key+".active", active)
+		t.addValue(r, r.Key+".active", float64(len(nvml.ActiveLinks(links))))
 		return
 	}
 	list := reflect.ValueOf(value)
