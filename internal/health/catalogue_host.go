@@ -22,7 +22,7 @@ const (
 const hintCable = "Check its cable, its transceiver and the switch's port."
 
 var hostRules = [...]rule{
-	{codeAERCorrectable, byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a PCIe link corrects errors at a high rate", hintSeating}},
+	{codeAERCorrectable, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a PCIe link corrects errors at a high rate", hintSeating}},
 	{codeAERNonFatal, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a PCIe transaction failed, and the link lived on", "If it comes back, check the card's seating and its firmware."}},
 	{codeAERFatal, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, inspect, "a PCIe link had a fatal error", hintSeating}},
 	{codeIOMMUFault, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "the IOMMU blocked an access by the GPU", "Copies between GPUs may hang or be wrong. On bare metal, boot with iommu=pt and turn ACS off."}},

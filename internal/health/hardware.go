@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
@@ -15,6 +16,8 @@ const (
 	maxAERPerMinute = 32
 	// A sound module corrects a few errors a day.
 	maxDIMMErrorsPerMinute = 60
+	// A storm of corrected errors that has been over for so long is an old count.
+	stormOverAfter = 24 * time.Hour
 )
 
 // diagnoseHostEvent reads a line that the kernel itself wrote. The code is empty if it is no fault.
@@ -41,6 +44,9 @@ func LacksRate(e api.Event) bool {
 
 // checkHardware judges the kernel's counts of PCIe and memory errors.
 func (e *evaluator) checkHardware() {
+	clearFindings(e.findings, api.Clearance{By: api.RemedyRecovery, Time: stamp(e.Time)}, func(f *api.Finding) bool {
+		return f.Code == codeAERCorrectable && !isWithin(f.LastSeen, api.Some(e.Time), stormOverAfter)
+	})
 	if e.Hardware.Time.Before(e.StateTime) {
 		return
 	}
@@ -95,7 +101,11 @@ func (e *evaluator) checkAER(o observation, links []host.Link) {
 	}
 	if correctable != nil {
 		o.code = codeAERCorrectable
-		e.observeRates(o, correctable...)
+		o = e.judgeRates(o, correctable...)
+		// Counts that are quiet end no finding. It may be the log's, of a burst too short for them.
+		if f := e.latestOn(o.code, o.subject()); o.holds || f == nil || f.Cleared != nil {
+			e.observe(o)
+		}
 	}
 }
 

@@ -90,6 +90,17 @@ func TestCountsAreJudgedByTheirRise(t *testing.T) {
 	m.readHost(0).expect("degraded, 0 aer_fatal inspect")
 }
 
+func TestAShortStormEnds(t *testing.T) {
+	storm := api.Event{Kind: api.EventPCIeCorrectable, Device: "0000:10:00.0", PerMinute: 36}
+	m := withHardware(t)
+	m.Uptime = time.Minute
+	m.readHost(0).logHost(storm).readHost(time.Minute).expect("healthy")
+
+	m = withHardware(t).readHost(0).logHost(storm)
+	m.readHost(time.Hour).expect("degraded, 0 aer_correctable inspect")
+	m.readHost(stormOverAfter).expect("healthy")
+}
+
 func TestAnErrorThatWasLoggedAndAcknowledgedIsNotCountedAgain(t *testing.T) {
 	m := withHardware(t).readHost(0)
 	m.logHost(api.Event{Kind: api.EventHostMemoryUncorrectable, Component: api.Component{Kind: api.ComponentDIMM, Name: "A2"}})

@@ -75,6 +75,8 @@ func (e *evaluator) checkPCIeErrors(c card) {
 	for _, kind := range c.sample.PCIeErrors.Value {
 		errors := counter{name: kind.Kind + " errors", value: kind.Count}
 		switch kind.Kind {
+		case nvml.PCIeReceiver:
+			// A sound link may count these as it sleeps, wakes and changes speed. Those that harm a packet count as other kinds too.
 		case nvml.PCIeFatal:
 			fatal = append(fatal, errors)
 		case nvml.PCIeNonFatal:

@@ -3,7 +3,6 @@ package health
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
@@ -51,12 +50,14 @@ func adapterAt(address string) api.Component {
 	return api.Component{Kind: api.ComponentNetworkAdapter, Name: address}
 }
 
-// Locate is the function of that name, by this machine's sysfs. A storm that is long over is an old count, and loses its rate.
+// Locate is the function of that name, by this machine's sysfs. A storm loses its rate if it is long
+// over, or if it was a PCIe link's and ended while the machine started.
 func (s *Snapshot) Locate(events []api.Event) []api.Event {
-	const overAfter = 24 * time.Hour
 	events = slices.Clone(events)
 	for i, e := range events {
-		if !isWithin(e.LastSeen, api.Some(s.Time), overAfter) {
+		wasTraining := e.Kind == api.EventPCIeCorrectable && e.LastSeen.Valid && s.Uptime > 0 &&
+			timeBetween(e.LastSeen.Value, s.Time.Add(-s.Uptime)) < host.StartupGrace
+		if wasTraining || !isWithin(e.LastSeen, api.Some(s.Time), stormOverAfter) {
 			events[i].PerMinute = 0
 		}
 	}

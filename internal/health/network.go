@@ -20,7 +20,7 @@ var portLimits = [...]struct {
 }{
 	{"local_link_integrity_errors", 0}, {"excessive_buffer_overrun_errors", 0}, {"link_error_recovery", 5}, {"symbol_error", 10},
 	{"port_rcv_errors", 600}, {"rx_crc_errors", 600}, {"roce_slow_restart", 600}, {"port_xmit_discards", 6000},
-	{"rx_drops", 100}, {"retrans_timeout_events", 100}, {"impaired_remote_conn_events", 100},
+	{"rx_drops", 100},
 }
 
 // A portState is kept of each port that has been up in this boot. Its lists are replaced, never changed.

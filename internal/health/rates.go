@@ -26,6 +26,11 @@ type rate struct {
 
 // observeRates observes a fault that holds while any of the counters has lately risen too fast.
 func (e *evaluator) observeRates(o observation, counters ...counter) {
+	e.observe(e.judgeRates(o, counters...))
+}
+
+// judgeRates follows the counters, and fills in whether the fault holds.
+func (e *evaluator) judgeRates(o observation, counters ...counter) observation {
 	var bursts []string
 	for _, c := range counters {
 		key := o.key() + " " + c.name
@@ -37,7 +42,7 @@ func (e *evaluator) observeRates(o observation, counters ...counter) {
 	}
 	o.holds = bursts != nil
 	o.evidence = strings.Join(bursts, ". ")
-	e.observe(o)
+	return o
 }
 
 // follow brings what is kept of a counter up to date, and describes its burst if there has lately been one.

@@ -217,7 +217,7 @@ func (s *Snapshot) notWatched(cards []card) []string {
 			}
 		}
 		for _, why := range []api.Absence{api.Failed, api.Denied, api.Unsupported} {
-			if lacking[why] != nil {
+			if lacking[why] != nil && (why != api.Unsupported || !subject.MayLack) {
 				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject.Name, format.Ranges(lacking[why]), why))
 			}
 		}

@@ -22,6 +22,8 @@ type NetworkPort struct {
 	// Counters holds those of [PortCounters] that could be read, at the time Counted.
 	Counters map[string]uint64
 	Counted  time.Time
+	// absent names those that sysfs does not have.
+	absent []string
 }
 
 // Network is one reading of the ports. Its zero value says that there has been none.
@@ -95,7 +97,7 @@ func (r *NetworkReader) Read(adapters []Adapter, ignored Ignored, detail PortDet
 		n.Ports = append(n.Ports, reader.ports...)
 		n.NotWatched = append(n.NotWatched, reader.notWatched...)
 	}
-	n.NotWatched = append(n.NotWatched, excludedLines(adapters)...)
+	n.NotWatched = slices.Concat(n.NotWatched, absentLines(n.Ports), excludedLines(adapters))
 	return n
 }
 
@@ -136,20 +138,39 @@ func isClosedChannel(c chan struct{}) bool {
 	}
 }
 
+// absentLines gives one line to all the active ports that lack the same counters.
+func absentLines(ports []NetworkPort) (lines []string) {
+	lacking := map[string][]string{}
+	for _, p := range ports {
+		if p.Active && p.absent != nil {
+			counters := strings.Join(p.absent, ", ")
+			lacking[counters] = append(lacking[counters], p.Name)
+		}
+	}
+	for _, counters := range slices.Sorted(maps.Keys(lacking)) {
+		lines = append(lines, fmt.Sprintf("%s of network port %s: not in sysfs", counters, firstFew(lacking[counters])))
+	}
+	return lines
+}
+
+func firstFew(names []string) string {
+	const most = 8
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
 func excludedLines(adapters []Adapter) (lines []string) {
 	add := func(why string, isMeant func(Adapter) bool) {
-		const mostNamed = 8
 		var names []string
 		for _, a := range adapters {
 			if isMeant(a) {
 				names = append(names, cmp.Or(a.Name, a.PCI))
 			}
 		}
-		if len(names) > mostNamed {
-			names = append(names[:mostNamed], fmt.Sprint("and ", len(names)-mostNamed, " more"))
-		}
 		if names != nil {
-			lines = append(lines, "the ports of "+strings.Join(names, ", ")+": "+why)
+			lines = append(lines, "the ports of "+firstFew(names)+": "+why)
 		}
 	}
 	add("ignore_devices names them", func(a Adapter) bool { return a.Excluded == ByIgnoreDevices })

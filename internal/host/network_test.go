@@ -85,19 +85,23 @@ func TestFirmwareIsAskedLittle(t *testing.T) {
 	expect := func(detail PortDetail, want string) {
 		t.Helper()
 		n := reader.Read(adapters, nil, detail)
-		if got := fmt.Sprint(n.Ports[0].BitsPerSecond, n.Ports[0].Counters, n.NotWatched); got != want {
+		if got := fmt.Sprint(n.Ports[0].BitsPerSecond, n.Ports[0].Counters["link_downed"], n.NotWatched); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
-	const gap = `[symbol_error of network port mlx5_0/1: symbol_error holds "N/A (no PMA)", which is no count]`
-	expect(StateOnly, "2.5e+09 map[] []")
-	expect(WithCounters, "2.5e+09 map[link_downed:2] "+gap)
+	for _, name := range []string{"port_rcv_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors", "port_xmit_discards"} {
+		put(t, port+"/counters/"+name, "0")
+	}
+	const gap = `[symbol_error of network port mlx5_0/1: symbol_error holds "N/A (no PMA)", which is no count ` +
+		`link_error_recovery, local_ack_timeout_err of network port mlx5_0/1: not in sysfs]`
+	expect(StateOnly, "2.5e+09 0 []")
+	expect(WithCounters, "2.5e+09 2 "+gap)
 
 	put(t, port+"/counters/symbol_error", "1")
 	put(t, port+"/counters/link_downed", "3")
 	put(t, port+"/rate", "10 Gb/sec (4X SDR)")
-	expect(StateOnly, "2.5e+09 map[link_downed:2] "+gap)
-	expect(WithCounters, "1e+10 map[link_downed:3] "+gap)
+	expect(StateOnly, "2.5e+09 2 "+gap)
+	expect(WithCounters, "1e+10 3 "+gap)
 }
 
 func TestEFAGoesByItsInterface(t *testing.T) {

@@ -181,11 +181,13 @@ func parseRate(text string) (bitsPerSecond float64) {
 
 func (p *portReader) readCounters() {
 	counters := map[string]uint64{}
+	var absent []string
 	for _, file := range PortCounters(p.Kind) {
 		name := filepath.Base(file)
 		path := filepath.Join(p.dir, file)
 		if rest, ok := strings.CutPrefix(file, "net/"); ok {
 			if p.netDir == "" {
+				absent = append(absent, name)
 				continue
 			}
 			path = filepath.Join(p.netDir, rest)
@@ -197,13 +199,16 @@ func (p *portReader) readCounters() {
 		switch {
 		case err == nil:
 			counters[name] = value
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		case errors.Is(err, fs.ErrNotExist):
+			absent = append(absent, name)
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 			// The adapter was not asked.
 		default:
 			p.failed[name] = err
 		}
 	}
 	p.Counters = counters
+	p.absent = absent
 	p.Counted = time.Now()
 }
 
@@ -216,11 +221,8 @@ func (p *portReader) gaps() (lines []string) {
 		failed = append(failed, name)
 	}
 	slices.Sort(failed)
-	switch {
-	case failed != nil:
+	if failed != nil {
 		lines = append(lines, fmt.Sprintf("%s of network port %s: %v", strings.Join(failed, ", "), p.Name, p.failed[failed[0]]))
-	case p.Active && !p.Counted.IsZero() && len(p.Counters) == 0:
-		lines = append(lines, fmt.Sprintf("the errors of network port %s: sysfs has no counter of them", p.Name))
 	}
 	return lines
 }

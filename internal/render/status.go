@@ -23,7 +23,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 			if !f.index.Valid && f.PCIPrefix.Valid { // a card that the driver does not list
 				f.Summary = f.PCIPrefix.Value + ": " + f.Summary
 			}
-			p.paragraph("  "+pad(f.place, 7), f.Summary+". "+f.Advice)
+			p.paragraph("  "+pad(f.place+" ", 7), f.Summary+". "+f.Advice)
 		}
 	}
 	p.line("")

@@ -75,7 +75,7 @@ func TestTheDaemonNamesEachPartAtFault(t *testing.T) {
 	}
 	awaitSubjects(n, standing...)
 	n.Expect(1, "unhealthy: network adapter 0000:a5:00.0: reboot", "status", "--format", "line")
-	n.Expect(1, "gpud ack --component mlx5_0/1 --code network_port_down", "status")
+	simtest.Holds(t, n.Expect(1, "gpud ack --component mlx5_0/1 --code network_port_down", "status"), "mlx5_0/1 a network port was up")
 	simtest.Holds(t, n.Expect(0, "", "events"), "mlx5_0/1      finding_raised", "gpu 1         iommu_fault")
 	simtest.Holds(t, n.Get("/metrics"),
 		`code="network_port_down",component="mlx5_0/1",component_kind="network_port"`, `gpud_network_port_active{kind="infiniband",port="mlx5_0/1"} 0`,

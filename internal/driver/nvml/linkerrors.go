@@ -9,8 +9,9 @@ import (
 	"github.com/gpud/gpud/api"
 )
 
-// The kinds of PCIe error that the link does not correct.
+// The kinds of PCIe error that have rules of their own.
 const (
+	PCIeReceiver = "receiver"
 	PCIeNonFatal = "non_fatal"
 	PCIeFatal    = "fatal"
 )
@@ -24,7 +25,7 @@ type errorKind struct {
 var (
 	pcieErrors = []errorKind{
 		{"correctable", nvml.FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS},
-		{"receiver", nvml.FI_DEV_PCIE_COUNT_RECEIVER_ERROR},
+		{PCIeReceiver, nvml.FI_DEV_PCIE_COUNT_RECEIVER_ERROR},
 		{"bad_tlp", nvml.FI_DEV_PCIE_COUNT_BAD_TLP},
 		{"bad_dllp", nvml.FI_DEV_PCIE_COUNT_BAD_DLLP},
 		{"lcrc", nvml.FI_DEV_PCIE_COUNT_LCRC_ERROR},

@@ -25,6 +25,8 @@ type Reading struct {
 	Own, Bare bool
 	// Watch names what health's rules watch with it. Status says "not watched" of a GPU that has no reading with that name.
 	Watch string
+	// MayLack is set if most cards have no such reading by design. Status then speaks of it only if it fails.
+	MayLack bool
 	// Brief puts it in a [Sampler.SampleBrief]. Set it only for what can keep a job or a test off a GPU: each call delays every start.
 	Brief bool
 	// PerInstance is set if a MIG instance has a value of its own.
@@ -92,8 +94,9 @@ func withFields(readings []Reading) []Reading {
 
 // A Subject is something that health's rules watch, with the keys of the readings that show it.
 type Subject struct {
-	Name string
-	Keys []string
+	Name    string
+	Keys    []string
+	MayLack bool
 }
 
 // Subjects groups the [Readings] by their Watch.
@@ -109,7 +112,7 @@ func subjectsOf(readings []Reading) (subjects []Subject) {
 		case i >= 0:
 			subjects[i].Keys = append(subjects[i].Keys, r.Key)
 		case r.Watch != "":
-			subjects = append(subjects, Subject{r.Watch, []string{r.Key}})
+			subjects = append(subjects, Subject{r.Watch, []string{r.Key}, r.MayLack})
 		}
 	}
 	return subjects

@@ -15,12 +15,12 @@ func linkRows() []Reading {
 	return []Reading{
 		{
 			Key: "pcie_generation", Unit: Code, Help: "The PCIe generation now. An idle link slows down.",
-			Metric: "gpud_gpu_pcie_generation", Query: "pcie.link.gen.current, pcie.link.gen.gpucurrent", Brief: true,
+			Metric: "gpud_gpu_pcie_generation", Query: "pcie.link.gen.current, pcie.link.gen.gpucurrent", Watch: "the PCIe link's speed", MayLack: true, Brief: true,
 			get: call("nvmlDeviceGetCurrPcieLinkGeneration", nvml.Device.GetCurrPcieLinkGeneration),
 		},
 		{
 			Key: "pcie_width", Unit: Count, Help: "The PCIe width now.",
-			Metric: "gpud_gpu_pcie_lanes", Query: "pcie.link.width.current", Brief: true,
+			Metric: "gpud_gpu_pcie_lanes", Query: "pcie.link.width.current", Watch: "the PCIe link's width", MayLack: true, Brief: true,
 			get: call("nvmlDeviceGetCurrPcieLinkWidth", nvml.Device.GetCurrPcieLinkWidth),
 		},
 		{
@@ -46,7 +46,7 @@ func linkRows() []Reading {
 
 		{
 			Key: "nvlinks", Unit: Custom, Help: "1 if the NVLink is active. Some are inactive by design.",
-			Metric: "gpud_gpu_nvlink_active", Query: "nvlink.count, nvlink.active", Own: true, Brief: true,
+			Metric: "gpud_gpu_nvlink_active", Query: "nvlink.count, nvlink.active", Own: true, Watch: "NVLinks", MayLack: true, Brief: true,
 			get: nvlinks,
 		},
 		{
@@ -56,8 +56,8 @@ func linkRows() []Reading {
 		},
 		{
 			Key: "nvlink_bit_error_rates", Unit: Custom, Help: "The bit-error rate of the worst active NVLink.",
-			Metric: "gpud_gpu_nvlink_bit_error_ratio",
-			get:    ofActiveLinks("bit-error rates", nvlinks, (*Card).nvlinkBitErrorRates),
+			Metric: "gpud_gpu_nvlink_bit_error_ratio", Watch: "NVLink bit-error rates", MayLack: true,
+			get: ofActiveLinks("bit-error rates", nvlinks, (*Card).nvlinkBitErrorRates),
 		},
 		{
 			Key: "c2c_errors", Unit: Custom, Help: "Errors on the NVLink-C2C links to the CPU.",
@@ -78,7 +78,7 @@ func linkRows() []Reading {
 		},
 		{
 			Key: "fabric_health_mask", Unit: Code, Help: "NVML's bits for the fabric's health. A healthy mask is not 0.",
-			Metric: "gpud_gpu_fabric_health_mask", Brief: true,
+			Metric: "gpud_gpu_fabric_health_mask", Watch: "the fabric's health", MayLack: true, Brief: true,
 			get: derive(fabric.onlyIf(func(f fabricInfo) bool { return f.healthMask != 0 }), func(f fabricInfo) uint32 { return f.healthMask }),
 		},
 	}
