@@ -50,6 +50,7 @@ func (r *run) recordFailure(ctx context.Context, g api.GPUReport) {
 	part := r.report
 	part.GPUs = []api.GPUReport{g}
 	health.JudgeRun(&part, time.Now())
+	r.Source.Settings.Overrides().ApplyToRun(&part)
 	r.query.EndRun(ctx, &part, sensor.ReadingsOf(r.Cards), nil)
 
 	r.mutex.Lock()
