@@ -62,7 +62,7 @@ func SiblingSpeeds(gpus []api.GPUReport) {
 		for i, s := range group {
 			others := slices.Concat(slices.Concat(speeds[:i], speeds[i+1:])...)
 			for _, own := range speeds[i] {
-				if median := medianOfLike(own, others); own.value < min(suite.SiblingFraction, 1-own.kind.Margin())*median {
+				if median := medianOfLike(own, others); own.value < suite.SiblingFraction*median {
 					suite.FlagSlow(s.check, fmt.Sprintf(
 						"the %s is %.0f%% behind the other GPUs of this model", own.kind.Name, 100*(1-own.value/median)), own.kind.Key)
 				}
@@ -90,7 +90,7 @@ func flagNarrowLinks(group []sibling) {
 func medianOfLike(own speed, others []speed) float64 {
 	var values []float64
 	for _, other := range others {
-		if other.kind == own.kind && other.link == own.link && other.far == own.far {
+		if other.method == own.method {
 			values = append(values, other.value)
 		}
 	}

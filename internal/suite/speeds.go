@@ -31,6 +31,7 @@ const (
 // The margins of the speeds that vary most.
 const (
 	// HostCopyMargin covers copies into the host's memory, which differ by up to 25% from run to run.
+	// Within one run, a GPU is still held to [SiblingFraction].
 	HostCopyMargin = 0.30
 	// BurnMargin covers cards at their power limit, where each finds a clock of its own.
 	BurnMargin = 1 - SiblingFraction
@@ -43,6 +44,8 @@ type Speed struct {
 	// Name is what messages call it. A speed that has one is compared between like GPUs, on a
 	// node and across nodes, and with a baseline.
 	Name string
+	// Limit is the key, in the same check, of the most that the card allows. LimitName says what that is.
+	Limit, LimitName string
 	// Revision must rise with any change to the kernels, sizes or timing that could move the figure.
 	// Speeds of different revisions are not compared.
 	Revision int
@@ -57,11 +60,11 @@ type Speed struct {
 // Speeds is the table from which the comparisons, the metrics and their manual come.
 var Speeds = []Speed{
 	{
-		Check: "memory", Key: WriteRate, Name: "memory write",
+		Check: "memory", Key: WriteRate, Name: "memory write", Limit: PinRate, LimitName: "pin rate",
 		Metric: "gpud_gpu_selftest_memory_write_bytes_per_second", Help: "How fast memory was written.",
 	},
 	{
-		Check: "memory", Key: VerifyRate, Name: "memory read",
+		Check: "memory", Key: VerifyRate, Name: "memory read", Limit: PinRate, LimitName: "pin rate",
 		Metric: "gpud_gpu_selftest_memory_read_bytes_per_second", Help: "How fast memory was read and verified.",
 	},
 	{
@@ -76,15 +79,15 @@ var Speeds = []Speed{
 	{Check: "tensor", Key: FP8Rate, Name: "FP8 rate"},
 	{Check: "tensor", Key: TiledRate, Name: "tiled product"},
 	{
-		Check: "sm", Key: Float32Rate, Name: "float32 rate",
+		Check: "sm", Key: Float32Rate, Name: "float32 rate", Limit: Float32Limit, LimitName: "peak rate",
 		Metric: "gpud_gpu_selftest_float32_flops", Help: "The float32 rate of the SMs.",
 	},
 	{
-		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", OverLink: true,
+		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", Limit: LinkRate, LimitName: "link", OverLink: true,
 		Metric: "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", Help: "How fast the host's memory was copied to the card.",
 	},
 	{
-		Check: "pcie", Key: ToHostRate, Name: "copy to host", OverLink: true, WideMargin: HostCopyMargin,
+		Check: "pcie", Key: ToHostRate, Name: "copy to host", Limit: LinkRate, LimitName: "link", Revision: 1, OverLink: true, WideMargin: HostCopyMargin,
 		Metric: "gpud_gpu_selftest_copy_to_host_bytes_per_second", Help: "How fast the card's memory was copied to the host.",
 	},
 	{

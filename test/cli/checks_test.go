@@ -139,6 +139,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"link_generation=4 slot_generation=4", "pcie", 0, api.Pass, "Gen4 x16"},
 		{"\ncall cuMemcpyHtoDAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the GPU: 1 wrong word"},
 		{"\ncall cuMemcpyDtoHAsync_v2 corrupt", "pcie", 1, api.Fail, "copy to the host: 1 wrong word"},
+		{"\ncall cuMemcpyDtoHAsync_v2 nth=2 return=0", "pcie", 1, api.Fail, "copy to the host: 1 wrong word"},
 		{"\ncall cuMemAlloc_v2 nth=2 return=2", "memory", 0, api.Pass, "98.4%"},
 		{"used=50M\ncall nvmlDeviceGetMemoryInfo* return=3", "memory", 3, api.Error, "was free to test"},
 	} {

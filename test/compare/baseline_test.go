@@ -207,7 +207,7 @@ func TestWhatIsHeldToABaseline(t *testing.T) {
 		"another revision": {change: func(_, r *api.Report) {
 			r.SpeedRevisions = suite.RevisionsOf(r.GPUs)
 			tensor(r, 0.5)
-		}, gap: "tensor rate against the baseline, since the gpud that saved it measured that differently"},
+		}, gap: "tensor rate, copy to host against the baseline, since the gpud that saved it measured that differently"},
 		"a slow card in the baseline": {change: func(good, r *api.Report) {
 			tensor(good, 0.86)
 			tensor(r, 0.86)

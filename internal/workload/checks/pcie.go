@@ -50,6 +50,9 @@ func (c *copier) pinNearby(bytes int) (err error) {
 	return err
 }
 
+// maxExtraSeconds is the most that copies to the host may take which are made only to be timed.
+const maxExtraSeconds = 2e-3
+
 type copier struct {
 	*run
 	rng    *rand.Rand
@@ -60,6 +63,7 @@ type copier struct {
 	// The fewest seconds, and the best link seen during a copy.
 	toGPU, toHost float64
 	link          nvml.Link
+	extraSeconds  float64
 	// best is what the driver says that the link can do.
 	best  nvml.Link
 	ports []host.PCIePort
@@ -121,20 +125,20 @@ func (c *copier) route() route {
 func (c *copier) roundTrip() error {
 	there, back := kernels.RandomPattern(c.rng), kernels.RandomPattern(c.rng)
 	there.Fill(c.host)
-	// What the CPU has just written is in its caches, and comes slower. So the
-	// same data goes several times, each into poisoned memory.
-	for range 4 {
-		if err := c.device.Start().Fill(0xa5, len(c.host)); err != nil {
-			return err
+	// Copies from or to memory that is in the CPU's caches are slower. So the same data goes several times.
+	for i := range 4 {
+		isCopiedBack := i >= 2 && c.extraSeconds+c.toGPU < maxExtraSeconds
+		if isCopiedBack {
+			if err := c.downloadAgain(); err != nil {
+				return err
+			}
 		}
-		seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
-		if err != nil {
-			return err
+		damage, err := c.upload(there)
+		if damage.What != "" && isCopiedBack {
+			c.ReportDamage(&c.result, harness.ReadHost(c.host, there), "copy to the host")
 		}
-		c.toGPU = min(c.toGPU, seconds)
-		damage, _, err := c.Read(kernels.Verify, c.device, there)
 		c.ReportDamage(&c.result, damage, "copy to the GPU")
-		if err != nil {
+		if err != nil || c.result.Status == api.Fail {
 			return err
 		}
 	}
@@ -142,15 +146,43 @@ func (c *copier) roundTrip() error {
 	if _, err := c.Write(c.device, back); err != nil {
 		return err
 	}
-	seconds, err := cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) })
-	if err != nil {
+	if _, err := c.download(); err != nil {
 		return err
 	}
-	c.toHost = min(c.toHost, seconds)
 	c.readLink()
 	c.VerifiedOperations += float64(len(c.host) / 8)
 	c.ReportDamage(&c.result, harness.ReadHost(c.host, back), "copy to the host")
 	return nil
+}
+
+// upload copies into poisoned memory, and verifies it there.
+func (c *copier) upload(pattern kernels.Pattern) (harness.Damage, error) {
+	if err := c.device.Start().Fill(0xa5, len(c.host)); err != nil {
+		return harness.Damage{}, err
+	}
+	seconds, err := cuda.Timed(func() error { return c.host.StartUpload(c.device.Start()) })
+	if err != nil {
+		return harness.Damage{}, err
+	}
+	c.toGPU = min(c.toGPU, seconds)
+	damage, _, err := c.Read(kernels.Verify, c.device, pattern)
+	return damage, err
+}
+
+func (c *copier) download() (float64, error) {
+	seconds, err := cuda.Timed(func() error { return c.host.StartDownload(c.device.Start()) })
+	if err == nil {
+		c.toHost = min(c.toHost, seconds)
+	}
+	return seconds, err
+}
+
+// downloadAgain times one more copy, of what the host has just sent. The next upload verifies it, which costs no time.
+func (c *copier) downloadAgain() error {
+	c.host[len(c.host)-1] ^= 0xff // so that a copy that stops short shows
+	seconds, err := c.download()
+	c.extraSeconds += seconds
+	return err
 }
 
 // readLink follows a copy at once: an idle link takes far longer to slow down again.
