@@ -17,6 +17,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/render"
+	"github.com/gpud/gpud/internal/render/sheet"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/outfile"
 	"github.com/gpud/gpud/internal/report/webpage"
@@ -107,10 +108,15 @@ func (to destination) write(d *report.Data) error {
 	default:
 		messages = os.Stdout
 	}
-	if to.savesJSON && d.Selftest != nil {
-		printErr = cmp.Or(printErr, render.SpeedSheet(messages, d.Selftest, d.Burn))
-	}
 	lines := []string{string(d.Verdict) + ": " + webpage.Summary(d)}
+	if to.savesJSON && d.Selftest != nil {
+		cards, _ := d.Cards()
+		measured := report.Measured(cards)
+		printErr = cmp.Or(printErr, render.SpeedSheet(messages, measured))
+		if caveat := sheet.Caveat(measured); caveat != "" {
+			lines[0] += " (" + caveat + ")"
+		}
+	}
 	for _, path := range paths {
 		lines = append(lines, "Wrote "+path)
 	}

@@ -73,7 +73,9 @@ func (b *Baseline) Judge(report *api.Report, n Node) {
 // markSlow has the speed sheet mark what fell short. Those checks still pass: only the baseline's warns.
 func markSlow(g *api.GPUReport, figures []figure) {
 	for _, s := range suite.Speeds {
-		isShort := slices.ContainsFunc(figures, func(f figure) bool { return f.status == api.Warn && f.id == s.ID() })
+		isShort := slices.ContainsFunc(figures, func(f figure) bool {
+			return f.status == api.Warn && (f.id == s.ID() || s.OverLink && f.id == linkRateID)
+		})
 		for i := range g.Checks {
 			if c := &g.Checks[i]; isShort && c.Name == s.Check && !slices.Contains(c.SlowMeasurements, s.Key) {
 				c.SlowMeasurements = append(c.SlowMeasurements, s.Key)
@@ -144,7 +146,7 @@ func (b *Baseline) judgeGPU(g *gpu, slowCopies map[int]figure) (figures []figure
 	}
 	before := len(figures)
 	for _, s := range g.speeds {
-		if s.kind != &testClock && s.kind != &burnClock && s.kind != &burnHeat {
+		if s.isRate() {
 			figures = append(figures, b.judgeSpeed(g, s, counterpart))
 		}
 	}

@@ -145,7 +145,7 @@ func (j *jsonReader) gpuReport(v *fastjson.Value, g *api.GPUReport) {
 	if load := j.object(v, "load"); load != nil {
 		g.Load = api.Load{
 			SMClockMHz: j.whole(load, "sm_clock_mhz"), PowerLimitWatts: j.number(load, "power_limit_watts"),
-			TemperatureCelsius: j.whole(load, "temperature_celsius"),
+			DefaultPowerLimitWatts: j.number(load, "default_power_limit_watts"),
 		}
 		if links := load.Get("nvlinks"); links != nil && links.Type() != fastjson.TypeNull {
 			g.Load.NVLinks = api.Some(j.whole(load, "nvlinks"))

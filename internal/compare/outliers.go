@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -18,8 +19,6 @@ const (
 	outlierMADs = 5 * 1.4826
 	fewestPeers = 4
 	bins        = 16
-	// heatMargin, in °C, is more than a place in a rack explains.
-	heatMargin = 20
 )
 
 // eachSpeed visits a GPU's own figures, and then with a nil GPU the slowest of the all-reduce, which is the node's.
@@ -167,7 +166,7 @@ func (r *Result) compareHeat(records []*record) {
 		switch s := spreads[p]; {
 		case !s.Judged:
 			unjudged++
-		case celsius-s.Median > max(outlierMADs*s.MAD, heatMargin):
+		case celsius-s.Median > outlierMADs*s.MAD && health.IsFarHotter(celsius, s.Median):
 			r.OtherOutliers = append(r.OtherOutliers, rec.warning(g, reasonHot, 0, fmt.Sprintf(
 				"%s: %.0f °C, against a median of %.0f °C in that place on %d nodes", burnHeat.Name, celsius, s.Median, s.GPUCount)))
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
@@ -65,7 +66,7 @@ func (p Past) After(findings []api.Finding, report api.Report, inventory []api.I
 		past.Time = now.UTC()
 		var figures []figure
 		for _, s := range g.speeds {
-			if s.kind != &testClock && s.kind != &burnClock && s.kind != &burnHeat && s.burn != pulsedBurn {
+			if s.isRate() && s.burn != pulsedBurn {
 				figures = append(figures, past.add(pastKey(g, s), s))
 			}
 		}
@@ -99,9 +100,10 @@ func (c cardPast) add(key string, s speed) figure {
 	}
 	c.Speeds[key] = past
 
-	switch p := (class{method: s.method}).peers(); {
+	write := func(value float64) string { return format.Measurement(s.kind.Key, value) }
+	switch {
 	case past.Slow >= slowRuns:
-		return figure{id: past.ID, status: api.Warn, detail: fmt.Sprintf("%s: %s, where this card used to reach %s", s.kind.Name, p.Format(s.value), p.Format(usual))}
+		return figure{id: past.ID, status: api.Warn, detail: fmt.Sprintf("%s: %s, where this card used to reach %s", s.kind.Name, write(s.value), write(usual))}
 	case past.Slow > 0, usual == 0:
 		return skipped(past.ID, s.kind.Name, "")
 	default:

@@ -61,7 +61,7 @@ func TestACardIsHeldToItsOwnPast(t *testing.T) {
 
 	l := newLife(t)
 	l.expect("....w", 900, 900, 900, 450, 450)
-	if want := "bfloat16 rate: 450.0 TFLOP/s, where this card used to reach 900.0 TFLOP/s"; l.findings[0].Evidence[0] != want {
+	if want := "bfloat16 rate: 450 TFLOP/s, where this card used to reach 900 TFLOP/s"; l.findings[0].Evidence[0] != want {
 		t.Errorf("got %q", l.findings[0].Evidence)
 	}
 	health.Acknowledge(l.findings, func(*api.Finding) bool { return true }, l.now.Add(time.Minute), "", "")

@@ -49,8 +49,8 @@ type gpu struct {
 	peers   []peerCopy
 	link    struct{ rate, generation, width float64 }
 
-	sms, powerLimit float64
-	nvlinks         api.Optional[float64]
+	sms, powerLimit, defaultPowerLimit float64
+	nvlinks                            api.Optional[float64]
 }
 
 // A fault is a finding in a status. gpu is nil for one of the node's.
@@ -86,6 +86,7 @@ func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 	if isCard {
 		g.nvlinks = api.Optional[float64]{Value: float64(r.Load.NVLinks.Value), Valid: r.Load.NVLinks.Valid}
 		g.powerLimit = r.Load.PowerLimitWatts
+		g.defaultPowerLimit = r.Load.DefaultPowerLimitWatts
 	}
 
 	var speeds [32]speed // room for all, so that only the copy below is allocated

@@ -140,11 +140,9 @@ func (s *source) text(text []byte) {
 
 // expectsPart reports whether the JSON of "gpud report" has got as far as a part, which opens as a report does.
 func expectsPart(report []byte) bool {
-	const headBytes = 64
 	report = bytes.TrimRight(report, " \t")
 	isPartKey := func(key string) bool { return bytes.HasSuffix(report, []byte(key)) }
-	return slices.ContainsFunc([]string{`"status":`, `"selftest":`, `"burn":`}, isPartKey) &&
-		bytes.Contains(report[:min(len(report), headBytes)], []byte(`"report"`))
+	return slices.ContainsFunc([]string{`"status":`, `"selftest":`, `"burn":`}, isPartKey)
 }
 
 // nextOpening returns where a report opens after the first byte of text, or else its length.

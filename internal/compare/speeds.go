@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -45,6 +44,11 @@ type method struct {
 type speed struct {
 	method
 	value float64
+}
+
+// isRate is false of a clock or a temperature, which only a fleet compares.
+func (s speed) isRate() bool {
+	return s.kind != &testClock && s.kind != &burnClock && s.kind != &burnHeat
 }
 
 // revisions holds a report's, where they are not the first.
@@ -180,17 +184,7 @@ func (p Peers) Name() string {
 
 // Format writes a value of this speed with its unit.
 func (p Peers) Format(value float64) string {
-	switch {
-	case strings.HasSuffix(p.Measurement, "_flops") && value >= 1e12:
-		return fmt.Sprintf("%.1f TFLOP/s", value/1e12)
-	case strings.HasSuffix(p.Measurement, "_flops"):
-		return format.FLOPS(value)
-	case strings.HasSuffix(p.Measurement, "_mhz"):
-		return fmt.Sprintf("%.0f MHz", value)
-	case strings.HasSuffix(p.Measurement, "_celsius"):
-		return fmt.Sprintf("%.0f °C", value)
-	}
-	return format.Rate(value)
+	return format.Measurement(p.Measurement, value)
 }
 
 // place is where a kind of speed is listed.

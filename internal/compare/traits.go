@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/health"
 )
 
 // A trait is a figure that sound cards share exactly, of which more is better.
@@ -20,12 +21,14 @@ type trait struct {
 	format func(float64) string
 }
 
+const linkRateID = "pcie_rate"
+
 var traits = []trait{
 	{"sms", "SMs", reasonFewerSMs, func(g *gpu) api.Optional[float64] { return positive(g.sms) }, plain},
 	{"nvlinks", "active NVLinks", reasonFewerNVLinks, func(g *gpu) api.Optional[float64] { return g.nvlinks }, plain},
 	{"pcie_width", "PCIe lanes", "", func(g *gpu) api.Optional[float64] { return positive(g.link.width) }, plain},
-	{"pcie_rate", "PCIe link", reasonSlowerLink, func(g *gpu) api.Optional[float64] { return positive(g.link.rate) }, format.Rate},
-	{"", "power limit", reasonLowerPowerLimit, func(g *gpu) api.Optional[float64] { return positive(g.powerLimit) }, watts},
+	{linkRateID, "PCIe link", reasonSlowerLink, func(g *gpu) api.Optional[float64] { return positive(g.link.rate) }, format.Rate},
+	{"", "power limit", reasonLowerPowerLimit, func(g *gpu) api.Optional[float64] { return positive(g.powerLimit) }, format.Watts},
 }
 
 func positive(value float64) api.Optional[float64] {
@@ -33,8 +36,6 @@ func positive(value float64) api.Optional[float64] {
 }
 
 func plain(value float64) string { return fmt.Sprintf("%.0f", value) }
-
-func watts(value float64) string { return fmt.Sprintf("%.0f W", value) }
 
 func gigabits(bitsPerSecond float64) string { return fmt.Sprintf("%.4g Gb/s", bitsPerSecond/1e9) }
 
@@ -63,7 +64,11 @@ func (r *Result) compareTraits(nodes []node) {
 		eachKnown(nodes, t, func(_ *record, g *gpu, value float64) { values.add(position{g.Name.Value, g.Index}, value) })
 		eachKnown(nodes, t, func(rec *record, g *gpu, value float64) {
 			tally := values[position{g.Name.Value, g.Index}]
-			if u, isOutlier := tally.judge(value); isOutlier {
+			u, isOutlier := tally.judge(value)
+			if t.reason == reasonLowerPowerLimit && !health.PowerLimitDiffers(value, g.defaultPowerLimit, u.value) {
+				return
+			}
+			if isOutlier {
 				detail := fmt.Sprintf("%s, against %s on %s", t.describe(g), t.format(u.value), u.holders())
 				r.OtherOutliers = append(r.OtherOutliers, rec.warning(g, t.reason, 1-value/u.value, detail))
 			} else if tally.isSplit(value) {

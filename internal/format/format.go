@@ -55,47 +55,6 @@ func Bytes[T int | uint64](n T) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }
 
-// The units of speeds, which take a [Prefix].
-const (
-	RateUnit  = "B/s"
-	FLOPSUnit = "FLOP/s"
-)
-
-// Prefix returns the decimal prefix with which to write a speed, and what it stands for. Bytes always come in gigabytes.
-func Prefix(speed float64, unit string) (scale float64, prefix string) {
-	switch {
-	case unit == RateUnit, speed >= 1e9 && speed < 1e12:
-		return 1e9, "G"
-	case speed < 1e9:
-		return 1e6, "M"
-	default:
-		return 1e12, "T"
-	}
-}
-
-// Rate writes bytes a second in decimal gigabytes.
-func Rate(bytesPerSecond float64) string {
-	return Gigabytes(bytesPerSecond) + " GB/s"
-}
-
-// Gigabytes is [Rate] without its unit, for a table that gives that once.
-func Gigabytes(bytesPerSecond float64) string {
-	if bytesPerSecond < 100e9 {
-		return fmt.Sprintf("%.1f", bytesPerSecond/1e9)
-	}
-	return fmt.Sprintf("%.0f", bytesPerSecond/1e9)
-}
-
-// FLOPS writes floating-point operations a second, as in "646 TFLOP/s".
-func FLOPS(perSecond float64) string {
-	scale, prefix := Prefix(perSecond, FLOPSUnit)
-	rate, unit := perSecond/scale, prefix+FLOPSUnit
-	if rate < 10 {
-		return fmt.Sprintf("%.1f %s", rate, unit)
-	}
-	return fmt.Sprintf("%.0f %s", rate, unit)
-}
-
 // Printable escapes whatever could move a cursor or start a new line.
 func Printable(text string) string {
 	var b strings.Builder

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -35,7 +36,7 @@ func Acceptance(gpus []api.GPU, samples []api.Sample, burn *api.Report, now time
 		limit, byDefault := c.sample.PowerLimitWatts, c.sample.DefaultPowerLimitWatts.Value
 		if limit.Valid && limit.Value < leastShareOfDefaultPower*byDefault {
 			e.raise(observation{code: codePowerLimitLow, card: c.ref(), time: now,
-				evidence: fmt.Sprintf("the power limit is %s, and %s by default", watts(limit.Value), watts(byDefault))})
+				evidence: fmt.Sprintf("the power limit is %s, and %s by default", format.Watts(limit.Value), format.Watts(byDefault))})
 		}
 	}
 	if mix := describeMix(dataCenter, nameOf); mix != "" {
@@ -45,6 +46,11 @@ func Acceptance(gpus []api.GPU, samples []api.Sample, burn *api.Report, now time
 		e.checkHeat(burn.GPUs)
 	}
 	return e.findings
+}
+
+// IsFarHotter judges a card's temperature in a burn by that of like cards, on its node or on others.
+func IsFarHotter[T int | float64](celsius, usual T) bool {
+	return celsius >= max(hotCelsius, usual+farHotterCelsius)
 }
 
 // checkHeat needs two others to compare with. Of a pair in a desktop, one breathes the other's air.
@@ -60,7 +66,7 @@ func (e *evaluator) checkHeat(burnt []api.GPUReport) {
 		if len(others) < 2 {
 			continue
 		}
-		if own, usual := g.Load.TemperatureCelsius, suite.Median(others); own >= max(hotCelsius, usual+farHotterCelsius) {
+		if own, usual := g.Load.TemperatureCelsius, suite.Median(others); IsFarHotter(own, usual) {
 			e.raise(observation{code: codeHotCard, card: identity.CardOf(g.Identity), time: e.Time,
 				evidence: fmt.Sprintf("it ran at %d C in the burn, and like cards at %d C", own, usual)})
 		}

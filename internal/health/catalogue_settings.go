@@ -60,7 +60,7 @@ var settingRules = [...]rule{
 	{codeMixedVBIOS, byRecovery | byReboot | byAck, debounce{}, entry{info, unknown, none, "", "GPUs of one model have different VBIOS versions", ""}},
 
 	// Only an acceptance raises these, and nothing stores them.
-	{codeMixedDataCenter, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "the data-centre GPUs are of different models", "Compare them with the order."}},
+	{codeMixedDataCenter, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "the data-centre GPUs are of different models", "Compare them with what was ordered."}},
 	{codePowerLimitLow, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "its power limit is under 90% of the default", "'nvidia-smi -pl' sets it."}},
 	{codeHotCard, byRecovery, debounce{}, entry{warning, hardware, inspect, "", "it runs far hotter than like cards", "Check its heat sink and its airflow."}},
 }

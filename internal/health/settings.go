@@ -25,10 +25,12 @@ type setting struct {
 	text      func(float64) string
 }
 
+const powerTolerance = 0.03
+
 var settings = [...]setting{
-	{"the power limit", "power_limit_watts", codePowerLimitDiffers, codePowerCapped, powerLimitOf, 0.03, watts},
-	{"the application clock", "application_clock_mhz", codeClocksDiffer, codeClocksSet, applicationClockOf, 0.01, megahertz},
-	{"the application clock of memory", "application_clock_mhz", codeClocksDiffer, codeClocksSet, memoryClockOf, 0.01, megahertz},
+	{"the power limit", "power_limit_watts", codePowerLimitDiffers, codePowerCapped, powerLimitOf, powerTolerance, format.Watts},
+	{"the application clock", "application_clock_mhz", codeClocksDiffer, codeClocksSet, applicationClockOf, 0.01, format.Megahertz},
+	{"the application clock of memory", "application_clock_mhz", codeClocksDiffer, codeClocksSet, memoryClockOf, 0.01, format.Megahertz},
 	{"ECC", "ecc", codeECCDiffers, codeECCOff, eccOf, 0, enabled},
 	{"the memory size", "memory_bytes", codeMemoryDiffers, "", memoryOf, 0.01, byteCount},
 	{"the SM count", "sm_count", codeSMCountDiffers, "", smCountOf, 0, plainNumber},
@@ -176,7 +178,7 @@ func (s *setting) compare(group []*card, t *tally) {
 	lowered := map[*card]string{}
 	for _, v := range values {
 		evidence := ""
-		if whose != "" && !s.isSame(v.is, usual.is) && !s.isBoardsOwn(v, usual) {
+		if whose != "" && s.isUnlike(v, usual) {
 			evidence = fmt.Sprintf("%s is %s, and %s on %s", s.name, s.text(v.is), s.text(usual.is), whose)
 		} else if v.is < v.byDefault && !s.isDefault(v) {
 			lowered[v.card] = fmt.Sprintf("%s is %s, and %s by default", s.name, s.text(v.is), s.text(v.byDefault))
@@ -205,6 +207,16 @@ func (s *setting) usual(values []value) (_ value, whose string) {
 	return value{}, ""
 }
 
+func (s *setting) isUnlike(v, usual value) bool {
+	return !s.isSame(v.is, usual.is) && !s.isBoardsOwn(v, usual)
+}
+
+// PowerLimitDiffers is the rule of power_limit_differs, for cards on different nodes. It takes the usual limit for a default.
+func PowerLimitDiffers(watts, byDefault, usual float64) bool {
+	s := setting{tolerance: powerTolerance}
+	return s.isUnlike(value{is: watts, byDefault: byDefault}, value{is: usual, byDefault: usual})
+}
+
 // isBoardsOwn is true of the small difference between two makers' boards of one model, each at its default.
 func (s *setting) isBoardsOwn(a, b value) bool {
 	return s.isDefault(a) && s.isDefault(b) && min(a.is, b.is) >= suite.SiblingFraction*max(a.is, b.is)
@@ -221,8 +233,6 @@ func oneIf(holds bool) float64 {
 	return 0
 }
 
-func watts(v float64) string       { return fmt.Sprintf("%.0f W", v) }
-func megahertz(v float64) string   { return fmt.Sprintf("%.0f MHz", v) }
 func byteCount(v float64) string   { return format.Bytes(uint64(v)) }
 func plainNumber(v float64) string { return fmt.Sprintf("%.0f", v) }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
+	"github.com/gpud/gpud/internal/render/sheet"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -155,7 +156,7 @@ func (p *page) conclusion(r api.Report) {
 	if isNodes(r) {
 		text = r.Detail
 	}
-	if caveat := unjudged(r); caveat != "" {
+	if caveat := sheet.Caveat(r.GPUs); caveat != "" {
 		text += " (" + caveat + ")"
 	}
 	p.paragraph(verdict, text)

@@ -94,6 +94,26 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 	return cards, others
 }
 
+// Measured joins each tested GPU's self-test, burn and findings. The burn gives the clock, power and temperature.
+func Measured(cards []Card) (gpus []api.GPUReport) {
+	for _, c := range cards {
+		if c.Selftest == nil && c.Burn == nil {
+			continue
+		}
+		g := *cmp.Or(c.Selftest, c.Burn)
+		if c.Selftest != nil && c.Burn != nil && len(c.Burn.Checks) > 0 {
+			g.Checks = slices.Concat(g.Checks, c.Burn.Checks)
+			g.Load = c.Burn.Load
+		}
+		g.Findings = nil
+		for _, f := range c.Findings {
+			g.Findings = append(g.Findings, f.Finding)
+		}
+		gpus = append(gpus, g)
+	}
+	return gpus
+}
+
 // Has reports whether a finding or an event is about this card.
 func (c *Card) Has(card api.Card) bool {
 	return identity.IsOn(card, c.Identity)

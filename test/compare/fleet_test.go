@@ -69,6 +69,8 @@ func (m machine) asNode(node int, rng *rand.Rand) machine {
 	m.status.GPUs = slices.Clone(m.status.GPUs)
 	inlet := 10 * rng.Float64()
 	ring := near(0.02)
+	// Copies to the host fall to 75%. Of that, half is taken to be the host's, which all its cards share.
+	host := 1 - 0.15*rng.Float64()
 	for i := range m.burn.GPUs {
 		g := &m.selftest.GPUs[i]
 		m.status.GPUs[i].Identity = g.Identity
@@ -80,7 +82,7 @@ func (m machine) asNode(node int, rng *rand.Rand) machine {
 			for _, key := range slices.Sorted(maps.Keys(c.Measurements)) {
 				switch {
 				case key == suite.ToHostRate:
-					c.Measurements[key] *= 1 - 0.25*rng.Float64()
+					c.Measurements[key] *= host * (1 - 0.12*rng.Float64())
 				case key == suite.BusRate:
 					c.Measurements[key] *= ring
 				case slices.ContainsFunc(suite.Speeds, func(s suite.Speed) bool { return s.Key == key && s.Name != "" }):
@@ -297,6 +299,19 @@ func TestWhatStandsOutAmongWholeNodes(t *testing.T) {
 		}, note: "to be an outlier in: PCIe link"},
 		"a higher power limit": {change: func(f []machine) {
 			f[1].burn.GPUs[0].Load.PowerLimitWatts, f[1].selftest.GPUs[0].Load.PowerLimitWatts = 400, 400
+		}},
+		"power limits that a node would not warn of": {change: func(f []machine) {
+			for _, r := range []*api.Report{&f[1].burn, &f[1].selftest} {
+				r.GPUs[0].Load.PowerLimitWatts *= 0.98
+				r.GPUs[1].Load.PowerLimitWatts *= 0.9 // another maker's board
+				r.GPUs[1].Load.DefaultPowerLimitWatts *= 0.9
+			}
+		}},
+		"an air-cooled node among liquid-cooled ones": {change: func(f []machine) {
+			for i := range f {
+				f[i].burn.GPUs[0].Checks[0].Measurements[suite.MaxTemperature] = 40
+			}
+			f[1].burn.GPUs[0].Checks[0].Measurements[suite.MaxTemperature] = 65
 		}},
 		"fewer SMs": {change: func(f []machine) { check(&f[1].selftest.GPUs[1], "sm").Measurements[suite.SMCount] = 0.5 }, found: "node01/1:fewer_sms"},
 		"a port that is down": {change: func(f []machine) {

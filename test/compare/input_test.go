@@ -26,6 +26,19 @@ func compact(text string) string {
 	return b.String()
 }
 
+func reindented(t *testing.T, text, indent string) string {
+	var b bytes.Buffer
+	simtest.Check(t, json.Indent(&b, []byte(text), "", indent))
+	return b.String()
+}
+
+// sorted is as "jq -S" prints it.
+func sorted(t *testing.T, text string) string {
+	var value any
+	simtest.Check(t, json.Unmarshal([]byte(text), &value))
+	return indented(t, value)
+}
+
 func labelled(label, text string) string {
 	return label + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+label) + "\n"
 }
@@ -50,6 +63,8 @@ func TestSavedForms(t *testing.T) {
 		"CRLF": strings.ReplaceAll(a+b, "\n", "\r\n"), "CR": strings.ReplaceAll(a+b, "\n", "\r"),
 		"lines": compact(a) + "\n" + compact(b), "one line": compact(a) + compact(b), "array": string(array),
 		"pdsh": labelled("n-1.example: ", a) + labelled("n-2.example: ", b), "folded": labelled("0: ", a) + folded,
+		"one space": reindented(t, a, " ") + reindented(t, b, " "), "sorted keys": sorted(t, a) + sorted(t, b),
+		"a key added": a + `{"rack":"` + strings.Repeat("x", 100) + `","kind":"report","selftest":` + compact(b) + "}",
 		"other dates": strings.ReplaceAll(a+b, "-25T", "-25 "),
 		"messages":    "srun: job 7 queued\n" + strings.Replace(a, "\n", "\nModules loaded\n", 1) + "Done\n" + b,
 	} {

@@ -20,7 +20,7 @@ func shapeOf(path string, value any) (lines []string) {
 		for key, member := range value {
 			switch {
 			case key == "older_by_seconds": // it is there only on a slow machine
-			case strings.HasSuffix(path, ".unavailable"):
+			case strings.HasSuffix(path, ".unavailable"), strings.HasPrefix(path, "compare: .state.") && !strings.Contains(path, "[]"): // the keys are data
 				lines = append(lines, shapeOf(path+".*", member)...)
 			default:
 				lines = append(lines, shapeOf(path+"."+key, member)...)
@@ -74,11 +74,14 @@ func TestJSON(t *testing.T) {
 		}
 	}
 	run(0, "bench", "--gpu", "0", "--only", "kldiv")
-	run(1, "compare", "a.json", "absent.json", root(t)+"/test/compare/testdata/report.json")
 	run(1, "list")
 	run(1, "topo")
 	run(0, "query", "--gpu", "0")
-	run(1, "status")
+	status := run(1, "status")
+	// A fault that began at two times is a repeat offender.
+	n.Write("statuses.json", status+strings.ReplaceAll(status, `"first_seen": "2`, `"first_seen": "1`))
+	run(1, "compare", "a.json", "absent.json", root(t)+"/test/compare/testdata/report.json")
+	run(1, "compare", "statuses.json")
 	run(1, "explain", "log.txt")
 	run(0, "explain", "79")
 	run(1, "top")

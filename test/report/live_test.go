@@ -80,7 +80,8 @@ func TestAcceptance(t *testing.T) {
 	simtest.Equal(t, "exit", exit(), 0)
 	simtest.Holds(t, n.Read("progress"), "1/3 status", "2/3 deep self-test, seed 7", "memory", "3/3 burn")
 	simtest.Holds(t, words(n.Read("page.html")), "Healthy No fault was found in 1 GPU.", "SM map", "2 SMs in all", "95% of the pin rate",
-		"85% of the Gen5 x16 link", "Power 75 W", "Dashed: the limit, 300 W", "Temperature 41 °C", "SM clock 1755 MHz", "pass burn",
+		"85% of the Gen5 x16 link", "Tensor rate", "Float32 rate", "100% of the maximum, 1980 MHz", "Tensor rate not judged without a baseline",
+		"Power 75 W", "Dashed: the limit, 300 W", "Temperature 41 °C", "SM clock 1755 MHz", "pass burn",
 		"gpud report --test --seed 7 --duration 500ms", "gpud selftest --level deep --seed 7")
 	simtest.Holds(t, n.Expect(0, "", "events"), "deep test by", "burn by")
 	simtest.Equal(t, "the saved JSON gives the same page", pageOf(n, 0, "page.json") == n.Read("page.html"), true)

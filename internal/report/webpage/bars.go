@@ -2,10 +2,13 @@ package webpage
 
 import (
 	"fmt"
-	"math"
+	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/render/sheet"
+	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -21,52 +24,70 @@ func (b bar) Length() int {
 	return min(b.Percent.Value, 100)
 }
 
-func memoryBars(r *api.GPUReport) []bar {
-	c := suite.CheckNamed(*r, "memory")
-	return []bar{
-		barOf("Memory write", c, suite.WriteRate, suite.PinRate, "pin rate"),
-		barOf("Memory read", c, suite.VerifyRate, suite.PinRate, "pin rate"),
+// barsOf gives a bar for each speed of a self-test, and for its clock. One that has a limit is shown even if it was not measured.
+func barsOf(r *api.GPUReport) (bars []bar) {
+	for _, s := range suite.Speeds {
+		c := suite.CheckNamed(*r, s.Check)
+		if _, isMeasured := c.Measurements[s.Key]; s.Name != "" && (isMeasured || s.Limit != "") {
+			bars = append(bars, barOf(s, c, c.Measurements[s.Limit]))
+		}
 	}
+	if c := suite.CheckNamed(*r, "sm"); c.Measurements[suite.SMClock] > 0 {
+		clock := suite.Speed{Key: suite.SMClock, Name: "SM clock", LimitName: "maximum"}
+		bars = append(bars, barOf(clock, c, float64(r.Load.MaxSMClockMHz)))
+	}
+	return bars
 }
 
-func linkBars(r *api.GPUReport) []bar {
-	c := suite.CheckNamed(*r, "pcie")
-	link := "link"
-	if generation, width := c.Measurements["link_generation"], c.Measurements[suite.LinkWidth]; min(generation, width) >= 1 && max(generation, width) <= 64 {
-		link = fmt.Sprintf("Gen%.0f x%.0f link", generation, width)
+func barOf(s suite.Speed, c api.Check, limit float64) bar {
+	// An older release does not say which of a check's speeds was slow.
+	isSlow := slices.Contains(c.SlowMeasurements, s.Key) || c.Status == api.Warn && c.SlowMeasurements == nil
+	rate, isMeasured := c.Measurements[s.Key]
+	b := bar{Label: strings.ToUpper(s.Name[:1]) + s.Name[1:], IsSlow: isSlow, Percent: sheet.Percent(rate, limit)}
+	if sheet.IsPlausible(rate) {
+		b.Rate = format.Measurement(s.Key, rate)
 	}
-	return []bar{barOf("PCIe to the GPU", c, suite.ToGPURate, suite.LinkRate, link), barOf("PCIe to the host", c, suite.ToHostRate, suite.LinkRate, link)}
-}
-
-func barOf(label string, c api.Check, key, limitKey, limitName string) bar {
-	isRate := func(x float64) bool { return x >= 1e3 && x <= 1e15 }
-	b := bar{Label: label, IsSlow: c.Status == api.Warn}
-	rate, measured := c.Measurements[key]
-	switch limit := c.Measurements[limitKey]; {
+	switch {
 	case c.Name == "":
 		b.About = "Not measured: its check did not run."
-	case !measured && c.Status == api.Fail:
+	case !isMeasured && c.Status == api.Fail:
 		b.About = "Not measured: its check failed first."
-	case !measured:
+	case !isMeasured:
 		b.About = "Not measured: its check could not time it."
-	case !isRate(rate):
+	case b.Rate == "":
 		b.About = "The saved value is " + outOfRange + "."
-	case !isRate(limit) || rate > 10*limit:
-		b.Rate = format.Rate(rate)
+	case b.Percent.Valid:
+		b.About = fmt.Sprintf("%d%% of the %s, %s", b.Percent.Value, limitName(s, c), format.Measurement(s.Key, limit))
+	case s.LimitName != "":
 		b.About = "Its limit is not known."
-	default:
-		b.Rate = format.Rate(rate)
-		b.Percent = api.Some(int(math.Round(100 * rate / limit)))
-		b.About = fmt.Sprintf("%d%% of the %s, %s", b.Percent.Value, limitName, format.Rate(limit))
 	}
 	return b
 }
 
-// leastShare gives the slower of a pair.
-func leastShare(pair []bar) string {
-	a, b := pair[0], pair[1]
-	if !a.Percent.Valid || !b.Percent.Valid {
-		return ""
+func limitName(s suite.Speed, c api.Check) string {
+	generation, width := c.Measurements[suite.LinkGeneration], c.Measurements[suite.LinkWidth]
+	if s.OverLink && min(generation, width) >= 1 && max(generation, width) <= 64 {
+		return fmt.Sprintf("Gen%.0f x%.0f %s", generation, width, s.LimitName)
 	}
-	return fmt.Sprint(min(a.Percent.Value, b.Percent.Value), "%")
+	return s.LimitName
+}
+
+// A speedTable is the speed sheet, with the label of each row.
+type speedTable struct {
+	*sheet.Sheet
+	Labels []string
+	Caveat string
+}
+
+// speedTableOf returns nil if nothing was measured.
+func speedTableOf(cards []report.Card) *speedTable {
+	gpus := report.Measured(cards)
+	t := &speedTable{Sheet: sheet.Of(gpus), Caveat: sheet.Caveat(gpus)}
+	if t.Sheet == nil {
+		return nil
+	}
+	for _, g := range gpus {
+		t.Labels = append(t.Labels, format.Label(g.Identity))
+	}
+	return t
 }

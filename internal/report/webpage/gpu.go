@@ -9,7 +9,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/report"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 type gpu struct {
@@ -22,8 +21,6 @@ type gpu struct {
 	Map       *smMap
 	Bars      []bar
 	Charts    []chart
-	// Memory, Link and Hottest are for the overview, and are empty if they were not measured.
-	Memory, Link, Hottest string
 }
 
 type check struct {
@@ -41,8 +38,6 @@ func (p *page) addGPUs(cards []report.Card) {
 			g.Facts = append(g.Facts, lastTest(c, p.Events))
 		}
 		g.addTests()
-		p.HasSpeeds = p.HasSpeeds || g.Memory+g.Link != ""
-		p.HasBurn = p.HasBurn || g.Hottest != ""
 		p.GPUs = append(p.GPUs, g)
 	}
 	p.Details = slices.Clone(p.GPUs)
@@ -123,17 +118,10 @@ func (g *gpu) addTests() {
 	g.Tally = strings.Join(tally, ", ")
 	g.Map = mapOf(tested)
 	if r := g.Selftest; r != nil && len(r.Checks) > 0 {
-		memory := memoryBars(r)
-		link := linkBars(r)
-		g.Bars = slices.Concat(memory, link)
-		g.Memory = leastShare(memory)
-		g.Link = leastShare(link)
+		g.Bars = barsOf(r)
 	}
 	if r := g.Burn; r != nil && len(r.Burn) > 0 {
 		g.Charts = charts(r.Burn)
-		if hottest, ok := suite.CheckNamed(*r, "burn").Measurements["max_temperature_celsius"]; ok && hottest >= 0 && hottest <= mostDegrees {
-			g.Hottest = fmt.Sprintf("%.0f °C", hottest)
-		}
 	}
 }
 

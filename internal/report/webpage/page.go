@@ -40,13 +40,13 @@ type page struct {
 	Stages   []stage
 	Findings []finding
 	// GPUs is by index, and Details has the worst first.
-	GPUs, Details      []*gpu
-	HasSpeeds, HasBurn bool
-	HeatMap            *heatMap
-	Recent, Earlier    []event
-	EventsNote         string
-	Gaps               []gap
-	Remarks, Repeats   []string
+	GPUs, Details    []*gpu
+	Speeds           *speedTable
+	HeatMap          *heatMap
+	Recent, Earlier  []event
+	EventsNote       string
+	Gaps             []gap
+	Remarks, Repeats []string
 }
 
 // Ports lists the network's, as the status has them or else as the last test does.
@@ -71,6 +71,7 @@ func Write(w io.Writer, d *report.Data) error {
 		Findings: findings(cards, others), Gaps: gaps(d, cards), Remarks: remarks(d), Repeats: repeats(d),
 	}
 	p.Steps = steps(d, cards, p.Findings)
+	p.Speeds = speedTableOf(cards)
 	p.HeatMap = heatMapOf(d.Selftest)
 	p.addGPUs(cards)
 	p.addEvents(cards)

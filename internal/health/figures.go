@@ -1,0 +1,30 @@
+package health
+
+import (
+	"slices"
+
+	"github.com/gpud/gpud/api"
+)
+
+// WarnsOfPowerLimit reports whether one of a card's findings holds its power limit against it.
+func WarnsOfPowerLimit(findings []api.Finding) bool {
+	return warnsOf(findings, codePowerLimitDiffers, codePowerLimitLow)
+}
+
+// WarnsOfClock is the same for its clock.
+func WarnsOfClock(findings []api.Finding) bool {
+	return warnsOf(findings, codeClocksDiffer, codeLockedClockDiffers)
+}
+
+// WarnsOfHeat is the same for its temperature.
+func WarnsOfHeat(findings []api.Finding) bool {
+	return warnsOf(findings, codeHotCard, codeTemperatureLimit, codeOverheating)
+}
+
+// warnsOf also looks among the lesser findings of each incident.
+func warnsOf(findings []api.Finding, codes ...string) bool {
+	isWanted := func(code string) bool { return slices.Contains(codes, code) }
+	return slices.ContainsFunc(findings, func(f api.Finding) bool {
+		return f.Severity != api.SeverityInfo && (isWanted(f.Code) || slices.ContainsFunc(f.Related, isWanted))
+	})
+}
