@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // WarnsOfPowerLimit reports whether one of a card's findings holds its power limit against it.
@@ -19,6 +20,15 @@ func WarnsOfClock(findings []api.Finding) bool {
 // WarnsOfHeat is the same for its temperature.
 func WarnsOfHeat(findings []api.Finding) bool {
 	return warnsOf(findings, codeHotCard, codeTemperatureLimit, codeOverheating)
+}
+
+// WarnsOfSpeed reports whether a speed that a check measures has fallen below the card's own past.
+func WarnsOfSpeed(findings []api.Finding, check string) bool {
+	return slices.ContainsFunc(suite.Speeds, func(s suite.Speed) bool {
+		return s.Check == check && slices.ContainsFunc(findings, func(f api.Finding) bool {
+			return f.Code == codeSlowerThanBefore && f.Severity != api.SeverityInfo && slices.Contains(f.Checks, s.ID())
+		})
+	})
 }
 
 // warnsOf also looks among the lesser findings of each incident.

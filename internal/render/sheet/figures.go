@@ -63,7 +63,7 @@ func slowest(check, limitKey string, keys ...string) func(api.GPUReport) figure 
 		for _, key := range keys {
 			f.value = min(f.value, c.Measurements[key])
 		}
-		f.isOdd = slices.ContainsFunc(c.SlowMeasurements, func(key string) bool { return !isClock(key) })
+		f.isOdd = slices.ContainsFunc(c.SlowMeasurements, func(key string) bool { return !isClock(key) }) || health.WarnsOfSpeed(g.Findings, check)
 		return f
 	}
 }

@@ -19,10 +19,12 @@ func TestAFindingMarksItsCell(t *testing.T) {
 		{"power_limit_differs", api.SeverityInfo, nil, ""},
 		{"hot_card", api.SeverityWarning, []string{"power_limit_low"}, "Power cap, Temp"},
 		{"locked_clock_differs", api.SeverityWarning, nil, "Clock"},
+		{"slower_than_before", api.SeverityWarning, nil, "Memory"},
 		{"ecc_differs", api.SeverityWarning, nil, ""},
 	} {
 		g := api.GPUReport{Load: api.Load{SMClockMHz: 1980, PowerLimitWatts: 150, TemperatureCelsius: 85}}
-		g.Findings = []api.Finding{{Diagnosis: api.Diagnosis{Code: c.code, Severity: c.severity}, Related: c.related}}
+		g.Findings = []api.Finding{{Diagnosis: api.Diagnosis{Code: c.code, Severity: c.severity}, Related: c.related, Checks: []string{"memory/" + suite.WriteRate}}}
+		g.Checks = []api.Check{{Name: "memory", Measurements: map[string]float64{suite.WriteRate: 1e12, suite.VerifyRate: 1e12}}}
 		var marked []string
 		for _, column := range Of([]api.GPUReport{g}).Columns {
 			if column.Cells[0].IsOdd {
