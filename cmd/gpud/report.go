@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -16,6 +15,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host/awake"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
@@ -63,9 +63,7 @@ func runReport(c *cli.Context) error {
 		d, err = openSavedReport(c, saved)
 	} else {
 		d, err = gatherReport(c)
-		if me, err := user.Current(); err == nil {
-			names = []string{me.Username, os.Getenv("SUDO_USER")} // they may be in a path
-		}
+		names = []string{owner.UserName(uint32(os.Getuid())), os.Getenv("USER"), os.Getenv("SUDO_USER")} // they may be in a path
 	}
 	if err != nil {
 		return err

@@ -2,8 +2,6 @@ package main
 
 import (
 	"os"
-	"os/user"
-	"strconv"
 	"strings"
 	"time"
 
@@ -11,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format/when"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status/flight"
 	"github.com/gpud/gpud/internal/status/why"
@@ -95,8 +94,5 @@ func ordinaryUser() string {
 	if os.Geteuid() == 0 {
 		return ""
 	}
-	if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return strconv.Itoa(os.Geteuid())
+	return owner.UserName(uint32(os.Geteuid()))
 }

@@ -7,15 +7,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/host/owner"
 )
 
 const (
@@ -53,10 +52,7 @@ func (e Entry) Brief() bool {
 
 // Lease describes the entry for people. It looks the user up, which may take a while.
 func (e Entry) Lease() api.Lease {
-	l := api.Lease{Kind: e.Kind, Waiting: e.Waiting, GPUs: e.GPUs, UID: e.UID, User: strconv.Itoa(e.UID), Command: e.Command, Since: e.Since}
-	if u, err := user.LookupId(l.User); err == nil {
-		l.User = u.Username
-	}
+	l := api.Lease{Kind: e.Kind, Waiting: e.Waiting, GPUs: e.GPUs, UID: e.UID, User: owner.UserName(uint32(e.UID)), Command: e.Command, Since: e.Since}
 	if e.Process.state(e.UID) != gone {
 		l.PID = api.Some(e.Process.PID)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"slices"
 	"strconv"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
+	"github.com/gpud/gpud/internal/host/owner"
 	"github.com/gpud/gpud/internal/status/history"
 	"github.com/gpud/gpud/internal/status/local"
 )
@@ -34,11 +34,11 @@ func CheckAck(request api.AckRequest) error {
 
 // UserName is a user's name in the history, or else their number.
 func UserName(uid uint32) string {
-	id := strconv.FormatUint(uint64(uid), 10)
-	if u, err := user.LookupId(id); err == nil {
-		return u.Username
+	name := owner.UserName(uid)
+	if name == strconv.FormatUint(uint64(uid), 10) {
+		return "user " + name
 	}
-	return "user " + id
+	return name
 }
 
 func ownName() string {

@@ -101,6 +101,10 @@ type lookups struct {
 
 // run waits for the work, but not beyond patience. While any is overdue it starts no more.
 func (l *lookups) run(work func()) {
+	l.runWithin(patience, work)
+}
+
+func (l *lookups) runWithin(limit time.Duration, work func()) {
 	if l.overdue.Load() > 0 {
 		return
 	}
@@ -111,7 +115,7 @@ func (l *lookups) run(work func()) {
 	}()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(limit):
 		l.overdue.Add(1)
 		go func() {
 			<-done
