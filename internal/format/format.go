@@ -55,6 +55,19 @@ func Bytes[T int | uint64](n T) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }
 
+// Span writes seconds in the largest unit of which there are two, as in "90 s" or "3 min".
+func Span(seconds float64) string {
+	for _, unit := range []struct {
+		name    string
+		seconds float64
+	}{{"d", 86400}, {"h", 3600}, {"min", 60}} {
+		if seconds >= 2*unit.seconds {
+			return fmt.Sprint(int(seconds/unit.seconds), " ", unit.name)
+		}
+	}
+	return fmt.Sprint(max(0, int(seconds)), " s")
+}
+
 // Printable escapes whatever could move a cursor or start a new line.
 func Printable(text string) string {
 	var b strings.Builder

@@ -17,7 +17,7 @@ func Event(w io.Writer, e api.Event) error {
 		when = e.FirstSeen.Value.Local().Format(time.DateTime)
 	}
 	const layout = "%-19s  %-12s  %-15s  %s"
-	text := format.Printable(fmt.Sprintf(layout, when, eventSubject(e), eventKind(e), e.Message)) + "\n"
+	text := format.Printable(fmt.Sprintf(layout, when, eventSubject(e), eventKind(e), eventText(e))) + "\n"
 	if e.Kind == api.EventFindingRaised && e.Finding != nil {
 		for _, line := range e.Finding.Evidence {
 			text += format.Printable(fmt.Sprintf(layout, "", "", "  evidence", line)) + "\n"
@@ -25,6 +25,14 @@ func Event(w io.Writer, e api.Event) error {
 	}
 	_, err := io.WriteString(w, text)
 	return err
+}
+
+// eventText adds the owner of the process that met an Xid.
+func eventText(e api.Event) string {
+	if owner := format.Owner(e.Owner); owner != "" {
+		return e.Message + " (" + owner + ")"
+	}
+	return e.Message
 }
 
 func eventKind(e api.Event) string {

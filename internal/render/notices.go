@@ -23,11 +23,6 @@ func Headline(h api.Health) string {
 	return format.Printable(healthSummary(h))
 }
 
-// Age writes a span of time as [Status] does, as in "3 min".
-func Age(seconds float64) string {
-	return span(seconds)
-}
-
 // Notices lists the faults, the leases, and then all that matters less.
 func Notices(h api.Health) []Notice {
 	var first, last []Notice

@@ -36,7 +36,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 				action = format.Printable(string(g.Findings[0].Action))
 			}
 			if age := g.SelftestAgeSeconds; age.Valid {
-				tested = testResult(p, g.SelftestVerdict) + span(age.Value) + " ago"
+				tested = testResult(p, g.SelftestVerdict) + format.Span(age.Value) + " ago"
 			} else if h.Watched { // a local check cannot know
 				tested = "never"
 			}
@@ -212,18 +212,5 @@ func describeLease(l api.Lease, gpus []api.GPUHealth) string {
 	if len(indices) > 0 {
 		what = "gpu " + format.Ranges(indices)
 	}
-	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, span(time.Since(l.Since).Seconds()))
-}
-
-// span writes seconds in the largest unit of which there are two.
-func span(seconds float64) string {
-	for _, unit := range []struct {
-		name    string
-		seconds float64
-	}{{"d", 86400}, {"h", 3600}, {"min", 60}} {
-		if seconds >= 2*unit.seconds {
-			return fmt.Sprint(int(seconds/unit.seconds), " ", unit.name)
-		}
-	}
-	return fmt.Sprint(max(0, int(seconds)), " s")
+	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, format.Span(time.Since(l.Since).Seconds()))
 }

@@ -63,7 +63,7 @@ func (p *page) processes(g api.GPUHealth, verbose bool) {
 			text += ", " + format.Bytes(process.MemoryBytes.Value)
 		}
 		if !process.Started.IsZero() {
-			text += ", started " + span(time.Since(process.Started).Seconds()) + " ago"
+			text += ", started " + format.Span(time.Since(process.Started).Seconds()) + " ago"
 		}
 		p.paragraph(lead, text)
 	}

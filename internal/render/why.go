@@ -140,11 +140,10 @@ func traffic(g why.GPU) string {
 }
 
 func bars(percents []api.Optional[float64]) string {
-	levels := []rune("▁▂▃▄▅▆▇")
 	var graph strings.Builder
 	for _, percent := range percents {
 		if percent.Valid {
-			graph.WriteRune(levels[int(min(max(percent.Value, 0), 100)/100*float64(len(levels)-1)+0.5)])
+			graph.WriteRune(Column(percent.Value/100, 0, 1))
 		} else {
 			graph.WriteRune('·')
 		}

@@ -51,6 +51,7 @@ func TestXidsNameTheOwnerOfTheirTime(t *testing.T) {
 	n.Printk(crash(1, 5230, "inferer")...)
 	simtest.Equal(t, "the owner of one that has ended", awaitXid(n, 1, 43).Owner, bobsPod)
 	simtest.Equal(t, "the owner of its unnamed lines", awaitXid(n, 1, 13).Owner, bobsPod)
+	simtest.Holds(t, n.Expect(0, "", "events"), "name=inferer, Ch 00000008 (user bobby, pod vision/serve-0, container triton)")
 
 	// One program, which no sample has shown, of three users. The daemon restarts between them.
 	for i := range 3 {

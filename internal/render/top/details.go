@@ -10,7 +10,6 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/render"
 )
 
 const (
@@ -41,7 +40,7 @@ func details(c card, past *series, interval time.Duration, width, height int) []
 	chartHeight := min(tallestChart, height/rows)
 
 	title := strings.Join([]string{format.Label(c.Identity), format.Printable(c.Name.Value), format.Printable(c.PCI.Value)}, "  ")
-	lines := []string{rule(title, "last "+render.Age((time.Duration(chartWidth)*interval).Seconds()), width)}
+	lines := []string{rule(title, "last "+format.Span((time.Duration(chartWidth)*interval).Seconds()), width)}
 	for row := range slices.Chunk(readings[:min(len(readings), rows*columns)], columns) {
 		joined := make([]string, chartHeight)
 		for i, r := range row {
@@ -91,7 +90,7 @@ func factsOf(c card) (facts []string) {
 	add("ECC errors", s.CorrectedECCErrors.Valid && s.UncorrectedECCErrors.Valid,
 		fmt.Sprintf("%d corrected, %d not", s.CorrectedECCErrors.Value, s.UncorrectedECCErrors.Value))
 	add("throttling", s.ThrottlingMask.Valid, throttling(s))
-	add("self-test", c.SelftestAgeSeconds.Valid, render.Age(c.SelftestAgeSeconds.Value)+" ago")
+	add("self-test", c.SelftestAgeSeconds.Valid, format.Span(c.SelftestAgeSeconds.Value)+" ago")
 	return facts
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/render"
 )
 
 // gap stands for a level that was not read.
@@ -68,21 +69,17 @@ func newest(levels []float32, count int) []float32 {
 
 // graph draws the newest levels as columns, from the top line down. Zero is a thin line, and a gap is blank.
 func graph(levels []float32, width, height int) []string {
-	const steps = 8
-	blocks := [steps + 1]rune{' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'}
-	// One line stops short of the top, or busy cards would merge with those above them.
-	tallest := max(steps-1, steps*height-1)
 	levels = newest(levels, width)
 	lines := make([]string, height)
 	for row := range lines {
 		var line strings.Builder
 		line.WriteString(spaces(width - len(levels)))
 		for _, level := range levels {
-			filled := 0
-			if level != gap {
-				filled = 1 + int(math.Round(float64(level)*float64(tallest-1)))
+			if level == gap {
+				line.WriteRune(' ')
+			} else {
+				line.WriteRune(render.Column(float64(level), row, height))
 			}
-			line.WriteRune(blocks[min(steps, max(0, filled-steps*(height-1-row)))])
 		}
 		lines[row] = line.String()
 	}

@@ -57,7 +57,7 @@ func whyUnread(s api.Sample, pollInterval time.Duration) string {
 	case s.Time.IsZero():
 		return "no readings"
 	case s.AgeSeconds > (2*pollInterval + allowance).Seconds():
-		return "no answer for " + render.Age(s.AgeSeconds)
+		return "no answer for " + format.Span(s.AgeSeconds)
 	}
 	return ""
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/render"
 )
 
 // An order sorts the processes.
@@ -76,7 +75,7 @@ func (p process) cells(now time.Time) []string {
 	}
 	age := "-"
 	if !p.Started.IsZero() {
-		age = render.Age(now.Sub(p.Started).Seconds())
+		age = format.Span(now.Sub(p.Started).Seconds())
 	}
 	job := p.Owner
 	job.User = ""
