@@ -11,9 +11,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/client"
-	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
-	"github.com/gpud/gpud/internal/kernlog"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/status/local"
@@ -103,14 +101,7 @@ func (g *gatherer) readEvents() {
 	events, err := g.daemonsEvents()
 	g.EventsFrom = FromDaemon
 	if err != nil {
-		g.EventsFrom = FromKernelLog
-		events, err = g.loggedEvents()
-		if err != nil {
-			g.EventsFrom = ""
-			if why := local.UnwatchedLog(err); !slices.Contains(g.Status.NotWatched, why) {
-				g.NotCovered = append(g.NotCovered, why)
-			}
-		}
+		events = g.storedEvents()
 	}
 	if len(events) > mostEvents {
 		events = events[len(events)-mostEvents:]
@@ -133,20 +124,28 @@ func (g *gatherer) daemonsEvents() ([]api.Event, error) {
 	return all.Events, err
 }
 
-func (g *gatherer) loggedEvents() (events []api.Event, _ error) {
-	log, err := kernlog.ReadOnce(kernlog.Cursor{})
-	if err != nil {
-		return nil, err
-	}
-	snapshot := local.HostSnapshot()
+// storedEvents also notes where they came from.
+func (g *gatherer) storedEvents() []api.Event {
+	var cards []api.Identity
 	for _, c := range g.Status.GPUs {
-		snapshot.Inventory = append(snapshot.Inventory, c.Identity)
+		cards = append(cards, c.Identity)
 	}
-	snapshot.Hardware = local.ReadHardware(g.Source.Settings, snapshot.PCIDevices)
-	for _, event := range snapshot.Locate(log.Events) {
-		if event, isOurs := health.Attribute(event, snapshot); isOurs && event.Kind != api.EventBoot {
-			events = append(events, event)
-		}
+	h := g.Source.History(cards)
+	if h.StoredErr != nil {
+		g.NotCovered = append(g.NotCovered, "the stored events: "+h.StoredErr.Error())
 	}
-	return events, nil
+	if h.LogErr != nil && !slices.Contains(g.Status.NotWatched, local.UnwatchedLog(h.LogErr)) {
+		g.NotCovered = append(g.NotCovered, local.UnwatchedLog(h.LogErr))
+	}
+	switch {
+	case len(h.Stored) > 0:
+		g.EventsFrom = FromHistory
+	case h.LogErr == nil:
+		g.EventsFrom = FromKernelLog
+	default:
+		g.EventsFrom = ""
+	}
+	restoreEvents(h.Stored)
+	h.Logged = slices.DeleteFunc(h.Logged, func(e api.Event) bool { return e.Kind == api.EventBoot })
+	return h.Events()
 }

@@ -12,7 +12,7 @@ const otherGPUs = "the node's other GPUs, which --gpu left out"
 // Narrow leaves out the cards that --gpu does not name, and their part in the verdict.
 func (d *Data) Narrow(names []string) error {
 	cards, findings := d.Cards()
-	if len(names) == 0 || len(cards) == 0 {
+	if len(names) == 0 {
 		return nil
 	}
 	var all api.Health
@@ -23,7 +23,9 @@ func (d *Data) Narrow(names []string) error {
 		all.Findings = append(all.Findings, f.Finding)
 	}
 	chosen, err := health.Choose(all, names, d.Events...)
-	if err != nil {
+	if err != nil && len(cards) == 0 {
+		return nil // the page says why no GPU can be named
+	} else if err != nil {
 		return err
 	}
 
@@ -48,7 +50,7 @@ func (d *Data) Narrow(names []string) error {
 	for _, r := range d.Tests() {
 		chosen.NarrowRun(r)
 	}
-	if left, _ := d.Cards(); len(left) < len(cards) && !d.Narrowed {
+	if slices.ContainsFunc(cards, func(c Card) bool { return !chosen.Includes(c.Identity) }) && !d.Narrowed {
 		d.Narrowed = true
 		d.NotCovered = append(d.NotCovered, otherGPUs)
 	}

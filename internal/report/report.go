@@ -65,6 +65,8 @@ type Source string
 const (
 	FromDaemon    Source = "daemon"
 	FromKernelLog Source = "kernel_log"
+	// FromHistory is the state directory, and what the kernel log has gained since.
+	FromHistory Source = "history"
 )
 
 func blank() *Data {

@@ -10,7 +10,6 @@ import (
 	"github.com/gpud/gpud/client"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
-	"github.com/gpud/gpud/internal/status/history"
 	"github.com/gpud/gpud/internal/status/local"
 )
 
@@ -35,23 +34,18 @@ func (s Source) Past(ctx context.Context, daemon *client.Client) Past {
 	if OriginAfter(err) != Local {
 		s.warn("going on without the daemon: " + err.Error())
 	}
-	check := local.Check{Settings: s.Settings, Host: local.Host{Snapshot: local.HostSnapshot(), SettingsErr: s.SettingsErr}}
-	check.Host.Reload(s.Settings)
-	stored, err := check.Host.Stored, check.Host.StoredErr
-	past = Past{Findings: stored.Findings, GPUs: stored.Inventory}
-	if err != nil {
+	check := local.Check{Settings: s.Settings, Host: s.readHost()}
+	h := historyOf(check)
+	past = Past{Events: h.Events(), HasHistory: h.StoredErr == nil, Findings: check.Host.Stored.Findings, GPUs: check.Host.Stored.Inventory}
+	if err := check.Host.StoredErr; err != nil {
 		past.Notes = append(past.Notes, "The stored findings cannot be read: "+err.Error()+".")
 	}
-	past.Events, err = history.ReadEvents(s.Settings.StateDir.Path, time.Time{})
-	past.HasHistory = err == nil
-	if err != nil && !errors.Is(err, fs.ErrPermission) {
-		past.Notes = append(past.Notes, "The history cannot be read: "+err.Error()+".")
+	if h.StoredErr != nil && !errors.Is(h.StoredErr, fs.ErrPermission) {
+		past.Notes = append(past.Notes, "The history cannot be read: "+h.StoredErr.Error()+".")
 	}
-	if check.Host.LogErr != nil {
-		past.Notes = append(past.Notes, "What the kernel has logged since the daemon last ran is left out: "+check.Host.LogErr.Error())
+	if h.LogErr != nil {
+		past.Notes = append(past.Notes, "What the kernel has logged since the daemon last ran is left out: "+h.LogErr.Error())
 	}
-	_, logged := check.ApplyEvents(nil, check.Snapshot())
-	past.Events = append(past.Events, logged...)
 	return past
 }
 

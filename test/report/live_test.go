@@ -24,7 +24,7 @@ func TestPlainReportRunsNothingOnAGPU(t *testing.T) {
 	}
 	simtest.Holds(t, out, "Wrote "+written[0])
 	simtest.Holds(t, words(n.Read(written[0])), "4 GPUs: 1 unhealthy, 3 healthy.", "What to do gpu 1 Xid 48", "Drain the GPU and reset it",
-		simtest.Xid(1, 48), "this boot's kernel log", "UUID GPU-b11151a0", "Serial 1650000000001 PCI 0000:2b:00.0 VBIOS 96.", "Driver 580.",
+		simtest.Xid(1, 48), "the stored history", "UUID GPU-b11151a0", "Serial 1650000000001 PCI 0000:2b:00.0 VBIOS 96.", "Driver 580.",
 		"Serial denied to this user", "Self-test not run", "Whether the GPUs compute correctly")
 	simtest.Equal(t, "contexts and launches", len(n.Calls("cuLaunch"))+len(n.Calls("cuDevicePrimaryCtxRetain"))+len(n.Calls("cuCtxCreate")), 0)
 
@@ -43,7 +43,7 @@ func TestDaemonGivesEventsAndTheLastTest(t *testing.T) {
 
 	simtest.Check(t, daemon.Process.Signal(syscall.SIGSTOP))
 	defer func() { simtest.Check(t, daemon.Process.Signal(syscall.SIGCONT)) }()
-	simtest.Holds(t, words(pageOf(n, 3)), "may hold findings that a local check cannot see", "read without the daemon", "this boot's kernel log")
+	simtest.Holds(t, words(pageOf(n, 3)), "may hold findings that a local check cannot see", "read without the daemon", "the stored history", "seed 5")
 }
 
 func TestNoDriverStillGivesAPage(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
+	"github.com/gpud/gpud/internal/report/webpage"
 	"github.com/gpud/gpud/internal/simtest"
 )
 
@@ -66,6 +67,19 @@ func TestRedactFindsNamesInAnyText(t *testing.T) {
 	}
 	redact.Report(d, "gpu", "1", "")
 	simtest.Equal(t, "note", strings.ReplaceAll(d.Notes[0], redact.Mark, "#"), "# ran # on #, not numpy on n12 or n2.#; SN#; /home/#/x; #; gpu 1")
+}
+
+func TestRedactRemovesAnEventsOwner(t *testing.T) {
+	owner := api.Owner{User: "Qu", SlurmJob: "7", Container: "Qc", Pod: "Qp", Namespace: "Qn"}
+	d := &report.Data{Events: []api.Event{{Kind: api.EventXid, Owner: owner}}}
+	page := func() string {
+		var text strings.Builder
+		simtest.Check(t, webpage.Write(&text, d))
+		return words(text.String())
+	}
+	simtest.Holds(t, page(), "user Qu, job 7, pod Qn/Qp, container Qc")
+	redact.Report(d)
+	simtest.Holds(t, strings.ReplaceAll(page(), redact.Mark, "#"), "user #, job #, pod #/#, container #")
 }
 
 func TestNoPartOfAProcessNameSurvives(t *testing.T) {

@@ -25,7 +25,7 @@ type place struct {
 }
 
 func placeOfGPU(id api.Identity) place {
-	return place{name: format.Label(id), index: api.Optional[int]{Value: id.Index, Valid: id.ParentUUID == ""}}
+	return place{name: format.Label(id), index: api.Optional[int]{Value: id.Index, Valid: id.ParentUUID == "" && id.Index >= 0}}
 }
 
 func (p place) String() string {

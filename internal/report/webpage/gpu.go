@@ -21,6 +21,7 @@ type gpu struct {
 	Map       *smMap
 	Bars      []bar
 	Charts    []chart
+	Events    eventList
 }
 
 type check struct {
@@ -37,6 +38,7 @@ func (p *page) addGPUs(cards []report.Card) {
 		if c.Selftest == nil && c.Burn == nil {
 			g.Facts = append(g.Facts, lastTest(c, p.Events))
 		}
+		g.Events = eventsOf(c, p.Events)
 		g.addTests()
 		p.GPUs = append(p.GPUs, g)
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -43,7 +44,7 @@ type page struct {
 	GPUs, Details    []*gpu
 	Speeds           *speedTable
 	HeatMap          *heatMap
-	Recent, Earlier  []event
+	NodeEvents       eventList
 	EventsNote       string
 	Gaps             []gap
 	Remarks, Repeats []string
@@ -206,21 +207,15 @@ func span(seconds float64) string {
 		return fmt.Sprintf("%.0f ms", max(1, seconds*1000))
 	case seconds < 10:
 		return fmt.Sprintf("%.1f s", seconds)
-	case seconds < 120:
-		return fmt.Sprintf("%.0f s", seconds)
-	case seconds < 2*3600:
-		return fmt.Sprintf("%.0f min", seconds/60)
-	case seconds < 2*86400:
-		return fmt.Sprintf("%.0f h", seconds/3600)
 	}
-	return fmt.Sprintf("%.0f days", seconds/86400)
+	return format.Span(math.Round(seconds))
 }
 
 // placeOf names the card that a finding or an event is about.
 func placeOf(card api.Card, cards []report.Card) string {
 	for i := range cards {
 		if cards[i].Has(card) {
-			return format.Label(api.Identity{Index: cards[i].Index})
+			return format.Label(api.Identity{Index: cards[i].Index, UUID: cards[i].UUID})
 		}
 	}
 	return cmp.Or(card.PCIPrefix.Value, fmt.Sprintf("%.12s", string(card.UUID)), "node")

@@ -88,7 +88,12 @@ func repeats(d *report.Data) (commands []string) {
 	if d.Narrowed {
 		var indices []string
 		for _, c := range cards {
-			indices = append(indices, fmt.Sprint(c.Index))
+			if c.Index >= 0 {
+				indices = append(indices, fmt.Sprint(c.Index))
+			}
+		}
+		if indices == nil {
+			return nil // the chosen cards have been removed
 		}
 		chosen = " --gpu " + strings.Join(slices.Compact(indices), ",")
 	}
