@@ -83,6 +83,11 @@ func (j *Job) wasOn(card api.UUID, from, to time.Time) bool {
 	return slices.ContainsFunc(j.Processes, func(p flight.Process) bool { return p.GPU == card && overlaps(p, from, to) })
 }
 
+// dependsOn is true of the job's own cards, and of the node.
+func (j *Job) dependsOn(card api.Card) bool {
+	return card.UUID == "" || j.wasOn(card.UUID, time.Time{}, farFuture)
+}
+
 // overlaps allows for a process that has stayed since it was last recorded.
 func overlaps(p flight.Process, from, to time.Time) bool {
 	if !p.Ended {

@@ -84,8 +84,7 @@ func isSuspect(f api.Finding) bool {
 
 // concerns is false of a GPU that the job in question did not use.
 func (c *inquiry) concerns(card api.Card) bool {
-	job := c.answer.Job
-	return job == nil || card.UUID == "" || job.wasOn(card.UUID, time.Time{}, farFuture)
+	return c.answer.Job == nil || c.answer.Job.dependsOn(card)
 }
 
 // findings returns those that came up in the answer's range, and the faults that stood from before it.
@@ -155,23 +154,33 @@ func (c *inquiry) storedFindings() (all []api.Finding) {
 	return all
 }
 
-// lastIncident returns when a suspect last came up in a range of time, or zero.
-func (c *inquiry) lastIncident(from, to time.Time) (last time.Time) {
+// otherCardsFaults has a note for each critical fault that came up on a GPU which the job did not use.
+func (c *inquiry) otherCardsFaults() (notes []string) {
+	for _, f := range health.Incidents(c.findings()) {
+		if f.Severity == api.SeverityCritical && !c.concerns(f.Card) && !f.FirstSeen.Value.Before(c.answer.From) {
+			notes = append(notes, fmt.Sprintf("At %s, on a GPU that this job did not use: %s: %s.", clock(f.FirstSeen.Value), c.findingSuspect(f).Name, f.Summary))
+		}
+	}
+	return notes
+}
+
+// lastIncident returns when a suspect last came up in a range of time, or zero, and on which card.
+func (c *inquiry) lastIncident(from, to time.Time) (last time.Time, card api.Card) {
 	for _, start := range c.searchStarts(from, to) {
 		for _, e := range c.eventsIn(start, to) {
 			findings, t := health.AfterEvent(nil, e, c.Overrides), e.FirstSeen.Value
 			if e.Kind == api.EventFindingRaised && e.Finding != nil {
 				findings, t = []api.Finding{*e.Finding}, e.Finding.FirstSeen.Value
 			}
-			if slices.ContainsFunc(findings, isSuspect) && !t.Before(start) && !t.After(to) {
-				last = later(last, t)
+			if slices.ContainsFunc(findings, isSuspect) && !t.Before(start) && !t.After(to) && t.After(last) {
+				last, card = t, e.Card
 			}
 		}
 		if !last.IsZero() {
 			break
 		}
 	}
-	return last
+	return last, card
 }
 
 func (c *inquiry) findingSuspect(f api.Finding) Suspect {

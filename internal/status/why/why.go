@@ -102,9 +102,13 @@ func (c *inquiry) chooseLatest() {
 		until = earlier(until, c.Until)
 	}
 	job := c.lastJob(c.Since, until)
-	incident := c.lastIncident(c.Since, until)
+	incident, card := c.lastIncident(c.Since, until)
+	var covered time.Duration
+	if job != nil && job.dependsOn(card) {
+		covered = after
+	}
 	switch {
-	case job != nil && !incident.After(job.LastSeen.Add(after)):
+	case job != nil && !incident.After(job.LastSeen.Add(covered)):
 		a.ChosenBy = LastJob
 		a.Job = job
 		a.Time = job.LastSeen
@@ -230,6 +234,7 @@ func (c *inquiry) conclude() {
 	if a.Job != nil && !a.ReadingsTo.IsZero() && a.ReadingsTo.Before(a.Job.FirstSeen) {
 		a.Notes = append(a.Notes, fmt.Sprintf("The readings are from before the job. The daemon writes them every %v.", flight.Step))
 	}
+	a.Notes = append(a.Notes, c.otherCardsFaults()...)
 	for _, s := range a.Suspects {
 		a.Conclusion = HasSuspect
 		outcome = health.Worst(outcome, s.outcome)

@@ -183,7 +183,8 @@ func TestConclusions(t *testing.T) {
 		{"a warning that has been cleared since", training().warn(2).ask().pass(9, "WWWW").reboot(true, 0), "degraded suspect gpu:2", "at 91 C"},
 		{"a warning beside a job's fault", training().warn(1).xid(13, 2, 102).end(1), "degraded suspect job:2 gpu:1", ""},
 		{"a warning on the card of a job's fault", training().warn(2).xid(13, 2, 102).end(1), "degraded suspect gpu:2 job:2", ""},
-		{"another job's card", twoJobs().xid(48, 3, 203).end(1).about(job1), "healthy nothing_stands_out", ""},
+		{"another job's card", twoJobs().xid(48, 3, 203).end(1).about(job1), "healthy nothing_stands_out", "did not use: gpu 3: Xid 48"},
+		{"another card fails just after the last job", twoJobs().end(1).pass(1, "..WW").xid(48, 3, 203), "unhealthy suspect gpu:3", ""},
 		{"another job on the same card", training().start(2, "bob", 0).xid(31, 0, 200).end(1).about(job1), "healthy nothing_stands_out", ""},
 		{"a site's own severity", training().xid(31, 2, 102).end(1).about(Question{Overrides: health.Overrides{"xid_31": api.SeverityCritical}}), "unhealthy suspect job:2", ""},
 
