@@ -64,11 +64,11 @@ func TestQueryListsComputeProcesses(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, "gpus 2", "gpu 1 processes=7:3M,8 graphics_processes=9:1M")
 	n.StageProcess(simtest.Process{PID: 7, Name: "python3", SlurmJob: "42"})
-	n.Write("host/proc/7/cmdline", "/usr/bin/python3\x00train.py\x00--token=secret\x00")
+	n.Write("host/proc/7/cmdline", "/x, 1/python3\x00train.py\x00--token=secret\x00")
 	ask := func() {
 		got := n.Run("query", "--query-compute-apps=gpu_bus_id,pid,name,used_memory,slurm_job", "--format=csv")
 		simtest.Equal(t, "csv", got, simtest.Result{Stdout: "gpu_bus_id, pid, process_name, used_gpu_memory [MiB], slurm_job\n" +
-			"00000000:2B:00.0, 7, /usr/bin/python3, 3 MiB, 42\n00000000:2B:00.0, 8, [Not Found], [N/A], \n"})
+			"00000000:2B:00.0, 7, /x\\x2c 1/python3, 3 MiB, 42\n00000000:2B:00.0, 8, [Not Found], [N/A], \n"})
 		simtest.Equal(t, "an idle GPU", n.Run("query", "--query-compute-apps=pid", "--format=csv,noheader", "-i", "0"), simtest.Result{})
 		processes := simtest.RunJSON[map[string][]api.Process](n, 0, "query", "--query-compute-apps=gpu_uuid")["processes"]
 		simtest.Equal(t, "json", processes[0].SlurmJob, "42")

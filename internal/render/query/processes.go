@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
@@ -23,14 +24,14 @@ func ProcessFields() []Field {
 		}
 	}
 	ofOwner := func(name string, part func(api.Owner) string) Field {
-		return own(live(name, "", processesKey, func(r *Row) string { return part(r.Process.Owner) }))
+		return own(live(name, "", processesKey, func(r *Row) string { return withoutCommas(part(r.Process.Owner)) }))
 	}
 	memory := live("used_gpu_memory used_memory", "MiB", processesKey, func(r *Row) string { return mebibytes(r.Process.MemoryBytes.Value) })
 	memory.isHeld = func(r *Row) bool { return r.Process.MemoryBytes.Valid }
 	return append(fields,
 		timestampField(),
 		live("pid", "", processesKey, func(r *Row) string { return strconv.Itoa(r.Process.PID) }),
-		live("process_name name", "", processesKey, func(r *Row) string { return programOf(r.Process) }),
+		live("process_name name", "", processesKey, func(r *Row) string { return withoutCommas(programOf(r.Process)) }),
 		memory,
 		ofOwner("user", func(o api.Owner) string { return o.User }),
 		ofOwner("slurm_job", func(o api.Owner) string { return o.SlurmJob }),
@@ -38,6 +39,11 @@ func ProcessFields() []Field {
 		ofOwner("pod", func(o api.Owner) string { return o.Pod }),
 		ofOwner("namespace", func(o api.Owner) string { return o.Namespace }),
 	)
+}
+
+// withoutCommas keeps a name that a user chose from filling the next columns, where a script may look for a pid to kill.
+func withoutCommas(name string) string {
+	return strings.ReplaceAll(name, ",", `\x2c`)
 }
 
 // programOf gives the program as it was started, as nvidia-smi does. The daemon keeps only the short name, and may see other ids.
