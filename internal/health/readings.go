@@ -62,7 +62,9 @@ func (e *evaluator) checkUse(c card) {
 		if i := slices.IndexFunc(processes.Value, func(p api.Process) bool { return p.Gone && p.MemoryBytes.Value > 0 }); i >= 0 {
 			evidence = fmt.Sprintf("pid %d is gone, and holds %s", processes.Value[i].PID, format.Bytes(processes.Value[i].MemoryBytes.Value))
 		}
-		e.observe(c.reading("processes", codeOwnerGone, evidence != "", evidence))
+		o := c.reading("processes", codeOwnerGone, evidence != "", evidence)
+		o.mustLast = !e.IsOnly // a killed job's children keep its memory until they notice
+		e.observe(o)
 	}
 }
 

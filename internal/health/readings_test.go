@@ -39,6 +39,12 @@ func TestOneLookSeesLastingFaults(t *testing.T) {
 	}
 }
 
+func TestMemoryThatOutlastsAKillByAMomentIsNoFault(t *testing.T) {
+	m := newMachine(t, 1)
+	m.Samples[0].Processes = api.Some([]api.Process{{PID: 7, Gone: true, MemoryBytes: api.Some[uint64](1 << 30)}})
+	m.poll(5).expect("healthy").poll(sustained).expect("degraded, 0 owner_gone inspect")
+}
+
 func TestSoundCardUnderLoadHasNoFinding(t *testing.T) {
 	m := newMachine(t, 1)
 	m.Uptime = time.Second
