@@ -54,15 +54,20 @@ func runAck(c *cli.Context) error {
 		if test.Verdict != api.Healthy {
 			return printRefusal(c, test)
 		}
-		if test.Report != nil {
-			request.Note = withProof(request.Note, test.Report.Seed)
+		if test.Report == nil { // no finding stood, and one that has come since is not verified
+			return printAck(c, api.Acknowledgement{Cleared: []api.Finding{}, Standing: []api.Finding{}})
 		}
+		request.Note = withProof(request.Note, test.Report.Seed)
 	}
 	answer, err := source.Ack(c.Context, newClient(c.Context), request)
 	if err != nil {
 		return err
 	}
 	answer.Selftest = test.Report
+	return printAck(c, answer)
+}
+
+func printAck(c *cli.Context, answer api.Acknowledgement) error {
 	exit := exitHealthy
 	if len(answer.Standing) > 0 {
 		exit = exitUnhealthy
