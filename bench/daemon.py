@@ -3,7 +3,6 @@
 Usage: daemon.py
 """
 
-import json
 import os
 import re
 import statistics
@@ -13,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from kit import GPUD, HERE, Targets, output_of, seconds
+from kit import GPUD, Targets, cpu_seconds, family, output_of, seconds, serving
 
 REST_SECONDS = 30  # one round of the slow getters
 # Of these only the form is compared: their values differ from one moment to the next.
@@ -21,27 +20,6 @@ MOVING = re.compile(
     r"timestamp|utilization\.|temperature\.|(gpu\.)?power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem|video)"
     r"|clocks_event_reasons_counters|pcie\.link\.gen\.(gpu)?current"
 )
-
-
-def family(pid: int) -> list[int]:
-    """Returns a process and its children."""
-    return [pid] + [int(p.name) for p in Path("/proc").glob("[0-9]*") if stat_of(p)[1:2] == [str(pid)]]
-
-
-def stat_of(process: Path) -> list[str]:
-    """Returns the fields after the name, or none if the process is gone."""
-    try:
-        return (process / "stat").read_text().rpartition(")")[2].split()
-    except OSError:
-        return []
-
-
-def cpu_seconds(pids: list[int]) -> float:
-    # The id of a process's CPU clock, as clock_getcpuclockid makes it. /proc counts only in ticks of 10 ms.
-    try:
-        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
-    except OSError:
-        return sum(int(ticks) for pid in pids for ticks in stat_of(Path(f"/proc/{pid}"))[11:13]) / os.sysconf("SC_CLK_TCK")
 
 
 def pss_megabytes(pid: int) -> float:
@@ -54,15 +32,6 @@ def used_mebibytes() -> int:
 
 def compute_processes() -> int:
     return len(output_of("nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader").split())
-
-
-def await_daemon() -> None:
-    for _ in range(100):
-        listing = json.loads(output_of(GPUD, "list", "--json")) if Path(os.environ["GPUD_SOCKET"]).exists() else {}
-        if "age_seconds" in listing and "notes" not in listing:
-            return
-        time.sleep(0.1)
-    raise SystemExit("The daemon did not read the GPUs.")
 
 
 def rest(targets: Targets, daemon: int) -> None:
@@ -127,18 +96,14 @@ def main() -> None:
     smi_alone = statistics.median(seconds("nvidia-smi", "--query-gpu=name,memory.free", "--format=csv") for _ in range(11))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(GPUD_SOCKET=f"{scratch}/gpud.sock", GPUD_CONFIG=os.devnull, GPUD_STATE_DIR=scratch, GPUD_LOCK_DIR=scratch, GPUD_TEST_HARDWARE="1")
-        with subprocess.Popen([GPUD, "serve", "--log-level", "warn", "--selftest-interval", "off"]) as daemon:
-            try:
-                await_daemon()
-                rest(targets, daemon.pid)
-                targets.at_most("at rest, GPU memory taken in MiB", used_mebibytes() - used, 0)
-                targets.at_most("at rest, CUDA contexts", compute_processes() - users, 0)
-                fields(targets)
-                speed(targets, smi_alone)
-                pause = seconds(GPUD, "pause")
-                targets.at_most("paused, children left", len(family(daemon.pid)) - 1, 0, f"the pause took {pause:.2f} s")
-            finally:
-                daemon.terminate()
+        with serving() as daemon:
+            rest(targets, daemon.pid)
+            targets.at_most("at rest, GPU memory taken in MiB", used_mebibytes() - used, 0)
+            targets.at_most("at rest, CUDA contexts", compute_processes() - users, 0)
+            fields(targets)
+            speed(targets, smi_alone)
+            pause = seconds(GPUD, "pause")
+            targets.at_most("paused, children left", len(family(daemon.pid)) - 1, 0, f"the pause took {pause:.2f} s")
     sys.exit(targets.missed > 0)
 
 

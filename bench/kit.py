@@ -1,8 +1,11 @@
 """What the scripts beside this one share."""
 
 import json
+import os
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +34,63 @@ def gpud(*args: str) -> Any:
 def measurements(report: Any, check: str) -> dict[str, float]:
     (found,) = (c["measurements"] for c in report["gpus"][0]["checks"] if c["name"] == check)
     return dict(found)
+
+
+def family(pid: int) -> list[int]:
+    """Returns a process and its children."""
+    return [pid] + [int(p.name) for p in Path("/proc").glob("[0-9]*") if stat_of(p)[1:2] == [str(pid)]]
+
+
+def stat_of(process: Path) -> list[str]:
+    """Returns the fields after the name, or none if the process is gone."""
+    try:
+        return (process / "stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    # The id of a process's CPU clock, as clock_getcpuclockid makes it. /proc counts only in ticks of 10 ms.
+    try:
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+    except OSError:
+        return sum(int(ticks) for pid in pids for ticks in stat_of(Path(f"/proc/{pid}"))[11:13]) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def serving() -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a daemon on GPUD_SOCKET, with no scheduled tests, from when it has read the GPUs."""
+    with subprocess.Popen([GPUD, "serve", "--log-level", "warn", "--selftest-interval", "off"]) as daemon:
+        try:
+            await_daemon()
+            yield daemon
+        finally:
+            daemon.terminate()
+
+
+def await_daemon() -> None:
+    for _ in range(100):
+        listing = json.loads(output_of(GPUD, "list", "--json")) if Path(os.environ["GPUD_SOCKET"]).exists() else {}
+        if "age_seconds" in listing and "notes" not in listing:
+            return
+        time.sleep(0.1)
+    raise SystemExit("The daemon did not read the GPUs.")
+
+
+@contextmanager
+def running(*command: str) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
+        try:
+            yield job
+        finally:
+            job.kill()
+
+
+def next_line(job: subprocess.Popen[str], stream: str = "stdout") -> str:
+    line: str = getattr(job, stream).readline()
+    if not line:
+        raise SystemExit(f"{job.args!r} ended early:\n{job.communicate()[1][-3000:]}")
+    return line.strip()
 
 
 class Targets:

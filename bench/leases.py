@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from kit import GPUD, Targets, gpud, seconds
+from kit import GPUD, Targets, gpud, next_line, running, seconds
 
 RUN = (str(GPUD), "run", "--gpu", "0")
 
@@ -22,22 +22,6 @@ total = int(torch.ones(1000, device="cuda").sum())
 print(torch.cuda.device_count(), f"GPU-{torch.cuda.get_device_properties(0).uuid}", total, flush=True)
 sys.stdin.read()
 """
-
-
-@contextmanager
-def running(*command: str) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
-        try:
-            yield job
-        finally:
-            job.kill()
-
-
-def next_line(job: subprocess.Popen[str], stream: str = "stdout") -> str:
-    line: str = getattr(job, stream).readline()
-    if not line:
-        raise SystemExit(f"{job.args!r} ended early:\n{job.communicate()[1][-3000:]}")
-    return line.strip()
 
 
 @contextmanager
