@@ -182,7 +182,7 @@ def post_mortem(targets: Targets, job: Job) -> None:
     while True:
         answer = json.loads(printed("why", "--json"))
         found = answer.get("job", {})
-        readings = next((g["readings"] for g in answer["gpus"] if g["index"] == 0), {})
+        readings: dict[str, Any] = next((g["readings"] for g in answer["gpus"] if g["index"] == 0), {})
         peak = readings.get("tensor_activity_percent", {}).get("max", math.nan)
         # The recorder writes every 10 s.
         if found.get("ended") and peak >= 50 or time.perf_counter() - killed > 15:
