@@ -155,7 +155,8 @@ func gpusOf(h api.Health) []api.GPU {
 
 // leftWithItsCard is true of a lasting finding of a card that was taken out. It shows again if the card does.
 func (s *Snapshot) leftWithItsCard(f api.Finding) bool {
-	areCardsKnown := s.Problem == nil || len(s.Inventory) > 0
+	// A card with no index is known only from the log, which says nothing of the others.
+	areCardsKnown := s.Problem == nil || slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.Index >= 0 })
 	return f.UUID != "" && OutlastsReboot(f) && areCardsKnown &&
 		!slices.ContainsFunc(s.Inventory, func(id api.Identity) bool { return id.UUID == f.UUID })
 }

@@ -22,6 +22,7 @@ var regressions = map[string]string{
 	"a card's loss is no relapse of its slot's last card":   "lose 0; ackall; exchange; lose 0; select 1; exchange",
 	"a new card's Xid is its own with no line that says so": "miscompute 0; swap 0; pause; xid13 0; wrap; xid48 0; status",
 	"two cards' Xids are not counted as one":                "ack 0; exchange; pause; xid119 0; wrap; xid119 1; start; xid119 0",
+	"a lost card's name hides no other card's fault":        "pause; start; xid64 0; reboot; pause; lose 1; status",
 	"a pause hides no fault of a card that was never read":  "xid64 1; pause; start; reboot; pause; start",
 	"two cards get each other's Xids back":                  "ack 0; exchange; xid48 1; pause; xid119 0; wrap; xid119 1; start; xid119 0",
 	"a card that was taken out stays out in a pause":        "miscompute 0; swap 0; status; pause; status; ackall; swap 0",
