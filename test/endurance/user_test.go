@@ -104,7 +104,8 @@ func TestUserReadsAllAndChangesNothing(t *testing.T) {
 		counts[status]++
 		simtest.Equal(t, "the reason after "+path, n.Health().Reason, "xid_92")
 	}
-	simtest.Equal(t, "routes read", counts[http.StatusOK], len(readRoutes))
+	// The one more is /v1/selection, which the soak leaves out because it starts a sensor.
+	simtest.Equal(t, "routes read", counts[http.StatusOK], len(readRoutes)+1)
 	n.AwaitPolls(2)
 	simtest.Equal(t, "the history is as it was", reflect.DeepEqual(n.Events(), before), true)
 
