@@ -33,7 +33,7 @@ func devicePattern(name string) (pattern string, ok bool) {
 		if !hasFunction {
 			function = "*"
 		}
-		return address.String() + "." + function, len(function) == 1 && strings.Contains("01234567*?", function)
+		return address.String() + "." + function, len(function) == 1 && strings.ContainsAny(function, "01234567*?")
 	}
 	_, err := path.Match(name, "")
 	isBadAddress := strings.Contains(name, ":") && !strings.ContainsAny(name, "*?[")

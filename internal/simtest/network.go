@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -93,7 +94,7 @@ func (n *Node) RouteThrough(name string) {
 // returns it. Functions may share bridges. For a GPU, call [Node.Plug] afterwards.
 func (n *Node) PlugFunction(address string, bridges ...string) (dir string) {
 	n.T.Helper()
-	path := append(bridges[:len(bridges):len(bridges)], address)
+	path := slices.Concat(bridges, []string{address})
 	dir = "host/sys/devices/pci" + path[0][:strings.LastIndex(path[0], ":")]
 	for _, function := range path {
 		dir += "/" + function
