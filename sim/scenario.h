@@ -1,5 +1,5 @@
 // The simulated node, as the file named by GPUD_SIM_SCENARIO describes it.
-// docs/simulator.md gives the format.
+// docs/development.md gives the format.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-# The trials of docs/reliability.md, at their full sizes.
+# The trials of docs/measurements.md, at their full sizes.
 
 ENDURANCE = go test -count=1 -timeout 1h -v ./test/endurance
 

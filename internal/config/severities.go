@@ -25,7 +25,7 @@ func (c *Code) UnmarshalText(text []byte) error {
 		}
 	}
 	return fmt.Errorf(`no finding has the code %.200q. Under [finding_severity], write lines such as network_port_down = "critical" `+
-		`or xid_63 = "warning", and put other settings above it. docs/health.md lists the codes`, text)
+		`or xid_63 = "warning", and put other settings above it. docs/findings.md lists the codes`, text)
 }
 
 // Overrides returns the site's own severities. An Xid that both tables have goes by [finding_severity].

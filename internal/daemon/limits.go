@@ -14,7 +14,7 @@ import (
 	"github.com/gpud/gpud/api"
 )
 
-// docs/socket.md states these.
+// docs/api.md states these.
 const (
 	headerLimit = 64 << 10
 	bodyLimit   = 1 << 20

@@ -76,7 +76,7 @@ const sustained = 10
 // parts holds the catalogue, by topic.
 var parts = [...][]rule{generalRules[:], linkRules[:], settingRules[:], hostRules[:]}
 
-// catalogue is also the source of the table in docs/health.md.
+// catalogue is also the source of the table in docs/findings.md.
 func catalogue() []rule {
 	return slices.Concat(parts[:]...)
 }

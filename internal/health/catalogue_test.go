@@ -10,9 +10,9 @@ import (
 	"github.com/gpud/gpud/api"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/health.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/findings.md")
 
-const page = "../../docs/health.md"
+const page = "../../docs/findings.md"
 
 func row(name, summary string, d api.Diagnosis) string {
 	var remedies []string
@@ -59,7 +59,7 @@ func TestPageHoldsTheCatalogue(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if want != string(data) {
-		t.Error("docs/health.md differs from the catalogue. Run: go test ./internal/health -run Page -update")
+		t.Error("docs/findings.md differs from the catalogue. Run: make docs")
 	}
 }
 

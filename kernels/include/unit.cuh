@@ -2,7 +2,7 @@
 
 namespace gpud {
 
-// The parts of an SM that produce results. docs/simulator.md lists their names in this order.
+// The parts of an SM that produce results. docs/development.md lists their names in this order.
 enum class Unit {
   kInteger,
   kFloat32,

@@ -150,7 +150,7 @@ func TestManualsExample(t *testing.T) {
 	fleet[17].GPUs = fleet[17].GPUs[:7]
 	n := simtest.NewNode(t)
 	n.Write("fleet.json", printed(fleet...))
-	manual, err := os.ReadFile("../../docs/compare.md")
+	manual, err := os.ReadFile("../../docs/reports.md")
 	if r := n.Run("compare", "fleet.json"); err != nil || r.Exit != 0 || !strings.Contains(string(manual), "$ gpud compare fleet.json\n"+r.Stdout+"```") {
 		t.Errorf("exit %d (%v), and the manual should show:\n%s", r.Exit, err, r.Stdout)
 	}

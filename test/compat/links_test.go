@@ -16,8 +16,13 @@ func TestManualsLinksResolve(t *testing.T) {
 	readme := filepath.Join(root(t), "README.md")
 	pages, err := filepath.Glob(filepath.Join(root(t), "docs", "*.md"))
 	simtest.Check(t, err)
+	guides, err := filepath.Glob(filepath.Join(root(t), "docs", "guides", "*.md"))
+	simtest.Check(t, err)
+	pages = append(pages, guides...)
 	for _, page := range pages {
-		if link := "docs/" + filepath.Base(page); !slices.Contains(linksIn(t, readme), link) {
+		link, err := filepath.Rel(root(t), page)
+		simtest.Check(t, err)
+		if !slices.Contains(linksIn(t, readme), link) {
 			t.Errorf("README.md does not list %s", link)
 		}
 	}

@@ -128,13 +128,13 @@ func TestResponsesAreAsOpenAPIDescribes(t *testing.T) {
 func TestEveryFieldIsDocumentedAndPrints(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "gpus 1")
-	manual := repositoryFile(t, "docs/query.md")
+	manual := repositoryFile(t, "docs/metrics.md")
 	var names []string
 	for _, line := range strings.Split(strings.TrimSpace(n.Run("query", "--list-fields").Stdout), "\n")[1:] {
 		columns := strings.Fields(line)
 		names = append(names, columns[0])
 		if !strings.Contains(manual, "`"+columns[0]+"`") {
-			t.Errorf("docs/query.md lacks %s", columns[0])
+			t.Errorf("docs/metrics.md lacks %s", columns[0])
 		}
 	}
 	cells := strings.Split(n.Run("query", "--format", "csv,noheader,nounits", "--fields", strings.Join(names, ",")).Stdout, ", ")

@@ -1,4 +1,4 @@
-// Package endurance puts the daemon through faults and load, as docs/reliability.md describes.
+// Package endurance puts the daemon through faults and load, as docs/measurements.md describes.
 // Flags give the trials their sizes.
 package endurance
 

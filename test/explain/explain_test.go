@@ -31,7 +31,7 @@ func nodeWithLog(t *testing.T, log string) *simtest.Node {
 
 // The manual's example is a log, and then what gpud prints for it.
 func TestManualsExample(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "explain.md"))
+	manual, err := os.ReadFile(filepath.Join("..", "..", "docs", "health.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

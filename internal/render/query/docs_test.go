@@ -11,7 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/query.md")
+var update = flag.Bool("update", false, "rewrite the table in docs/metrics.md")
 
 func TestPageHoldsTheFields(t *testing.T) {
 	var rows []string
@@ -22,7 +22,7 @@ func TestPageHoldsTheFields(t *testing.T) {
 		}
 		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | `%s` | %s |", f.Names[0], strings.Join(aliases, ", "), f.Unit, f.key, either(f.Own, "gpud's own", "")))
 	}
-	simtest.DocTable(t, "../../../docs/query.md", "## Fields", rows, *update)
+	simtest.DocTable(t, "../../../docs/metrics.md", "### Fields", rows, *update)
 }
 
 func TestPageHoldsTheExtras(t *testing.T) {
@@ -35,5 +35,5 @@ func TestPageHoldsTheExtras(t *testing.T) {
 	for _, group := range slices.Sorted(maps.Keys(names)) {
 		rows = append(rows, fmt.Sprintf("| %s | %s |", group, strings.Join(names[group], ", ")))
 	}
-	simtest.DocTable(t, "../../../docs/query.md", "### Fields read from the devices", rows, *update)
+	simtest.DocTable(t, "../../../docs/metrics.md", "#### Fields read from the devices", rows, *update)
 }
