@@ -28,9 +28,10 @@ test:
 	@$(MAKE) -s -j$$(nproc) sim build
 	GPUD_TEST_BUILT=1 go test -count=1 -trimpath -vet=off -p $$(($$(nproc) + 1)) -parallel 6 ./test/sweep ./test/... ./...
 
-# Rewrites the tables that come from the code.
+# Rewrites the tables that come from the code. Some packages share a page, so they take turns.
 docs:
-	go test ./internal/health ./internal/driver/nvml ./internal/daemon/metrics ./internal/render/query -run Page -update
+	go test -p 1 ./api ./deploy/packages ./internal/health ./internal/driver/nvml ./internal/daemon/metrics ./internal/render/query \
+		./internal/workload/checks -run Page -update
 
 # These start other projects' programs, and fail without them.
 test-integration:
