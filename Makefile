@@ -9,7 +9,7 @@ export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
 GO_BUILD = -trimpath -tags urfave_cli_no_docs -ldflags '-s -w -X github.com/gpud/gpud/internal/version.stamp=$(VERSION) $(GO_LINK)'
 
-.PHONY: build docs run test test-integration sweep race lint tools kernels check-kernels gpu-kit clean
+.PHONY: build docs run test test-integration sweep race lint tools kernels check-kernels clean
 
 build:
 	go build $(GO_BUILD) -o bin/gpud ./cmd/gpud
@@ -71,14 +71,6 @@ check-kernels:
 	diff -r kernels/images bin/images
 	kernels/check-instructions.sh
 
-gpu-kit: build
-	rm -rf bin/gpu-kit
-	mkdir -p bin/gpu-kit
-	go test -c $(GO_BUILD) -o bin/gpu-kit/driver.test ./test/driver
-	gzip -n bin/gpu-kit/driver.test
-	$(CC) -O2 -Wall -Wextra -Werror bench/bare.c -ldl -o bin/gpu-kit/bare
-	cp bin/gpud bench/run bench/*.py bench/*.cu bin/gpu-kit/
-
 clean:
 	rm -rf bin dist
 
@@ -86,3 +78,4 @@ include sim/sim.mk
 include test/trials.mk
 include test/fuzz.mk
 include deploy/packages/dist.mk
+include bench/kit.mk
