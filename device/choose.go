@@ -51,7 +51,8 @@ type Candidate struct {
 	FreeBytes, UsedBytes api.Optional[uint64]
 	// Busy says who has the GPU for now, as in "in use by pid 7". It is empty for a free one.
 	Busy string
-	// LastResort marks a GPU to be chosen only if the others are too few, such as one that draws a desktop.
+	// LastResort marks a GPU to be chosen only if the others are too few, such as one that draws a desktop,
+	// or shows utilization and no user.
 	LastResort bool
 	// Links gives the connections to other candidates. Without an entry, NUMANode decides.
 	Links map[api.UUID]Link

@@ -44,11 +44,11 @@ func Pick(ctx context.Context, needs Needs) (api.Selection, error) {
 		}
 		gpus, err := s.choose(leases, candidate.AsIs)
 		if _, evenAfterTests := s.choose(leases, candidate.AfterTests); err == nil || evenAfterTests != nil || waiting.Err() != nil {
-			return candidate.Selection(gpus, s.notes), err
+			return candidate.Selection(gpus, s.readings.Samples, s.notes), err
 		}
 		leases = candidate.AwaitTests(waiting, claim, leases, s.uuids())
 		if ctx.Err() != nil {
-			return candidate.Selection(nil, s.notes), err
+			return candidate.Selection(nil, nil, s.notes), err
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/node"
+	"github.com/gpud/gpud/internal/sensor"
 )
 
 const featureNames = "float16, bf16, tf32, fp8, tensor-cores, cooperative-launch, ecc"
@@ -68,6 +70,11 @@ func explainNoFit(e *device.NoFitError, isNodeAtFault bool, ifBusy string) strin
 		return e.Error() + "\nWaiting would not help. Ask for less, or see 'gpud list' and CUDA_VISIBLE_DEVICES."
 	}
 	return e.Error() + "\n" + ifBusy
+}
+
+// withStallNotice keeps a command from waiting in silence for a card or a driver that does not answer.
+func withStallNotice(ctx context.Context) context.Context {
+	return sensor.WithStallNotice(ctx, func(text string) { printNotes(text) })
 }
 
 func printNotes(notes ...string) {

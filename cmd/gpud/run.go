@@ -67,7 +67,8 @@ func runRun(c *cli.Context) error {
 
 	var selection api.Selection
 	var claim *lease.Claim
-	launch.Interruptibly(context.WithoutCancel(c.Context), func(ctx context.Context) { selection, claim, err = node.Acquire(ctx, request) })
+	ctx := withStallNotice(context.WithoutCancel(c.Context))
+	launch.Interruptibly(ctx, func(ctx context.Context) { selection, claim, err = node.Acquire(ctx, request) })
 	printNotes(selection.Notes...)
 	if noFit, ok := errors.AsType[*device.NoFitError](err); ok {
 		next := "Add --wait 1h to wait for them."

@@ -57,7 +57,7 @@ func runSelect(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
-	selection, err := node.Select(ctx, requirements)
+	selection, err := node.Select(withStallNotice(ctx), requirements)
 	printNotes(selection.Notes...)
 	noFit, tooFew := errors.AsType[*device.NoFitError](err)
 	switch {

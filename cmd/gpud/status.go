@@ -38,6 +38,9 @@ func runStatus(c *cli.Context) error {
 		return err
 	}
 	defer cancel()
+	if render.IsTerminal(os.Stderr) { // a monitor may take the first line of both streams for the verdict
+		ctx = withStallNotice(ctx)
+	}
 	source, settingsErr := sourceOf(c)
 	st := source.Get(ctx)
 	warnIfDaemonStuck(st.Origin, st.DaemonErr)

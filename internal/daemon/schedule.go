@@ -15,7 +15,6 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -126,7 +125,7 @@ func (d *daemon) freeCards() (free []api.UUID) {
 		// A sample from before the end of the daemon's own test may show that test.
 		isBusy := false
 		for i, s := range c.Samples {
-			if s.Index == g.Index && s.Time.After(t.ended.Add(tick)) && sensor.IsBusy(c.GPUs[i], s) {
+			if s.Index == g.Index && s.Time.After(t.ended.Add(tick)) && health.SeemsInUse(c.GPUs[i], s) {
 				isBusy = true
 			}
 		}

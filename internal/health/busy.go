@@ -13,8 +13,6 @@ import (
 // Occupant says who is using a card, or nothing if it is free. It is the definition of busy. Graphics alone
 // does not count. It calls isIntegrated only where that matters, since the answer may take a child process.
 func Occupant(gpu api.GPU, sample api.Sample, isIntegrated func() bool) string {
-	// This shows a job whose processes are hidden. A desktop at rest stays below it.
-	const busyPercent = 20
 	if compute := ComputeProcesses(sample); len(compute) > 0 {
 		return "in use by " + nameProcesses(compute)
 	}
@@ -25,10 +23,20 @@ func Occupant(gpu api.GPU, sample api.Sample, isIntegrated func() bool) string {
 	if held := unownedBytes(gpu, sample); held > 0 && !sample.HostSharesMemory && !isIntegrated() {
 		return format.Bytes(held) + " is held by a process that cannot be seen from here"
 	}
-	if percent := sample.UtilizationPercent.Value; percent >= busyPercent {
-		return fmt.Sprintf("its utilization is %d%%", percent)
-	}
 	return ""
+}
+
+// IsActive reports whether a card's utilization shows work. With no [Occupant] that is only a hint: it may be a
+// hidden job's, but it also lags behind a job's end, and is high while a driver that has just started scrubs memory.
+// So it keeps no job or test from a card.
+func IsActive(sample api.Sample) bool {
+	const leastPercent = 20 // a desktop at rest stays below it
+	return sample.UtilizationPercent.Value >= leastPercent
+}
+
+// SeemsInUse reports whether a card has an [Occupant] or [IsActive]. Status shows such a card as in use, and the daemon leaves it alone.
+func SeemsInUse(gpu api.GPU, sample api.Sample) bool {
+	return IsActive(sample) || Occupant(gpu, sample, func() bool { return gpu.Integrated.Value }) != ""
 }
 
 // ComputeProcesses lists a sample's compute processes and MPS clients. The MPS server, which outlives its clients, does no work of its own.

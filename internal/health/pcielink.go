@@ -10,7 +10,8 @@ import (
 // isUnderLoad is true only of a card that has no reason to save power. One that draws a desktop may be half used in a low state.
 func (c *card) isUnderLoad() bool {
 	const leastPercent, slowestState = 50, 2
-	return c.sample.UtilizationPercent.Value >= leastPercent && c.sample.PerformanceState.Value <= slowestState
+	state := c.sample.PerformanceState // a brief sample has none
+	return c.sample.UtilizationPercent.Value >= leastPercent && state.Valid && state.Value <= slowestState
 }
 
 // checkPCIeLink judges a link only while its card is under load, since an idle one slows down.

@@ -53,6 +53,7 @@ func named(name string) change {
 func runningAt(megahertz int, mask uint64) change {
 	return func(_ *api.GPU, s *api.Sample) {
 		s.UtilizationPercent = api.Some(100)
+		s.PerformanceState = api.Some(0)
 		s.SMClockMHz = api.Some(megahertz)
 		s.ThrottlingMask = api.Some(mask)
 	}

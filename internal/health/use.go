@@ -18,7 +18,7 @@ func AddUse(h *api.Health, snapshot Snapshot) {
 			continue
 		}
 		g := &h.GPUs[at]
-		g.Busy = g.Busy || Occupant(snapshot.GPUs[i], sample, func() bool { return snapshot.GPUs[i].Integrated.Value }) != ""
+		g.Busy = g.Busy || SeemsInUse(snapshot.GPUs[i], sample)
 		for _, p := range sample.Processes.Value {
 			// To root, a card lists its instances' processes too.
 			if !slices.ContainsFunc(g.Processes, func(known api.Process) bool { return known.PID == p.PID && known.Kind == p.Kind }) {

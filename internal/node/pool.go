@@ -204,5 +204,5 @@ func (p *pool) refresh(ctx context.Context) error {
 }
 
 func (p *pool) selection(gpus []api.GPU) api.Selection {
-	return candidate.Selection(gpus, p.Notes)
+	return candidate.Selection(gpus, sensor.ReadingsOf(p.members).Samples, p.Notes)
 }

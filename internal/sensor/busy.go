@@ -34,11 +34,6 @@ func (s *Survey) IsIntegrated(card Card) func() bool {
 	}
 }
 
-// IsBusy reports whether a GPU of the [Readings] has an occupant.
-func IsBusy(gpu api.GPU, sample api.Sample) bool {
-	return health.Occupant(gpu, sample, func() bool { return gpu.Integrated.Value }) != ""
-}
-
 // IsKeptForMPS reports whether the MPS server has the one context that a card allows. A job can then use the card, and a test cannot.
 func IsKeptForMPS(card Card) bool {
 	return card.ComputeMode.Value == api.ComputeExclusiveProcess && slices.ContainsFunc(card.Sample.Processes.Value, health.IsMPSServer)

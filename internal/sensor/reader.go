@@ -66,7 +66,9 @@ func (r *reader) readShared() {
 	task := r.task(worker.Request{Skip: r.indices(func(s slot) bool { return s.isolated })})
 	task.Stalled = func(step worker.Step) {
 		stayWith(step)
-		if suspect.Valid && r.isWatching() {
+		if !r.isWatching() {
+			announceStall(ctx, step)
+		} else if suspect.Valid {
 			r.setStalled(suspect.Value, step.Name)
 		}
 	}

@@ -74,6 +74,7 @@ func TestLibrariesChooseAsTheCommandDoes(t *testing.T) {
 		"not busy":                 {scenario: "gpu 0 processes=7:1M\ngpu 1 mps_processes=8\ngpu 2 used=40M", want: []int{3}},
 		"not faulty":               {scenario: "call nvmlDevice* gpu=0 return=15\ngpu 1 remapped_rows=0,0,0,1", log: simtest.Xid(2, 48), want: []int{3}},
 		"whole, and graphics last": {scenario: "gpu 0 mig=0\ngpu 1 compute_mode=2\ngpu 2 display", want: []int{3}},
+		"unexplained work last":    {scenario: "gpu 0 utilization=98\ngpu 1 utilization=20\ngpu 2 utilization=19", want: []int{2}},
 		"the needs": {
 			scenario: "gpu 0 arch=80\ngpu 1 ecc=0\ngpu 2 memory=32M", want: []int{3},
 			needs: `"MinSMArch":86, "MinFreeBytes":41943040, "Features":["ecc","cooperative-launch"]`,

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
@@ -71,6 +72,29 @@ func TestACardLostWhileLinksAreReadIsNotChosen(t *testing.T) {
 	n.AwaitCall("nvmlDeviceGetP2PStatus")
 	n.SetScenario("call nvmlDevice* gpu=0 return=15")
 	choice.Prints(uuids(1, 2) + "\n")
+}
+
+// Utilization lags behind a job's end, so it must not refuse the next job, or a prolog's test.
+func TestUtilizationAloneKeepsNothingOffACard(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, 2, "gpu 0 utilization=98")
+	const note = "gpu 0 was chosen though it is at 98% utilization"
+	simtest.Equal(t, "the notes on an idle card", n.Run("select").Stderr, "")
+	n.Expect(0, note, "select", "--count", "2")
+	n.Expect(0, note, "run", "--gpu", "0", "--", "true")
+	n.Expect(0, "healthy", "selftest", "--gpu", "0", "--only", "kldiv")
+}
+
+func TestACardThatDoesNotAnswerIsNamedDuringTheWait(t *testing.T) {
+	t.Parallel()
+	for _, args := range [][]string{{"select"}, {"run", "--", "true"}} {
+		n := newNode(t, 2, "call nvmlDeviceGetUtilizationRates gpu=1 wait")
+		job := n.Job(args...)
+		simtest.Check(t, simtest.FastForward(n.AwaitCall("nvmlDeviceGetUtilizationRates gpu=1"), 3*time.Second))
+		simtest.Eventually(t, "the notice", func() bool { return strings.Contains(job.Stderr(), "gpu 1 has yet to answer") })
+		n.SetScenario()
+		job.Exits(0, "gets up to 20 s")
+	}
 }
 
 func TestEachRefusalIsExplained(t *testing.T) {

@@ -41,7 +41,7 @@ func cardRows() []Reading {
 		},
 		{
 			Key: "utilization_percent", Unit: Percent, Help: "The share of time in which a kernel ran.",
-			Metric: "gpud_gpu_utilization_ratio", DCGM: "DCGM_FI_DEV_GPU_UTIL", Query: "utilization.gpu",
+			Metric: "gpud_gpu_utilization_ratio", DCGM: "DCGM_FI_DEV_GPU_UTIL", Query: "utilization.gpu", Brief: true,
 			get: derive(utilization, func(u nvml.Utilization) uint32 { return u.Gpu }),
 		},
 		{

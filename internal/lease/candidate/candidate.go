@@ -5,6 +5,7 @@ package candidate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func Objection(h api.Health, id api.Identity, count int) *api.Problem {
 func Of[Link ~string](card Card, links map[api.UUID]Link, leases lease.State, assumed Assumption) Candidate[Link] {
 	c := Candidate[Link]{
 		GPU: card.GPU, FreeBytes: card.Sample.MemoryFreeBytes, UsedBytes: card.Sample.MemoryUsedBytes,
-		LastResort: nvml.DrawsGraphics(card.Sample), Links: links,
+		LastResort: nvml.DrawsGraphics(card.Sample) || health.IsActive(card.Sample), Links: links,
 	}
 	c.Problem = cmp.Or(card.Problem, card.Objection)
 	if c.Problem == nil && leases.Outer != nil && !slices.Contains(leases.Outer, card.UUID) {
@@ -109,13 +110,18 @@ func AwaitTests(ctx context.Context, claim *lease.Claim, leases lease.State, gpu
 	return leases
 }
 
-// Selection describes the GPUs that were chosen.
-func Selection(gpus []api.GPU, notes []string) api.Selection {
-	s := api.Selection{Notes: notes}
+// Selection describes the GPUs that were chosen, with a note on each that its sample shows to be at work.
+func Selection(gpus []api.GPU, samples []api.Sample, notes []string) api.Selection {
+	s := api.Selection{Notes: slices.Clone(notes)}
 	var uuids []string
 	for _, g := range gpus {
 		s.GPUs = append(s.GPUs, g.Identity)
 		uuids = append(uuids, string(g.UUID))
+		if i := slices.IndexFunc(samples, func(s api.Sample) bool { return s.UUID == g.UUID && health.IsActive(s) }); i >= 0 {
+			s.Notes = append(s.Notes, fmt.Sprintf(
+				"gpu %d was chosen though it is at %d%% utilization, with no job to be seen. One may have just ended, or be hidden from here.",
+				g.Index, samples[i].UtilizationPercent.Value))
+		}
 	}
 	s.VisibleDevices = strings.Join(uuids, ",")
 	return s

@@ -1,4 +1,4 @@
-package sensor
+package health
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-func TestIsBusy(t *testing.T) {
+func TestSeemsInUse(t *testing.T) {
 	const mebibyte = 1 << 20
 	for _, c := range []struct {
 		name                                 string
@@ -40,6 +40,6 @@ func TestIsBusy(t *testing.T) {
 		if c.process != "" {
 			sample.Processes = api.Some([]api.Process{{PID: 7, Kind: c.process, MemoryBytes: api.Some(c.processMiB * mebibyte)}})
 		}
-		simtest.Equal(t, c.name, IsBusy(gpu, sample), c.busy)
+		simtest.Equal(t, c.name, SeemsInUse(gpu, sample), c.busy)
 	}
 }
