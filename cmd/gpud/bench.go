@@ -12,7 +12,6 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
-	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/workload/bench"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -54,7 +53,7 @@ func runBench(c *cli.Context) error {
 	rows := map[api.UUID][]bench.Row{}
 	verdicts, err := node.Run(ctx, node.Options{
 		Kind: api.RunBench, Source: source, GPUs: listOf(c, "gpu"), Plan: checks.Plan{Seed: seed, Only: only},
-		Progress: func(gpu api.Identity, m worker.Message) { rows[gpu.UUID] = append(rows[gpu.UUID], *m.Row) },
+		OnRow: func(gpu api.Identity, row bench.Row) { rows[gpu.UUID] = append(rows[gpu.UUID], row) },
 	})
 	if err != nil {
 		return err

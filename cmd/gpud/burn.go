@@ -17,7 +17,6 @@ import (
 	"github.com/gpud/gpud/internal/node"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
-	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -93,7 +92,7 @@ func burnGPUs(ctx context.Context, source status.Source, baseline node.Baseline,
 	defer progress.Clear()
 	return node.Run(ctx, node.Options{
 		Kind: api.RunBurn, Source: source, GPUs: gpus, Plan: checks.Plan{Seed: seed}, Burn: options, Baseline: baseline,
-		Progress: func(gpu api.Identity, m worker.Message) { progress.Update(gpu, *m.Sample) },
+		OnSample: progress.Update,
 		Failed: func(g api.GPUReport) {
 			progress.Clear()
 			printNotes(fmt.Sprintf("%s is %s: %s", format.Label(g.Identity), g.Verdict, g.Detail))

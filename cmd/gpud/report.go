@@ -20,7 +20,6 @@ import (
 	"github.com/gpud/gpud/internal/report"
 	"github.com/gpud/gpud/internal/report/redact"
 	"github.com/gpud/gpud/internal/status"
-	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/burn"
 	"github.com/gpud/gpud/internal/workload/checks"
@@ -167,7 +166,7 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 			fmt.Fprintf(os.Stderr, "2/3 deep self-test, seed %d\n", seed)
 			ctx, cancel := awake.WithTimeout(ctx, limit)
 			defer cancel()
-			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Baseline: baseline, Progress: showChecks()})
+			return node.Run(ctx, node.Options{Kind: api.RunSelftest, Source: source, GPUs: gpus, Plan: plan, Baseline: baseline, OnCheck: showChecks()})
 		},
 		Burn: func(ctx context.Context, gpus []string) (api.Report, error) {
 			fmt.Fprintf(os.Stderr, "3/3 burn, %v\n", length)
@@ -177,17 +176,14 @@ func acceptanceTests(c *cli.Context, source status.Source) (*report.Tests, error
 }
 
 // showChecks prints each check as the first GPU ends it, and each result that is not a pass.
-func showChecks() func(api.Identity, worker.Message) {
+func showChecks() func(api.Identity, api.Check) {
 	shown := map[string]bool{}
-	return func(gpu api.Identity, m worker.Message) {
-		if m.Check == nil {
-			return
+	return func(gpu api.Identity, check api.Check) {
+		if check.Reason != "" {
+			fmt.Fprintf(os.Stderr, "    %s: %s on %s\n", check.Name, check.Status, format.Label(gpu))
+		} else if !shown[check.Name] {
+			fmt.Fprintf(os.Stderr, "    %s\n", check.Name)
 		}
-		if m.Check.Reason != "" {
-			fmt.Fprintf(os.Stderr, "    %s: %s on %s\n", m.Check.Name, m.Check.Status, format.Label(gpu))
-		} else if !shown[m.Check.Name] {
-			fmt.Fprintf(os.Stderr, "    %s\n", m.Check.Name)
-		}
-		shown[m.Check.Name] = true
+		shown[check.Name] = true
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/node"
-	"github.com/gpud/gpud/internal/worker"
 	"github.com/gpud/gpud/internal/worker/pause"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -111,11 +110,7 @@ func (d *daemon) selftest(ctx context.Context, options node.Options, timeout tim
 
 	ctx, cancel := awake.WithTimeout(ctx, timeout)
 	defer cancel()
-	options.Progress = func(gpu api.Identity, m worker.Message) {
-		if m.Check != nil {
-			progress(api.SelftestProgress{GPU: &gpu, Check: m.Check})
-		}
-	}
+	options.OnCheck = func(gpu api.Identity, check api.Check) { progress(api.SelftestProgress{GPU: &gpu, Check: &check}) }
 	options.Baseline = d.baseline()
 	return node.Run(ctx, options)
 }

@@ -48,8 +48,10 @@ type Options struct {
 	Scheduled bool
 	// ForOrdinaryUser keeps a test that root runs for someone else from overruling leases.
 	ForOrdinaryUser bool
-	// Progress, if set, gets the children's checks, samples and rows, one at a time.
-	Progress func(api.Identity, worker.Message)
+	// These, if set, get each check, each sample of a burn and each row of a bench, one at a time.
+	OnCheck  func(api.Identity, api.Check)
+	OnSample func(api.Identity, api.BurnSample)
+	OnRow    func(api.Identity, bench.Row)
 	// Failed, if set, is told at once of a wrong result in a burn, which goes on with the other GPUs.
 	Failed func(api.GPUReport)
 
@@ -70,7 +72,7 @@ type run struct {
 	// readProblem is why there is no survey.
 	readProblem *api.Problem
 
-	// mutex guards the rest, and the calls of Progress and Failed.
+	// mutex guards the rest, and the calls of the callbacks in Options.
 	mutex sync.Mutex
 	xids  []api.Event
 	// recorded holds the GPUs whose results did not wait for the end.
@@ -277,10 +279,15 @@ func (r *run) addXids(xids []api.Event) {
 }
 
 func (r *run) progress(gpu api.Identity, m worker.Message) {
-	if r.Progress != nil {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		r.Progress(gpu, m)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	switch {
+	case m.Check != nil && r.OnCheck != nil:
+		r.OnCheck(gpu, *m.Check)
+	case m.Sample != nil && r.OnSample != nil:
+		r.OnSample(gpu, *m.Sample)
+	case m.Row != nil && r.OnRow != nil:
+		r.OnRow(gpu, *m.Row)
 	}
 }
 

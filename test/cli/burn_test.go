@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/bench"
 )
 
@@ -98,4 +99,13 @@ func TestBenchTimesOnlyWhatItVerified(t *testing.T) {
 func TestABenchOfOneSMIsHealthy(t *testing.T) {
 	t.Parallel()
 	simtest.NewNode(t, "gpus 1", "gpu 0 sms=1").Expect(0, "kl_divergence", "bench", "--only", "atomics,kldiv")
+}
+
+func TestABenchOfSeveralGPUsCopiesBetweenThem(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 2", "gpu * sms=1 memory=16M")
+	for _, g := range simtest.RunJSON[bench.Report](n, 0, "bench").GPUs {
+		simtest.Equal(t, "the peer check", suite.CheckNamed(g.GPUReport, "peer").Status, api.Pass)
+		simtest.Equal(t, "it has rows", len(g.Rows) > 0, true)
+	}
 }
