@@ -23,7 +23,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kit import GPUD, Targets, cpu_seconds, family, next_line, running, serving
+from kit import GPUD, Targets, cpu_seconds, family, next_line, printed, running, serving
 
 POLL_SECONDS = 2  # the default of the daemon and of top
 ROUNDS = 4
@@ -77,11 +77,6 @@ def steps_per_second(job: Job) -> float:
     time.sleep(2 * POLL_SECONDS)
     last, end = switch(job, "train")
     return (last - first) / (end - start)
-
-
-def printed(*args: str) -> str:
-    """Returns what gpud prints, whatever its verdict."""
-    return subprocess.run([GPUD, *args], stdout=subprocess.PIPE, text=True, check=False, timeout=60).stdout
 
 
 def own_name() -> str:

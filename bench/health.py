@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kit import GPUD, Targets, output_of
+from kit import GPUD, Targets, family, output_of, printed
 
 IDLE_SECONDS = 5
 BURN_SECONDS = 60
@@ -25,8 +25,7 @@ SUSPENDED_BURN_SECONDS = 8
 
 
 def status() -> Any:
-    """Returns what gpud status says, whatever its verdict."""
-    return json.loads(subprocess.run([GPUD, "status", "--json"], stdout=subprocess.PIPE, check=False).stdout)
+    return json.loads(printed("status", "--json"))
 
 
 def faults(health: Any) -> list[str]:
@@ -45,23 +44,14 @@ def await_first_test() -> None:
 
 
 def watch(targets: Targets, phase: str, is_over: Callable[[], bool]) -> None:
-    looks = [status()]
+    statuses = [status()]
     while not is_over():
         time.sleep(0.25)
-        looks.append(status())
-    bad = [f"{h['verdict']}: {h['detail']}" for h in looks if h["verdict"] != "healthy"]
-    targets.at_most(f"{phase}, looks that were not healthy", len(bad), 0, bad[0] if bad else f"of {len(looks)}")
-    found = sorted({fault for h in looks for fault in faults(h)})
+        statuses.append(status())
+    bad = [f"{h['verdict']}: {h['detail']}" for h in statuses if h["verdict"] != "healthy"]
+    targets.at_most(f"{phase}, statuses that were not healthy", len(bad), 0, bad[0] if bad else f"of {len(statuses)}")
+    found = sorted({fault for h in statuses for fault in faults(h)})
     targets.at_most(f"{phase}, findings above information", len(found), 0, "; ".join(found))
-
-
-def with_children(pid: int) -> list[int]:
-    family = [pid]
-    for entry in Path("/proc").glob("[0-9]*/status"):
-        with contextlib.suppress(OSError):  # it may have ended
-            if f"\nPPid:\t{pid}\n" in entry.read_text():
-                family.append(int(entry.parent.name))
-    return family
 
 
 def signal_all(pids: list[int], number: signal.Signals) -> None:
@@ -102,8 +92,8 @@ def main() -> None:
                     watch(targets, "burn", lambda: burn.poll() is not None)
                 targets.at_most("burn, exit status", burn.returncode, 0)
                 suspended_burn(targets, "Ctrl-Z", lambda pid: [pid])
-                suspended_burn(targets, "frozen", lambda pid: with_children(pid) + with_children(daemon.pid))
-                # The events hold what came and went between two looks. They also show that the daemon still answers.
+                suspended_burn(targets, "frozen", lambda pid: family(pid) + family(daemon.pid))
+                # The events hold what came and went between two statuses. They also show that the daemon still answers.
                 events = json.loads(output_of(GPUD, "events", "--json"))["events"]
                 changes = [e["message"] for e in events if e["kind"] == "verdict_changed"]
                 targets.at_most("changes of verdict", len(changes), 0, "; ".join(changes))

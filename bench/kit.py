@@ -31,6 +31,11 @@ def gpud(*args: str) -> Any:
     return json.loads(output_of(GPUD, *args, "--gpu", "0", "--json"))
 
 
+def printed(*args: str) -> str:
+    """Returns what gpud prints, whatever its verdict."""
+    return subprocess.run([GPUD, *args], stdout=subprocess.PIPE, text=True, check=False, timeout=120).stdout
+
+
 def measurements(report: Any, check: str) -> dict[str, float]:
     (found,) = (c["measurements"] for c in report["gpus"][0]["checks"] if c["name"] == check)
     return dict(found)

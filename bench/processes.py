@@ -1,6 +1,6 @@
 """Times whole gpud processes against a bare one, and runs the long trials.
 
-Usage: processes.py [startup] [deep] [burn] [soak] [baseline]
+Usage: processes.py [startup] [deep] [burn] [soak]
 """
 
 import json
@@ -11,8 +11,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from kit import GPUD, HERE, Targets, gpud, measurements, seconds
+from kit import GPUD, HERE, Targets, gpud, measurements, printed, seconds
 
+SOAK_RUNS = 500
+SOAK_SECONDS = 540  # a slow host still gives its figures within ten minutes
 SPEEDS = [
     ("memory", "write_bytes_per_second"),
     ("memory", "verify_bytes_per_second"),
@@ -54,25 +56,36 @@ def burn(targets: Targets) -> None:
 
 
 def soak(targets: Targets) -> None:
-    runs = 500
-    reports = [gpud("selftest", "--strict") for _ in range(runs)]
-    clean = {r["seed"] for r in reports if all(c["status"] in ("pass", "skip") for c in r["gpus"][0]["checks"])}
-    targets.at_least("clean standard runs, each with its own seed", len(clean), runs)
-    spread(targets, reports)
-
-
-def baseline(targets: Targets) -> None:
-    runs = 200
+    """Runs the standard level again and again, and holds each run to the first as its baseline."""
+    reports: list[Any] = []
+    deadline = time.monotonic() + SOAK_SECONDS
     with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
         json.dump(gpud("selftest", "--strict"), saved)
         saved.flush()
-        reports = [gpud("selftest", "--baseline", saved.name) for _ in range(runs)]
-    warnings = [r["detail"] for r in reports if r["verdict"] != "healthy"]
-    targets.at_most(f"warnings in {runs} runs against the first", len(warnings), 0, "; ".join(warnings[:3]))
+        while len(reports) < SOAK_RUNS and time.monotonic() < deadline:
+            report = json.loads(printed("selftest", "--baseline", saved.name, "--gpu", "0", "--json"))
+            reports.append(report)
+            if report["verdict"] != "healthy":
+                print(f"run {len(reports)}, seed {report['seed']}: {report['verdict']}: {report['detail']}", flush=True)
+
+    targets.at_least(f"runs within {SOAK_SECONDS} s", len(reports), SOAK_RUNS)
+    targets.at_least("clean standard runs, each with its own seed", len({r["seed"] for r in reports if is_clean(r)}), len(reports))
+    targets.at_most("runs below the first", sum(map(is_below_baseline, reports)), 0)
     load = reports[-1]["gpus"][0]["load"]
     targets.at_least("measured clock / maximum", load["sm_clock_mhz"] / load["max_sm_clock_mhz"], 0.9)
     targets.at_most("measured clock / maximum", load["sm_clock_mhz"] / load["max_sm_clock_mhz"], 1.01)
-    spread(targets, reports)
+    spread(targets, [r for r in reports if r["verdict"] in ("healthy", "degraded")])
+
+
+def is_clean(report: Any) -> bool:
+    """Says whether a run would have been healthy without a baseline."""
+    checks = [c for gpu in report["gpus"] for c in gpu["checks"] if c["name"] != "baseline"]
+    return all(c["status"] in ("pass", "skip") for c in checks) and (report["verdict"] == "healthy" or report["reason"] == "below_baseline")
+
+
+def is_below_baseline(report: Any) -> bool:
+    checks = [report.get("baseline", {}), *(c for gpu in report["gpus"] for c in gpu["checks"])]
+    return any(c.get("reason") == "below_baseline" for c in checks)
 
 
 def spread(targets: Targets, reports: list[Any]) -> None:
@@ -85,7 +98,7 @@ def spread(targets: Targets, reports: list[Any]) -> None:
 
 
 def main() -> None:
-    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak, "baseline": baseline}
+    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak}
     targets = Targets()
     for name in sys.argv[1:] or trials:
         trials[name](targets)
