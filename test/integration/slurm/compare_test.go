@@ -27,7 +27,8 @@ func TestCompareReadsSrun(t *testing.T) {
 		line string
 		want []string
 	}{
-		{"srun -w n1,n2" + selftest + " | gpud compare -", []string{"healthy: 2 GPUs on 2 nodes", "exit 0"}},
+		// Without labels, nodes that print at once cannot be told apart, so these take turns.
+		{"for node in n1 n2; do srun -w $node" + selftest + "; done | gpud compare -", []string{"healthy: 2 GPUs on 2 nodes", "exit 0"}},
 		{"srun -N3 --label" + selftest + " | gpud compare -", []string{"unhealthy: 3 GPUs on 3 nodes", "GPU-33333333", "SM 2", "exit 1"}},
 		{"srun -w n1,n2 --output=reports/%N.json" + selftest + " --level quick; gpud compare reports/*.json", []string{"healthy: 2 GPUs on 2 nodes", "exit 0"}},
 	} {
