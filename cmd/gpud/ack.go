@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
+	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -57,7 +57,7 @@ func runAck(c *cli.Context) error {
 		if test.Report == nil { // no finding stood, and one that has come since is not verified
 			return printAck(c, api.Acknowledgement{Cleared: []api.Finding{}, Standing: []api.Finding{}})
 		}
-		request.Note = withProof(request.Note, test.Report.Seed)
+		request.Note = withTestSeed(request.Note, test.Report.Seed)
 	}
 	answer, err := source.Ack(c.Context, newClient(c.Context), request)
 	if err != nil {
@@ -72,15 +72,12 @@ func printAck(c *cli.Context, answer api.Acknowledgement) error {
 	if len(answer.Standing) > 0 {
 		exit = exitUnhealthy
 	}
-	if c.Bool("json") {
-		return afterPrinting(exit, render.PrintableJSON(os.Stdout, answer))
-	}
-	return afterPrinting(exit, render.Acknowledgement(os.Stdout, answer))
+	return printResult(c, exit, answer, func(w io.Writer) error { return render.Acknowledgement(w, answer) })
 }
 
 func verify(c *cli.Context, source status.Source, request api.AckRequest) (node.Verification, error) {
 	plan, planErr := checks.NewPlan(api.Deep, nil, api.Optional[uint64]{}, "")
-	request.Note = withProof(request.Note, plan.Seed) // so that a note that is too long costs no test
+	request.Note = withTestSeed(request.Note, plan.Seed) // so that a note that is too long costs no test
 	if err := cmp.Or(planErr, source.SettingsErr, status.CheckAck(request), prepareTest(c)); err != nil {
 		return node.Verification{}, err
 	}
@@ -89,17 +86,13 @@ func verify(c *cli.Context, source status.Source, request api.AckRequest) (node.
 	return node.Verify(ctx, source, request, plan)
 }
 
-func withProof(note string, seed uint64) string {
+func withTestSeed(note string, seed uint64) string {
 	return strings.TrimSpace(fmt.Sprintf("%s (passed a deep self-test, seed %d)", note, seed))
 }
 
 // printRefusal exits 1 for a slow card too, since its findings still stand.
 func printRefusal(c *cli.Context, test node.Verification) error {
 	exit := exitCodeOf(test.Verdict, true)
-	if c.Bool("json") {
-		return afterPrinting(exit, render.PrintableJSON(os.Stdout, api.Acknowledgement{
-			Cleared: []api.Finding{}, Standing: append([]api.Finding{}, test.Findings...), Selftest: test.Report,
-		}))
-	}
-	return afterPrinting(exit, render.Unverified(os.Stdout, test.Outcome))
+	answer := api.Acknowledgement{Cleared: []api.Finding{}, Standing: append([]api.Finding{}, test.Findings...), Selftest: test.Report}
+	return printResult(c, exit, answer, func(w io.Writer) error { return render.Unverified(w, test.Outcome) })
 }

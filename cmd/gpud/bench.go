@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -59,10 +59,5 @@ func runBench(c *cli.Context) error {
 		return err
 	}
 	report := bench.NewReport(verdicts, rows)
-	if c.Bool("json") {
-		err = render.PrintableJSON(os.Stdout, report) // a finding's evidence may hold a process's name
-	} else {
-		err = render.Bench(os.Stdout, report)
-	}
-	return afterPrinting(exitCodeOf(report.Verdict, false), err)
+	return printResult(c, exitCodeOf(report.Verdict, false), report, func(w io.Writer) error { return render.Bench(w, report) })
 }

@@ -32,7 +32,7 @@ func burnCommand() *cli.Command {
 			"That tests the power supply, and a weak one may switch the machine off.",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "duration", Usage: "burn for `DURATION`", DefaultText: "1m"},
-			&cli.BoolFlag{Name: "pulse", Usage: "swing between rest and full load; a weak supply may switch the machine off"},
+			switchFlag("pulse", "swing between rest and full load; a weak supply may switch the machine off"),
 			gpuFlag(),
 			seedFlag(),
 			socketFlag(),

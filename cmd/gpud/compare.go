@@ -38,7 +38,7 @@ func runCompare(c *cli.Context) error {
 		return errcode.Usagef("compare needs reports. Give their files, or - for standard input, as in: %s", compareExample)
 	}
 	if c.Bool("hostlist") && c.Bool("json") {
-		return errcode.Usagef("--json and --hostlist each choose the output. Give only one.")
+		return conflictsWithJSON("hostlist")
 	}
 	baseline, err := baselineForFiles(c)
 	if err != nil {
@@ -54,7 +54,7 @@ func runCompare(c *cli.Context) error {
 	}
 	switch {
 	case c.Bool("json"):
-		err = render.PrintableJSON(os.Stdout, result)
+		err = render.JSON(os.Stdout, result)
 	case c.Bool("hostlist"):
 		err = render.Hostlist(os.Stdout, os.Stderr, result)
 	default:

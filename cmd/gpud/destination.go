@@ -79,7 +79,7 @@ func (to destination) write(d *report.Data) error {
 		return err
 	}
 	if to.printsJSON || to.savesJSON {
-		if err := render.PrintableJSON(&data, d); err != nil {
+		if err := render.JSON(&data, d); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func runEvents(c *cli.Context) error {
 		}
 	}
 	if c.Bool("json") && !c.Bool("follow") {
-		return afterPrinting(exitHealthy, render.PrintableJSON(os.Stdout, wanted))
+		return afterPrinting(exitHealthy, render.JSON(os.Stdout, wanted))
 	}
 	if len(wanted.Events) == 0 {
 		fmt.Fprintln(os.Stderr, "No events.")
@@ -170,9 +170,4 @@ func rangeOf(c *cli.Context) (since, until time.Time, err error) {
 		}
 	}
 	return since, until, err
-}
-
-func badTime(c *cli.Context, flag string) error {
-	return errcode.Usagef(`cannot use --%s %q. Give an age such as 30m, 2h or 7d, or a time such as 03:12, "yesterday 03:12", 2026-03-01 or "2026-03-01 14:30 UTC".`,
-		flag, c.String(flag))
 }

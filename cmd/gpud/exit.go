@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 )
@@ -38,6 +39,17 @@ func exitCodeOf(verdict api.Verdict, strict bool) exitCode {
 	default:
 		return exitUnknown
 	}
+}
+
+// exitCodeOfProblems is for the commands that only read the cards. A nil problem is none.
+func exitCodeOfProblems(problems []*api.Problem) exitCode {
+	worst := api.Outcome{Verdict: api.Healthy}
+	for _, problem := range problems {
+		if problem != nil {
+			worst = health.Worst(worst, errcode.Outcome(problem))
+		}
+	}
+	return exitCodeOf(worst.Verdict, false)
 }
 
 // exitStatus reports an error that left a command with nothing else to report.

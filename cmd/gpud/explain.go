@@ -46,10 +46,7 @@ func runExplain(c *cli.Context) error {
 		return err
 	}
 	if x, ok := explainNumber(strings.Join(args, " "), settings.Overrides()); ok {
-		if c.Bool("json") {
-			return afterPrinting(exitHealthy, render.JSON(os.Stdout, x))
-		}
-		return afterPrinting(exitHealthy, render.XidExplanation(os.Stdout, x))
+		return printResult(c, exitHealthy, x, func(w io.Writer) error { return render.XidExplanation(w, x) })
 	}
 	if len(args) > 1 {
 		return errcode.Usagef("explain takes one file or one Xid, but got %d arguments. To join logs, the oldest first: zcat -f OLD NEW | gpud explain", len(args))
@@ -69,12 +66,7 @@ func runExplain(c *cli.Context) error {
 		return err
 	}
 	explanation := explain(log, settings.Overrides())
-	if c.Bool("json") {
-		err = render.PrintableJSON(os.Stdout, explanation)
-	} else {
-		err = render.Explanation(os.Stdout, explanation)
-	}
-	return afterPrinting(exitCodeOf(explanation.Verdict, c.Bool("strict")), err)
+	return printResult(c, exitCodeOf(explanation.Verdict, c.Bool("strict")), explanation, func(w io.Writer) error { return render.Explanation(w, explanation) })
 }
 
 // explainNumber understands "79", "Xid 79" and "SXid 20034". A file of such a name is read as "./79".

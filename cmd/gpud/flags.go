@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host/awake"
-	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/worker/limits"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
@@ -77,6 +74,12 @@ func numberOf(c *cli.Context, flag string, bits int) (api.Optional[uint64], erro
 	return api.Some(number), nil
 }
 
+// expectedGPUsOf returns 0 without the flag.
+func expectedGPUsOf(c *cli.Context) (int, error) {
+	count, err := numberOf(c, "expect-gpus", 16)
+	return int(count.Value), err
+}
+
 func seedOf(c *cli.Context) (uint64, error) {
 	given, err := numberOf(c, "seed", 53)
 	if err != nil {
@@ -106,6 +109,10 @@ func withTimeout(c *cli.Context, byDefault time.Duration) (context.Context, cont
 	return ctx, cancel, nil
 }
 
+func conflictsWithJSON(flag string) error {
+	return errcode.Usagef("--json and --%s each choose the output. Give only one.", flag)
+}
+
 func checkFormat(c *cli.Context) error {
 	switch format := c.String("format"); {
 	case !c.IsSet("format"):
@@ -113,38 +120,12 @@ func checkFormat(c *cli.Context) error {
 	case format != "line" && format != "nagios":
 		return errcode.Usagef("there is no format %q. Choose line or nagios, or use --json.", format)
 	case c.Bool("json"):
-		return errcode.Usagef("--json and --format each choose the output. Give only one.")
+		return conflictsWithJSON("format")
 	}
 	return nil
 }
 
-// printReport returns the command's exit status.
-func printReport(c *cli.Context, report api.Report) error {
-	exit := exitCodeOf(report.Verdict, c.Bool("strict"))
-	var err error
-	switch {
-	case c.Bool("json"):
-		err = render.PrintableJSON(os.Stdout, report) // a finding's evidence may hold a process's name
-	case c.String("format") == "line":
-		_, err = fmt.Println(render.Line(report))
-	case c.String("format") == "nagios":
-		line, code := render.Nagios(report)
-		_, err = fmt.Println(line)
-		exit = exitCode(code)
-	default:
-		err = render.Report(os.Stdout, report, c.Bool("verbose"))
-	}
-	return afterPrinting(exit, err)
-}
-
-// afterPrinting never lets a failure to print turn a bad verdict into another, nor pass unnoticed.
-func afterPrinting(exit exitCode, err error) error {
-	if err == nil {
-		return exit
-	}
-	fmt.Fprintln(os.Stderr, "gpud: cannot print the report:", err)
-	if exit == exitHealthy {
-		return exitUnknown
-	}
-	return exit
+func badTime(c *cli.Context, flag string) error {
+	return errcode.Usagef(`cannot use --%s %q. Give an age such as 30m, 2h or 7d, or a time such as 03:12, "yesterday 03:12", 2026-03-01 or "2026-03-01 14:30 UTC".`,
+		flag, c.String(flag))
 }

@@ -24,7 +24,8 @@ func argumentsOf(c *cli.Context) (args []string, err error) {
 			return nil, errcode.Usagef("cannot use %q. See '%s --help'.", rest[0], c.Command.HelpName)
 		}
 		if _, isSwitch := c.Command.Flags[i].(*cli.BoolFlag); isSwitch && !hasValue {
-			value, hasValue = "true", true
+			value = "true"
+			hasValue = true
 		} else if !hasValue && len(rest) > 1 {
 			value = rest[1]
 			hasValue = true

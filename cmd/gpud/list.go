@@ -1,14 +1,12 @@
 package main
 
 import (
-	"os"
+	"io"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
@@ -41,16 +39,9 @@ func runList(c *cli.Context) error {
 		return err
 	}
 
-	worst := api.Outcome{Verdict: api.Healthy}
+	var problems []*api.Problem
 	for _, g := range list.GPUs {
-		if g.Problem != nil {
-			worst = health.Worst(worst, errcode.Outcome(g.Problem))
-		}
+		problems = append(problems, g.Problem)
 	}
-	if c.Bool("json") {
-		err = render.JSON(os.Stdout, list)
-	} else {
-		err = render.List(os.Stdout, list, c.Bool("verbose"))
-	}
-	return afterPrinting(exitCodeOf(worst.Verdict, false), err)
+	return printResult(c, exitCodeOfProblems(problems), list, func(w io.Writer) error { return render.List(w, list, c.Bool("verbose")) })
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -75,10 +73,4 @@ func explainNoFit(e *device.NoFitError, isNodeAtFault bool, ifBusy string) strin
 // withStallNotice keeps a command from waiting in silence for a card or a driver that does not answer.
 func withStallNotice(ctx context.Context) context.Context {
 	return sensor.WithStallNotice(ctx, func(text string) { printNotes(text) })
-}
-
-func printNotes(notes ...string) {
-	for _, note := range notes {
-		fmt.Fprintln(os.Stderr, "gpud:", format.Printable(note))
-	}
 }

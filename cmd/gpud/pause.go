@@ -2,14 +2,13 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host/awake"
-	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/worker/pause"
 )
@@ -55,11 +54,9 @@ func runPause(c *cli.Context) error {
 	return printPause(c, state, "Paused until "+until+". No gpud process holds a GPU.")
 }
 
-func printPause(c *cli.Context, state api.Pause, text string) (err error) {
-	if c.Bool("json") {
-		err = render.JSON(os.Stdout, state)
-	} else {
-		_, err = fmt.Println(text)
-	}
-	return afterPrinting(exitHealthy, err)
+func printPause(c *cli.Context, state api.Pause, text string) error {
+	return printResult(c, exitHealthy, state, func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, text)
+		return err
+	})
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 	"github.com/gpud/gpud/internal/render"
 	"github.com/gpud/gpud/internal/render/query"
@@ -103,7 +102,7 @@ func queryPrinterOf(c *cli.Context) (p *queryPrinter, err error) {
 	p = &queryPrinter{gpus: listOf(c, "gpu"), ofProcesses: c.IsSet(processesFlag), isJSON: c.Bool("json"), path: c.String("filename")}
 	switch {
 	case p.isJSON && c.IsSet("format"):
-		err = errcode.Usagef("--json and --format each choose the output. Give only one.")
+		err = conflictsWithJSON("format")
 	case p.ofProcesses && c.IsSet("fields"):
 		err = errcode.Usagef("--query-gpu and --%s each choose the rows. Give only one.", processesFlag)
 	case c.IsSet("filename") && p.path == "":
@@ -215,19 +214,22 @@ func (p *queryPrinter) write(rows []query.Row) (err error) {
 	answer := map[string]any{}
 	if p.ofProcesses {
 		answer["processes"] = query.ProcessObjects(rows)
-	} else if answer["gpus"], err = p.Objects(rows); err != nil {
+	} else {
+		answer["gpus"], err = p.Objects(rows)
+	}
+	if err != nil {
 		return err
 	}
 	if p.loops {
 		return render.JSONLine(p.out, answer)
 	}
-	return render.PrintableJSON(p.out, answer)
+	return render.JSON(p.out, answer)
 }
 
 // problemsOf returns the exit status, and lines that say what CSV has no room for.
 func problemsOf(rows []query.Row, pollSeconds float64, needsProcesses bool) (exit exitCode, lines string) {
 	const lateSeconds = 5
-	worst := api.Outcome{Verdict: api.Healthy}
+	var problems []*api.Problem
 	for _, r := range rows {
 		problem := r.GPU.Problem
 		if why := r.Sample.Unavailable["processes"]; problem == nil && needsProcesses && why != "" {
@@ -236,10 +238,10 @@ func problemsOf(rows []query.Row, pollSeconds float64, needsProcesses bool) (exi
 		}
 		if problem != nil {
 			lines += fmt.Sprintf("gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
-			worst = health.Worst(worst, errcode.Outcome(problem))
+			problems = append(problems, problem)
 		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
 			lines += fmt.Sprintf("gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
 		}
 	}
-	return exitCodeOf(worst.Verdict, false), lines
+	return exitCodeOfProblems(problems), lines
 }

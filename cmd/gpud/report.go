@@ -75,9 +75,11 @@ func runReport(c *cli.Context) error {
 
 // savedReportOf returns FILE, if there is one.
 func savedReportOf(c *cli.Context) (string, error) {
-	if args, err := argumentsOf(c); err != nil {
+	args, err := argumentsOf(c)
+	if err != nil {
 		return "", err
-	} else if len(args) > 1 {
+	}
+	if len(args) > 1 {
 		return "", errcode.Usagef("report takes one file, but got %q too. For many, use 'gpud compare'.", args[1])
 	}
 	for _, flag := range []string{"test", "expect-gpus", "timeout"} {
@@ -131,7 +133,7 @@ func readSavedReport(path string, gpus []string) (d *report.Data, err error) {
 }
 
 func gatherReport(c *cli.Context) (*report.Data, error) {
-	expected, expectedErr := numberOf(c, "expect-gpus", 16)
+	expected, expectedErr := expectedGPUsOf(c)
 	longestRead := limits.Of(c.Context).Timeout(time.Minute)
 	readLimit, limitErr := durationOf(c, "timeout", longestRead)
 	source, settingsErr := sourceOf(c)
@@ -143,7 +145,7 @@ func gatherReport(c *cli.Context) (*report.Data, error) {
 		fmt.Fprintln(os.Stderr, "1/3 status")
 	}
 	return report.Gather(c.Context, report.Options{
-		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: int(expected.Value), ReadLimit: min(readLimit, longestRead), Tests: tests,
+		Source: source, Client: newClient(c.Context), GPUs: listOf(c, "gpu"), ExpectGPUs: expected, ReadLimit: min(readLimit, longestRead), Tests: tests,
 	})
 }
 

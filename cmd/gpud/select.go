@@ -45,7 +45,7 @@ func runSelect(c *cli.Context) error {
 		}
 		return printCode(code)
 	case c.Bool("export") && c.Bool("json"):
-		return errcode.Usagef("--json and --export each choose the output. Give only one.")
+		return conflictsWithJSON("export")
 	}
 
 	requirements, err := requirementsOf(c)

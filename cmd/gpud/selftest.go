@@ -42,7 +42,7 @@ func runSelftest(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	expected, err := numberOf(c, "expect-gpus", 16)
+	expected, err := expectedGPUsOf(c)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func runSelftest(c *cli.Context) error {
 		return err
 	}
 	report, err := node.Run(ctx, node.Options{
-		Kind: api.RunSelftest, Source: source, GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: int(expected.Value),
+		Kind: api.RunSelftest, Source: source, GPUs: listOf(c, "gpu"), Plan: plan, Share: c.Bool("share"), ExpectGPUs: expected,
 		Baseline: baseline,
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"time"
 
@@ -29,7 +30,7 @@ func runStatus(c *cli.Context) error {
 	if err := checkFormat(c); err != nil {
 		return err
 	}
-	expected, err := numberOf(c, "expect-gpus", 16)
+	expected, err := expectedGPUsOf(c)
 	if err != nil {
 		return err
 	}
@@ -48,16 +49,12 @@ func runStatus(c *cli.Context) error {
 		return settingsErr
 	}
 	h := st.Health
-	status.Expect(&h, int(expected.Value))
+	status.Expect(&h, expected)
 	if err := health.Narrow(&h, listOf(c, "gpu")); err != nil {
 		return err
 	}
-	switch exit := exitCodeOf(h.Verdict, c.Bool("strict")); {
-	case c.IsSet("format"):
+	if c.IsSet("format") {
 		return printReport(c, render.StatusReport(h))
-	case c.Bool("json"):
-		return afterPrinting(exit, render.PrintableJSON(os.Stdout, h))
-	default:
-		return afterPrinting(exit, render.Status(os.Stdout, h, c.Bool("verbose")))
 	}
+	return printResult(c, exitCodeOf(h.Verdict, c.Bool("strict")), h, func(w io.Writer) error { return render.Status(w, h, c.Bool("verbose")) })
 }

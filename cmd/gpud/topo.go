@@ -1,14 +1,12 @@
 package main
 
 import (
-	"os"
+	"io"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/render"
 )
 
@@ -38,19 +36,13 @@ func runTopo(c *cli.Context) error {
 		return err
 	}
 
-	worst := api.Outcome{Verdict: api.Healthy}
+	var problems []*api.Problem
 	if topology.Problem != nil {
-		worst.Verdict = api.Unknown // a call about two cards convicts neither
+		// A call about two cards does not say which is at fault.
+		problems = append(problems, &api.Problem{Code: api.ReasonDriverError})
 	}
 	for _, g := range topology.GPUs {
-		if g.Problem != nil {
-			worst = health.Worst(worst, errcode.Outcome(g.Problem))
-		}
+		problems = append(problems, g.Problem)
 	}
-	if c.Bool("json") {
-		err = render.JSON(os.Stdout, topology)
-	} else {
-		err = render.Topology(os.Stdout, topology)
-	}
-	return afterPrinting(exitCodeOf(worst.Verdict, false), err)
+	return printResult(c, exitCodeOfProblems(problems), topology, func(w io.Writer) error { return render.Topology(w, topology) })
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -58,10 +59,7 @@ func runWhy(c *cli.Context) error {
 	answer.Notes = append(answer.Notes, gaps...)
 	answer.Host, _ = os.Hostname()
 	exit := exitCodeOf(answer.Verdict, c.Bool("strict"))
-	if c.Bool("json") {
-		return afterPrinting(exit, render.PrintableJSON(os.Stdout, answer))
-	}
-	return afterPrinting(exit, render.Why(os.Stdout, answer, c.Bool("verbose")))
+	return printResult(c, exit, answer, func(w io.Writer) error { return render.Why(w, answer, c.Bool("verbose")) })
 }
 
 func questionOf(c *cli.Context) (why.Question, error) {

@@ -9,25 +9,19 @@ import (
 	"unicode/utf16"
 )
 
-// JSON writes one object.
+// JSON writes one object. It also escapes what JSON allows as it is but a terminal obeys, such as U+009B.
 func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var plain strings.Builder
+	encoder := json.NewEncoder(&plain)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// PrintableJSON is [JSON] for a value that holds users' text. It also escapes what
-// JSON allows as it is but a terminal obeys, such as U+009B.
-func PrintableJSON(w io.Writer, value any) error {
-	var plain strings.Builder
-	if err := JSON(&plain, value); err != nil {
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
 	return writeEscaped(w, plain.String())
 }
 
-// JSONLine is [PrintableJSON] for a stream, with one object a line.
+// JSONLine is [JSON] for a stream, with one object a line.
 func JSONLine(w io.Writer, value any) error {
 	line, err := json.Marshal(value)
 	if err != nil {
@@ -38,6 +32,7 @@ func JSONLine(w io.Writer, value any) error {
 
 func writeEscaped(w io.Writer, encoded string) error {
 	var escaped strings.Builder
+	escaped.Grow(len(encoded))
 	for _, r := range encoded {
 		if r == '\n' || unicode.IsPrint(r) {
 			escaped.WriteRune(r)

@@ -41,7 +41,7 @@ func JSON(w io.Writer, live status.Live) error {
 	samples := slices.DeleteFunc(append([]api.Sample{}, live.Samples...), func(s api.Sample) bool {
 		return !slices.ContainsFunc(live.GPUs, func(g api.GPUHealth) bool { return g.Index == s.Index })
 	})
-	return render.PrintableJSON(w, struct {
+	return render.JSON(w, struct {
 		api.Health
 		Samples []api.Sample `json:"samples"`
 	}{live.Health, samples})
