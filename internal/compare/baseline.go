@@ -321,7 +321,7 @@ func portRates(ports, known []api.NetworkPort) (figures []figure) {
 	for _, p := range ports {
 		if p.Active && p.BitsPerSecond > 0 && wanted[p.Name] > 0 {
 			figures = append(figures, atLeast("port/"+p.Name, "port "+p.Name, p.BitsPerSecond, wanted[p.Name], func() string {
-				return fmt.Sprintf("port %s: %s, against the baseline's %s", p.Name, gigabits(p.BitsPerSecond), gigabits(wanted[p.Name]))
+				return fmt.Sprintf("port %s: %s, against the baseline's %s", p.Name, format.Gigabits(p.BitsPerSecond), format.Gigabits(wanted[p.Name]))
 			}))
 		}
 	}

@@ -37,8 +37,6 @@ func positive(value float64) api.Optional[float64] {
 
 func plain(value float64) string { return fmt.Sprintf("%.0f", value) }
 
-func gigabits(bitsPerSecond float64) string { return fmt.Sprintf("%.4g Gb/s", bitsPerSecond/1e9) }
-
 // describe gives a card's value, as in "power limit: 350 W".
 func (t *trait) describe(g *gpu) string {
 	text := t.name + ": " + t.format(t.of(g).Value)
@@ -135,7 +133,7 @@ func (r *Result) comparePorts(nodes []node, split map[string]bool) {
 	each(func(rec *record, key port, value float64) {
 		reason, name, write := reasonFewerPorts, "active network ports", plain
 		if key.name != "" {
-			reason, name, write = reasonSlowerPort, "port "+key.name, gigabits
+			reason, name, write = reasonSlowerPort, "port "+key.name, format.Gigabits
 		}
 		if u, isOutlier := values[key].judge(value); isOutlier {
 			detail := fmt.Sprintf("%s: %s, against %s on %s", name, write(value), write(u.value), u.holders())

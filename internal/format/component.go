@@ -1,7 +1,6 @@
 package format
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -27,5 +26,5 @@ func Link(port api.NetworkPort) string {
 	case port.BitsPerSecond == 0:
 		return "up"
 	}
-	return fmt.Sprintf("%g Gb/s", port.BitsPerSecond/1e9)
+	return Gigabits(port.BitsPerSecond)
 }

@@ -3,9 +3,7 @@ package format
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/gpud/gpud/api"
 )
@@ -36,14 +34,6 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// SMs writes sorted ids as "SM 3" or "SMs 3,5-7".
-func SMs(ids []int) string {
-	if len(ids) == 1 {
-		return "SM " + Ranges(ids)
-	}
-	return "SMs " + Ranges(ids)
-}
-
 // Bytes writes a size in binary units, as in "139.2 GiB".
 func Bytes[T int | uint64](n T) string {
 	size, unit := float64(n), "B"
@@ -53,6 +43,14 @@ func Bytes[T int | uint64](n T) string {
 		}
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
+}
+
+// Reading writes a value by a pattern such as "%d MHz", or a dash if there is none. It is safe to print.
+func Reading[T any](o api.Optional[T], pattern string) string {
+	if !o.Valid {
+		return "-"
+	}
+	return Printable(fmt.Sprintf(pattern, o.Value))
 }
 
 // Span writes seconds in the largest unit of which there are two, as in "90 s" or "3 min".
@@ -66,28 +64,4 @@ func Span(seconds float64) string {
 		}
 	}
 	return fmt.Sprint(max(0, int(seconds)), " s")
-}
-
-// Printable escapes whatever could move a cursor or start a new line.
-func Printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// Label is how messages name a GPU or a MIG instance.
-func Label(id api.Identity) string {
-	if id.Index < 0 && id.UUID != "" { // it is gone
-		return fmt.Sprintf("card %.12s", id.UUID)
-	}
-	if id.ParentUUID != "" {
-		return fmt.Sprintf("gpu %d %.12s", id.Index, id.UUID)
-	}
-	return fmt.Sprintf("gpu %d", id.Index)
 }

@@ -41,6 +41,11 @@ func Gigabytes(bytesPerSecond float64) string {
 	return fmt.Sprintf("%.*f", Decimals(bytesPerSecond/1e9), bytesPerSecond/1e9)
 }
 
+// Gigabits writes a network port's speed, as in "400 Gb/s".
+func Gigabits(bitsPerSecond float64) string {
+	return fmt.Sprintf("%.4g Gb/s", bitsPerSecond/1e9)
+}
+
 // FLOPS writes floating-point operations a second, as in "646 TFLOP/s".
 func FLOPS(perSecond float64) string {
 	scale, prefix := Prefix(perSecond, FLOPSUnit)

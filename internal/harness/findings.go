@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // Finding is something amiss with one job.
@@ -48,12 +49,5 @@ func sorted[V any](set map[int]V) []int {
 
 // majority returns the value that more than half of the SMs gave, if there is one.
 func majority[T comparable](bySM map[int]T) (winner T, ok bool) {
-	votes := map[T]int{}
-	for _, value := range bySM {
-		votes[value]++
-		if 2*votes[value] > len(bySM) {
-			return value, true
-		}
-	}
-	return winner, false
+	return suite.Majority(slices.Collect(maps.Values(bySM)))
 }

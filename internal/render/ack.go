@@ -28,7 +28,7 @@ func Acknowledgement(w io.Writer, a api.Acknowledgement) error {
 // Unverified says why the test before an acknowledgement did not allow it.
 func Unverified(w io.Writer, o api.Outcome) error {
 	p := newPage(w)
-	p.paragraph(paint(p, o.Verdict, string(o.Verdict))+": ", o.Detail)
+	p.verdict(o.Verdict, o.Detail)
 	p.line("Nothing was cleared. See 'gpud status'.")
 	return p.flush()
 }

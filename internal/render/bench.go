@@ -16,31 +16,29 @@ func Bench(w io.Writer, r bench.Report) error {
 	p := newPage(w)
 	p.speedSheet(r.Report.GPUs)
 	for _, g := range r.GPUs {
-		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", format.Label(g.Identity), show(g.Name, "%s"), show(g.DriverVersion, "%s")))
+		p.paragraph("", fmt.Sprintf("%s, %s, driver %s", format.Label(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.DriverVersion, "%s")))
 		rows := [][]string{{"KERNEL", "TYPE", "SHAPE", "      TIME", "  GB/S", "OF PIN RATE"}}
 		for _, row := range g.Rows {
 			row.PinFraction.Value *= 100
 			rows = append(rows, []string{
 				row.Kernel, row.Type, strings.ReplaceAll(strings.Trim(fmt.Sprint(row.Shape), "[]"), " ", " × "),
-				fmt.Sprintf("%7.1f µs", row.Seconds*1e6), fmt.Sprintf("%6.0f", row.BytesPerSecond/1e9), show(row.PinFraction, "%10.0f%%"),
+				fmt.Sprintf("%7.1f µs", row.Seconds*1e6), fmt.Sprintf("%6.0f", row.BytesPerSecond/1e9), format.Reading(row.PinFraction, "%10.0f%%"),
 			})
 		}
 		if len(g.Rows) > 0 {
 			p.table(rows)
 		}
 		if g.Verdict != api.Healthy && !errcode.IsNodeWide(g.Reason) {
-			p.paragraph(paint(p, g.Verdict, string(g.Verdict))+": ", g.Detail)
+			p.verdict(g.Verdict, g.Detail)
 		}
 		p.line("")
 	}
 	p.standing(r.Report)
-	for _, note := range r.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(r.Notes)
 	if r.Verdict == api.Healthy {
 		p.line("Median of warm calls, by the GPU's clock. Every kernel's result was verified.")
 	} else if isNodes(r.Report) {
-		p.paragraph(paint(p, r.Verdict, string(r.Verdict))+": ", r.Detail)
+		p.verdict(r.Verdict, r.Detail)
 	}
 	return p.flush()
 }

@@ -82,8 +82,8 @@ func (b *BurnProgress) cells(g *burning) []string {
 	throttling := api.Optional[string]{Value: cmp.Or(strings.Join(g.Throttling.Value, " "), "not throttled"), Valid: g.Throttling.Valid}
 	return []string{
 		fmt.Sprintf("%v/%v", time.Duration(g.ElapsedSeconds)*time.Second, b.duration),
-		show(flops, "%s"), show(g.TemperatureCelsius, "%d °C"),
-		show(g.PowerWatts, "%.0f") + "/" + show(g.PowerLimitWatts, "%.0f") + " W",
-		show(g.SMClockMHz, "%d MHz"), show(throttling, "%s"),
+		format.Reading(flops, "%s"), format.Reading(g.TemperatureCelsius, "%d °C"),
+		format.Reading(g.PowerWatts, "%.0f") + "/" + format.Reading(g.PowerLimitWatts, "%.0f") + " W",
+		format.Reading(g.SMClockMHz, "%d MHz"), format.Reading(throttling, "%s"),
 	}
 }

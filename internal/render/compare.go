@@ -27,10 +27,8 @@ func Comparison(w io.Writer, r compare.Result, verbose bool) error {
 	fleetSection(p, "Differences", r.Differences, p.difference)
 	fleetSection(p, "Unreadable", r.Unreadable, func(u compare.Unreadable) { p.paragraph("  ", reportOrigin(u.Origin)+": "+u.Detail) })
 	fleetSection(p, "Left out as rehearsals, with a fault injected on purpose", r.Injected, func(o compare.Origin) { p.paragraph("  ", reportOrigin(o)) })
-	for _, note := range r.Notes {
-		p.paragraph("Note: ", note)
-	}
-	p.paragraph(paint(p.page, r.Verdict, string(r.Verdict))+": ", fleetSummary(r))
+	p.notes(r.Notes)
+	p.verdict(r.Verdict, fleetSummary(r))
 	return p.flush()
 }
 
@@ -51,7 +49,7 @@ func fleetSection[T any](p fleetPage, title string, items []T, show func(T)) {
 		show(item)
 	}
 	if rest := len(items) - p.shown(len(items)); rest > 0 {
-		p.line("  and %d more, which --verbose lists", rest)
+		p.line("  %s", moreLine(rest))
 	}
 	p.line("")
 }

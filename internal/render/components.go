@@ -22,7 +22,7 @@ func quoted(name string) string {
 	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_/:.") == "" {
 		return name
 	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	return format.ShellQuote(name)
 }
 
 // networkPorts counts them, or lists them all.

@@ -36,13 +36,7 @@ func eventText(e api.Event) string {
 }
 
 func eventKind(e api.Event) string {
-	kind := string(e.Kind)
-	switch {
-	case e.Xid.Valid:
-		kind = fmt.Sprint("Xid ", e.Xid.Value)
-	case e.SXid.Valid:
-		kind = fmt.Sprint("SXid ", e.SXid.Value)
-	}
+	kind := format.EventKind(e)
 	if e.Count > 1 {
 		kind += fmt.Sprint(" x", e.Count)
 	}
@@ -54,5 +48,5 @@ func eventSubject(e api.Event) string {
 	if e.Index.Valid {
 		return fmt.Sprint("gpu ", e.Index.Value)
 	}
-	return cmp.Or(e.Component.Name, e.PCIPrefix.Value, fmt.Sprintf("%.12s", string(e.UUID)), "node")
+	return cmp.Or(e.Component.Name, format.UnlistedCard(e.Card))
 }

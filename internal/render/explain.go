@@ -19,9 +19,7 @@ func Explanation(w io.Writer, e api.Explanation) error {
 			standing++
 		}
 	}
-	for _, note := range e.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(e.Notes)
 	text := "no NVIDIA fault in " + format.Count(e.Lines, "line")
 	if e.Verdict == api.Unknown {
 		text = "the log cannot show that all is well. It has " + format.Count(e.Lines, "line")
@@ -35,7 +33,7 @@ func Explanation(w io.Writer, e api.Explanation) error {
 	if standing > 0 && e.Verdict != api.Healthy {
 		text += fmt.Sprintf(". First: %s (%s)", e.Findings[0].Action, subjectName(e.Findings[0]))
 	}
-	p.paragraph(paint(p, e.Verdict, string(e.Verdict))+": ", text)
+	p.verdict(e.Verdict, text)
 	return p.flush()
 }
 

@@ -29,7 +29,7 @@ func Topology(w io.Writer, t status.Topology) error {
 			shown = append(shown, r.Route)
 		}
 		row = slices.Insert(row, 1+i, p.faint("-"))
-		rows = append(rows, append(row, show(g.NUMANode, "%d"), show(g.CPUAffinity, "%s"), nearestPorts(g)))
+		rows = append(rows, append(row, format.Reading(g.NUMANode, "%d"), format.Reading(g.CPUAffinity, "%s"), nearestPorts(g)))
 		if g.NetworkRoute != "" {
 			shown = append(shown, g.NetworkRoute)
 		}
@@ -44,9 +44,7 @@ func Topology(w io.Writer, t status.Topology) error {
 	if t.Problem != nil {
 		p.paragraph("Not all routes could be read: ", t.Problem.Message)
 	}
-	for _, note := range t.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(t.Notes)
 	return p.flush()
 }
 

@@ -16,8 +16,8 @@ func List(w io.Writer, list api.List, verbose bool) error {
 	rows := [][]string{{"GPU", "NAME", "PCI", "CC", "SMS", "MEMORY", "FEATURES"}}
 	for _, g := range list.GPUs {
 		rows = append(rows, []string{
-			place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), show(g.ComputeCapability, "%s"),
-			show(g.SMCount, "%d"), size(g.MemoryBytes), features(g),
+			place(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), format.Reading(g.ComputeCapability, "%s"),
+			format.Reading(g.SMCount, "%d"), size(g.MemoryBytes), features(g),
 		})
 	}
 	p.table(rows)
@@ -31,14 +31,12 @@ func List(w io.Writer, list api.List, verbose bool) error {
 			p.attributes(g)
 		}
 	}
-	for _, note := range list.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(list.Notes)
 	return p.flush()
 }
 
 func size[T int | uint64](bytes api.Optional[T]) string {
-	return show(api.Optional[string]{Value: format.Bytes(bytes.Value), Valid: bytes.Valid}, "%s")
+	return format.Reading(api.Optional[string]{Value: format.Bytes(bytes.Value), Valid: bytes.Valid}, "%s")
 }
 
 func features(g api.GPU) string {
@@ -62,10 +60,10 @@ func (p *page) attributes(g api.GPU) {
 		}
 		p.paragraph("  "+pad(label, 20), value)
 	}
-	row("Serial", "serial", show(g.Serial, "%s"))
-	row("VBIOS", "vbios", show(g.VBIOS, "%s"))
-	row("Driver", "driver_version", show(g.DriverVersion, "%s")+show(g.CUDAVersion, ", CUDA %s"))
-	row("Highest SM clock", "max_sm_clock_mhz", show(g.MaxSMClockMHz, "%d MHz"))
+	row("Serial", "serial", format.Reading(g.Serial, "%s"))
+	row("VBIOS", "vbios", format.Reading(g.VBIOS, "%s"))
+	row("Driver", "driver_version", format.Reading(g.DriverVersion, "%s")+format.Reading(g.CUDAVersion, ", CUDA %s"))
+	row("Highest SM clock", "max_sm_clock_mhz", format.Reading(g.MaxSMClockMHz, "%d MHz"))
 	row("Shared memory", "shared_memory_per_sm_bytes", fmt.Sprintf("%s per SM, %s per block, %s by opting in",
 		size(g.SharedMemoryPerSMBytes), size(g.SharedMemoryPerBlockBytes), size(g.SharedMemoryPerBlockOptInBytes)))
 	row("Cooperative launch", "cooperative_launch", onOff(g.CooperativeLaunch, g.CooperativeLaunch))
@@ -73,13 +71,13 @@ func (p *page) attributes(g api.GPU) {
 	if g.Integrated.Value {
 		row("Memory", "", "shared with the host")
 	}
-	row("Memory bus", "memory_bus_width_bits", show(g.MemoryBusWidthBits, "%d bits at ")+show(g.MaxMemoryClockMHz, "%d MHz"))
-	row("PCIe at most", "max_pcie_generation", show(g.MaxPCIeGeneration, "Gen%d")+show(g.MaxPCIeWidth, " x%d"))
+	row("Memory bus", "memory_bus_width_bits", format.Reading(g.MemoryBusWidthBits, "%d bits at ")+format.Reading(g.MaxMemoryClockMHz, "%d MHz"))
+	row("PCIe at most", "max_pcie_generation", format.Reading(g.MaxPCIeGeneration, "Gen%d")+format.Reading(g.MaxPCIeWidth, " x%d"))
 	row("ECC", "ecc", onOff(g.ECC, g.PendingECC))
 	row("MIG", "mig", onOff(g.MIG, g.PendingMIG))
-	row("Compute mode", "compute_mode", show(g.ComputeMode, "%s"))
-	row("NUMA node", "numa_node", show(g.NUMANode, "%d"))
-	row("Nearest CPUs", "cpu_affinity", show(g.CPUAffinity, "%s"))
+	row("Compute mode", "compute_mode", format.Reading(g.ComputeMode, "%s"))
+	row("NUMA node", "numa_node", format.Reading(g.NUMANode, "%d"))
+	row("Nearest CPUs", "cpu_affinity", format.Reading(g.CPUAffinity, "%s"))
 }
 
 func onOff(now, pending api.Optional[bool]) string {

@@ -70,6 +70,17 @@ func (p *page) paragraph(lead, text string) {
 	p.WriteString("\n")
 }
 
+// verdict writes a paragraph that opens with a coloured verdict.
+func (p *page) verdict(v api.Verdict, text string) {
+	p.paragraph(paint(p, v, string(v))+": ", text)
+}
+
+func (p *page) notes(notes []string) {
+	for _, note := range notes {
+		p.paragraph("Note: ", note)
+	}
+}
+
 // table aligns rows under the first, which is their heading.
 func (p *page) table(rows [][]string) {
 	widths := make([]int, len(rows[0]))
@@ -111,18 +122,15 @@ func (p *page) styled(style lipgloss.Style, text string) string {
 	return style.Render(text)
 }
 
-// show writes a reading, or a dash if there is none.
-func show[T any](o api.Optional[T], pattern string) string {
-	if !o.Valid {
-		return "-"
-	}
-	return format.Printable(fmt.Sprintf(pattern, o.Value))
-}
-
 // place is the first column of a GPU's row.
 func place(id api.Identity) string {
 	if id.ParentUUID != "" {
-		return fmt.Sprintf("%d/%.12s", id.Index, format.Printable(string(id.UUID)))
+		return fmt.Sprintf("%d/%s", id.Index, format.Printable(format.ShortUUID(id.UUID)))
 	}
 	return fmt.Sprint(id.Index)
+}
+
+// moreLine ends a list that was cut short.
+func moreLine(count int) string {
+	return fmt.Sprintf("and %d more, which --verbose lists", count)
 }

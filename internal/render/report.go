@@ -22,7 +22,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 	if len(r.GPUs) > 0 {
 		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "CHECKS"}}
 		for _, g := range r.GPUs {
-			rows = append(rows, []string{place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), tally(g.Checks)})
+			rows = append(rows, []string{place(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), cmp.Or(format.Tally(g.Checks), "not tested")})
 		}
 		p.table(rows)
 		p.line("")
@@ -40,24 +40,9 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 	}
 	p.standing(r)
 	p.notCovered(r.GPUs, verbose)
-	for _, note := range r.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(r.Notes)
 	p.conclusion(r)
 	return p.flush()
-}
-
-func tally(checks []api.Check) string {
-	var parts []string
-	for _, kind := range []struct {
-		status api.Status
-		word   string
-	}{{api.Fail, "failed"}, {api.Error, "undecided"}, {api.Warn, "slow"}, {api.Pass, "passed"}, {api.Skip, "skipped"}} {
-		if n := len(slices.DeleteFunc(slices.Clone(checks), func(c api.Check) bool { return c.Status != kind.status })); n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", kind.word))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "not tested")
 }
 
 func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
@@ -125,7 +110,7 @@ func (p *page) notCovered(gpus []api.GPUReport, verbose bool) {
 	order := slices.Concat(unplanned, planned)
 	for i, what := range order {
 		if len(holders[what]) < len(gpus) {
-			order[i] += " (gpu " + format.Ranges(slices.Compact(holders[what])) + ")"
+			order[i] += " (" + format.GPUs(holders[what]) + ")"
 		}
 	}
 	const lead = "Not covered: "
@@ -151,7 +136,6 @@ func (p *page) conclusion(r api.Report) {
 	if r.Injected {
 		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
 	}
-	verdict := paint(p, r.Verdict, string(r.Verdict)) + ": "
 	text := fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed)
 	if isNodes(r) {
 		text = r.Detail
@@ -159,7 +143,7 @@ func (p *page) conclusion(r api.Report) {
 	if caveat := sheet.Caveat(r.GPUs); caveat != "" {
 		text += " (" + caveat + ")"
 	}
-	p.paragraph(verdict, text)
+	p.verdict(r.Verdict, text)
 }
 
 // isNodes reports whether a verdict other than healthy is the node's, and does not only repeat a GPU's.

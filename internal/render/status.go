@@ -16,7 +16,7 @@ import (
 // Status shows a node's health. It opens with what to do, and leaves the reasons for later.
 func Status(w io.Writer, h api.Health, verbose bool) error {
 	p := newPage(w)
-	p.paragraph(paint(p, h.Verdict, string(h.Verdict))+": ", healthSummary(h))
+	p.verdict(h.Verdict, healthSummary(h))
 	all := placedFindings(h)
 	for _, f := range all {
 		if f.Severity != api.SeverityInfo {
@@ -41,7 +41,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 				tested = "never"
 			}
 			rows = append(rows, []string{
-				place(g.Identity), show(g.Name, "%s"), show(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, usersOf(g, h.Leases),
+				place(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), action, tested, usersOf(g, h.Leases),
 			})
 		}
 		p.table(rows)
@@ -71,9 +71,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 	for _, what := range h.NotWatched {
 		p.paragraph("Not watched: ", what)
 	}
-	for _, note := range h.Notes {
-		p.paragraph("Note: ", note)
-	}
+	p.notes(h.Notes)
 	_, err := io.WriteString(w, strings.TrimRight(p.String(), "\n")+"\n")
 	return err
 }
@@ -109,7 +107,7 @@ func placesOf(first placed, all []placed) string {
 	if !first.index.Valid {
 		return first.place
 	}
-	return "gpu " + format.Ranges(slices.Compact(indices))
+	return format.GPUs(indices)
 }
 
 func healthSummary(h api.Health) string {
@@ -210,7 +208,7 @@ func describeLease(l api.Lease, gpus []api.GPUHealth) string {
 		verb = "has waited for"
 	}
 	if len(indices) > 0 {
-		what = "gpu " + format.Ranges(indices)
+		what = format.GPUs(indices)
 	}
 	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, format.Span(time.Since(l.Since).Seconds()))
 }

@@ -52,7 +52,7 @@ func (p fleetPage) suspect(s compare.Suspect) {
 		}
 	}
 	if rest := len(details) - shown; rest > 0 {
-		p.line("%sand %d more, which --verbose lists", pad("", 13), rest)
+		p.line("%s%s", pad("", 13), moreLine(rest))
 	}
 }
 
@@ -68,8 +68,7 @@ func subjectOf(gpus []*api.Identity) string {
 	if !slices.ContainsFunc(gpus, func(g *api.Identity) bool { return *g != *gpus[0] }) {
 		return identify(*gpus[0])
 	}
-	slices.Sort(indices)
-	return "gpu " + format.Ranges(slices.Compact(indices))
+	return format.GPUs(indices)
 }
 
 func (p fleetPage) state(s *compare.State) {

@@ -55,7 +55,7 @@ func (p *page) processes(g api.GPUHealth, verbose bool) {
 	}
 	for i, process := range list {
 		if i == mostShown && !verbose {
-			p.paragraph(lead, fmt.Sprintf("and %d more, which --verbose lists", len(list)-i))
+			p.paragraph(lead, moreLine(len(list)-i))
 			break
 		}
 		text := format.Process(process)

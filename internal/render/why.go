@@ -114,7 +114,7 @@ func (p whyPage) cards() {
 		}
 		peak := func(pattern, key string, unit float64) string {
 			r, ok := g.Readings[key]
-			return show(api.Optional[float64]{Value: r.Max / unit, Valid: ok}, pattern)
+			return format.Reading(api.Optional[float64]{Value: r.Max / unit, Valid: ok}, pattern)
 		}
 		rows = append(rows, []string{
 			fmt.Sprint(g.Index), mean("%.0f%%", "utilization_percent"), mean("%.0f%%", "tensor_activity_percent"),
@@ -134,9 +134,9 @@ func traffic(g why.GPU) string {
 		}
 	}
 	if total.Value < 9.95 {
-		return show(total, "%.1f GB/s")
+		return format.Reading(total, "%.1f GB/s")
 	}
-	return show(total, "%.0f GB/s")
+	return format.Reading(total, "%.0f GB/s")
 }
 
 func bars(percents []api.Optional[float64]) string {
@@ -173,10 +173,6 @@ func (p whyPage) section(name string, lines []string, most int, ifNone string) {
 	}
 }
 
-func moreLine(count int) string {
-	return fmt.Sprintf("and %d more, which --verbose shows", count)
-}
-
 func (p whyPage) jobLines() (lines []string) {
 	for _, j := range p.Jobs {
 		stay := "since " + p.clock(j.FirstSeen, "15:04")
@@ -200,7 +196,7 @@ func (p whyPage) byCard(describe func(why.GPU) []string) (lines []string) {
 		cards[text] = append(cards[text], g.Index)
 	}
 	for _, text := range texts {
-		lines = append(lines, "gpu "+format.Ranges(cards[text])+": "+text)
+		lines = append(lines, format.GPUs(cards[text])+": "+text)
 	}
 	return lines
 }
@@ -230,7 +226,7 @@ func (p whyPage) waitLines() []string {
 	if first.Resumed {
 		span += ", and then work went on"
 	}
-	return []string{fmt.Sprintf("gpu %s: full utilisation, %s", format.Ranges(waiting), signs), span}
+	return []string{fmt.Sprintf("%s: full utilisation, %s", format.GPUs(waiting), signs), span}
 }
 
 func (p whyPage) counterLines() []string {

@@ -24,7 +24,7 @@ func Caveat(gpus []api.GPUReport) string {
 	case len(left) > 0 && len(left) == len(tested):
 		return "speed not judged"
 	case len(left) > 0:
-		return "speed not judged on gpu " + format.Ranges(slices.Compact(left))
+		return "speed not judged on " + format.GPUs(left)
 	case !slices.ContainsFunc(gpus, hasUnjudgedTensorRate):
 		return ""
 	case len(tested) == 1: // a tensor rate has no limit of the card's own

@@ -76,17 +76,17 @@ func factsOf(c card) (facts []string) {
 		add(name, out.Valid && in.Valid, format.Rate(out.Value)+" out, "+format.Rate(in.Value)+" in")
 	}
 	for _, instance := range c.instances {
-		add(format.Printable(fmt.Sprintf("%.12s", instance.UUID)), c.unread == "", strings.TrimSpace(memoryText(&instance)))
+		add(format.Printable(format.ShortUUID(instance.UUID)), c.unread == "", strings.TrimSpace(memoryText(&instance)))
 	}
-	add("SM activity", s.SMActivityPercent.Valid, show(s.SMActivityPercent, "%.0f%%"))
-	add("occupancy", s.SMOccupancyPercent.Valid, show(s.SMOccupancyPercent, "%.0f%%"))
-	add("DRAM activity", s.DRAMActivityPercent.Valid, show(s.DRAMActivityPercent, "%.0f%%"))
+	add("SM activity", s.SMActivityPercent.Valid, format.Reading(s.SMActivityPercent, "%.0f%%"))
+	add("occupancy", s.SMOccupancyPercent.Valid, format.Reading(s.SMOccupancyPercent, "%.0f%%"))
+	add("DRAM activity", s.DRAMActivityPercent.Valid, format.Reading(s.DRAMActivityPercent, "%.0f%%"))
 	traffic("NVLink", s.NVLinkTransmitBytesPerSecond, s.NVLinkReceiveBytesPerSecond)
 	traffic("PCIe", s.PCIeTransmitBytesPerSecond, s.PCIeReceiveBytesPerSecond)
 	add("link", s.PCIeGeneration.Valid && s.PCIeWidth.Valid, fmt.Sprintf("Gen%d x%d", s.PCIeGeneration.Value, s.PCIeWidth.Value))
-	add("fan", s.FanPercent.Valid, show(s.FanPercent, "%d%%"))
-	add("memory at", s.MemoryTemperatureCelsius.Valid, show(s.MemoryTemperatureCelsius, "%dC"))
-	add("state", s.PerformanceState.Valid, show(s.PerformanceState, "P%d"))
+	add("fan", s.FanPercent.Valid, format.Reading(s.FanPercent, "%d%%"))
+	add("memory at", s.MemoryTemperatureCelsius.Valid, format.Reading(s.MemoryTemperatureCelsius, "%dC"))
+	add("state", s.PerformanceState.Valid, format.Reading(s.PerformanceState, "P%d"))
 	add("ECC errors", s.CorrectedECCErrors.Valid && s.UncorrectedECCErrors.Valid,
 		fmt.Sprintf("%d corrected, %d not", s.CorrectedECCErrors.Value, s.UncorrectedECCErrors.Value))
 	add("throttling", s.ThrottlingMask.Valid, throttling(s))

@@ -131,9 +131,9 @@ func unlisted(cards []card, listed int) []string {
 	}
 	switch {
 	case unread != nil:
-		return []string{faint.Render("The processes of gpu " + format.Ranges(unread) + " cannot be read.")}
+		return []string{faint.Render("The processes of " + format.GPUs(unread) + " cannot be read.")}
 	case hidden != nil:
-		return []string{"Something that cannot be seen from here is using gpu " + format.Ranges(hidden) + "."}
+		return []string{"Something that cannot be seen from here is using " + format.GPUs(hidden) + "."}
 	case listed == 0:
 		return []string{faint.Render("The driver lists no process.")}
 	}

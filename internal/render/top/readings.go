@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/render"
 )
 
@@ -40,21 +41,21 @@ func (r reading) look() look {
 func (r reading) text(s *api.Sample) string {
 	switch r {
 	case utilization:
-		return padLeft(show(s.UtilizationPercent, "%d%%"), 4)
+		return padLeft(format.Reading(s.UtilizationPercent, "%d%%"), 4)
 	case tensor:
-		return padLeft(show(s.TensorActivityPercent, "%.0f%%"), 4)
+		return padLeft(format.Reading(s.TensorActivityPercent, "%.0f%%"), 4)
 	case memory:
 		return memoryText(s)
 	case power:
-		limit := show(s.PowerLimitWatts, "%.0f")
+		limit := format.Reading(s.PowerLimitWatts, "%.0f")
 		if !s.PowerWatts.Valid {
 			return "-"
 		}
 		return fmt.Sprintf("%*.0f/%sW", len(limit), s.PowerWatts.Value, limit)
 	case temperature:
-		return padLeft(show(s.TemperatureCelsius, "%dC"), 3)
+		return padLeft(format.Reading(s.TemperatureCelsius, "%dC"), 3)
 	default:
-		return padLeft(show(s.SMClockMHz, "%d"), 4)
+		return padLeft(format.Reading(s.SMClockMHz, "%d"), 4)
 	}
 }
 

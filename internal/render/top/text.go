@@ -1,7 +1,6 @@
 package top
 
 import (
-	"fmt"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -43,14 +42,6 @@ func (l look) Render(text string) string {
 
 func paint(verdict api.Verdict) string {
 	return render.StyleOf(verdict).Render(format.Printable(string(verdict)))
-}
-
-// show writes a reading, or a dash if there is none.
-func show[T any](o api.Optional[T], pattern string) string {
-	if !o.Valid {
-		return "-"
-	}
-	return fmt.Sprintf(pattern, o.Value)
 }
 
 func cut(text string, width int) string {

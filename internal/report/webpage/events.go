@@ -93,12 +93,7 @@ func eventsOf(c *report.Card, events []api.Event) eventList {
 }
 
 func kindOf(e api.Event) string {
-	kind := strings.ReplaceAll(string(e.Kind), "_", " ")
-	if e.Xid.Valid {
-		kind = fmt.Sprint("Xid ", e.Xid.Value)
-	} else if e.SXid.Valid {
-		kind = fmt.Sprint("SXid ", e.SXid.Value)
-	}
+	kind := strings.ReplaceAll(format.EventKind(e), "_", " ")
 	if e.Count > 1 {
 		kind += fmt.Sprint(" ×", e.Count)
 	}

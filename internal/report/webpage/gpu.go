@@ -100,24 +100,18 @@ func whyMissing(why api.Absence) string {
 
 func (g *gpu) addTests() {
 	var tested []*api.GPUReport
-	counts := map[api.Status]int{}
+	var all []api.Check
 	for _, r := range []*api.GPUReport{g.Selftest, g.Burn} {
 		if r == nil {
 			continue
 		}
 		tested = append(tested, r)
+		all = append(all, r.Checks...)
 		for _, c := range r.Checks {
 			g.Checks = append(g.Checks, check{c, span(c.DurationSeconds), particulars(c)})
-			counts[c.Status]++
 		}
 	}
-	var tally []string
-	for _, kind := range [][2]string{{"fail", "failed"}, {"error", "undecided"}, {"warn", "slow"}, {"pass", "passed"}, {"skip", "skipped"}} {
-		if n := counts[api.Status(kind[0])]; n > 0 {
-			tally = append(tally, fmt.Sprint(n, " ", kind[1]))
-		}
-	}
-	g.Tally = strings.Join(tally, ", ")
+	g.Tally = format.Tally(all)
 	g.Map = mapOf(tested)
 	if r := g.Selftest; r != nil && len(r.Checks) > 0 {
 		g.Bars = barsOf(r)

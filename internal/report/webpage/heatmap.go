@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/render/sheet"
 	"github.com/gpud/gpud/internal/suite"
 )
 
@@ -44,12 +45,12 @@ func heatMapOf(r *api.Report) *heatMap {
 	fastest := 0.0
 	for _, g := range r.GPUs {
 		for _, p := range g.Peers {
-			if isPlausible(p.BytesPerSecond) {
+			if sheet.IsPlausible(p.BytesPerSecond) {
 				fastest = max(fastest, p.BytesPerSecond)
 			}
 		}
 		for _, c := range g.Checks {
-			if rate := c.Measurements[suite.BusRate]; isPlausible(rate) {
+			if rate := c.Measurements[suite.BusRate]; sheet.IsPlausible(rate) {
 				m.BusRate = format.Rate(rate)
 			}
 		}
@@ -67,19 +68,14 @@ func heatMapOf(r *api.Report) *heatMap {
 	return m
 }
 
-// isPlausible keeps a saved report's nonsense from filling the page with digits.
-func isPlausible(bytesPerSecond float64) bool {
-	return bytesPerSecond > 0 && bytesPerSecond < 1e15
-}
-
 func heatCellOf(from int, p api.PeerCopy, fastest float64) *heatCell {
 	c := &heatCell{Rate: "–", Way: suite.WayOf(p), Fault: suite.FaultOf(p), Status: p.Status, Title: fmt.Sprintf("gpu %d to gpu %d", from, p.To)}
-	if !isPlausible(p.BytesPerSecond) {
+	if !sheet.IsPlausible(p.BytesPerSecond) {
 		return c
 	}
 	c.Rate = format.Gigabytes(p.BytesPerSecond)
 	c.Shade = int(math.Round(deepestShade * p.BytesPerSecond / fastest))
-	if isPlausible(p.LimitBytesPerSecond) {
+	if sheet.IsPlausible(p.LimitBytesPerSecond) {
 		c.Title += fmt.Sprintf(": %.0f%% of the %s that its route carries", 100*p.BytesPerSecond/p.LimitBytesPerSecond, format.Rate(p.LimitBytesPerSecond))
 	}
 	return c

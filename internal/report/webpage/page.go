@@ -2,7 +2,6 @@
 package webpage
 
 import (
-	"cmp"
 	"crypto/sha256"
 	_ "embed" // the template and its style
 	"encoding/base64"
@@ -218,5 +217,5 @@ func placeOf(card api.Card, cards []report.Card) string {
 			return format.Label(api.Identity{Index: cards[i].Index, UUID: cards[i].UUID})
 		}
 	}
-	return cmp.Or(card.PCIPrefix.Value, fmt.Sprintf("%.12s", string(card.UUID)), "node")
+	return format.UnlistedCard(card)
 }

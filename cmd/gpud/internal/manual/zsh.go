@@ -3,6 +3,8 @@ package manual
 import (
 	"fmt"
 	"strings"
+
+	"github.com/gpud/gpud/internal/format"
 )
 
 const zshScript = `#compdef gpud
@@ -34,7 +36,7 @@ fi
 func Zsh(p Program) string {
 	var commands, cases strings.Builder
 	for _, c := range p.commands {
-		commands.WriteString("\n\t\t\t" + zshQuote(c.name+":"+c.summary))
+		commands.WriteString("\n\t\t\t" + format.ShellQuote(c.name+":"+c.summary))
 		fmt.Fprintf(&cases, "\t%s)\n\t\t_arguments -S%s\n\t\t;;\n", c.name, zshSpecs(c))
 	}
 	return fmt.Sprintf(zshScript, &commands, zshSpecs(p.root), &cases)
@@ -51,7 +53,7 @@ func zshSpecs(c command) string {
 		}[v.kind]
 	}
 	var specs strings.Builder
-	add := func(spec string) { specs.WriteString(" \\\n\t\t\t" + zshQuote(spec)) }
+	add := func(spec string) { specs.WriteString(" \\\n\t\t\t" + format.ShellQuote(spec)) }
 	for _, f := range c.flags {
 		for _, name := range f.names {
 			if f.value.placeholder == "" {
@@ -67,8 +69,4 @@ func zshSpecs(c command) string {
 		add("*" + action(c.argument))
 	}
 	return specs.String()
-}
-
-func zshQuote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"strings"
+
+	"github.com/gpud/gpud/internal/format"
 )
 
 const (
@@ -49,5 +51,5 @@ func Restore(env Env) (string, error) {
 }
 
 func export(name, value string) string {
-	return "export " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	return "export " + name + "=" + format.ShellQuote(value)
 }
