@@ -49,7 +49,7 @@ func TestPeerChecksNameThePartAtFault(t *testing.T) {
 		{"a hang once direct copies have worked", "call cuLaunchKernel gpu=1 nth=12 hang", "peer,allreduce", 3, reasons{undecided, undecided}, "gpu_hung"},
 		{"an injected sum", "", "allreduce --inject allreduce", 1, reasons{wrong, wrong}, "intermittent"},
 
-		{"a slow pair", "gpu 0 slow_peers=1", "peer", 0, reasons{slow, slow, "", ""}, "26.8 GB/s, where like pairs reach 53.6 GB/s"},
+		{"a slow pair", "gpu 0 slow_peers=1", "peer", 0, reasons{slow, slow, "", ""}, "26.8 GB/s, where comparable pairs reach 53.6 GB/s"},
 		{"a half-speed card", switched + "\ngpu 3 nvlink_percent=40", "peer", 0, reasons{"", "", "", slow}, "this GPU, with every peer: 40.0 GB/s"},
 		{"a half-speed pair alone", switched + "\ngpu 1 nvlink_percent=40", "peer", 0, reasons{slow, slow}, "under 50% of the 100 GB/s that its route, NV4,"},
 		{"PCIe far under its limit", "gpu * pcie_switch=0 pcie_percent=8", "peer", 0, reasons{slow, slow}, "under 10%"},

@@ -39,7 +39,7 @@ type station struct {
 	tensor *tensorLoad
 }
 
-func (t *test) checkAllReduce(result *End) ([]*Transfer, error) {
+func (t *test) checkAllReduce(result *Summary) ([]*Transfer, error) {
 	const timedRuns = 3
 	r := t.newRing()
 	var transfers []*Transfer
@@ -53,7 +53,7 @@ func (t *test) checkAllReduce(result *End) ([]*Transfer, error) {
 	best := math.Inf(1)
 	for range timedRuns {
 		seconds, err := r.try()
-		if err != nil || anyDamage(transfers) {
+		if err != nil || anyDamaged(transfers) {
 			return transfers, err
 		}
 		best = min(best, seconds)
@@ -79,21 +79,21 @@ func busRate(bytes, gpus int, seconds float64) float64 {
 func (t *test) newRing() *ring {
 	r := &ring{test: t}
 	bytes := slots * t.copyBytes
-	for place, e := range t.ends {
+	for place, e := range t.endpoints {
 		h := t.newHop(checks.AllReduce, t.neighbour(e, -1), e)
 		h.Proven = t.plan.Has(checks.Peer)
-		r.stations = append(r.stations, &station{hop: h, place: place, chunks: make([]kernels.Pattern, len(t.ends))})
+		r.stations = append(r.stations, &station{hop: h, place: place, chunks: make([]kernels.Pattern, len(t.endpoints))})
 		bytes = min(bytes, slots*h.bytes)
 	}
-	r.chunkBytes = max(1, bytes/len(t.ends)/kernels.MemoryTileBytes) * kernels.MemoryTileBytes
+	r.chunkBytes = max(1, bytes/len(t.endpoints)/kernels.MemoryTileBytes) * kernels.MemoryTileBytes
 	return r
 }
 
-func (r *ring) stationOf(e *end) *station {
-	return r.stations[slices.Index(r.ends, e)]
+func (r *ring) stationOf(e *endpoint) *station {
+	return r.stations[slices.Index(r.endpoints, e)]
 }
 
-func (r *ring) enableNeighbours(e *end) (err error) {
+func (r *ring) enableNeighbours(e *endpoint) (err error) {
 	if in := r.stationOf(e); in.Direct {
 		err = e.enable(in.from)
 	}
@@ -123,7 +123,7 @@ func (r *ring) try() (float64, error) {
 // run stops at the first wrong step. It returns the GPUs' time, in which each step is as long as its slowest GPU took.
 func (r *ring) run() (seconds float64, err error) {
 	n := len(r.stations)
-	err = r.onEach(allReduceStep, func(e *end) error {
+	err = r.onEach(allReduceStep, func(e *endpoint) error {
 		pattern, err := e.fill(e.data.Slice(0, n*r.chunkBytes))
 		for i := range n {
 			r.stationOf(e).chunks[i] = pattern.From(i * r.chunkBytes)
@@ -131,7 +131,7 @@ func (r *ring) run() (seconds float64, err error) {
 		return err
 	})
 	for step := 0; err == nil && step < 2*(n-1); step++ {
-		err = r.onEach(allReduceStep, func(e *end) error {
+		err = r.onEach(allReduceStep, func(e *endpoint) error {
 			s := r.stationOf(e)
 			return s.move(func() error { return r.step(s, step) })
 		})

@@ -13,13 +13,13 @@ import (
 // A hop is a transfer at work, with its two GPUs.
 type hop struct {
 	Transfer
-	from, to *end
+	from, to *endpoint
 	// bytes is the size of one copy.
 	bytes  int
 	report func(Progress)
 }
 
-func (t *test) newHop(check string, from, to *end) *hop {
+func (t *test) newHop(check string, from, to *endpoint) *hop {
 	// This much reaches PCIe's rate, and more would take long on a slow route.
 	const overPCIe = 16 << 20
 	pair := Pair{from.Index, to.Index}

@@ -22,7 +22,7 @@ const (
 
 // A hostCopier is one GPU's part in the copies between the host and all GPUs at once.
 type hostCopier struct {
-	*end
+	*endpoint
 	host    cuda.Pinned
 	device  harness.Region
 	pattern kernels.Pattern
@@ -36,9 +36,9 @@ type hostCopier struct {
 func (t *test) copyWithHost() error {
 	const step = "copying between the host and all GPUs at once"
 	bytes := min(slots*t.copyBytes, 64<<20)
-	copiers := map[*end]*hostCopier{}
-	for _, e := range t.ends {
-		copiers[e] = &hostCopier{end: e, device: e.inbox.Slice(0, bytes), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
+	copiers := map[*endpoint]*hostCopier{}
+	for _, e := range t.endpoints {
+		copiers[e] = &hostCopier{endpoint: e, device: e.inbox.Slice(0, bytes), result: suite.Passed(""), toGPU: math.Inf(1), toHost: math.Inf(1)}
 	}
 	type stage = func(*hostCopier) error
 	stages := []stage{(*hostCopier).pin}
@@ -46,11 +46,11 @@ func (t *test) copyWithHost() error {
 		stages = append(stages, (*hostCopier).fillHost, (*hostCopier).upload, (*hostCopier).verifyAndRefill, (*hostCopier).download, (*hostCopier).verifyHost)
 	}
 	for _, run := range append(stages, (*hostCopier).finish) {
-		err := t.onEach(step, func(e *end) error {
+		err := t.onEach(step, func(e *endpoint) error {
 			c := copiers[e]
 			err := run(c)
 			if c.result.Status != api.Pass || c.result.Measurements != nil {
-				t.reportOwn(checks.Peer, e.Index, c.result)
+				t.reportLocal(checks.Peer, e.Index, c.result)
 			}
 			return err
 		})

@@ -31,7 +31,7 @@ func NewJudge(r *Results, cards []Card, links []Link) *Judge {
 		j.slownessOf = slowness(j.copies)
 	}
 	for _, card := range cards {
-		j.worseRoutes[card.Index] = worseRoute(card, cards, links)
+		j.worseRoutes[card.Index] = describeWorseRoute(card, cards, links)
 	}
 	return j
 }
@@ -51,7 +51,7 @@ func (j *Judge) Check(name string, gpu int) api.Check {
 		c = j.describeSums(gpu)
 	}
 	c.Name = name
-	c.DurationSeconds = j.ends[name].Seconds
+	c.DurationSeconds = j.summaries[name].Seconds
 
 	if t, where := blame(gpu, transfers, isDamaged); where != "" {
 		suite.Flag(&c, api.ReasonWrongResult, where+": "+t.Damage)
@@ -60,7 +60,7 @@ func (j *Judge) Check(name string, gpu int) api.Check {
 			c.Detail += " (intermittent: another try was right)"
 		}
 	}
-	own := j.own[ownKey{name, gpu}]
+	own := j.local[localKey{name, gpu}]
 	if own.Reason != "" {
 		suite.Flag(&c, own.Reason, own.Detail)
 		c.BadSMs = own.BadSMs
@@ -77,9 +77,9 @@ func (j *Judge) judgeCopies(gpu int) api.Check {
 		return suite.Skipped("no copy arrived whole")
 	}
 	slowest := slices.MinFunc(own, func(a, b Transfer) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
-	c := suite.Passed("%s to and from %s, the slowest at %s", waysOf(own), format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
+	c := suite.Passed("%s to and from %s, the slowest at %s", methodsOf(own), format.Count(len(peersOf(gpu, own)), "other GPU"), format.Rate(slowest))
 	c.Measurements = map[string]float64{suite.PeerRate: slowest, suite.VerifiedOperations: wordsIn(own)}
-	if host := j.own[ownKey{checks.Peer, gpu}].Measurements; host != nil {
+	if host := j.local[localKey{checks.Peer, gpu}].Measurements; host != nil {
 		c.Detail += fmt.Sprintf("; with all GPUs at once, from the host %s and to it %s", format.Rate(host[allToGPURate]), format.Rate(host[allToHostRate]))
 	}
 
@@ -91,16 +91,16 @@ func (j *Judge) judgeCopies(gpu int) api.Check {
 	return c
 }
 
-// waysOf names the ways in which any of the transfers moved data.
-func waysOf(transfers []Transfer) string {
-	ways := []string{"copies through the host"}
+// methodsOf names the ways in which any of the transfers moved data.
+func methodsOf(transfers []Transfer) string {
+	methods := []string{"copies through the host"}
 	if slices.ContainsFunc(transfers, func(t Transfer) bool { return t.Direct }) {
-		ways = []string{"copies", "loads", "stores"}
+		methods = []string{"copies", "loads", "stores"}
 	}
 	if slices.ContainsFunc(transfers, func(t Transfer) bool { return t.Atomics }) {
-		ways = append(ways, "atomics")
+		methods = append(methods, "atomics")
 	}
-	return strings.Join(ways, ", ")
+	return strings.Join(methods, ", ")
 }
 
 func wordsIn(transfers []Transfer) (words float64) {
@@ -111,19 +111,19 @@ func wordsIn(transfers []Transfer) (words float64) {
 }
 
 func (j *Judge) describeSums(gpu int) api.Check {
-	end := j.ends[checks.AllReduce]
+	summary := j.summaries[checks.AllReduce]
 	switch {
-	case end.Skipped:
+	case summary.Skipped:
 		return suite.Skipped("not run, since the peer check found wrong data")
-	case end.BusRate == 0:
+	case summary.BusRate == 0:
 		return suite.Skipped("no sum was finished")
 	}
-	c := suite.Passed("%s summed across %s, at a bus bandwidth of %s", format.Bytes(end.Bytes), format.Count(len(j.sums), "GPU"), format.Rate(end.BusRate))
-	if end.BesideTensor {
+	c := suite.Passed("%s summed across %s, at a bus bandwidth of %s", format.Bytes(summary.Bytes), format.Count(len(j.sums), "GPU"), format.Rate(summary.BusRate))
+	if summary.BesideTensor {
 		c.Detail += "; also beside tensor work"
 	}
 	received := slices.DeleteFunc(slices.Clone(j.sums), func(t Transfer) bool { return t.To != gpu })
-	c.Measurements = map[string]float64{suite.BusRate: end.BusRate, suite.VerifiedOperations: wordsIn(received)}
+	c.Measurements = map[string]float64{suite.BusRate: summary.BusRate, suite.VerifiedOperations: wordsIn(received)}
 	return c
 }
 

@@ -116,7 +116,7 @@ func TestRoutesThatDifferByDesignAreNotWorse(t *testing.T) {
 			}
 		}
 		for _, card := range c.cards {
-			if how := worseRoute(card, c.cards, links); how != "" {
+			if how := describeWorseRoute(card, c.cards, links); how != "" {
 				t.Errorf("%s: gpu %d: %s", c.name, card.Index, how)
 			}
 		}

@@ -12,25 +12,25 @@ import (
 
 // checkPairs catches a link that corrupts data or is slow. It tests each pair in both
 // directions, and then loads all the links at once.
-func (t *test) checkPairs(*End) ([]*Transfer, error) {
+func (t *test) checkPairs(*Summary) ([]*Transfer, error) {
 	var all []*hop
-	for _, round := range rounds(len(t.ends)) {
+	for _, round := range rounds(len(t.endpoints)) {
 		var pairs [][]*hop
 		for _, places := range round {
-			a, b := t.ends[places[0]], t.ends[places[1]]
+			a, b := t.endpoints[places[0]], t.endpoints[places[1]]
 			pairs = append(pairs, []*hop{t.newHop(checks.Peer, a, b), t.newHop(checks.Peer, b, a)})
 		}
 		all = append(all, slices.Concat(pairs...)...)
-		if err := inParallel(pairs, func(both []*hop) error { return t.withAccess(both, (*hop).tryEachWay) }); err != nil {
+		if err := inParallel(pairs, func(both []*hop) error { return t.withPeerAccess(both, (*hop).tryEachMethod) }); err != nil {
 			return nil, err
 		}
 	}
 	transfers := transfersOf(all)
-	if anyDamage(transfers) {
+	if anyDamaged(transfers) {
 		return transfers, nil
 	}
 	err := t.retimeSlowOnes(all)
-	if err == nil && !anyDamage(transfers) {
+	if err == nil && !anyDamaged(transfers) {
 		err = t.copyAllAtOnce(all)
 	}
 	if err == nil && t.plan.Level == api.Deep {
@@ -59,48 +59,48 @@ func rounds(n int) (all [][][2]int) {
 	return all
 }
 
-// withAccess works on each of the hops between two GPUs in turn, with the direct path open if there is one.
-func (t *test) withAccess(hops []*hop, work func(*hop) error) error {
+// withPeerAccess works on each of the hops between two GPUs in turn, with the direct path open if there is one.
+func (t *test) withPeerAccess(hops []*hop, work func(*hop) error) error {
 	a, b := hops[0].from, hops[0].to
-	onBoth := func(do func(e, other *end) error) error {
+	onBoth := func(do func(e, other *endpoint) error) error {
 		if err := a.Context.With(func() error { return do(a, b) }); err != nil {
 			return a.explain(err)
 		}
 		return b.explain(b.Context.With(func() error { return do(b, a) }))
 	}
 	if hops[0].Direct {
-		if err := onBoth((*end).enable); err != nil {
+		if err := onBoth((*endpoint).enable); err != nil {
 			return err
 		}
 	}
 	for _, h := range hops {
 		step := fmt.Sprintf("copying from gpu %d to gpu %d", h.From, h.To)
-		if err := onBoth(func(e, _ *end) error { return e.Begin(step) }); err != nil {
+		if err := onBoth(func(e, _ *endpoint) error { return e.Begin(step) }); err != nil {
 			return err
 		}
 		if err := h.move(func() error { return work(h) }); err != nil {
 			return err
 		}
 	}
-	if t.isCrowded() {
-		return onBoth(func(e, _ *end) error { return e.disableAll() })
+	if t.exceedsPeerLimit() {
+		return onBoth(func(e, _ *endpoint) error { return e.disableAll() })
 	}
 	return nil
 }
 
-// A way moves data over a hop, and verifies it. None needs poison: the target still holds another pattern.
-type way func(*hop) (isRight bool, err error)
+// A method moves data over a hop, and verifies it. None needs poison: the target still holds another pattern.
+type method func(*hop) (isRight bool, err error)
 
-func (h *hop) tryEachWay() error {
-	ways := []way{(*hop).byCopyEngine}
+func (h *hop) tryEachMethod() error {
+	methods := []method{(*hop).byCopyEngine}
 	if h.Direct {
-		ways = append(ways, (*hop).byLoads, (*hop).byStores)
+		methods = append(methods, (*hop).byLoads, (*hop).byStores)
 	}
 	if h.Atomics {
-		ways = append(ways, (*hop).byAtomics)
+		methods = append(methods, (*hop).byAtomics)
 	}
-	for _, w := range ways {
-		if err := h.try(w); err != nil || h.Damage != "" {
+	for _, move := range methods {
+		if err := h.try(move); err != nil || h.Damage != "" {
 			return err
 		}
 	}
@@ -108,11 +108,11 @@ func (h *hop) tryEachWay() error {
 	return nil
 }
 
-// try goes a way once more if it fails. The failure stands either way.
-func (h *hop) try(w way) error {
-	isRight, err := w(h)
+// try repeats a method once if it fails. The failure stands either way.
+func (h *hop) try(move method) error {
+	isRight, err := move(h)
 	if err == nil && !isRight {
-		h.Intermittent, err = w(h)
+		h.Intermittent, err = move(h)
 	}
 	return err
 }
@@ -175,14 +175,14 @@ func (h *hop) byAtomics() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	launches := map[*end]kernels.Launch{}
-	both := []*end{h.from, h.to}
+	launches := map[*endpoint]kernels.Launch{}
+	both := []*endpoint{h.from, h.to}
 	for _, e := range both {
 		launch, added := kernels.AddAtomically(e.GPU, tile.Start(), kernels.RandomPattern(e.rng))
 		launches[e] = launch
 		sum = sum.Plus(added)
 	}
-	err = inParallel(both, func(e *end) error {
+	err = inParallel(both, func(e *endpoint) error {
 		return e.Context.With(func() error {
 			_, err := e.run(launches[e])
 			return err
@@ -210,7 +210,7 @@ func (t *test) retimeSlowOnes(hops []*hop) error {
 		}
 		for _, h := range slow {
 			retimed[h] = true
-			if err := t.withAccess([]*hop{h}, func(h *hop) error { return h.try((*hop).byCopyEngine) }); err != nil {
+			if err := t.withPeerAccess([]*hop{h}, func(h *hop) error { return h.try((*hop).byCopyEngine) }); err != nil {
 				return err
 			}
 		}

@@ -68,19 +68,19 @@ func (t Transfer) isDirectOverPCIe() bool {
 // Progress has one of its fields set.
 type Progress struct {
 	// Transfer replaces any earlier one of its check and pair.
-	Transfer *Transfer `json:",omitempty"`
-	Own      *Own      `json:",omitempty"`
-	End      *End      `json:",omitempty"`
+	Transfer    *Transfer    `json:",omitempty"`
+	LocalResult *LocalResult `json:",omitempty"`
+	Summary     *Summary     `json:",omitempty"`
 }
 
-// Own is a part of a check that involves one GPU alone. Its Check has the name, the measurements and any fault.
-type Own struct {
+// LocalResult is a part of a check that involves one GPU alone. Its Check has the name, the measurements and any fault.
+type LocalResult struct {
 	GPU   int
 	Check api.Check
 }
 
-// End says that a check is over.
-type End struct {
+// Summary is the last message of a check.
+type Summary struct {
 	Check   string
 	Seconds float64
 	// Skipped is set if an earlier check has found wrong data.

@@ -11,8 +11,8 @@ import (
 // Results gathers a test's progress.
 type Results struct {
 	transfers map[transferKey]Transfer
-	own       map[ownKey]api.Check
-	ends      map[string]End
+	local     map[localKey]api.Check
+	summaries map[string]Summary
 	// directFaults holds the pairs on which direct access failed, and copies through the host did not.
 	directFaults map[Pair]api.Reason
 }
@@ -22,14 +22,14 @@ type transferKey struct {
 	Pair
 }
 
-type ownKey struct {
+type localKey struct {
 	check string
 	gpu   int
 }
 
 // NewResults returns results that hold nothing yet.
 func NewResults() *Results {
-	return &Results{transfers: map[transferKey]Transfer{}, own: map[ownKey]api.Check{}, ends: map[string]End{}, directFaults: map[Pair]api.Reason{}}
+	return &Results{transfers: map[transferKey]Transfer{}, local: map[localKey]api.Check{}, summaries: map[string]Summary{}, directFaults: map[Pair]api.Reason{}}
 }
 
 // Add takes in one message.
@@ -37,16 +37,16 @@ func (r *Results) Add(p Progress) {
 	switch {
 	case p.Transfer != nil:
 		r.transfers[transferKey{p.Transfer.Check, p.Transfer.Pair}] = *p.Transfer
-	case p.Own != nil:
-		r.own[ownKey{p.Own.Check.Name, p.Own.GPU}] = p.Own.Check
-	case p.End != nil:
-		r.ends[p.End.Check] = *p.End
+	case p.LocalResult != nil:
+		r.local[localKey{p.LocalResult.Check.Name, p.LocalResult.GPU}] = p.LocalResult.Check
+	case p.Summary != nil:
+		r.summaries[p.Summary.Check] = *p.Summary
 	}
 }
 
 // HasEnded reports whether a check ran to its end.
 func (r *Results) HasEnded(check string) bool {
-	_, ended := r.ends[check]
+	_, ended := r.summaries[check]
 	return ended
 }
 
@@ -57,8 +57,8 @@ func (r *Results) of(check string) []Transfer {
 	return transfers
 }
 
-// suspicion says how a transfer failed, if an IOMMU or ACS could be the cause. Those fail every time, and only over PCIe.
-func (t Transfer) suspicion(hung bool) api.Reason {
+// directFault says how a transfer failed, if an IOMMU or ACS could be the cause. Those fail every time, and only over PCIe.
+func (t Transfer) directFault(hung bool) api.Reason {
 	switch {
 	case !t.isDirectOverPCIe(), t.Intermittent, t.Uncorrectable:
 		return ""
@@ -73,7 +73,7 @@ func (t Transfer) suspicion(hung bool) api.Reason {
 // SuspectsDirectAccess reports whether a staged test would tell the node's fault from the cards'.
 // hung says whether the test ended in a hang.
 func (r *Results) SuspectsDirectAccess(hung bool) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.transfers)), func(t Transfer) bool { return t.suspicion(hung) != "" })
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.transfers)), func(t Transfer) bool { return t.directFault(hung) != "" })
 }
 
 // After returns the results of a staged test that ran to its end, with the faults of this one
@@ -81,16 +81,16 @@ func (r *Results) SuspectsDirectAccess(hung bool) bool {
 func (r *Results) After(staged *Results, hung bool) *Results {
 	for key, t := range r.transfers {
 		again, wasRepeated := staged.transfers[key]
-		switch reason := t.suspicion(hung); {
+		switch reason := t.directFault(hung); {
 		case reason != "" && wasRepeated && again.Damage == "":
 			staged.directFaults[t.Pair] = reason
 		case t.Damage != "":
 			staged.transfers[key] = t
 		}
 	}
-	for key, c := range r.own {
+	for key, c := range r.local {
 		if c.Status != api.Pass {
-			staged.own[key] = c
+			staged.local[key] = c
 		}
 	}
 	return staged

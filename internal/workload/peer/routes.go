@@ -16,9 +16,9 @@ type Card struct {
 	ActiveLinks, DownLinks int
 }
 
-// worseRoute says how a card's routes are worse than those between the others of its model, if they are.
+// describeWorseRoute says how a card's routes are worse than those between the others of its model, if they are.
 // Cards with bridges, or in a mesh, have unlike routes by design, and so have no usual one.
-func worseRoute(card Card, cards []Card, links []Link) string {
+func describeWorseRoute(card Card, cards []Card, links []Link) string {
 	siblings := slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return c.Model != card.Model || c.Index == card.Index })
 	isSibling := func(gpu int) bool { return slices.ContainsFunc(siblings, func(c Card) bool { return c.Index == gpu }) }
 	var own []Link
@@ -35,10 +35,10 @@ func worseRoute(card Card, cards []Card, links []Link) string {
 	if len(own) == 0 || len(theirs) == 0 {
 		return ""
 	}
-	best := slices.MaxFunc(own, func(a, b Link) int { return rank(a.Route) - rank(b.Route) }).Route
+	best := slices.MaxFunc(own, func(a, b Link) int { return routeRank(a.Route) - routeRank(b.Route) }).Route
 
 	// Through NVSwitches every pair has the same route.
-	if usual := usualSwitchedRoute(siblings, theirs); rank(best) < rank(usual) && best != suite.UncountedNVLinks {
+	if usual := usualSwitchedRoute(siblings, theirs); routeRank(best) < routeRank(usual) && best != suite.UncountedNVLinks {
 		if suite.IsNVLink(best) {
 			return fmt.Sprintf("this GPU's best route is %s, where the others have %s", best, usual)
 		}
@@ -56,7 +56,7 @@ func worseRoute(card Card, cards []Card, links []Link) string {
 func usualSwitchedRoute(cards []Card, links []Link) api.Route {
 	best := map[int]api.Route{}
 	for _, link := range links {
-		if link.Switched && rank(link.Route) > rank(best[link.From]) {
+		if link.Switched && routeRank(link.Route) > routeRank(best[link.From]) {
 			best[link.From] = link.Route
 		}
 	}
@@ -68,8 +68,8 @@ func usualSwitchedRoute(cards []Card, links []Link) api.Route {
 	return usual
 }
 
-// rank orders routes by their NVLinks. All those over PCIe rank alike.
-func rank(route api.Route) int {
+// routeRank orders routes by their NVLinks. All those over PCIe rank alike.
+func routeRank(route api.Route) int {
 	if !suite.IsNVLink(route) {
 		return 0
 	}

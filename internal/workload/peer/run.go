@@ -66,9 +66,9 @@ func (m *Member) explain(err error) error {
 // A test is one run of the checks. The host waits for each piece of work before it starts any
 // that depends on it, so it relies on no order between contexts, and no kernel waits for a GPU.
 type test struct {
-	plan checks.Plan
-	task Task
-	ends []*end
+	plan      checks.Plan
+	task      Task
+	endpoints []*endpoint
 	// links holds what the task says of each pair.
 	links  map[Pair]Link
 	report func(Progress)
@@ -83,7 +83,7 @@ func Test(ctx context.Context, members []*Member, plan checks.Plan, task Task, r
 		t.links[link.Pair] = link
 	}
 	for _, m := range members {
-		t.ends = append(t.ends, t.newEnd(ctx, m))
+		t.endpoints = append(t.endpoints, t.newEndpoint(ctx, m))
 	}
 	if err := t.prepare(); err != nil {
 		return err
@@ -92,16 +92,16 @@ func Test(ctx context.Context, members []*Member, plan checks.Plan, task Task, r
 	var transfers []*Transfer
 	for _, check := range []struct {
 		name string
-		run  func(*End) ([]*Transfer, error)
+		run  func(*Summary) ([]*Transfer, error)
 	}{{checks.Peer, t.checkPairs}, {checks.AllReduce, t.checkAllReduce}} {
 		if !plan.Has(check.name) {
 			continue
 		}
 		// A sum over a bad link would only put the blame on more GPUs.
-		result := End{Check: check.name, Skipped: anyDamage(transfers)}
+		result := Summary{Check: check.name, Skipped: anyDamaged(transfers)}
 		if !result.Skipped {
 			if plan.InjectInto == check.name {
-				t.ends[1].Inject(harness.Random(plan.Seed, "injection"), api.Optional[int]{})
+				t.endpoints[1].Inject(harness.Random(plan.Seed, "injection"), api.Optional[int]{})
 			}
 			started := time.Now()
 			var err error
@@ -111,31 +111,31 @@ func Test(ctx context.Context, members []*Member, plan checks.Plan, task Task, r
 			}
 			result.Seconds = time.Since(started).Seconds()
 		}
-		report(Progress{End: &result})
+		report(Progress{Summary: &result})
 	}
 	// After an error, the end of the process frees it all.
-	return t.onEach("cleaning up", (*end).close)
+	return t.onEach("cleaning up", (*endpoint).close)
 }
 
 // prepare sizes the copies by the smallest GPU's memory. NVLink nears its rate only from about 100 MB.
 func (t *test) prepare() error {
 	const least, most = 4 * kernels.MemoryTileBytes, 128 << 20
-	err := t.onEach("asking which GPUs reach each other", func(e *end) error { return e.survey(t.ends) })
+	err := t.onEach("asking which GPUs reach each other", func(e *endpoint) error { return e.readAccess(t.endpoints) })
 	if err != nil {
 		return err
 	}
 	t.copyBytes = most
-	for _, e := range t.ends {
+	for _, e := range t.endpoints {
 		t.copyBytes = min(t.copyBytes, 1<<(bits.Len(uint(max(least, e.memoryBytes/512)))-1))
 	}
 	// An all-reduce needs a tile for each GPU.
-	bytes := max(slots*t.copyBytes, len(t.ends)*kernels.MemoryTileBytes)
-	return t.onEach("allocating memory", func(e *end) error { return e.allocate(bytes) })
+	bytes := max(slots*t.copyBytes, len(t.endpoints)*kernels.MemoryTileBytes)
+	return t.onEach("allocating memory", func(e *endpoint) error { return e.allocate(bytes) })
 }
 
 // onEach works on all the GPUs at once, each in its own context.
-func (t *test) onEach(step string, work func(*end) error) error {
-	return inParallel(t.ends, func(e *end) error {
+func (t *test) onEach(step string, work func(*endpoint) error) error {
+	return inParallel(t.endpoints, func(e *endpoint) error {
 		return e.explain(e.Context.With(func() error {
 			if err := e.Begin(step); err != nil {
 				return err
@@ -145,9 +145,9 @@ func (t *test) onEach(step string, work func(*end) error) error {
 	})
 }
 
-func (t *test) reportOwn(check string, gpu int, result api.Check) {
+func (t *test) reportLocal(check string, gpu int, result api.Check) {
 	result.Name = check
-	t.report(Progress{Own: &Own{gpu, result}})
+	t.report(Progress{LocalResult: &LocalResult{gpu, result}})
 }
 
 // inParallel returns the error of the first item that has one.
@@ -162,17 +162,17 @@ func inParallel[T any](items []T, work func(T) error) error {
 }
 
 // neighbour is the GPU that many places further round the ring. The offset may be negative.
-func (t *test) neighbour(e *end, offset int) *end {
-	n := len(t.ends)
-	return t.ends[(slices.Index(t.ends, e)+offset+n)%n]
+func (t *test) neighbour(e *endpoint, offset int) *endpoint {
+	n := len(t.endpoints)
+	return t.endpoints[(slices.Index(t.endpoints, e)+offset+n)%n]
 }
 
-// isCrowded reports whether peer access must be given up after each use. Without an
+// exceedsPeerLimit reports whether peer access must be given up after each use. Without an
 // NVSwitch, a GPU can have only eight peers at a time.
-func (t *test) isCrowded() bool {
-	return len(t.ends) > 8
+func (t *test) exceedsPeerLimit() bool {
+	return len(t.endpoints) > 8
 }
 
-func anyDamage(transfers []*Transfer) bool {
+func anyDamaged(transfers []*Transfer) bool {
 	return slices.ContainsFunc(transfers, func(t *Transfer) bool { return t.Damage != "" })
 }

@@ -24,8 +24,8 @@ func (t Transfer) floor() float64 {
 	return 0.05
 }
 
-// likeness says which rate among like pairs is the usual one, as a place from 0 to 1, and what share of it a pair must reach.
-func (t Transfer) likeness() (place, share float64) {
+// comparison says which quantile of the rates of its class is the usual one, and what share of it a pair must reach.
+func (t Transfer) comparison() (quantile, share float64) {
 	if t.Direct && suite.IsNVLink(t.Route) {
 		// Not the median, since one slow GPU in four takes part in half of all pairs.
 		return 0.75, suite.SiblingFraction
@@ -39,12 +39,12 @@ func slowness(transfers []Transfer) func(Transfer) string {
 	isJudged := func(t Transfer) bool { return t.Timed && t.Rate > 0 }
 	usualRate := usualRates(slices.DeleteFunc(slices.Clone(transfers), func(t Transfer) bool { return !isJudged(t) }))
 	return func(t Transfer) string {
-		_, share := t.likeness()
+		_, share := t.comparison()
 		switch {
 		case !isJudged(t):
 			return ""
 		case t.Rate < share*usualRate(t):
-			return fmt.Sprintf("%s, where like pairs reach %s", format.Rate(t.Rate), format.Rate(usualRate(t)))
+			return fmt.Sprintf("%s, where comparable pairs reach %s", format.Rate(t.Rate), format.Rate(usualRate(t)))
 		case t.Rate < t.floor()*t.Limit:
 			return fmt.Sprintf("%s, under %.0f%% of the %s that its route, %s, carries", format.Rate(t.Rate), 100*t.floor(), format.Rate(t.Limit), t.Route)
 		}
@@ -70,8 +70,8 @@ func usualRates(transfers []Transfer) func(Transfer) float64 {
 		if len(rates) == len(own) {
 			return 0
 		}
-		usual, _ := t.likeness()
-		place := int(usual * float64(len(rates)-len(own)))
+		quantile, _ := t.comparison()
+		place := int(quantile * float64(len(rates)-len(own)))
 		for _, rate := range own {
 			if rate <= rates[place] {
 				place++ // past the pair's own

@@ -12,7 +12,7 @@ import (
 
 // A tensorLoad keeps all of a GPU's SMs at a burn's float16 work, and verifies it.
 type tensorLoad struct {
-	*end
+	*endpoint
 	test     *test
 	kernel   harness.PerSM
 	pacer    harness.Pacer
@@ -26,9 +26,9 @@ func (r *ring) runBesideTensorWork() error {
 	for _, s := range r.stations {
 		runs = min(runs, max(1, s.to.GPU.SMs/8))
 	}
-	err := r.onEach(allReduceStep, func(e *end) error {
+	err := r.onEach(allReduceStep, func(e *endpoint) error {
 		phase := kernels.BurnPhases(e.rng, e.GPU)[0]
-		r.stationOf(e).tensor = &tensorLoad{end: e, test: r.test, kernel: harness.PerSM{Name: phase.Name, PerSM: phase.Kernel}, result: suite.Passed("")}
+		r.stationOf(e).tensor = &tensorLoad{endpoint: e, test: r.test, kernel: harness.PerSM{Name: phase.Name, PerSM: phase.Kernel}, result: suite.Passed("")}
 		return nil
 	})
 	hasFailed := func(s *station) bool { return s.Damage != "" || s.tensor.result.Status != api.Pass }
@@ -51,7 +51,7 @@ func (l *tensorLoad) run(start func() error) error {
 	l.pacer.Record(work, vote)
 	if len(vote.Findings) > 0 && l.result.Status != api.Fail {
 		vote.Findings.Report(&l.result)
-		l.test.reportOwn(checks.AllReduce, l.Index, l.result)
+		l.test.reportLocal(checks.AllReduce, l.Index, l.result)
 	}
 	return nil
 }

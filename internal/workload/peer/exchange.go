@@ -7,10 +7,10 @@ import (
 
 // offsets lists how far round the ring each GPU's partners are: all the others, or the six nearest.
 func (t *test) offsets() (offsets []int) {
-	if t.isCrowded() {
+	if t.exceedsPeerLimit() {
 		return []int{1, -1, 2, -2, 3, -3}
 	}
-	for offset := 1; offset < len(t.ends); offset++ {
+	for offset := 1; offset < len(t.endpoints); offset++ {
 		offsets = append(offsets, offset)
 	}
 	return offsets
@@ -22,19 +22,19 @@ func (t *test) copyAllAtOnce(hops []*hop) error {
 	for _, h := range hops {
 		byPair[h.Pair] = h
 	}
-	x := exchange{test: t, out: map[*end][]*hop{}, in: map[*end][]*hop{}}
-	for _, e := range t.ends {
+	x := exchange{test: t, out: map[*endpoint][]*hop{}, in: map[*endpoint][]*hop{}}
+	for _, e := range t.endpoints {
 		for _, offset := range t.offsets() {
 			x.out[e] = append(x.out[e], byPair[Pair{e.Index, t.neighbour(e, offset).Index}])
 			x.in[e] = append(x.in[e], byPair[Pair{t.neighbour(e, -offset).Index, e.Index}])
 		}
 	}
 	err := x.run(false)
-	if err == nil && anyDamage(transfersOf(hops)) {
+	if err == nil && anyDamaged(transfersOf(hops)) {
 		err = x.run(true)
 	}
-	if err == nil && t.isCrowded() {
-		err = t.onEach(exchangeStep, (*end).disableAll)
+	if err == nil && t.exceedsPeerLimit() {
+		err = t.onEach(exchangeStep, (*endpoint).disableAll)
 	}
 	return err
 }
@@ -44,7 +44,7 @@ const exchangeStep = "copying between all GPUs at once"
 // An exchange holds each GPU's hops. A hop has the same place in both lists, which is that of its piece in both buffers.
 type exchange struct {
 	*test
-	out, in map[*end][]*hop
+	out, in map[*endpoint][]*hop
 }
 
 func (x exchange) piece(buffer harness.Region, place int, h *hop) (piece harness.Region, offset int) {
@@ -54,11 +54,11 @@ func (x exchange) piece(buffer harness.Region, place int, h *hop) (piece harness
 }
 
 func (x exchange) run(isRetry bool) error {
-	patterns := map[*end]kernels.Pattern{}
-	for _, e := range x.ends {
+	patterns := map[*endpoint]kernels.Pattern{}
+	for _, e := range x.endpoints {
 		patterns[e] = kernels.RandomPattern(e.rng)
 	}
-	err := x.onEach(exchangeStep, func(e *end) error {
+	err := x.onEach(exchangeStep, func(e *endpoint) error {
 		for _, h := range x.out[e] {
 			if !h.Direct {
 				continue
@@ -76,7 +76,7 @@ func (x exchange) run(isRetry bool) error {
 	if err != nil {
 		return err
 	}
-	return x.onEach(exchangeStep, func(e *end) error {
+	return x.onEach(exchangeStep, func(e *endpoint) error {
 		for place, h := range x.in[e] {
 			piece, offset := x.piece(e.inbox, place, h)
 			wasWrong := h.Damage != ""
@@ -94,7 +94,7 @@ func (x exchange) run(isRetry bool) error {
 }
 
 // send queues all of a GPU's copies, and waits for them.
-func (x exchange) send(e *end) error {
+func (x exchange) send(e *endpoint) error {
 	for place, h := range x.out[e] {
 		to, _ := x.piece(h.to.inbox, place, h)
 		from, _ := x.piece(e.data, place, h)

@@ -17,33 +17,33 @@ import (
 // slots is how many of the longest copies a buffer holds.
 const slots = 4
 
-// An end is one GPU. One goroutine works on it at a time. Its methods need its context to be
+// An endpoint is one GPU. One goroutine works on it at a time. Its methods need its context to be
 // current, but for those that say otherwise.
-type end struct {
+type endpoint struct {
 	*Member
 	*harness.Harness
 	rng         *rand.Rand
 	memoryBytes int
 	// access says what this GPU can do in each other's memory, and enabled lists those that it may now reach.
-	access  map[*end]cuda.PeerLink
-	enabled []*end
+	access  map[*endpoint]cuda.PeerLink
+	enabled []*endpoint
 
 	// Copies go from one GPU's data to another's inbox.
 	data, inbox harness.Region
 	stream      cuda.Stream
 }
 
-func (t *test) newEnd(ctx context.Context, m *Member) *end {
+func (t *test) newEndpoint(ctx context.Context, m *Member) *endpoint {
 	// Only the tensor work beside an all-reduce fails early, and the parent must know on which GPU.
 	hooks := harness.HooksOf(ctx)
-	hooks.Failing = func(c api.Check) { t.reportOwn(checks.AllReduce, m.Index, c) }
-	return &end{
+	hooks.Failing = func(c api.Check) { t.reportLocal(checks.AllReduce, m.Index, c) }
+	return &endpoint{
 		Member: m, Harness: harness.New(harness.WithHooks(ctx, hooks), m.Device.Properties),
-		rng: harness.Random(t.plan.Seed, fmt.Sprint("peer ", m.Index)), access: map[*end]cuda.PeerLink{},
+		rng: harness.Random(t.plan.Seed, fmt.Sprint("peer ", m.Index)), access: map[*endpoint]cuda.PeerLink{},
 	}
 }
 
-func (e *end) survey(all []*end) (err error) {
+func (e *endpoint) readAccess(all []*endpoint) (err error) {
 	_, e.memoryBytes, err = cuda.MemoryInfo()
 	for _, other := range all {
 		switch {
@@ -58,7 +58,7 @@ func (e *end) survey(all []*end) (err error) {
 	return err
 }
 
-func (e *end) allocate(bytes int) (err error) {
+func (e *endpoint) allocate(bytes int) (err error) {
 	if e.data, err = e.AllocateWhole(bytes); err != nil {
 		return err
 	}
@@ -69,12 +69,12 @@ func (e *end) allocate(bytes int) (err error) {
 	return err
 }
 
-func (e *end) close() error {
+func (e *endpoint) close() error {
 	return cmp.Or(e.stream.Destroy(), e.inbox.Free(), e.data.Free(), e.Close())
 }
 
 // enable lets this GPU reach another's memory.
-func (e *end) enable(other *end) error {
+func (e *endpoint) enable(other *endpoint) error {
 	if other.Context == e.Context || slices.Contains(e.enabled, other) {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (e *end) enable(other *end) error {
 	return cuda.EnablePeerAccess(other.Context)
 }
 
-func (e *end) disableAll() (err error) {
+func (e *endpoint) disableAll() (err error) {
 	for _, other := range e.enabled {
 		err = cmp.Or(err, cuda.DisablePeerAccess(other.Context))
 	}
@@ -91,7 +91,7 @@ func (e *end) disableAll() (err error) {
 }
 
 // fill writes a fresh pattern, by a kernel of this GPU. It makes the context current itself.
-func (e *end) fill(region harness.Region) (kernels.Pattern, error) {
+func (e *endpoint) fill(region harness.Region) (kernels.Pattern, error) {
 	pattern := kernels.RandomPattern(e.rng)
 	return pattern, e.Context.With(func() error {
 		_, err := e.Write(region, pattern)
@@ -100,7 +100,7 @@ func (e *end) fill(region harness.Region) (kernels.Pattern, error) {
 }
 
 // verify says what is wrong with a pattern, as a kernel of this GPU reads it. It makes the context current itself.
-func (e *end) verify(region harness.Region, pattern kernels.Pattern) (damage string, err error) {
+func (e *endpoint) verify(region harness.Region, pattern kernels.Pattern) (damage string, err error) {
 	err = e.Context.With(func() error {
 		found, _, err := e.Read(kernels.Verify, region, pattern)
 		damage = found.What
@@ -110,7 +110,7 @@ func (e *end) verify(region harness.Region, pattern kernels.Pattern) (damage str
 }
 
 // run returns the seconds that a launch took.
-func (e *end) run(launch kernels.Launch) (float64, error) {
+func (e *endpoint) run(launch kernels.Launch) (float64, error) {
 	if err := e.Load(&launch); err != nil {
 		return 0, err
 	}
