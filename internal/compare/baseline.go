@@ -5,47 +5,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/suite"
 )
-
-// A figure is one thing that was held to a baseline, or could not be.
-type figure struct {
-	// id is kept in findings, and must not change.
-	id, name string
-	status   api.Status
-	// detail gives both values if the figure falls short, or says why it was skipped.
-	detail string
-	behind float64
-}
-
-func met(id, name string) figure {
-	return figure{id: id, name: name, status: api.Pass}
-}
-
-func skipped(id, name, why string) figure {
-	return figure{id: id, name: name, status: api.Skip, detail: why}
-}
-
-// atLeast takes a function, so that nothing is written for the many figures that pass.
-func atLeast(id, name string, value, wanted float64, describe func() string) figure {
-	if value >= wanted {
-		return met(id, name)
-	}
-	return figure{id, name, api.Warn, describe(), 1 - value/wanted}
-}
-
-// Node is what is known of a machine besides the GPUs that were tested.
-type Node struct {
-	// Cards holds all that the driver lists.
-	Cards []api.Identity
-	Ports []api.NetworkPort
-	// HidesCards and HidesPorts are set where too few would be no fault, as in a container.
-	HidesCards, HidesPorts bool
-}
 
 // Judge adds the check "baseline" to a run's report, and to each GPU that was tested.
 func (b *Baseline) Judge(report *api.Report, n Node) {
@@ -84,50 +47,6 @@ func markSlow(g *api.GPUReport, figures []figure) {
 	}
 }
 
-func checkOf(figures []figure) api.Check {
-	var short []string
-	var parts []api.Part
-	compared := 0
-	for _, f := range figures {
-		parts = append(parts, api.Part{Name: f.id, Status: f.status, Detail: f.detail})
-		if f.status == api.Warn {
-			short = append(short, f.detail)
-		}
-		if f.status != api.Skip {
-			compared++
-		}
-	}
-	c := suite.Passed("up to the baseline in %s", format.Count(compared, "figure"))
-	if compared == 0 {
-		c = suite.Skipped("nothing could be compared with the baseline")
-	} else if len(short) > 0 {
-		c.Detail = ""
-		suite.Flag(&c, api.ReasonBelowBaseline, strings.Join(short, "; "))
-	}
-	c.Name = suite.BaselineCheck
-	c.Parts = parts
-	return c
-}
-
-// gapsIn says what was skipped, once for each cause.
-func gapsIn(figures []figure) (gaps []string) {
-	var causes []string
-	names := map[string][]string{}
-	for _, f := range figures {
-		if f.status != api.Skip {
-			continue
-		}
-		if names[f.detail] == nil {
-			causes = append(causes, f.detail)
-		}
-		names[f.detail] = append(names[f.detail], f.name)
-	}
-	for _, why := range causes {
-		gaps = append(gaps, fmt.Sprintf("%s against the baseline, since %s", strings.Join(names[why], ", "), why))
-	}
-	return gaps
-}
-
 func (b *Baseline) judgeGPU(g *gpu, slowCopies map[int]figure) (figures []figure) {
 	switch {
 	case g.ParentUUID != "":
@@ -161,8 +80,8 @@ func (b *Baseline) judgeGPU(g *gpu, slowCopies map[int]figure) (figures []figure
 
 // counterpart returns the baseline's records of the same card, or else of the card in the same slot, or nil.
 func (b *Baseline) counterpart(g *gpu) []*gpu {
-	for _, place := range placesOf(g) {
-		if found := b.places[place]; found != nil {
+	for _, key := range lookupKeysOf(g) {
+		if found := b.byCardOrSlot[key]; found != nil {
 			return found
 		}
 	}
@@ -211,7 +130,7 @@ func fastEnough(c class, value, wanted float64) figure {
 	if value >= (1-c.margin())*wanted {
 		return met(c.kind.ID(), c.kind.Name)
 	}
-	p := c.peers()
+	p := c.cohort()
 	detail := fmt.Sprintf("%s: %s, %.0f%% of the baseline's %s", c.kind.Name, p.Format(value), math.Floor(100*value/wanted+1e-9), p.Format(wanted))
 	return figure{c.kind.ID(), c.kind.Name, api.Warn, detail, 1 - value/wanted}
 }
@@ -274,96 +193,4 @@ func (b *Baseline) isSameSlot(g *gpu) bool {
 		candidates = b.ofModel[g.Name.Value]
 	}
 	return slices.ContainsFunc(candidates, func(known *gpu) bool { return known.Index == g.Index && len(known.peers) == len(g.peers) })
-}
-
-func (b *Baseline) judgeNode(n Node) []figure {
-	const mayBeHidden = "some may be hidden or left out here"
-	count := met("gpus", "the GPU count")
-	have := cardsByModel(n.Cards)
-	for _, model := range slices.Sorted(maps.Keys(b.cards)) {
-		// A card that does not answer has a finding of its own, and may be of any model.
-		if f := atLeast(count.id, count.name, float64(have[model]+have[""]), float64(b.cards[model]), func() string {
-			return fmt.Sprintf("GPUs: %d of %s, against the baseline's %d", have[model], model, b.cards[model])
-		}); f.status == api.Warn {
-			count = f
-		}
-	}
-	if count.status == api.Warn && n.HidesCards {
-		count = skipped(count.id, count.name, mayBeHidden)
-	}
-	known := b.node.withPorts()
-	if known == nil {
-		return []figure{count}
-	}
-
-	active := atLeast("network_ports", "the count of network ports", activePorts(n.Ports), activePorts(known.ports), func() string {
-		return fmt.Sprintf("active network ports: %.0f, against the baseline's %.0f", activePorts(n.Ports), activePorts(known.ports))
-	})
-	if active.status == api.Warn && n.HidesPorts {
-		active = skipped(active.id, active.name, mayBeHidden)
-	}
-	return append([]figure{count, active}, portRates(n.Ports, known.ports)...)
-}
-
-// HasPorts reports whether it lists network ports.
-func (b *Baseline) HasPorts() bool {
-	return b.node.withPorts() != nil
-}
-
-// portRates holds each active port to the baseline's of its name.
-func portRates(ports, known []api.NetworkPort) (figures []figure) {
-	wanted := map[string]float64{}
-	for _, p := range known {
-		if p.Active {
-			wanted[p.Name] = p.BitsPerSecond
-		}
-	}
-	for _, p := range ports {
-		if p.Active && p.BitsPerSecond > 0 && wanted[p.Name] > 0 {
-			figures = append(figures, atLeast("port/"+p.Name, "port "+p.Name, p.BitsPerSecond, wanted[p.Name], func() string {
-				return fmt.Sprintf("port %s: %s, against the baseline's %s", p.Name, format.Gigabits(p.BitsPerSecond), format.Gigabits(wanted[p.Name]))
-			}))
-		}
-	}
-	return figures
-}
-
-// compareWithBaseline holds each node to it, as the node itself would have.
-func (r *Result) compareWithBaseline(b *Baseline, nodes []node) {
-	gaps := map[string]int{}
-	for _, n := range nodes {
-		own := map[string]bool{}
-		take := func(rec *record, g *gpu, figures []figure) {
-			for _, f := range figures {
-				if f.status == api.Warn {
-					r.BelowBaseline = append(r.BelowBaseline, rec.warning(g, api.ReasonBelowBaseline, f.behind, f.detail))
-				}
-			}
-			for _, gap := range gapsIn(figures) {
-				own[gap] = true
-			}
-		}
-		for _, rec := range n {
-			slowCopies := b.slowCopies(rec)
-			for i := range rec.gpus {
-				if g := &rec.gpus[i]; rec.kind != kindStatus && g.Name.Valid {
-					take(rec, g, b.judgeGPU(g, slowCopies))
-				}
-			}
-		}
-		inventory := n.inventory()
-		if cards := identitiesOf(inventory); inventory.model() != "" && b.CheckModel(cards) == nil {
-			var ports []api.NetworkPort
-			if rec := n.withPorts(); rec != nil {
-				ports = rec.ports
-			}
-			take(inventory, nil, b.judgeNode(Node{Cards: cards, Ports: ports, HidesPorts: ports == nil}))
-		}
-		for gap := range own {
-			gaps[gap]++
-		}
-	}
-	for _, gap := range slices.Sorted(maps.Keys(gaps)) {
-		r.note("not compared on %s: %s.", format.Count(gaps[gap], "node"), gap)
-	}
 }

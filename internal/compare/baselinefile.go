@@ -22,8 +22,8 @@ type Baseline struct {
 	// medians holds each class of speed, and methods one way in which each speed of each model was measured.
 	medians map[class]float64
 	methods map[modelSpeed]method
-	// places finds a card's records by its UUID or its PCI address, and ofModel by its model.
-	places, ofModel map[string][]*gpu
+	// byCardOrSlot finds a card's records by its UUID or its PCI address, and ofModel by its model.
+	byCardOrSlot, ofModel map[string][]*gpu
 	// copies has the rate of each pair.
 	copies map[[2]int]peerCopy
 }
@@ -95,7 +95,7 @@ func (f *Fleet) soleSoundNode() (_ node, why string) {
 func newBaseline(path string, n node) *Baseline {
 	b := &Baseline{
 		path: path, node: n, model: n.inventory().model(), cards: cardsByModel(identitiesOf(n.inventory())),
-		medians: map[class]float64{}, methods: map[modelSpeed]method{}, places: map[string][]*gpu{}, ofModel: map[string][]*gpu{},
+		medians: map[class]float64{}, methods: map[modelSpeed]method{}, byCardOrSlot: map[string][]*gpu{}, ofModel: map[string][]*gpu{},
 		copies: map[[2]int]peerCopy{},
 	}
 	delete(b.cards, "") // a card that gave no name asks for none
@@ -111,8 +111,8 @@ func newBaseline(path string, n node) *Baseline {
 		for i := range r.gpus {
 			if g := &r.gpus[i]; r.kind != kindStatus && g.ParentUUID == "" && g.Name.Valid {
 				b.ofModel[g.Name.Value] = append(b.ofModel[g.Name.Value], g)
-				for _, place := range placesOf(g) {
-					b.places[place] = append(b.places[place], g)
+				for _, key := range lookupKeysOf(g) {
+					b.byCardOrSlot[key] = append(b.byCardOrSlot[key], g)
 				}
 			}
 		}
@@ -120,14 +120,14 @@ func newBaseline(path string, n node) *Baseline {
 	return b
 }
 
-// placesOf returns the keys that find the same card, and then the card in the same slot.
-func placesOf(g *gpu) (places []string) {
+// lookupKeysOf returns the keys that find the same card, and then the card in the same slot.
+func lookupKeysOf(g *gpu) (keys []string) {
 	for _, name := range []string{string(g.UUID), g.PCI.Value} {
 		if name != "" {
-			places = append(places, g.Name.Value+"\x00"+name)
+			keys = append(keys, g.Name.Value+"\x00"+name)
 		}
 	}
-	return places
+	return keys
 }
 
 func identitiesOf(r *record) []api.Identity {

@@ -21,23 +21,23 @@ type digestKey struct {
 // compareBits names the GPUs whose digest differs from most of their model's.
 func (r *Result) compareBits(records []*record) {
 	votes := map[digestKey]*vote{}
-	eachDigest(records, func(n *record, g *gpu, key digestKey, value string) {
+	eachDigest(records, func(rec *record, g *gpu, key digestKey, value string) {
 		if votes[key] == nil {
 			votes[key] = &vote{}
 		}
-		votes[key].add(ballotOf(n.Host, g.Identity, value))
+		votes[key].add(ballotOf(rec.Host, g.Identity, value))
 	})
-	eachDigest(records, func(n *record, g *gpu, key digestKey, value string) {
+	eachDigest(records, func(rec *record, g *gpu, key digestKey, value string) {
 		v := votes[key]
 		switch reason := v.judge(value); reason {
 		case api.ReasonGPUsDisagree:
-			r.DifferentBits = append(r.DifferentBits, n.finding(g, api.Outcome{
+			r.DifferentBits = append(r.DifferentBits, rec.finding(g, api.Outcome{
 				Verdict: api.Unknown, Reason: reason,
 				Detail: fmt.Sprintf("%s: digest %s, on %d of %d GPUs of this model, with no majority. Add more nodes' reports, with --seed %d",
 					key.check, value, v.counts[value], v.voters(), key.seed),
 			}))
 		case api.ReasonWrongResult:
-			r.DifferentBits = append(r.DifferentBits, n.finding(g, api.Outcome{
+			r.DifferentBits = append(r.DifferentBits, rec.finding(g, api.Outcome{
 				Verdict: api.Unhealthy, Reason: reason,
 				Detail: fmt.Sprintf("%s: digest %s, where %d of %d GPUs of this model have %s. To replay: gpud selftest --only %s --seed %d",
 					key.check, value, v.most(), v.voters(), v.winner, key.check, key.seed),
@@ -47,12 +47,12 @@ func (r *Result) compareBits(records []*record) {
 	r.noteUncomparedBits(records, votes)
 }
 
-func eachDigest(records []*record, visit func(n *record, g *gpu, key digestKey, value string)) {
-	for _, n := range records {
-		for i := range n.gpus {
-			g := &n.gpus[i]
+func eachDigest(records []*record, visit func(rec *record, g *gpu, key digestKey, value string)) {
+	for _, rec := range records {
+		for i := range rec.gpus {
+			g := &rec.gpus[i]
 			for _, d := range g.digests {
-				visit(n, g, digestKey{g.Name.Value, d.check, n.version, n.seed}, d.value)
+				visit(rec, g, digestKey{g.Name.Value, d.check, rec.version, rec.seed}, d.value)
 			}
 		}
 	}
@@ -88,9 +88,9 @@ func (r *Result) noteUncomparedBits(records []*record, votes map[digestKey]*vote
 		r.note("the bits of %s were not compared: no other has the same model, seed and gpud version.", format.Count(alone, "GPU"))
 	}
 	without := 0
-	for _, n := range records {
-		for i := range n.gpus {
-			if n.kind == api.RunSelftest && len(n.gpus[i].digests) == 0 {
+	for _, rec := range records {
+		for i := range rec.gpus {
+			if rec.kind == api.RunSelftest && len(rec.gpus[i].digests) == 0 {
 				without++
 			}
 		}

@@ -94,19 +94,6 @@ func sortRecords(records []*record) {
 	slices.SortStableFunc(records, func(a, b *record) int { return cmp.Or(cmp.Compare(a.Host, b.Host), b.time.Compare(a.time)) })
 }
 
-func oneOfEachModel(records []*record) (ids []api.Identity) {
-	seen := map[string]bool{}
-	for _, rec := range records {
-		for i := range rec.gpus {
-			if g := &rec.gpus[i]; !seen[g.Name.Value] {
-				seen[g.Name.Value] = true
-				ids = append(ids, g.Identity)
-			}
-		}
-	}
-	return ids
-}
-
 // gatherFailures takes those of every test. A status adds what no test has said, and only while it is the node's newest.
 func (r *Result) gatherFailures(records []*record, nodes []node) {
 	type subject struct {
@@ -137,16 +124,6 @@ func (r *Result) gatherFailures(records []*record, nodes []node) {
 	slices.SortStableFunc(r.Failures, worstFirst)
 }
 
-func worstFirst(a, b Finding) int {
-	switch {
-	case a.Verdict.WorseThan(b.Verdict):
-		return -1
-	case b.Verdict.WorseThan(a.Verdict):
-		return 1
-	}
-	return 0
-}
-
 func (r *Result) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
@@ -166,14 +143,4 @@ func (r *Result) judge(findings []Finding) {
 	if !slices.Contains([]api.Verdict{api.Healthy, api.Degraded, api.Unhealthy}, r.Verdict) {
 		r.Verdict = api.Unknown // as a verdict from a later release ranks
 	}
-}
-
-// mostCommon breaks a tie in favour of the lowest value, so that runs agree.
-func mostCommon(votes map[string]int) (winner string, most int) {
-	for value, count := range votes {
-		if count > most || count == most && value < winner {
-			winner, most = value, count
-		}
-	}
-	return winner, most
 }

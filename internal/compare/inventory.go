@@ -28,15 +28,15 @@ type field struct {
 // It returns a finding for each node whose difference is a fault.
 func (r *Result) compareInventory(nodes []node) (faults []Finding) {
 	holders := map[field]map[string][]*record{}
-	hold := func(f field, value string, n *record) {
+	hold := func(f field, value string, rec *record) {
 		if value == "" || f.model == "" {
 			return
 		}
 		if holders[f] == nil {
 			holders[f] = map[string][]*record{}
 		}
-		if list := holders[f][value]; len(list) == 0 || list[len(list)-1] != n {
-			holders[f][value] = append(list, n)
+		if list := holders[f][value]; len(list) == 0 || list[len(list)-1] != rec {
+			holders[f][value] = append(list, rec)
 		}
 	}
 	for _, n := range nodes {
@@ -61,8 +61,8 @@ func (r *Result) compareInventory(nodes []node) (faults []Finding) {
 			if d.Verdict == api.Healthy {
 				continue
 			}
-			for _, n := range byValue[d.Value] {
-				faults = append(faults, n.warning(nil, d.Reason, 1, fmt.Sprintf("GPUs: %s, against %s on %s", d.Value, d.Usual, format.Count(d.UsualNodeCount, "node"))))
+			for _, rec := range byValue[d.Value] {
+				faults = append(faults, rec.warning(nil, d.Reason, 1, fmt.Sprintf("GPUs: %s, against %s on %s", d.Value, d.Usual, format.Count(d.UsualNodeCount, "node"))))
 			}
 		}
 	}
@@ -96,4 +96,14 @@ func differences(f field, byValue map[string][]*record) (found []Difference) {
 		found = append(found, d)
 	}
 	return found
+}
+
+// mostCommon breaks a tie in favour of the lowest value, so that runs agree.
+func mostCommon(votes map[string]int) (winner string, most int) {
+	for value, count := range votes {
+		if count > most || count == most && value < winner {
+			winner, most = value, count
+		}
+	}
+	return winner, most
 }

@@ -10,15 +10,14 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
-	"github.com/gpud/gpud/internal/suite"
 )
 
 const (
 	// outlierMADs is five standard deviations of a normal spread, which one sound GPU in three million passes.
 	// An outlier is also past its speed's margin, which holds where GPUs are so alike that the MAD is near zero.
-	outlierMADs = 5 * 1.4826
-	fewestPeers = 4
-	bins        = 16
+	outlierMADs    = 5 * 1.4826
+	smallestCohort = 4
+	bins           = 16
 )
 
 // eachSpeed visits a GPU's own figures, and then with a nil GPU the slowest of the all-reduce, which is the node's.
@@ -39,77 +38,6 @@ func (r *record) eachSpeed(visit func(g *gpu, c class, value float64)) {
 	if ring.kind != nil {
 		visit(nil, ring, slowest)
 	}
-}
-
-// spreadsOf describes each class of figures.
-func spreadsOf(records []*record) map[class]*Spread {
-	type sample struct {
-		values   []float64
-		versions map[string]bool
-		last     *record
-	}
-	samples := map[class]*sample{}
-	for _, r := range records {
-		add := func(c class, value float64) {
-			s := samples[c]
-			if s == nil {
-				s = &sample{versions: map[string]bool{}}
-				samples[c] = s
-			}
-			s.values = append(s.values, value)
-			if s.last != r {
-				s.versions[r.version] = true
-				s.last = r
-			}
-		}
-		r.eachSpeed(func(_ *gpu, c class, value float64) { add(c, value) })
-		r.eachCopy(func(_ *gpu, p peerCopy, c class) { add(c, p.rate) })
-	}
-	spreads := map[class]*Spread{}
-	for c, s := range samples {
-		spread := spreadOf(s.values)
-		spread.Peers = c.peers()
-		spread.Version = strings.Join(slices.Sorted(maps.Keys(s.versions)), ", ")
-		spread.place = place(c.kind)
-		spreads[c] = &spread
-	}
-	return spreads
-}
-
-func spreadOf(values []float64) Spread {
-	s := Spread{
-		GPUCount: len(values), Judged: len(values) >= fewestPeers,
-		Min: slices.Min(values), Median: suite.Median(values), Max: slices.Max(values),
-	}
-	// The least width keeps a tight spread from looking wide.
-	h := Histogram{From: min(s.Min, 0.9*s.Median), To: s.Max, Counts: make([]int, bins)}
-	deviations := make([]float64, len(values))
-	for i, value := range values {
-		deviations[i] = math.Abs(value - s.Median)
-		bin := bins - 1
-		if value < h.To {
-			bin = min(bin, int((value-h.From)/(h.To-h.From)*bins))
-		}
-		h.Counts[bin]++
-	}
-	s.MAD = suite.Median(deviations)
-	s.Histogram = h
-	return s
-}
-
-// slowness describes a value that is a slow outlier, and is otherwise empty.
-func (s *Spread) slowness(c class, value float64) (behind float64, detail string) {
-	if !s.Judged || s.Median-value <= max(outlierMADs*s.MAD, c.margin()*s.Median) {
-		return 0, ""
-	}
-	counted := "GPUs"
-	if c.kind == &peerCopies {
-		counted = "copies"
-	} else if c.ring > 0 {
-		counted = "nodes"
-	}
-	behind = 1 - value/s.Median
-	return behind, fmt.Sprintf("%s: %s is %.0f%% behind the median of %d %s, %s", s.Name(), s.Format(value), 100*behind, s.GPUCount, counted, s.Format(s.Median))
 }
 
 func (r *Result) compareSpeeds(records []*record) {
@@ -172,7 +100,7 @@ func (r *Result) compareHeat(records []*record) {
 		}
 	})
 	if unjudged > 0 {
-		r.note("the temperatures of %s were not judged: that takes like burns on %d nodes.", format.Count(unjudged, "GPU"), fewestPeers)
+		r.note("the temperatures of %s were not judged: that takes comparable burns on %d nodes.", format.Count(unjudged, "GPU"), smallestCohort)
 	}
 }
 
@@ -195,7 +123,7 @@ func (r *Result) noteUncomparedSpeeds(records []*record, spreads map[class]*Spre
 			strings.Join(slices.Sorted(maps.Keys(changed)), ", "))
 	}
 	if unjudged > 0 {
-		r.note("for %s, no outlier can be named: that takes %d like GPUs.", format.Count(unjudged, "speed"), fewestPeers)
+		r.note("for %s, no outlier can be named: that takes %d comparable GPUs.", format.Count(unjudged, "speed"), smallestCohort)
 	}
 
 	type card struct{ node, index int }

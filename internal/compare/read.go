@@ -117,7 +117,8 @@ func (r *fileReader) lines(in *bufio.Reader) error {
 		} else {
 			s.text(piece)
 		}
-		switch starts = ends; {
+		starts = ends
+		switch {
 		case err != nil && errors.Is(err, io.EOF):
 			return nil
 		case err != nil && ends:

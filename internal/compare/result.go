@@ -119,8 +119,8 @@ type Difference struct {
 	Reason  api.Reason  `json:"reason,omitempty"`
 }
 
-// Peers says which GPUs should have one speed.
-type Peers struct {
+// Cohort describes a group of GPUs that should have the same speed.
+type Cohort struct {
 	Model string `json:"model"`
 	// Version lists all that measured this speed at this Revision, with commas between.
 	Version  string `json:"gpud_version"`
@@ -142,9 +142,9 @@ type Peers struct {
 	name string
 }
 
-// Spread describes one speed among peers, in its measurement's unit.
+// Spread describes one speed in a cohort, in its measurement's unit.
 type Spread struct {
-	Peers
+	Cohort
 	// GPUCount counts copies for those between GPUs, and nodes for an all-reduce.
 	GPUCount int     `json:"gpu_count"`
 	Min      float64 `json:"min"`
@@ -155,7 +155,7 @@ type Spread struct {
 	Judged    bool      `json:"judged"`
 	Histogram Histogram `json:"histogram"`
 
-	place int
+	listOrder int
 }
 
 // Histogram counts GPUs in bins of equal width.

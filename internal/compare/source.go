@@ -33,9 +33,9 @@ type source struct {
 	layout
 
 	// unfinished counts the reports that another broke into. If the rest of one turns
-	// up, the output was mixed, and the suspects read since may be parts of two.
+	// up, the output was mixed, and the reports read since, in maybeMixed, may be parts of two.
 	unfinished int
-	suspects   []*record
+	maybeMixed []*record
 	// stray is set within JSON that belongs to no open report.
 	stray bool
 
@@ -46,7 +46,7 @@ type source struct {
 // line uses the layout to find where reports start and end, whatever damage lies between.
 // text is the line without its indentation.
 func (s *source) line(line, text []byte) {
-	if s.takeQuickly(text, len(line)-len(text)) {
+	if s.takeByLayout(text, len(line)-len(text)) {
 		return
 	}
 	atMargin := len(text) == len(line)
@@ -55,10 +55,10 @@ func (s *source) line(line, text []byte) {
 	case len(s.report) == 0:
 		s.betweenReports(text, atMargin)
 	case atMargin && text[0] == '{' && (s.indented || len(s.report) > len(opening) && bytes.HasPrefix(text, s.report[:len(opening)])):
-		s.breakOff()
+		s.abandonReport()
 		s.text(text)
 	case len(s.report) > 1 && s.report[len(s.report)-1] == '{' && bytes.HasPrefix(text, opening[1:]) && !expectsPart(s.report[:len(s.report)-1]):
-		s.breakOff()
+		s.abandonReport()
 		s.text(opening[:1])
 		s.indented = !atMargin
 		s.text(text)
@@ -68,7 +68,7 @@ func (s *source) line(line, text []byte) {
 	case s.splitter.InString():
 		s.text(line) // a launcher may fold a long line
 	case atMargin && (s.indented || len(s.report) == 1) && !bytes.ContainsAny(text[:1], `"{}]`):
-		s.passOver(text) // a message from standard error
+		s.skipText(text) // a message from standard error
 	default:
 		s.indented = s.indented || !atMargin && len(s.report) == 1
 		s.text(text)
@@ -84,10 +84,10 @@ func (s *source) betweenReports(text []byte, atMargin bool) {
 			s.firstLine = s.lineNumber
 			s.reject("its start is missing. " + saveAgain)
 		}
-		for _, n := range s.suspects {
-			n.mixed = true
+		for _, rec := range s.maybeMixed {
+			rec.mixed = true
 		}
-		s.suspects = nil
+		s.maybeMixed = nil
 		s.stray = true
 		if text[0] == '}' && atMargin {
 			s.unfinished = max(0, s.unfinished-1)
@@ -112,7 +112,7 @@ func (s *source) text(text []byte) {
 				return
 			}
 			if start[0] != '{' {
-				s.passOver(start)
+				s.skipText(start)
 				return
 			}
 			part -= len(text) - len(start)
@@ -120,7 +120,7 @@ func (s *source) text(text []byte) {
 			s.report, s.spare = s.spare, nil
 			s.firstLine = s.lineNumber
 		} else if bytes.HasPrefix(text, opening) && !expectsPart(s.report) {
-			s.breakOff()
+			s.abandonReport()
 			continue
 		}
 		if part <= 0 {
@@ -153,7 +153,7 @@ func nextOpening(text []byte) int {
 	return len(text)
 }
 
-func (s *source) passOver(text []byte) {
+func (s *source) skipText(text []byte) {
 	if s.message == "" {
 		s.message = string(text[:min(len(text), maxQuoteBytes)])
 	}
@@ -164,19 +164,19 @@ func (s *source) passOver(text []byte) {
 }
 
 func (s *source) finish() {
-	parts, err := s.fleet.json.decode(s.report, s.place())
+	parts, err := s.fleet.json.decode(s.report, s.location())
 	if err != nil {
 		s.reject(sentence(err.Error()))
 		return
 	}
 	s.fleet.add(parts)
 	if s.unfinished > 0 {
-		s.suspects = append(s.suspects, parts...)
+		s.maybeMixed = append(s.maybeMixed, parts...)
 	}
 	s.reset()
 }
 
-func (s *source) breakOff() {
+func (s *source) abandonReport() {
 	s.unfinished++
 	s.reject(cutShort)
 }
@@ -186,7 +186,7 @@ func (s *source) reject(why string) {
 	if _, rest, found := bytes.Cut(s.report, []byte(`"host":`)); found {
 		_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&host) // the source names it otherwise
 	}
-	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{fmt.Sprintf("%.*s", maxLabelBytes, host), s.place()}, why})
+	s.fleet.unreadable = append(s.fleet.unreadable, Unreadable{Origin{fmt.Sprintf("%.*s", maxLabelBytes, host), s.location()}, why})
 	s.reset()
 }
 
@@ -199,15 +199,15 @@ func (s *source) reset() {
 	s.reported = true
 }
 
-func (s *source) place() string {
-	place := s.name
+func (s *source) location() string {
+	location := s.name
 	if s.firstLine > 0 {
-		place += fmt.Sprint(":", s.firstLine)
+		location += fmt.Sprint(":", s.firstLine)
 	}
 	if s.label != "" {
-		place += ", label " + s.label
+		location += ", label " + s.label
 	}
-	return place
+	return location
 }
 
 // end accounts for a node that gave no whole report. A label without a digit is

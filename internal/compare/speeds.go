@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -148,8 +147,8 @@ func (c class) margin() float64 {
 	return c.kind.Margin()
 }
 
-func (c class) peers() Peers {
-	p := Peers{
+func (c class) cohort() Cohort {
+	p := Cohort{
 		Model: c.model, Check: c.kind.Check, Measurement: c.kind.Key, Revision: int(c.revision), LinkBytesPerSecond: c.link,
 		Route: c.route, ThroughHost: c.staged, RingGPUCount: int(c.ring), Burn: []string{"", "short", "pulsed"}[c.burn], name: c.kind.Name,
 	}
@@ -165,7 +164,7 @@ func (c class) peers() Peers {
 }
 
 // Name says which speed this is, and over what link.
-func (p Peers) Name() string {
+func (p Cohort) Name() string {
 	parts := []string{p.name}
 	add := func(applies bool, part string) {
 		if applies {
@@ -183,21 +182,6 @@ func (p Peers) Name() string {
 }
 
 // Format writes a value of this speed with its unit.
-func (p Peers) Format(value float64) string {
+func (p Cohort) Format(value float64) string {
 	return format.Measurement(p.Measurement, value)
-}
-
-// place is where a kind of speed is listed.
-func place(kind *suite.Speed) int {
-	for i := range suite.Speeds {
-		if kind == &suite.Speeds[i] || kind == &peerCopies && kind.ID() == suite.Speeds[i].ID() {
-			return i
-		}
-	}
-	return len(suite.Speeds)
-}
-
-func compareSpreads(a, b Spread) int {
-	return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.Version, b.Version), a.place-b.place,
-		cmp.Compare(b.LinkBytesPerSecond, a.LinkBytesPerSecond), cmp.Compare(a.Name(), b.Name()), a.Revision-b.Revision)
 }

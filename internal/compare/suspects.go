@@ -75,3 +75,13 @@ func isHostName(name string) bool {
 	}
 	return name != "" && len(name) <= longest && !strings.EqualFold(name, "all") && !strings.EqualFold(name, "localhost")
 }
+
+func worstFirst(a, b Finding) int {
+	switch {
+	case a.Verdict.WorseThan(b.Verdict):
+		return -1
+	case b.Verdict.WorseThan(a.Verdict):
+		return 1
+	}
+	return 0
+}

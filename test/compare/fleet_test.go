@@ -257,7 +257,7 @@ func TestWhatStandsOutAmongWholeNodes(t *testing.T) {
 		"a pulsed burn": {change: func(f []machine) {
 			scaleBurn(&f[1], 0.5)
 			f[1].burn.GPUs[0].Checks[0].Measurements[suite.Pulsed] = 1
-		}, note: "takes 4 like GPUs"},
+		}, note: "takes 4 comparable GPUs"},
 		"a long burn among short ones": {change: func(f []machine) {
 			f[1].burn.GPUs[0].Checks[0].DurationSeconds = 600
 			f[1].burn.GPUs[0].Checks[0].Measurements[suite.MaxTemperature] += 40

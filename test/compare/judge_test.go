@@ -74,13 +74,13 @@ func TestWhatStandsOut(t *testing.T) {
 			g := &f[1].GPUs[0]
 			scaleWrites(g, 0.5)
 			g.Name, g.VBIOS, check(g, "model").Digest = api.Some("Other"), api.Some("1"), odd
-		}, note: "takes 4 like GPUs"},
+		}, note: "takes 4 comparable GPUs"},
 		"unlike links": {change: func(f []api.Report) {
 			for i, key := range []string{suite.LinkRate, suite.FarMemory, "like"} {
 				m := check(&f[i].GPUs[0], "pcie").Measurements
 				m[key], m[suite.ToGPURate] = 32e9, 20e9
 			}
-		}, exit: 1, slow: "node02/0", note: "takes 4 like GPUs"},
+		}, exit: 1, slow: "node02/0", note: "takes 4 comparable GPUs"},
 		"a node's bits": {change: func(f []api.Report) {
 			check(&f[2].GPUs[0], "model").Digest, check(&f[2].GPUs[1], "model").Digest = odd, odd
 		}, exit: 1, bits: "node02/0 node02/1"},

@@ -21,7 +21,7 @@ type layout struct {
 	checks int
 }
 
-// takeLines takes whole lines from the start of a buffer for as long as takeQuickly does, and returns their length.
+// takeLines takes whole lines from the start of a buffer for as long as takeByLayout does, and returns their length.
 func (s *source) takeLines(buffer []byte) (taken int) {
 	for {
 		taken += s.dropLines(buffer[taken:])
@@ -34,7 +34,7 @@ func (s *source) takeLines(buffer []byte) (taken int) {
 			line = line[:len(line)-1]
 		}
 		text := trimIndent(line)
-		if len(text) == 0 || s.prefix == "" && text[0] != '"' && hasLabel(text) || !s.takeQuickly(text, len(line)-len(text)) {
+		if len(text) == 0 || s.prefix == "" && text[0] != '"' && hasLabel(text) || !s.takeByLayout(text, len(line)-len(text)) {
 			return taken
 		}
 		s.otherBytes += length
@@ -43,7 +43,7 @@ func (s *source) takeLines(buffer []byte) (taken int) {
 	}
 }
 
-// dropLines is a short cut through takeQuickly, for lines that are indented further than a label can be.
+// dropLines is a short cut through takeByLayout, for lines that are indented further than a label can be.
 func (s *source) dropLines(buffer []byte) (taken int) {
 	if s.dropBelow < widestPadding || s.dropBelow >= len(spaces) {
 		return 0
@@ -78,8 +78,8 @@ func hasLabel(text []byte) bool {
 	return label != nil
 }
 
-// takeQuickly takes a line without its indent, or returns false if it is yet to be read.
-func (s *source) takeQuickly(text []byte, indent int) bool {
+// takeByLayout takes a line without its indent, or returns false if it is yet to be read.
+func (s *source) takeByLayout(text []byte, indent int) bool {
 	if !s.indented || len(text) == 0 || s.splitter.InString() {
 		return false
 	}
