@@ -33,11 +33,11 @@ func Bench(w io.Writer, r bench.Report) error {
 		}
 		p.line("")
 	}
-	p.standing(r.Report)
+	p.standingFindings(r.Report)
 	p.notes(r.Notes)
 	if r.Verdict == api.Healthy {
 		p.line("Median of warm calls, by the GPU's clock. Every kernel's result was verified.")
-	} else if isNodes(r.Report) {
+	} else if isNodeVerdict(r.Report) {
 		p.verdict(r.Verdict, r.Detail)
 	}
 	return p.flush()

@@ -48,7 +48,7 @@ func (b *BurnProgress) Update(gpu api.Identity, sample api.BurnSample) {
 	p := newPage(b.w)
 	if p.width == 0 {
 		if sample.ElapsedSeconds >= g.nextLine {
-			p.line("gpu %s: %s", place(gpu), strings.Join(b.cells(g), ", "))
+			p.line("gpu %s: %s", gpuCell(gpu), strings.Join(b.cells(g), ", "))
 			g.nextLine += 10
 		}
 		_ = p.flush() // progress is a courtesy
@@ -58,7 +58,7 @@ func (b *BurnProgress) Update(gpu api.Identity, sample api.BurnSample) {
 	for _, g := range b.gpus {
 		const length = 10
 		done := min(length, int(length*g.ElapsedSeconds/b.duration.Seconds()))
-		rows = append(rows, append([]string{place(g.Identity), strings.Repeat("█", done) + strings.Repeat("░", length-done)}, b.cells(g)...))
+		rows = append(rows, append([]string{gpuCell(g.Identity), strings.Repeat("█", done) + strings.Repeat("░", length-done)}, b.cells(g)...))
 	}
 	p.table(rows)
 	b.Clear()

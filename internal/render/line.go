@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 func headline(r api.Report) string {
 	text := r.Detail
 	if text == "" {
-		text = summary(r) + ", " + kind(r)
+		text = summary(r) + ", " + describeRun(r)
 	}
 	if r.Injected {
 		text = "injected: " + text
@@ -62,4 +63,15 @@ func Nagios(r api.Report) (line string, code int) {
 	}
 	// A bar would start the performance data.
 	return fmt.Sprintf("GPUD %s - %s", state, strings.ReplaceAll(headline(r), "|", "/")), code
+}
+
+// StatusReport puts health in the form that [Line] and [Nagios] take.
+func StatusReport(h api.Health) api.Report {
+	r := api.Report{Outcome: h.Outcome}
+	if all := locatedFindings(h); len(all) > 0 && all[0].Severity != api.SeverityInfo && h.Verdict != api.Unknown {
+		// The action comes first, since the line may be cut short.
+		r.Detail = fmt.Sprintf("%s: %s: %s", locationsOf(all[0], all), all[0].Action, all[0].Summary)
+	}
+	r.Detail = cmp.Or(r.Detail, format.Count(len(h.GPUs), "GPU"))
+	return r
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/render/sheet"
 	"github.com/gpud/gpud/internal/status"
 	"github.com/gpud/gpud/internal/suite"
 )
@@ -83,7 +84,7 @@ func (p *page) routeLegend(shown []api.Route) {
 
 // peerMatrix shows each measured copy's speed and way, if there are any.
 func (p *page) peerMatrix(gpus []api.GPUReport) {
-	m := suite.MatrixOf(gpus)
+	m := sheet.MatrixOf(gpus)
 	if len(m.From) == 0 {
 		return
 	}
@@ -106,11 +107,11 @@ func (p *page) peerCell(c api.PeerCopy, wasCopied bool) string {
 	if !wasCopied {
 		return p.faint("-")
 	}
-	cell := format.Printable(suite.WayOf(c))
+	cell := format.Printable(sheet.WayOf(c))
 	if c.BytesPerSecond > 0 {
 		cell = format.Gigabytes(c.BytesPerSecond) + " " + cell
 	}
-	if fault := suite.FaultOf(c); fault != "" {
+	if fault := sheet.FaultOf(c); fault != "" {
 		return paint(p, c.Status, cell+" "+fault)
 	}
 	return cell

@@ -16,7 +16,7 @@ func List(w io.Writer, list api.List, verbose bool) error {
 	rows := [][]string{{"GPU", "NAME", "PCI", "CC", "SMS", "MEMORY", "FEATURES"}}
 	for _, g := range list.GPUs {
 		rows = append(rows, []string{
-			place(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), format.Reading(g.ComputeCapability, "%s"),
+			gpuCell(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), format.Reading(g.ComputeCapability, "%s"),
 			format.Reading(g.SMCount, "%d"), size(g.MemoryBytes), features(g),
 		})
 	}

@@ -26,8 +26,8 @@ func Headline(h api.Health) string {
 // Notices lists the faults, the leases, and then all that matters less.
 func Notices(h api.Health) []Notice {
 	var first, last []Notice
-	for _, f := range placedFindings(h) {
-		n := Notice{Label: string(f.Severity), GPU: f.index, Text: f.place + ": " + countedSummary(f.Finding) + "."}
+	for _, f := range locatedFindings(h) {
+		n := Notice{Label: string(f.Severity), GPU: f.index, Text: f.location + ": " + countedSummary(f.Finding) + "."}
 		if f.Component.Kind != "" {
 			n.Text = string(f.Component.Kind) + " " + f.Component.Name + ": " + countedSummary(f.Finding) + "."
 		} else if !f.index.Valid && f.PCIPrefix.Valid {

@@ -122,8 +122,8 @@ func (p *page) styled(style lipgloss.Style, text string) string {
 	return style.Render(text)
 }
 
-// place is the first column of a GPU's row.
-func place(id api.Identity) string {
+// gpuCell is the first column of a GPU's row.
+func gpuCell(id api.Identity) string {
 	if id.ParentUUID != "" {
 		return fmt.Sprintf("%d/%s", id.Index, format.Printable(format.ShortUUID(id.UUID)))
 	}

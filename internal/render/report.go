@@ -22,7 +22,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 	if len(r.GPUs) > 0 {
 		rows := [][]string{{"GPU", "NAME", "PCI", "VERDICT", "CHECKS"}}
 		for _, g := range r.GPUs {
-			rows = append(rows, []string{place(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), cmp.Or(format.Tally(g.Checks), "not tested")})
+			rows = append(rows, []string{gpuCell(g.Identity), format.Reading(g.Name, "%s"), format.Reading(g.PCI, "%s"), paint(p, g.Verdict, string(g.Verdict)), cmp.Or(format.Tally(g.Checks), "not tested")})
 		}
 		p.table(rows)
 		p.line("")
@@ -38,7 +38,7 @@ func Report(w io.Writer, r api.Report, verbose bool) error {
 			p.gpuDetails(g, r, all, verbose)
 		}
 	}
-	p.standing(r)
+	p.standingFindings(r)
 	p.notCovered(r.GPUs, verbose)
 	p.notes(r.Notes)
 	p.conclusion(r)
@@ -136,8 +136,8 @@ func (p *page) conclusion(r api.Report) {
 	if r.Injected {
 		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
 	}
-	text := fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), kind(r), r.DurationSeconds, r.Seed)
-	if isNodes(r) {
+	text := fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), describeRun(r), r.DurationSeconds, r.Seed)
+	if isNodeVerdict(r) {
 		text = r.Detail
 	}
 	if caveat := sheet.Caveat(r.GPUs); caveat != "" {
@@ -146,12 +146,12 @@ func (p *page) conclusion(r api.Report) {
 	p.verdict(r.Verdict, text)
 }
 
-// isNodes reports whether a verdict other than healthy is the node's, and does not only repeat a GPU's.
-func isNodes(r api.Report) bool {
+// isNodeVerdict reports whether a verdict other than healthy is the node's, and does not only repeat a GPU's.
+func isNodeVerdict(r api.Report) bool {
 	return r.Verdict != api.Healthy && r.Verdict == health.RollUp(r.Node, r.Findings, nil).Verdict
 }
 
-func kind(r api.Report) string {
+func describeRun(r api.Report) string {
 	if r.Kind != api.RunSelftest {
 		return string(r.Kind)
 	}
@@ -172,4 +172,20 @@ func summary(r api.Report) string {
 		return format.Count(alike, noun)
 	}
 	return fmt.Sprintf("%d of %d %ss", alike, len(r.GPUs), noun)
+}
+
+// standingFindings shows what was known of the node and its cards apart from a run.
+func (p *page) standingFindings(r api.Report) {
+	for _, f := range r.Findings {
+		if f.Severity != api.SeverityInfo {
+			p.findingDetails(locatedFinding{Finding: f, location: "Standing finding on the node"})
+		}
+	}
+	for _, g := range r.GPUs {
+		for _, f := range g.Findings {
+			if f.Severity != api.SeverityInfo {
+				p.findingDetails(locatedFinding{f, "Standing finding on " + format.Label(g.Identity), api.Some(g.Index)})
+			}
+		}
+	}
 }

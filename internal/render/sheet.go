@@ -25,7 +25,7 @@ func (p *page) speedSheet(gpus []api.GPUReport) {
 	}
 	rows := [][]string{{"GPU"}, {""}}
 	for _, g := range gpus {
-		rows = append(rows, []string{place(g.Identity)})
+		rows = append(rows, []string{gpuCell(g.Identity)})
 	}
 	for _, c := range s.Columns {
 		for i, text := range p.sheetColumn(c) {
@@ -48,7 +48,7 @@ func (p *page) sheetColumn(c sheet.Column) []string {
 		if cell.Share != "" {
 			text += fmt.Sprintf(" %4s", cell.Share)
 		}
-		if cell.IsOdd {
+		if cell.IsFlagged {
 			text = paint(p, api.Warn, text+"*")
 		}
 		texts = append(texts, text)

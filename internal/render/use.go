@@ -10,8 +10,8 @@ import (
 	"github.com/gpud/gpud/internal/health"
 )
 
-// workOn lists the processes that make a card busy.
-func workOn(g api.GPUHealth) []api.Process {
+// busyProcesses lists the processes that make a card busy.
+func busyProcesses(g api.GPUHealth) []api.Process {
 	return health.ComputeProcesses(api.Sample{Processes: api.Some(g.Processes)})
 }
 
@@ -28,7 +28,7 @@ func usersOf(g api.GPUHealth, leases []api.Lease) string {
 			add(l.User)
 		}
 	}
-	for _, p := range workOn(g) {
+	for _, p := range busyProcesses(g) {
 		add(p.User)
 	}
 	switch {
@@ -46,7 +46,7 @@ func usersOf(g api.GPUHealth, leases []api.Lease) string {
 func (p *page) processes(g api.GPUHealth, verbose bool) {
 	const mostShown = 4
 	lead := "In use: " + format.Label(g.Identity) + ": "
-	list := workOn(g)
+	list := busyProcesses(g)
 	if len(list) == 0 && g.Busy {
 		p.paragraph(lead, "by a process that cannot be seen from here")
 	}
@@ -67,4 +67,26 @@ func (p *page) processes(g api.GPUHealth, verbose bool) {
 		}
 		p.paragraph(lead, text)
 	}
+}
+
+func describeLease(l api.Lease, gpus []api.GPUHealth) string {
+	var indices []int
+	for _, g := range gpus {
+		if slices.Contains(l.GPUs, g.UUID) {
+			indices = append(indices, g.Index)
+		}
+	}
+	who := "user " + l.User
+	verb := "has held"
+	what := format.Count(len(l.GPUs), "GPU")
+	if l.PID.Valid {
+		who = fmt.Sprintf("pid %d, %s", l.PID.Value, who)
+	}
+	if l.Waiting {
+		verb = "has waited for"
+	}
+	if len(indices) > 0 {
+		what = format.GPUs(indices)
+	}
+	return fmt.Sprintf("%.64s (%s) %s %s for %s", l.Command, who, verb, what, format.Span(time.Since(l.Since).Seconds()))
 }

@@ -41,7 +41,7 @@ const (
 // unit: "_flops" or "_bytes_per_second".
 type Speed struct {
 	Check, Key string
-	// Name is what messages call it. A speed that has one is compared between like GPUs, on a
+	// Name is what messages call it. A speed that has one is compared between GPUs of one model, on a
 	// node and across nodes, and with a baseline.
 	Name string
 	// Limit is the key, in the same check, of the most that the card allows. LimitName says what that is.
@@ -51,7 +51,7 @@ type Speed struct {
 	Revision int
 	// WideMargin is set where sound GPUs differ by more than the usual [Speed.Margin].
 	WideMargin float64
-	// OverLink has it compared only between like PCIe links and like host memory.
+	// OverLink has it compared only between equal PCIe links, with host memory equally near.
 	OverLink bool
 	// Metric, if set, names its Prometheus series.
 	Metric, Help string

@@ -34,7 +34,7 @@ func Caveat(gpus []api.GPUReport) string {
 	}
 }
 
-// hasUnjudgedTensorRate is also true where there was a baseline, but it had no like figure.
+// hasUnjudgedTensorRate is also true where there was a baseline, but it had no comparable figure.
 func hasUnjudgedTensorRate(g api.GPUReport) (isUnjudged bool) {
 	for _, s := range suite.Speeds {
 		if s.Key != suite.TensorRate || suite.CheckNamed(g, s.Check).Measurements[s.Key] == 0 {

@@ -13,7 +13,7 @@ import (
 // A figure's value is 0 if it was not measured, and its limit if it has none.
 type figure struct {
 	value, limit float64
-	isOdd        bool
+	isFlagged    bool
 }
 
 // A quantity is what a column holds.
@@ -63,7 +63,7 @@ func slowest(check, limitKey string, keys ...string) func(api.GPUReport) figure 
 		for _, key := range keys {
 			f.value = min(f.value, c.Measurements[key])
 		}
-		f.isOdd = slices.ContainsFunc(c.SlowMeasurements, func(key string) bool { return !isClock(key) }) || health.WarnsOfSpeed(g.Findings, check)
+		f.isFlagged = slices.ContainsFunc(c.SlowMeasurements, func(key string) bool { return !isClock(key) }) || health.WarnsOfSpeed(g.Findings, check)
 		return f
 	}
 }
@@ -77,8 +77,8 @@ func slowestPeer(g api.GPUReport) figure {
 }
 
 func clock(g api.GPUReport) figure {
-	isOdd := slices.ContainsFunc(g.Checks, func(c api.Check) bool { return slices.ContainsFunc(c.SlowMeasurements, isClock) })
-	return figure{float64(g.Load.SMClockMHz), float64(g.Load.MaxSMClockMHz), isOdd || health.WarnsOfClock(g.Findings)}
+	isFlagged := slices.ContainsFunc(g.Checks, func(c api.Check) bool { return slices.ContainsFunc(c.SlowMeasurements, isClock) })
+	return figure{float64(g.Load.SMClockMHz), float64(g.Load.MaxSMClockMHz), isFlagged || health.WarnsOfClock(g.Findings)}
 }
 
 func isClock(key string) bool {
@@ -98,5 +98,5 @@ func powerDrawn(g api.GPUReport) figure {
 func temperature(g api.GPUReport) figure {
 	// An older release gives no load.
 	celsius := cmp.Or(float64(g.Load.TemperatureCelsius), suite.CheckNamed(g, "burn").Measurements[suite.MaxTemperature])
-	return figure{value: celsius, isOdd: health.WarnsOfHeat(g.Findings)}
+	return figure{value: celsius, isFlagged: health.WarnsOfHeat(g.Findings)}
 }

@@ -1,4 +1,4 @@
-// Package sheet lays out the speed sheet, for the terminal and the report's page alike.
+// Package sheet lays out the speed sheet and the matrix of copies between GPUs, for the terminal and the report's page alike.
 // It judges nothing: a cell is marked where a check or a finding has warned of it.
 package sheet
 
@@ -26,7 +26,7 @@ type Column struct {
 // A Cell has "-" for a value that was not measured, and no Share if its limit is unknown.
 type Cell struct {
 	Value, Share string
-	IsOdd        bool
+	IsFlagged    bool
 }
 
 // Of returns nil if no speed or clock was measured.
@@ -61,7 +61,7 @@ func (q quantity) column(figures []figure, most float64) Column {
 	}
 	c := Column{Heading: q.heading, Unit: prefix + q.unit}
 	for _, f := range figures {
-		cell := Cell{Value: "-", IsOdd: f.isOdd}
+		cell := Cell{Value: "-", IsFlagged: f.isFlagged}
 		if f.value > 0 {
 			cell.Value = fmt.Sprintf("%.*f", decimals, f.value/scale)
 		}
@@ -77,7 +77,7 @@ func (q quantity) column(figures []figure, most float64) Column {
 func (s *Sheet) Legend() string {
 	const shares = "Shares are of the card's own limits; power's is of its default limit."
 	for _, c := range s.Columns {
-		if slices.ContainsFunc(c.Cells, func(cell Cell) bool { return cell.IsOdd }) {
+		if slices.ContainsFunc(c.Cells, func(cell Cell) bool { return cell.IsFlagged }) {
 			return shares + " * stands out."
 		}
 	}

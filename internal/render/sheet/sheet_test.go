@@ -27,7 +27,7 @@ func TestAFindingMarksItsCell(t *testing.T) {
 		g.Checks = []api.Check{{Name: "memory", Measurements: map[string]float64{suite.WriteRate: 1e12, suite.VerifyRate: 1e12}}}
 		var marked []string
 		for _, column := range Of([]api.GPUReport{g}).Columns {
-			if column.Cells[0].IsOdd {
+			if column.Cells[0].IsFlagged {
 				marked = append(marked, column.Heading)
 			}
 		}

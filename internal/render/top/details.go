@@ -30,9 +30,9 @@ func details(c card, past *series, interval time.Duration, width, height int) []
 	if len(readings) == 0 || height <= lowestChart {
 		return nil
 	}
-	facts := flow(factsOf(c), width)
-	facts = facts[:min(len(facts), height-1-lowestChart)]
-	height -= 1 + len(facts)
+	extras := flow(extraReadings(c), width)
+	extras = extras[:min(len(extras), height-1-lowestChart)]
+	height -= 1 + len(extras)
 
 	columns := min(len(readings), 3, max(1, width/(narrowestChart+len(chartSeparator))))
 	rows := min((len(readings)+columns-1)/columns, height/lowestChart)
@@ -53,23 +53,23 @@ func details(c card, past *series, interval time.Duration, width, height int) []
 		}
 		lines = append(lines, joined...)
 	}
-	return append(lines, facts...)
+	return append(lines, extras...)
 }
 
 func chart(r reading, s *api.Sample, levels []float32, width, height int) []string {
-	lines := []string{padRight(spread(faint.Render(r.name()), bold.Render(strings.TrimSpace(r.text(s))), width), width)}
+	lines := []string{padRight(justify(faint.Render(r.name()), bold.Render(strings.TrimSpace(r.text(s))), width), width)}
 	for _, line := range graph(levels, width, height-1) {
-		lines = append(lines, r.look().Render(line))
+		lines = append(lines, r.style().Render(line))
 	}
 	return lines
 }
 
-// factsOf lists the readings that have no column, and that the card gives.
-func factsOf(c card) (facts []string) {
+// extraReadings lists the readings that have no column, and that the card gives.
+func extraReadings(c card) (extras []string) {
 	s := &c.sample
 	add := func(name string, isKnown bool, text string) {
 		if isKnown {
-			facts = append(facts, faint.Render(name)+" "+text)
+			extras = append(extras, faint.Render(name)+" "+text)
 		}
 	}
 	traffic := func(name string, out, in api.Optional[float64]) {
@@ -91,7 +91,7 @@ func factsOf(c card) (facts []string) {
 		fmt.Sprintf("%d corrected, %d not", s.CorrectedECCErrors.Value, s.UncorrectedECCErrors.Value))
 	add("throttling", s.ThrottlingMask.Valid, throttling(s))
 	add("self-test", c.SelftestAgeSeconds.Valid, format.Span(c.SelftestAgeSeconds.Value)+" ago")
-	return facts
+	return extras
 }
 
 // flow fills lines with items, and breaks none of them.

@@ -147,9 +147,9 @@ func (t *gpuTable) row(c card, past *series, isSelected bool) string {
 		case t.graphs[r] == 0:
 			return padLeft(text, t.columnWidth(r))
 		case r == memory:
-			return padLeft(text, t.texts[r]) + " " + bar(r.level(&c.sample), t.graphs[r], r.look())
+			return padLeft(text, t.texts[r]) + " " + bar(r.level(&c.sample), t.graphs[r], r.style())
 		default:
-			return padLeft(text, t.texts[r]) + " " + r.look().Render(graph(past[r], t.graphs[r], 1)[0])
+			return padLeft(text, t.texts[r]) + " " + r.style().Render(graph(past[r], t.graphs[r], 1)[0])
 		}
 	}
 	return t.line(index, nameOf(c), paint(c.Verdict), cell, throttling(&c.sample))

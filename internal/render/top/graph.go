@@ -87,7 +87,7 @@ func graph(levels []float32, width, height int) []string {
 }
 
 // bar draws a level from left to right. Any use at all shows.
-func bar(level float32, width int, color look) string {
+func bar(level float32, width int, color textStyle) string {
 	if level == gap {
 		return spaces(width)
 	}

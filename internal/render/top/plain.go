@@ -27,7 +27,7 @@ func Text(w io.Writer, live status.Live) error {
 		if len(processes) > 0 {
 			lines = append(lines, heading)
 		}
-		lines = slices.Concat(lines, processes, unlisted(n.cards, len(processes)))
+		lines = slices.Concat(lines, processes, processesNote(n.cards, len(processes)))
 	}
 	if notices, _ := noticeLines(render.Notices(n.Health), 0); notices != nil {
 		lines = append(append(lines, ""), notices...)

@@ -119,8 +119,8 @@ func processTable(processes []process, now time.Time, width int) (heading string
 	return lines[0], lines[1:]
 }
 
-// unlisted has a line if the table may lack some of the cards' processes, or is empty.
-func unlisted(cards []card, listed int) []string {
+// processesNote has a line if the table may lack some of the cards' processes, or is empty.
+func processesNote(cards []card, listed int) []string {
 	var unread, hidden []int
 	for _, c := range cards {
 		if !c.sample.Processes.Valid && c.instances == nil {

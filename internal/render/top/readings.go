@@ -33,8 +33,8 @@ func (r reading) name() string {
 	return [...]string{"Utilization", "Tensor activity", "Memory", "Power", "Temperature", "SM clock, MHz"}[r]
 }
 
-func (r reading) look() look {
-	return [...]look{cyan, purple, blue, faint, faint, faint}[r]
+func (r reading) style() textStyle {
+	return [...]textStyle{cyan, purple, blue, faint, faint, faint}[r]
 }
 
 // text has the same width whatever the load, so that the columns stand still.

@@ -31,7 +31,7 @@ func (m *model) draw() string {
 
 func (m *model) body(height int) []string {
 	n := m.node
-	lines := append([]string{spread(n.title(), n.source(), m.width)}, wrap("", n.headline(), m.width)...)
+	lines := append([]string{justify(n.title(), n.source(), m.width)}, wrap("", n.headline(), m.width)...)
 	m.selected = clamp(m.selected, len(n.cards)-1)
 	cards := n.cards
 	notices := render.Notices(n.Health)
@@ -40,7 +40,7 @@ func (m *model) body(height int) []string {
 		notices = slices.DeleteFunc(notices, func(x render.Notice) bool { return x.GPU.Valid && x.GPU.Value != cards[0].Index })
 	}
 	processHeading, processes := processTable(processesOf(cards, m.order), n.Time, m.width)
-	processes = append(processes, unlisted(cards, len(processes))...)
+	processes = append(processes, processesNote(cards, len(processes))...)
 	if len(cards) == 0 {
 		processes = nil
 	}
@@ -65,12 +65,12 @@ func (m *model) body(height int) []string {
 			m.heights[noticePane] = min(len(shownNotices), m.heights[noticePane]+spare-len(charts))
 		}
 	}
-	if shown, place := m.scroll(processPane, processes); shown != nil {
-		lines = append(lines, m.heading(processPane, processHeading, place))
+	if shown, position := m.scroll(processPane, processes); shown != nil {
+		lines = append(lines, m.heading(processPane, processHeading, position))
 		lines = append(lines, shown...)
 	}
-	if shown, place := m.scroll(noticePane, shownNotices); shown != nil {
-		lines = append(lines, m.heading(noticePane, "FINDINGS AND LEASES", place))
+	if shown, position := m.scroll(noticePane, shownNotices); shown != nil {
+		lines = append(lines, m.heading(noticePane, "FINDINGS AND LEASES", position))
 		lines = append(lines, shown...)
 	}
 	return lines
@@ -120,13 +120,13 @@ func shareHeight(height int, wanted [paneCount]int, urgent int, focus pane, isZo
 func (m *model) gpuLines(cards []card) []string {
 	height := m.heights[gpuPane]
 	first := m.selected
-	place := fmt.Sprintf("%d/%d", m.selected+1, len(m.node.cards))
+	position := fmt.Sprintf("%d/%d", m.selected+1, len(m.node.cards))
 	if !m.isZoomed {
 		first = clamp(min(max(m.offsets[gpuPane], m.selected-height+1), m.selected), len(cards)-height)
 		m.offsets[gpuPane] = first
-		place = placeOf(first, height, len(cards))
+		position = positionOf(first, height, len(cards))
 	}
-	m.gpuPlace = place
+	m.gpuPosition = position
 	table := newGPUTable(m.node, m.width)
 	lines := []string{m.heading(gpuPane, table.heading(), "")}
 	for i, c := range m.node.cards[first:][:height] {
@@ -136,15 +136,15 @@ func (m *model) gpuLines(cards []card) []string {
 }
 
 // scroll returns the lines that a pane shows, and which they are if there are more.
-func (m *model) scroll(p pane, lines []string) (shown []string, place string) {
+func (m *model) scroll(p pane, lines []string) (shown []string, position string) {
 	if m.heights[p] == 0 {
 		return nil, ""
 	}
 	m.offsets[p] = clamp(m.offsets[p], len(lines)-m.heights[p])
-	return lines[m.offsets[p]:][:m.heights[p]], placeOf(m.offsets[p], m.heights[p], len(lines))
+	return lines[m.offsets[p]:][:m.heights[p]], positionOf(m.offsets[p], m.heights[p], len(lines))
 }
 
-func placeOf(first, shown, count int) string {
+func positionOf(first, shown, count int) string {
 	if shown == count {
 		return ""
 	}
@@ -156,9 +156,9 @@ func clamp(n, most int) int {
 }
 
 // heading is a bar across the screen, which is brighter if the keys move its pane.
-func (m *model) heading(p pane, text, place string) string {
+func (m *model) heading(p pane, text, position string) string {
 	style := lipgloss.NewStyle().Reverse(true).Faint(m.focus != p).Bold(m.focus == p)
-	return style.Render(padRight(cut(spread(text, place, m.width), m.width), m.width))
+	return style.Render(padRight(cut(justify(text, position, m.width), m.width), m.width))
 }
 
 func rule(title, note string, width int) string {
@@ -194,8 +194,8 @@ func (m *model) keys() string {
 	for _, key := range [][2]string{{"q", "quit"}, {"↑↓", "move"}, {"enter", zoom}, {"tab", "pane"}, {"s", "sort: " + m.order.String()}} {
 		line += bold.Render(key[0]) + " " + faint.Render(key[1]) + "  "
 	}
-	if m.gpuPlace == "" || m.heights[gpuPane] == 0 {
+	if m.gpuPosition == "" || m.heights[gpuPane] == 0 {
 		return strings.TrimRight(line, " ")
 	}
-	return spread(strings.TrimRight(line, " "), "GPUs "+m.gpuPlace, m.width)
+	return justify(strings.TrimRight(line, " "), "GPUs "+m.gpuPosition, m.width)
 }

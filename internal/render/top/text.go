@@ -11,21 +11,21 @@ import (
 	"github.com/gpud/gpud/internal/render"
 )
 
-// A look makes a style. A [lipgloss.Style] in a variable would be built at the start of every command.
-type look int
+// A textStyle makes a style. A [lipgloss.Style] in a variable would be built at the start of every command.
+type textStyle int
 
 // Green, yellow and red are kept for health.
 const (
-	bold look = iota
+	bold textStyle = iota
 	faint
 	cyan
 	blue
 	purple
 )
 
-func (l look) Render(text string) string {
+func (s textStyle) Render(text string) string {
 	style := lipgloss.NewStyle()
-	switch l {
+	switch s {
 	case bold:
 		style = style.Bold(true)
 	case faint:
@@ -60,8 +60,8 @@ func padLeft(text string, width int) string {
 	return spaces(width-lipgloss.Width(text)) + text
 }
 
-// spread puts texts at the two ends of a line. The left one gives way.
-func spread(left, right string, width int) string {
+// justify puts texts at the two ends of a line. The left one gives way.
+func justify(left, right string, width int) string {
 	room := width - lipgloss.Width(right)
 	if right == "" || room < 2 {
 		return left

@@ -63,8 +63,8 @@ type model struct {
 	// screen is what was last drawn, and heights how many lines each pane scrolls by.
 	screen  string
 	heights [paneCount]int
-	// gpuPlace says which of the cards show, unless all do.
-	gpuPlace string
+	// gpuPosition says which of the cards show, unless all do.
+	gpuPosition string
 }
 
 func newModel(interval time.Duration) *model {

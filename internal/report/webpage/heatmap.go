@@ -37,7 +37,7 @@ func heatMapOf(r *api.Report) *heatMap {
 	if r == nil {
 		return nil
 	}
-	matrix := suite.MatrixOf(r.GPUs)
+	matrix := sheet.MatrixOf(r.GPUs)
 	if len(matrix.From) == 0 {
 		return nil
 	}
@@ -69,7 +69,7 @@ func heatMapOf(r *api.Report) *heatMap {
 }
 
 func heatCellOf(from int, p api.PeerCopy, fastest float64) *heatCell {
-	c := &heatCell{Rate: "–", Way: suite.WayOf(p), Fault: suite.FaultOf(p), Status: p.Status, Title: fmt.Sprintf("gpu %d to gpu %d", from, p.To)}
+	c := &heatCell{Rate: "–", Way: sheet.WayOf(p), Fault: sheet.FaultOf(p), Status: p.Status, Title: fmt.Sprintf("gpu %d to gpu %d", from, p.To)}
 	if !sheet.IsPlausible(p.BytesPerSecond) {
 		return c
 	}

@@ -3,27 +3,10 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 )
-
-// placeOnNode names a finding's component, unless its address does.
-func placeOnNode(f api.Finding) string {
-	if f.PCIPrefix.Valid {
-		return "node"
-	}
-	return cmp.Or(format.Component(f.Component), "node")
-}
-
-// quoted makes a name one word of a command that the reader may paste into a shell.
-func quoted(name string) string {
-	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_/:.") == "" {
-		return name
-	}
-	return format.ShellQuote(name)
-}
 
 // networkPorts counts them, or lists them all.
 func (p *page) networkPorts(ports []api.NetworkPort, verbose bool) {
