@@ -110,7 +110,7 @@ func openSavedReport(c *cli.Context, path string) (*report.Data, error) {
 	if err != nil || baseline == nil {
 		return d, err
 	}
-	return d, d.HoldTo(baseline)
+	return d, d.ApplyBaseline(baseline)
 }
 
 func readSavedReport(path string, gpus []string) (d *report.Data, err error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/gpud/gpud/internal/health"
 )
 
-// HoldTo judges a saved report's tests by a baseline. An error is wrong usage.
-func (d *Data) HoldTo(b *compare.Baseline) error {
+// ApplyBaseline judges a saved report's tests by a baseline. An error is wrong usage.
+func (d *Data) ApplyBaseline(b *compare.Baseline) error {
 	if len(d.Tests()) == 0 {
 		return errcode.Usagef("the saved report holds no test to compare with the baseline. Give one of 'gpud selftest --json' or 'gpud report --test'.")
 	}

@@ -45,9 +45,9 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 		cards[i].Outcome = health.Worst(cards[i].Outcome, o)
 		return &cards[i]
 	}
-	var loose []Finding
+	var unassigned []Finding
 	if h := d.Status; h != nil {
-		loose = addFindings(nil, h.Findings, false)
+		unassigned = addFindings(nil, h.Findings, false)
 		for i, g := range h.GPUs {
 			c := join(g.Identity, g.Outcome, nil)
 			c.Status = &h.GPUs[i]
@@ -56,7 +56,7 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 	}
 	for _, r := range d.Tests() {
 		if d.Status == nil {
-			loose = addFindings(loose, r.Findings, false)
+			unassigned = addFindings(unassigned, r.Findings, false)
 		}
 		for i, g := range r.GPUs {
 			c := join(g.Identity, g.Outcome, g.Unavailable)
@@ -68,10 +68,10 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 			if c.Status == nil && (c.ParentUUID == "" || d.Status == nil) {
 				c.Findings = addFindings(c.Findings, g.Findings, false)
 			}
-			c.Findings = addProved(c.Findings, r, g)
+			c.Findings = addTestFindings(c.Findings, r, g)
 		}
 	}
-	for _, f := range addFindings(loose, d.NewFindings, true) {
+	for _, f := range addFindings(unassigned, d.NewFindings, true) {
 		if i := slices.IndexFunc(cards, func(c Card) bool { return c.ParentUUID == "" && c.Has(f.Card) }); i >= 0 {
 			cards[i].Findings = addFindings(cards[i].Findings, []api.Finding{f.Finding}, f.IsNew)
 		} else {
@@ -131,8 +131,8 @@ func addFindings(findings []Finding, more []api.Finding, areNew bool) []Finding 
 	return findings
 }
 
-// addProved adds the findings that a daemon would make of a test, so that each fault has its advice without one.
-func addProved(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
+// addTestFindings adds the findings that a daemon would make of a test, so that each fault has its advice without one.
+func addTestFindings(findings []Finding, r *api.Report, g api.GPUReport) []Finding {
 	alone := *r
 	alone.GPUs = []api.GPUReport{g}
 	for _, f := range health.AfterReport(nil, alone) {

@@ -45,7 +45,7 @@ type gatherer struct {
 
 // Gather describes this machine. If ctx ends, it returns what it has. An error is wrong usage.
 func Gather(ctx context.Context, options Options) (*Data, error) {
-	g := &gatherer{Options: options, Data: blank()}
+	g := &gatherer{Options: options, Data: newData()}
 	g.Host, _ = os.Hostname()
 	g.Version = version.String()
 	g.Time = time.Now().UTC().Truncate(time.Millisecond)
@@ -98,7 +98,7 @@ func (g *gatherer) readStatus(ctx context.Context) {
 
 // readEvents goes ahead even after an interrupt.
 func (g *gatherer) readEvents() {
-	events, err := g.daemonsEvents()
+	events, err := g.eventsFromDaemon()
 	g.EventsFrom = FromDaemon
 	if err != nil {
 		events = g.storedEvents()
@@ -110,7 +110,7 @@ func (g *gatherer) readEvents() {
 	g.Events = append(g.Events, events...)
 }
 
-func (g *gatherer) daemonsEvents() ([]api.Event, error) {
+func (g *gatherer) eventsFromDaemon() ([]api.Event, error) {
 	if g.origin != status.FromDaemon {
 		return nil, errors.New("there is no daemon")
 	}

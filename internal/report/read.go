@@ -131,7 +131,7 @@ func decode(object []byte) (*Data, error) {
 	if err := json.Unmarshal(object, &head); err != nil {
 		return nil, err
 	}
-	d := blank()
+	d := newData()
 	switch {
 	case head.Error != nil:
 		return nil, fmt.Errorf("it holds no report, but a command's error: %.300s", strings.TrimSuffix(head.Error.Message, "."))

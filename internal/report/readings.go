@@ -3,10 +3,8 @@ package report
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
 	"github.com/gpud/gpud/internal/status"
 )
@@ -37,19 +35,4 @@ func (d *Data) ReadingsOf(uuid api.UUID) *api.Sample {
 		return &d.Readings[i]
 	}
 	return nil
-}
-
-// addAcceptance counts in what only an acceptance holds against a node.
-func (g *gatherer) addAcceptance() {
-	var gpus []api.GPU
-	var samples []api.Sample
-	for _, c := range g.cards {
-		if s := g.ReadingsOf(c.UUID); s != nil {
-			gpus = append(gpus, c)
-			samples = append(samples, *s)
-		}
-	}
-	findings := health.Acceptance(gpus, samples, g.Burn, time.Now())
-	g.Source.Settings.Overrides().ApplyToFindings(findings)
-	health.AddFindings(g.Status, findings)
 }

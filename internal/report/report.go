@@ -69,7 +69,7 @@ const (
 	FromHistory Source = "history"
 )
 
-func blank() *Data {
+func newData() *Data {
 	return &Data{Schema: schema, Kind: kind, Inventory: []api.GPU{}, NewFindings: []api.Finding{}, Events: []api.Event{}, NotCovered: []string{}}
 }
 

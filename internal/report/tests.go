@@ -23,8 +23,8 @@ type Tests struct {
 	BurnLength time.Duration
 }
 
-// test runs the self-test and the burn, and then looks for what they brought about.
-// Whatever has hung is spared the later stages, each of which would wait for it again.
+// test runs the self-test and the burn, and then looks for findings that they caused.
+// Whatever has hung is left out of the later stages, each of which would wait for it again.
 func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	g.BurnSeconds = g.Options.Tests.BurnLength.Seconds()
 	before := *g.Status
@@ -58,7 +58,7 @@ func (g *gatherer) test(ctx context.Context, driver *api.Problem) error {
 	case ctx.Err() != nil, len(fit) == 0:
 		g.skip(ctx, "the burn", "no GPU got through the self-test")
 	case isNVMLStuck:
-		g.skip(ctx, "the burn", "a GPU does not answer the driver. Put that right first")
+		g.skip(ctx, "the burn", "a GPU does not answer the driver. Fix that first")
 	default:
 		// A name that was good a moment ago is wrong only if its card has gone since.
 		if burn, err := g.Options.Tests.Burn(ctx, fit); err != nil {
@@ -155,4 +155,19 @@ func (g *gatherer) namesOnly() sensor.Readings {
 		readings.Samples = append(readings.Samples, nvml.Unsampled(c.Identity, nil))
 	}
 	return readings
+}
+
+// addAcceptance adds the findings that only an acceptance test raises.
+func (g *gatherer) addAcceptance() {
+	var gpus []api.GPU
+	var samples []api.Sample
+	for _, c := range g.cards {
+		if s := g.ReadingsOf(c.UUID); s != nil {
+			gpus = append(gpus, c)
+			samples = append(samples, *s)
+		}
+	}
+	findings := health.Acceptance(gpus, samples, g.Burn, time.Now())
+	g.Source.Settings.Overrides().ApplyToFindings(findings)
+	health.AddFindings(g.Status, findings)
 }

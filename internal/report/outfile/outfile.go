@@ -47,7 +47,7 @@ func Save(dir, name string, files ...File) (paths []string, _ error) {
 		path := stem + rest[0].Suffix
 		err := fs.ErrExist
 		if !slices.ContainsFunc(rest, func(f File) bool { return Exists(stem + f.Suffix) }) {
-			err = place(hidden[len(paths)], path)
+			err = renameNoReplace(hidden[len(paths)], path)
 		}
 		switch {
 		case err == nil:
@@ -83,8 +83,8 @@ func writeHidden(dir string, content []byte) (string, error) {
 	return path, nil
 }
 
-// place gives a file its name unless that is taken, in the safest way that its file system has.
-func place(from, to string) error {
+// renameNoReplace gives a file its name unless that is taken, in the safest way that its file system has.
+func renameNoReplace(from, to string) error {
 	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		err = unix.Link(from, to) // as on NFS

@@ -32,7 +32,7 @@ func (l *list) add(name string) {
 	}
 }
 
-func (l *list) spare(sentence string) {
+func (l *list) exempt(sentence string) {
 	if _, known := l.isName[lower(sentence)]; !known {
 		l.put(sentence, false)
 	}
@@ -53,7 +53,7 @@ func (l *list) put(text string, isName bool) {
 	}
 }
 
-func (l *list) sweep(text string) string {
+func (l *list) removeFrom(text string) string {
 	var out strings.Builder
 	for folded, i := lower(text), 0; i < len(text); {
 		length, isName := l.match(folded, i)

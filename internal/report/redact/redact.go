@@ -24,7 +24,7 @@ func Report(d *report.Data, others ...string) {
 		switch {
 		case text == "":
 		case field == "Summary", field == "Advice":
-			names.spare(text) // details repeat them
+			names.exempt(text) // details repeat them
 		case field == "Note":
 			return Mark // an acknowledgement's, which may say anything
 		case slices.Contains(nameFields, field):
@@ -38,7 +38,7 @@ func Report(d *report.Data, others ...string) {
 			}
 			return Mark
 		case !slices.Contains(ownFields, field):
-			return byPlace(text, names.add)
+			return byPattern(text, names.add)
 		}
 		return text
 	})
@@ -46,7 +46,7 @@ func Report(d *report.Data, others ...string) {
 		if slices.Contains(ownFields, field) || text == Mark {
 			return text
 		}
-		return names.sweep(text)
+		return names.removeFrom(text)
 	})
 	d.Redacted = true
 }

@@ -14,7 +14,7 @@ func TestParticularsGoByFieldsAlone(t *testing.T) {
 		Parts: []api.Part{{Name: "float16", Status: api.Fail, Detail: "row 3 is off"}, {Name: "int8", Status: api.Pass}},
 	}
 	want := []string{"Intermittent: it did not fail on a second try.", "float16: row 3 is off"}
-	if got := particulars(c); !slices.Equal(got, want) {
+	if got := checkDetails(c); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

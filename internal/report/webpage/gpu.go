@@ -108,7 +108,7 @@ func (g *gpu) addTests() {
 		tested = append(tested, r)
 		all = append(all, r.Checks...)
 		for _, c := range r.Checks {
-			g.Checks = append(g.Checks, check{c, span(c.DurationSeconds), particulars(c)})
+			g.Checks = append(g.Checks, check{c, span(c.DurationSeconds), checkDetails(c)})
 		}
 	}
 	g.Tally = format.Tally(all)
@@ -121,8 +121,8 @@ func (g *gpu) addTests() {
 	}
 }
 
-// particulars gives what a repair needs from a check's fields.
-func particulars(c api.Check) (lines []string) {
+// checkDetails gives what a repair needs from a check's fields.
+func checkDetails(c api.Check) (lines []string) {
 	if c.Intermittent {
 		lines = append(lines, "Intermittent: it did not fail on a second try.")
 	}

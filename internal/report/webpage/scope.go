@@ -1,12 +1,7 @@
 package webpage
 
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/report"
@@ -66,7 +61,7 @@ func untested(cards []report.Card, part func(report.Card) *api.GPUReport) (lines
 	return lines
 }
 
-func remarks(d *report.Data) []string {
+func notesOf(d *report.Data) []string {
 	all := slices.Clone(d.Notes)
 	if d.Status != nil {
 		all = append(all, d.Status.Notes...)
@@ -76,58 +71,8 @@ func remarks(d *report.Data) []string {
 	}
 	seen := map[string]bool{}
 	return slices.DeleteFunc(all, func(note string) bool {
-		defer func() { seen[note] = true }()
-		return seen[note]
+		isRepeat := seen[note]
+		seen[note] = true
+		return isRepeat
 	})
-}
-
-// repeats gives commands to paste into a shell, so no saved text may get into them.
-func repeats(d *report.Data) (commands []string) {
-	var chosen string
-	cards, _ := d.Cards()
-	if d.Narrowed {
-		var indices []string
-		for _, c := range cards {
-			if c.Index >= 0 {
-				indices = append(indices, fmt.Sprint(c.Index))
-			}
-		}
-		if indices == nil {
-			return nil // the chosen cards have been removed
-		}
-		chosen = " --gpu " + strings.Join(slices.Compact(indices), ",")
-	}
-	duration := func(seconds float64) string {
-		if seconds <= 0 || seconds > 1e8 {
-			return ""
-		}
-		text := time.Duration(seconds * float64(time.Second)).String()
-		return " --duration " + strings.Replace(text, "m0s", "m", 1)
-	}
-	if r := d.Selftest; r != nil && d.BurnSeconds > 0 {
-		commands = append(commands, fmt.Sprintf("gpud report --test --seed %d%s%s", r.Seed, duration(d.BurnSeconds), chosen))
-	}
-	if d.Status != nil {
-		commands = append(commands, "gpud status"+chosen)
-	}
-	if r := d.Selftest; r != nil {
-		level := ""
-		if slices.Contains([]api.Level{api.Quick, api.Standard, api.Deep}, r.Level) {
-			level = " --level " + string(r.Level)
-		}
-		commands = append(commands, fmt.Sprintf("gpud selftest%s --seed %d%s", level, r.Seed, chosen))
-	}
-	if r := d.Burn; r != nil {
-		commands = append(commands, fmt.Sprintf("gpud burn --seed %d%s%s", r.Seed, duration(cmp.Or(d.BurnSeconds, math.Ceil(burnSeconds(r)))), chosen))
-	}
-	return commands
-}
-
-func burnSeconds(r *api.Report) (longest float64) {
-	for _, g := range r.GPUs {
-		for _, c := range g.Checks {
-			longest = max(longest, c.DurationSeconds)
-		}
-	}
-	return longest
 }

@@ -73,7 +73,8 @@ func mapOf(tests []*api.GPUReport) *smMap {
 		if s := state[id]; s <= sound {
 			fmt.Fprintf(&paths[s], square, x, y)
 		} else {
-			m.Marks, named[s] = append(m.Marks, smMark{x, y, id, s == wrong}), append(named[s], id)
+			m.Marks = append(m.Marks, smMark{x, y, id, s == wrong})
+			named[s] = append(named[s], id)
 		}
 	}
 	m.Unseen = paths[0].String()

@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// A place is where the driver's text, or a path, holds names: in each group of the pattern.
-type place struct {
+// A namePattern is where the driver's text, or a path, holds names: in each group of the pattern.
+type namePattern struct {
 	// hint is in every match, and is far quicker to look for.
 	hint    string
 	pattern *regexp.Regexp
@@ -16,7 +16,7 @@ type place struct {
 
 // A process chooses its own name, which may look like the words around it. So where
 // there are two ways to read a message, these take the one that removes more.
-var places = sync.OnceValue(func() (all []place) {
+var namePatterns = sync.OnceValue(func() (all []namePattern) {
 	for _, p := range [][2]string{
 		// An Xid. The kernel keeps 15 bytes of a name, and they may hold a comma.
 		{"name=", `\bname=(\[redacted\]|.{0,15}|.*?)(?:, |$)`},
@@ -24,16 +24,16 @@ var places = sync.OnceValue(func() (all []place) {
 		{"erial", `[Ss]erial [Nn]umber(?::| is) ([^\s.]+)`},
 		{"/", `/(?:home|users|Users)/([^/\s]+)`},
 	} {
-		all = append(all, place{p[0], regexp.MustCompile("(?s)" + p[1])})
+		all = append(all, namePattern{p[0], regexp.MustCompile("(?s)" + p[1])})
 	}
 	return all
 })
 
-// byPlace removes the names that their place in a text gives away, and hands each to learn.
-func byPlace(text string, learn func(string)) string {
+// byPattern removes the names that their place in a text gives away, and hands each to learn.
+func byPattern(text string, learn func(string)) string {
 	// All patterns see the whole text, since what one removes may be another's landmark.
 	var spans [][]int
-	for _, p := range places() {
+	for _, p := range namePatterns() {
 		if strings.Contains(text, p.hint) {
 			for _, match := range p.pattern.FindAllStringSubmatchIndex(text, -1) {
 				spans = slices.AppendSeq(spans, slices.Chunk(match[2:], 2))
