@@ -30,7 +30,7 @@ func baselinePath(c *cli.Context) (string, error) {
 // baselineForTests reads that of the flag, or else that of the setting.
 func baselineForTests(c *cli.Context, source status.Source) (node.Baseline, error) {
 	if !c.IsSet("baseline") {
-		return node.SetBaseline(source.Settings)
+		return node.ConfiguredBaseline(source.Settings)
 	}
 	path, err := baselinePath(c)
 	if path == "" {

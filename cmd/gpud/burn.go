@@ -55,7 +55,7 @@ func runBurn(c *cli.Context) error {
 	}
 	source := sourceDespiteSettings(c)
 	// The report's notes say if the baseline could not be used.
-	baseline := node.SetBaselineIfUsable(source.Settings, func(error) {})
+	baseline := node.ConfiguredBaselineIfUsable(source.Settings, func(error) {})
 	report, err := burnGPUs(c.Context, source, baseline, listOf(c, "gpu"), seed, burn.Options{Duration: duration, Pulse: c.Bool("pulse")})
 	if err != nil {
 		return err

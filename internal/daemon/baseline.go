@@ -9,7 +9,7 @@ import (
 // baseline is read for each test, so that a new file needs no reload. One that cannot be used stops no test.
 func (d *daemon) baseline() node.Baseline {
 	d.schedule.unusedBaseline.Store(nil)
-	return node.SetBaselineIfUsable(d.settings.Load(), func(err error) {
+	return node.ConfiguredBaselineIfUsable(d.settings.Load(), func(err error) {
 		d.log.Warn("testing without the baseline", zap.Error(err))
 		d.schedule.unusedBaseline.Store(new("shortfalls against the baseline: " + err.Error()))
 	})

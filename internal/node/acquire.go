@@ -38,6 +38,18 @@ type Request struct {
 	Tested func(api.Report)
 }
 
+// An acquisition is a request on its way to being met.
+type acquisition struct {
+	Request
+	*pool
+	claim   *lease.Claim
+	started time.Time
+	// stale is set once anything may have changed since the last reading of the cards.
+	stale bool
+	// lastTest is when a self-test was last in the way.
+	lastTest time.Time
+}
+
 // Acquire leases GPUs that meet the request. If there are too few, the error is a [*device.NoFitError].
 func Acquire(ctx context.Context, request Request) (api.Selection, *lease.Claim, error) {
 	a := &acquisition{
@@ -45,7 +57,7 @@ func Acquire(ctx context.Context, request Request) (api.Selection, *lease.Claim,
 		claim: lease.DirFromEnv().NewClaim(api.LeaseRun, request.Command, lease.Inherited()),
 	}
 	gpus, err := a.attempt(ctx)
-	for a.waitOut(ctx, err) {
+	for a.waitForDriver(ctx, err) {
 		gpus, err = a.attempt(ctx)
 	}
 	var selection api.Selection
@@ -84,9 +96,9 @@ func (a *acquisition) attempt(ctx context.Context) ([]api.GPU, error) {
 	}
 }
 
-// waitOut waits a moment, keeping the request's place, and reports whether to try again.
+// waitForDriver waits a moment, keeping the request's place, and reports whether to try again.
 // It does so for a pause, and for a driver that goes away in the middle of a wait.
-func (a *acquisition) waitOut(ctx context.Context, err error) bool {
+func (a *acquisition) waitForDriver(ctx context.Context, err error) bool {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok || a.Wait == 0 || problem.Code != api.ReasonPaused && (problem.Code != api.ReasonNoDriver || a.pool == nil) {
 		return false
@@ -113,17 +125,6 @@ func (a *acquisition) announce(why error) {
 		a.Queued(why)
 		a.Queued = nil
 	}
-}
-
-type acquisition struct {
-	Request
-	*pool
-	claim   *lease.Claim
-	started time.Time
-	// stale is set once anything may have changed since the last reading of the cards.
-	stale bool
-	// lastTest is when a self-test was last in the way.
-	lastTest time.Time
 }
 
 func (a *acquisition) timeLeft() time.Duration {
@@ -167,7 +168,7 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 			return nil, err
 		}
 		// The first reading came before the leases were read, so it earns a second.
-		if a.Wait == 0 && !a.isSoon(leases) && (!first || !leasesAllow) {
+		if a.Wait == 0 && !a.willSoonBeFree(leases) && (!first || !leasesAllow) {
 			return nil, err
 		}
 
@@ -189,22 +190,14 @@ func (a *acquisition) take(ctx context.Context) ([]api.GPU, error) {
 	}
 }
 
-// isSoon reports whether only self-tests are in the way, or waiters that are about to have their turn.
-func (a *acquisition) isSoon(leases lease.State) bool {
+// willSoonBeFree reports whether only self-tests are in the way, or waiters that are about to have their turn.
+func (a *acquisition) willSoonBeFree(leases lease.State) bool {
 	for _, card := range a.members {
 		if slices.ContainsFunc(leases.Obstacles[card.UUID], lease.Entry.Brief) {
 			a.lastTest = time.Now()
 		}
 	}
 	return a.wouldFit(leases, candidate.AfterTurns) && time.Since(a.lastTest) < turnGrace
-}
-
-func gpuUUIDs(gpus []api.GPU) []api.UUID {
-	uuids := make([]api.UUID, len(gpus))
-	for i, g := range gpus {
-		uuids[i] = g.UUID
-	}
-	return uuids
 }
 
 // wanted lists the GPUs that could ever do. Those who come later may have the rest.

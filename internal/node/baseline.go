@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/compare"
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/errcode"
@@ -30,17 +29,17 @@ func NamedBaseline(path string) (Baseline, error) {
 	return Baseline{known: known, isNamed: true}, err
 }
 
-// SetBaseline reads the file of the setting. As with the settings, a user who may not read it goes without.
-func SetBaseline(settings *config.Settings) (Baseline, error) {
-	b := SetBaselineIfUsable(settings, nil)
+// ConfiguredBaseline reads the file of the setting. As with the settings, a user who may not read it goes without.
+func ConfiguredBaseline(settings *config.Settings) (Baseline, error) {
+	b := ConfiguredBaselineIfUsable(settings, nil)
 	if b.unusable != nil && !errors.Is(b.unusable, fs.ErrPermission) {
 		return Baseline{}, errcode.Usagef("%v It is that of the setting 'baseline', which '--baseline off' leaves out.", b.unusable)
 	}
 	return b, nil
 }
 
-// SetBaselineIfUsable is [SetBaseline] for a run that must go ahead, and that tells onUnusable why it has no baseline.
-func SetBaselineIfUsable(settings *config.Settings, onUnusable func(error)) Baseline {
+// ConfiguredBaselineIfUsable is [ConfiguredBaseline] for a run that must go ahead, and that tells onUnusable why it has no baseline.
+func ConfiguredBaselineIfUsable(settings *config.Settings, onUnusable func(error)) Baseline {
 	b := Baseline{onUnusable: onUnusable}
 	path := settings.Baseline.Path
 	if path == "" {
@@ -96,12 +95,4 @@ func (r *run) describeNode() compare.Node {
 		n.HidesPorts = isConfined || !isRead
 	}
 	return n
-}
-
-func identitiesOf(cards []sensor.Card) []api.Identity {
-	ids := make([]api.Identity, len(cards))
-	for i, card := range cards {
-		ids[i] = card.Identity
-	}
-	return ids
 }

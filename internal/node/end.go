@@ -13,9 +13,10 @@ import (
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/sensor"
 	"github.com/gpud/gpud/internal/suite"
+	"github.com/gpud/gpud/internal/worker/limits"
 )
 
-// end is the end of every run: it judges the results, records them, and counts in the findings that stand.
+// end is the end of every run: it judges the results, records them, and adds the findings that stand.
 func (r *run) end(ctx context.Context) api.Report {
 	readings := r.lastReadings(ctx)
 	r.release()
@@ -93,4 +94,17 @@ func (r *run) excuseIfAllHung() {
 			g.Outcome = errcode.Outcome(problems[i])
 		}
 	}
+}
+
+// recordFailureEarly keeps a failure from being lost with a process that is killed while it waits for another GPU.
+// The GPUs of a test or a bench mostly end together, and their report is then recorded whole.
+func (r *run) recordFailureEarly(ctx context.Context, g api.GPUReport, allEnded <-chan struct{}) {
+	if r.Kind != api.RunBurn {
+		select {
+		case <-allEnded:
+			return
+		case <-time.After(limits.Of(ctx).Stall):
+		}
+	}
+	r.recordFailure(ctx, g)
 }

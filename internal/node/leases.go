@@ -65,11 +65,11 @@ func (r *run) lease(ctx context.Context, targets []sensor.Card) (context.Context
 	return ctx, targets
 }
 
-func (t *leaseState) release() {
-	if t.stopWatch != nil {
-		t.stopWatch()
+func (s *leaseState) release() {
+	if s.stopWatch != nil {
+		s.stopWatch()
 	}
-	t.claim.Release()
+	s.claim.Release()
 }
 
 func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor.Card, error) {
@@ -104,9 +104,11 @@ func (r *run) waitForLease(ctx context.Context, targets []sensor.Card) ([]sensor
 				r.claim.Release()
 				return targets, nil
 			}
-			if held, err := r.claim.Hold(uuidsOf(free), leases); err != nil {
+			held, err := r.claim.Hold(uuidsOf(free), leases)
+			if err != nil {
 				return targets, err
-			} else if held {
+			}
+			if held {
 				r.Notes = append(r.Notes, notes...)
 				return r.confirmTargets(ctx, targets, free, waited), nil
 			}
@@ -161,10 +163,10 @@ func (r *run) partition(cards []sensor.Card, leases lease.State, waited time.Dur
 	return free, notes
 }
 
-func (t *leaseState) describeObstacle(e lease.Entry) string {
+func (s *leaseState) describeObstacle(e lease.Entry) string {
 	l := e.Lease()
-	if !slices.ContainsFunc(t.obstacles, func(known api.Lease) bool { return reflect.DeepEqual(known, l) }) {
-		t.obstacles = append(t.obstacles, l)
+	if !slices.ContainsFunc(s.obstacles, func(known api.Lease) bool { return reflect.DeepEqual(known, l) }) {
+		s.obstacles = append(s.obstacles, l)
 	}
 	return lease.Describe(l)
 }

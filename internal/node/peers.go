@@ -98,7 +98,7 @@ func (r *run) testAmong(ctx context.Context, members []*api.GPUReport) {
 	}
 }
 
-// flagEarlyEnd convicts no GPU, since one process worked on them all.
+// flagEarlyEnd blames no GPU, since one process worked on them all.
 func flagEarlyEnd(c *api.Check, failure *worker.Failure) {
 	if errcode.Outcome(failure.Problem).Verdict != api.Unhealthy {
 		suite.Flag(c, failure.Code, failure.Message)
@@ -150,7 +150,7 @@ func linksAmong(members []*api.GPUReport, paths sensor.Paths) (links []peer.Link
 			}
 			// The pcie check knows of narrower hops above a card, which a copy within one switch does not pass.
 			if !suite.IsNVLink(link.Route) && link.Route != api.RoutePIX {
-				link.Limit = narrowed(narrowed(link.Limit, from), to)
+				link.Limit = limitedByHostLink(limitedByHostLink(link.Limit, from), to)
 			}
 			links = append(links, link)
 		}
@@ -158,7 +158,7 @@ func linksAmong(members []*api.GPUReport, paths sensor.Paths) (links []peer.Link
 	return links
 }
 
-func narrowed(limit float64, g *api.GPUReport) float64 {
+func limitedByHostLink(limit float64, g *api.GPUReport) float64 {
 	for _, c := range g.Checks {
 		if rate := c.Measurements[suite.LinkRate]; rate > 0 {
 			limit = min(limit, rate)
