@@ -15,7 +15,7 @@ const (
 	EventVersionMismatch EventKind = "version_mismatch"
 	EventDriverLoaded    EventKind = "driver_loaded"
 	EventBoot            EventKind = "boot"
-	// EventRebootRequired is the driver's word that it cannot go on until a reboot.
+	// EventRebootRequired is the driver's message that it cannot go on until a reboot.
 	EventRebootRequired EventKind = "reboot_required"
 	// EventDriverCrashed is a kernel oops in one of NVIDIA's modules.
 	EventDriverCrashed EventKind = "driver_crashed"
@@ -28,7 +28,7 @@ const (
 	EventDoubtfulLine EventKind = "doubtful_line"
 )
 
-// The kinds of event in which the kernel itself speaks of hardware.
+// The kinds of event that the kernel itself logs about hardware.
 const (
 	// These are errors of PCIe (AER).
 	EventPCIeCorrectable EventKind = "aer_correctable"

@@ -28,7 +28,7 @@ type Options struct {
 	Shared bool
 	// Inject flips one bit of data, to rehearse a fault: "CHECK" or "CHECK:sm=N".
 	Inject string
-	// Progress, if set, hears of each check as it ends.
+	// Progress, if set, is called with each check as it ends.
 	Progress func(api.Check)
 }
 

@@ -47,10 +47,10 @@ func padded(bytes int) int {
 	return (bytes + 2*gap - 1) / gap * gap
 }
 
-func (r *Harness) newBatch(jobs []Job) (*batch, error) {
-	b := &batch{harness: r}
+func (h *Harness) newBatch(jobs []Job) (*batch, error) {
+	b := &batch{harness: h}
 	for i := range jobs {
-		if jobs[i].MinArch <= r.GPU.Arch {
+		if jobs[i].MinArch <= h.GPU.Arch {
 			b.entries = append(b.entries, &entry{Job: &jobs[i]})
 		}
 	}
@@ -61,7 +61,7 @@ func (r *Harness) newBatch(jobs []Job) (*batch, error) {
 	for _, e := range b.entries {
 		// Sizes depend on how the addresses are aligned, but not on where they are.
 		e.out = e.Misalign
-		sizing := e.Plan(r.GPU, b.buffers(e))
+		sizing := e.Plan(h.GPU, b.buffers(e))
 		scratchBytes = max(scratchBytes, sizing.ScratchBytes)
 		e.start = end
 		e.tickets = end
@@ -76,21 +76,21 @@ func (r *Harness) newBatch(jobs []Job) (*batch, error) {
 
 	b.scratch = end
 	var err error
-	if b.base, err = r.reserve(end + scratchBytes); err != nil {
+	if b.base, err = h.reserve(end + scratchBytes); err != nil {
 		return nil, err
 	}
 	launches := make([]*kernels.Launch, len(b.entries))
 	for i, e := range b.entries {
-		e.launch = e.Plan(r.GPU, b.buffers(e))
+		e.launch = e.Plan(h.GPU, b.buffers(e))
 		launches[i] = &e.launch
 		if e.Link == nil {
 			continue
 		}
-		if err := e.Link(r.GPU, b.inputs[e.in[0]:], b.buffers(e)); err != nil {
+		if err := e.Link(h.GPU, b.inputs[e.in[0]:], b.buffers(e)); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.Load(launches...); err != nil {
+	if err := h.Load(launches...); err != nil {
 		return nil, err
 	}
 	return b, b.base.Upload(b.inputs)
@@ -140,7 +140,7 @@ func (b *batch) round(entries []*entry, number int) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	if err := b.harness.beat(); err != nil {
+	if err := b.harness.heartbeat(); err != nil {
 		return err
 	}
 	start, end := entries[0].start, entries[len(entries)-1].end
@@ -182,12 +182,12 @@ func (b *batch) round(entries []*entry, number int) error {
 
 // poison returns so many equal bytes, in the one buffer that all rounds share. Fresh
 // memory would cost a page fault for every 4 KiB.
-func (r *Harness) poison(value byte, size int) []byte {
-	r.poisoned = append(slices.Grow(r.poisoned[:0], size), value)
-	for len(r.poisoned) < size {
-		r.poisoned = append(r.poisoned, r.poisoned[:min(len(r.poisoned), size-len(r.poisoned))]...)
+func (h *Harness) poison(value byte, size int) []byte {
+	h.poisoned = append(slices.Grow(h.poisoned[:0], size), value)
+	for len(h.poisoned) < size {
+		h.poisoned = append(h.poisoned, h.poisoned[:min(len(h.poisoned), size-len(h.poisoned))]...)
 	}
-	return r.poisoned
+	return h.poisoned
 }
 
 // launch runs the entries to their end. It times them if the first one is timed.

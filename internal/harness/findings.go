@@ -8,7 +8,7 @@ import (
 	"github.com/gpud/gpud/internal/suite"
 )
 
-// Finding is something amiss with one job.
+// Finding is something wrong with one job.
 type Finding struct {
 	// Reason is ReasonWrongResult where the card is at fault. Any other leaves that open.
 	Reason api.Reason

@@ -38,98 +38,98 @@ type Harness struct {
 
 // New returns a harness for the current context. Work stops between launches once ctx ends.
 func New(ctx context.Context, gpu kernels.GPU) *Harness {
-	r := &Harness{GPU: gpu, ctx: ctx, library: kernels.NewLibrary(gpu), seen: map[int]bool{}}
-	r.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", kernels.NeedCompiling(gpu)) }
-	return r
+	h := &Harness{GPU: gpu, ctx: ctx, library: kernels.NewLibrary(gpu), seen: map[int]bool{}}
+	h.library.BeforeLoad = func() { HooksOf(ctx).Step("loading kernels", kernels.NeedCompiling(gpu)) }
+	return h
 }
 
 // Close frees what the harness holds on the GPU.
-func (r *Harness) Close() error {
-	err := errors.Join(r.FreeWorkspace(), r.library.Close())
-	if r.tally != 0 {
-		err = errors.Join(err, r.tally.Free())
+func (h *Harness) Close() error {
+	err := errors.Join(h.FreeWorkspace(), h.library.Close())
+	if h.tally != 0 {
+		err = errors.Join(err, h.tally.Free())
 	}
 	return err
 }
 
 // Begin names the work that follows, for whoever watches for a hang.
-func (r *Harness) Begin(step string) error {
-	r.step = step
-	r.failure = nil
-	return r.beat()
+func (h *Harness) Begin(step string) error {
+	h.step = step
+	h.failure = nil
+	return h.heartbeat()
 }
 
 // FailEarly records that the step has failed, before more work is done to find out how.
-func (r *Harness) FailEarly(c api.Check) {
-	c.Name = cmp.Or(c.Name, r.step)
-	r.failure = &c
-	HooksOf(r.ctx).Failing(c)
+func (h *Harness) FailEarly(c api.Check) {
+	c.Name = cmp.Or(c.Name, h.step)
+	h.failure = &c
+	HooksOf(h.ctx).Failing(c)
 }
 
 // EarlyFailure returns the step's last such failure, or nil.
-func (r *Harness) EarlyFailure() *api.Check {
-	return r.failure
+func (h *Harness) EarlyFailure() *api.Check {
+	return h.failure
 }
 
-func (r *Harness) failEarly(findings Findings) {
+func (h *Harness) failEarly(findings Findings) {
 	if wrong := findings.Wrong(); len(wrong) > 0 {
 		var c api.Check
 		wrong.Report(&c)
-		r.FailEarly(c)
+		h.FailEarly(c)
 	}
 }
 
-// beat shows that the work goes on, and returns an error if it should not.
-func (r *Harness) beat() error {
-	HooksOf(r.ctx).Step(r.step, false)
-	return r.ctx.Err()
+// heartbeat shows that the work goes on, and returns an error if it should not.
+func (h *Harness) heartbeat() error {
+	HooksOf(h.ctx).Step(h.step, false)
+	return h.ctx.Err()
 }
 
 // Load makes launches ready, so that timing them does not time the loader.
-func (r *Harness) Load(launches ...*kernels.Launch) error {
+func (h *Harness) Load(launches ...*kernels.Launch) error {
 	for _, launch := range launches {
-		if err := r.library.Load(launch); err != nil {
+		if err := h.library.Load(launch); err != nil {
 			return err
 		}
 	}
-	return r.beat()
+	return h.heartbeat()
 }
 
 // Queue queues a launch, and leaves verifying it to the caller.
-func (r *Harness) Queue(launch *kernels.Launch) error {
-	return r.library.Run(launch, kernels.Placement{})
+func (h *Harness) Queue(launch *kernels.Launch) error {
+	return h.library.Run(launch, kernels.Placement{})
 }
 
 // SeenSMs lists the SMs on which a traced block has run.
-func (r *Harness) SeenSMs() []int {
-	return sorted(r.seen)
+func (h *Harness) SeenSMs() []int {
+	return sorted(h.seen)
 }
 
 // reserve returns the workspace, grown if need be.
-func (r *Harness) reserve(bytes int) (cuda.Ptr, error) {
-	if bytes <= r.workspaceBytes {
-		return r.workspace, nil
+func (h *Harness) reserve(bytes int) (cuda.Ptr, error) {
+	if bytes <= h.workspaceBytes {
+		return h.workspace, nil
 	}
 	// The tally comes first, so that it does not split what the workspace leaves behind.
-	if err := cmp.Or(r.FreeWorkspace(), r.allocateTally()); err != nil {
+	if err := cmp.Or(h.FreeWorkspace(), h.allocateTally()); err != nil {
 		return 0, err
 	}
 	// Enough for every quick check, so that it is allocated once.
 	bytes = max(bytes, 8<<20)
 	workspace, err := cuda.Alloc(bytes)
 	if err == nil {
-		r.workspace, r.workspaceBytes = workspace, bytes
+		h.workspace, h.workspaceBytes = workspace, bytes
 	}
 	return workspace, err
 }
 
 // FreeWorkspace gives back the memory that jobs ran in, so that it can be tested too.
-func (r *Harness) FreeWorkspace() error {
-	workspace := r.workspace
+func (h *Harness) FreeWorkspace() error {
+	workspace := h.workspace
 	if workspace == 0 {
 		return nil
 	}
-	r.workspace, r.workspaceBytes = 0, 0
+	h.workspace, h.workspaceBytes = 0, 0
 	return workspace.Free()
 }
 

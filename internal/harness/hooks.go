@@ -9,10 +9,10 @@ import (
 // Hooks connect a test to the process that supervises it. They travel in the
 // context, which keeps them out of selftest's public options.
 type Hooks struct {
-	// Step hears what is about to be done. A patient step may rightly take long,
+	// Step is told what is about to be done. A patient step may rightly take long,
 	// and hanging in it says nothing against the GPU.
 	Step func(name string, patient bool)
-	// Failing hears of a wrong result at once, since a dying card may not let the check end.
+	// Failing is told of a wrong result at once, since a dying card may not let the check end.
 	Failing func(api.Check)
 	// TakeBus waits until no other test is timing copies to the host. If it gives
 	// up waiting, alone is false.

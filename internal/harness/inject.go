@@ -17,32 +17,32 @@ type injection struct {
 }
 
 // Inject flips a bit in the work that follows: if an SM is given, one that it wrote.
-func (r *Harness) Inject(rng *rand.Rand, sm api.Optional[int]) {
-	r.injection = &injection{rng, sm}
+func (h *Harness) Inject(rng *rand.Rand, sm api.Optional[int]) {
+	h.injection = &injection{rng, sm}
 }
 
 // InjectionPending reports whether the bit is still to be flipped.
-func (r *Harness) InjectionPending() bool {
-	return r.injection != nil
+func (h *Harness) InjectionPending() bool {
+	return h.injection != nil
 }
 
 // CancelInjection drops an injection that found no place.
-func (r *Harness) CancelInjection() {
-	r.injection = nil
+func (h *Harness) CancelInjection() {
+	h.injection = nil
 }
 
 // InjectInto flips the pending bit, if there is one, somewhere in these bytes.
-func (r *Harness) InjectInto(data cuda.Ptr, bytes int) error {
-	if r.injection == nil {
+func (h *Harness) InjectInto(data cuda.Ptr, bytes int) error {
+	if h.injection == nil {
 		return nil
 	}
-	rng := r.injection.rng
-	r.injection = nil
+	rng := h.injection.rng
+	h.injection = nil
 	flip := kernels.FlipBit(data.Add(rng.IntN(bytes)), rng.IntN(8))
-	if err := r.Load(&flip); err != nil {
+	if err := h.Load(&flip); err != nil {
 		return err
 	}
-	return r.Queue(&flip)
+	return h.Queue(&flip)
 }
 
 // inject chooses among the outputs of a round that has just run.

@@ -21,25 +21,25 @@ type Damage struct {
 }
 
 // Write fills the region with a pattern, and returns the seconds that it took.
-func (r *Harness) Write(region Region, pattern kernels.Pattern) (float64, error) {
-	return r.pass(kernels.Write, region, pattern)
+func (h *Harness) Write(region Region, pattern kernels.Pattern) (float64, error) {
+	return h.pass(kernels.Write, region, pattern)
 }
 
 // Read makes a verifying or an inverting pass, after any injection that is pending.
-func (r *Harness) Read(pass kernels.Pass, region Region, pattern kernels.Pattern) (Damage, float64, error) {
+func (h *Harness) Read(pass kernels.Pass, region Region, pattern kernels.Pattern) (Damage, float64, error) {
 	var tally kernels.Tally
 	raw := make([]byte, binary.Size(tally))
-	if err := cmp.Or(r.InjectInto(region[0].at, region[0].bytes), r.tally.Fill(0, len(raw))); err != nil {
+	if err := cmp.Or(h.InjectInto(region[0].at, region[0].bytes), h.tally.Fill(0, len(raw))); err != nil {
 		return Damage{}, 0, err
 	}
-	seconds, err := r.pass(pass, region, pattern)
+	seconds, err := h.pass(pass, region, pattern)
 	if err != nil {
 		return Damage{}, 0, err
 	}
-	if err := r.tally.Download(raw); err != nil {
+	if err := h.tally.Download(raw); err != nil {
 		return Damage{}, 0, err
 	}
-	r.VerifiedOperations += float64(region.Bytes() / 8)
+	h.VerifiedOperations += float64(region.Bytes() / 8)
 	_, err = binary.Decode(raw, binary.LittleEndian, &tally)
 	return assess(tally, region, pattern), seconds, err
 }
@@ -49,17 +49,17 @@ func ReadHost(data []byte, pattern kernels.Pattern) Damage {
 	return assess(pattern.Verify(data), Region{{0, len(data)}}, pattern)
 }
 
-func (r *Harness) pass(pass kernels.Pass, region Region, pattern kernels.Pattern) (float64, error) {
+func (h *Harness) pass(pass kernels.Pass, region Region, pattern kernels.Pattern) (float64, error) {
 	// A few milliseconds on the slowest card, so that a display does not stutter.
 	const gentleSlice = 128 << 20
 	var launches []*kernels.Launch
 	for _, p := range region {
 		for done := 0; done < p.bytes; {
 			size := p.bytes - done
-			if r.Gentle {
+			if h.Gentle {
 				size = min(size, gentleSlice)
 			}
-			launch := pass.Launch(r.GPU, p.at.Add(done), size, pattern, r.tally)
+			launch := pass.Launch(h.GPU, p.at.Add(done), size, pattern, h.tally)
 			launches = append(launches, &launch)
 			pattern = pattern.From(size)
 			done += size
@@ -68,12 +68,12 @@ func (r *Harness) pass(pass kernels.Pass, region Region, pattern kernels.Pattern
 	if pass == kernels.InvertDown {
 		slices.Reverse(launches)
 	}
-	if err := r.Load(launches[0]); err != nil {
+	if err := h.Load(launches[0]); err != nil {
 		return 0, err
 	}
 	return cuda.Timed(func() error {
 		for _, launch := range launches {
-			if err := r.Queue(launch); err != nil {
+			if err := h.Queue(launch); err != nil {
 				return err
 			}
 		}

@@ -50,20 +50,20 @@ func (v Vote) mostCycles() (most int) {
 
 // OnEverySM runs each kernel until all SMs have been seen, and compares each SM's
 // results with the host's answer and with the other SMs'.
-func (r *Harness) OnEverySM(all ...PerSM) ([]Vote, error) {
-	b, err := r.newPerSMBatch(all)
+func (h *Harness) OnEverySM(all ...PerSM) ([]Vote, error) {
+	b, err := h.newPerSMBatch(all)
 	if err != nil {
 		return nil, err
 	}
 	return b.onEverySM(b.entries)
 }
 
-func (r *Harness) newPerSMBatch(all []PerSM) (*batch, error) {
+func (h *Harness) newPerSMBatch(all []PerSM) (*batch, error) {
 	jobs := make([]Job, len(all))
 	for i, k := range all {
-		jobs[i] = k.job(r.GPU)
+		jobs[i] = k.job(h.GPU)
 	}
-	return r.newBatch(jobs)
+	return h.newBatch(jobs)
 }
 
 // replace puts the same kernel with other steps or another salt in an entry's place.
@@ -74,13 +74,13 @@ func (b *batch) replace(e *entry, k PerSM) {
 }
 
 func (b *batch) onEverySM(entries []*entry) (votes []Vote, err error) {
-	r := b.harness
+	h := b.harness
 	pending := entries
 	for round := 0; round < maxRounds && len(pending) > 0; round++ {
 		if err := b.round(pending, round); err != nil {
 			return nil, err
 		}
-		pending = slices.DeleteFunc(slices.Clone(pending), func(e *entry) bool { return e.broken() != "" || e.smsSeen() >= r.GPU.SMs })
+		pending = slices.DeleteFunc(slices.Clone(pending), func(e *entry) bool { return e.broken() != "" || e.smsSeen() >= h.GPU.SMs })
 	}
 
 	votes = make([]Vote, len(entries))
@@ -88,7 +88,7 @@ func (b *batch) onEverySM(entries []*entry) (votes []Vote, err error) {
 		if votes[i], err = b.vote(e); err != nil {
 			return nil, err
 		}
-		r.failEarly(votes[i].Findings)
+		h.failEarly(votes[i].Findings)
 		if len(votes[i].Findings.SMs()) == 0 {
 			continue
 		}

@@ -19,10 +19,10 @@ type piece struct {
 
 // Allocate takes as much as it can of so many bytes, in whole tiles. It fails only
 // if it gets nothing.
-func (r *Harness) Allocate(bytes int) (Region, error) {
+func (h *Harness) Allocate(bytes int) (Region, error) {
 	// Allocations are made in pages of this size.
 	const smallest = 2 << 20
-	if err := r.allocateTally(); err != nil {
+	if err := h.allocateTally(); err != nil {
 		return nil, err
 	}
 	const tile = kernels.MemoryTileBytes
@@ -47,8 +47,8 @@ func (r *Harness) Allocate(bytes int) (Region, error) {
 }
 
 // AllocateWhole takes exactly so many bytes, a whole number of tiles, in one piece.
-func (r *Harness) AllocateWhole(bytes int) (Region, error) {
-	if err := r.allocateTally(); err != nil {
+func (h *Harness) AllocateWhole(bytes int) (Region, error) {
+	if err := h.allocateTally(); err != nil {
 		return nil, err
 	}
 	at, err := cuda.Alloc(bytes)
@@ -58,41 +58,41 @@ func (r *Harness) AllocateWhole(bytes int) (Region, error) {
 	return Region{{at, bytes}}, nil
 }
 
-func (r *Harness) allocateTally() (err error) {
-	if r.tally == 0 {
-		r.tally, err = cuda.Alloc(binary.Size(kernels.Tally{}))
+func (h *Harness) allocateTally() (err error) {
+	if h.tally == 0 {
+		h.tally, err = cuda.Alloc(binary.Size(kernels.Tally{}))
 	}
 	return err
 }
 
 // Start is the address of the first piece.
-func (g Region) Start() cuda.Ptr {
-	return g[0].at
+func (r Region) Start() cuda.Ptr {
+	return r[0].at
 }
 
 // Slice is a part of the first piece, in whole tiles. It is not to be freed.
-func (g Region) Slice(offset, bytes int) Region {
-	return Region{{g[0].at.Add(offset), bytes}}
+func (r Region) Slice(offset, bytes int) Region {
+	return Region{{r[0].at.Add(offset), bytes}}
 }
 
 // Bytes is the size of all pieces.
-func (g Region) Bytes() (total int) {
-	for _, p := range g {
+func (r Region) Bytes() (total int) {
+	for _, p := range r {
 		total += p.bytes
 	}
 	return total
 }
 
 // Free releases the memory.
-func (g Region) Free() (err error) {
-	for _, p := range g {
+func (r Region) Free() (err error) {
+	for _, p := range r {
 		err = cmp.Or(err, p.at.Free())
 	}
 	return err
 }
 
-func (g Region) offsetOf(address cuda.Ptr) (offset int, ok bool) {
-	for _, p := range g {
+func (r Region) offsetOf(address cuda.Ptr) (offset int, ok bool) {
+	for _, p := range r {
 		if address >= p.at && address < p.at.Add(p.bytes) {
 			return offset + int(address-p.at), true
 		}

@@ -41,11 +41,11 @@ func (f Findings) Report(c *api.Check) {
 }
 
 // ReportDamage fails a check if there is any damage, and reports that early.
-func (r *Harness) ReportDamage(c *api.Check, d Damage, where string) {
+func (h *Harness) ReportDamage(c *api.Check, d Damage, where string) {
 	if d.What == "" || c.Status == api.Fail {
 		return
 	}
 	c.BadWords = d.Words
 	suite.Flag(c, api.ReasonWrongResult, where+": "+d.What)
-	r.FailEarly(*c)
+	h.FailEarly(*c)
 }

@@ -55,10 +55,10 @@ type Totals struct {
 
 // Sustain runs each kernel on every SM until it has had its time or is wrong. A kernel
 // that is not sustained runs once.
-func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
-	// Aiming a little past the end saves a last launch for the crumbs.
+func (h *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
+	// Aiming a little past the end saves a last, tiny launch.
 	const overshoot = 1.02
-	b, err := r.newPerSMBatch(all)
+	b, err := h.newPerSMBatch(all)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (r *Harness) Sustain(budget Budget, all ...PerSM) ([]Totals, error) {
 		for place, i := range pending {
 			k := sized[place]
 			vote := votes[place]
-			totals[i].add(k, vote, k.Operations(r.GPU), pacers[i].Record(k, vote))
+			totals[i].add(k, vote, k.Operations(h.GPU), pacers[i].Record(k, vote))
 			if k.Sustained && len(vote.Findings) == 0 && totals[i].Seconds < budget.Total.Seconds() {
 				unfinished = append(unfinished, i)
 			}

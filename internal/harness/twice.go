@@ -19,8 +19,8 @@ const (
 // Twice runs each job until every block has run on two SMs, and compares the bits
 // of those runs with each other and with the host's answer. Where they differ it
 // runs the job on more SMs, to find the one that is wrong.
-func (r *Harness) Twice(jobs []Job) (Findings, error) {
-	b, err := r.newBatch(jobs)
+func (h *Harness) Twice(jobs []Job) (Findings, error) {
+	b, err := h.newBatch(jobs)
 	if err != nil {
 		return nil, err
 	}
@@ -29,11 +29,11 @@ func (r *Harness) Twice(jobs []Job) (Findings, error) {
 		if err := b.round(pending, round); err != nil {
 			return nil, err
 		}
-		if r.failure == nil {
-			r.failEarly(b.disputes())
+		if h.failure == nil {
+			h.failEarly(b.disputes())
 		}
 		pending = slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool {
-			return e.settled(r.GPU.SMs) && !r.InjectionPending()
+			return e.settled(h.GPU.SMs) && !h.InjectionPending()
 		})
 	}
 
@@ -55,7 +55,7 @@ func (r *Harness) Twice(jobs []Job) (Findings, error) {
 				return findings, err
 			}
 			findings = append(findings, finding)
-		case !e.settled(r.GPU.SMs):
+		case !e.settled(h.GPU.SMs):
 			findings = append(findings, Finding{api.ReasonSMUnseen, e.Name, "the GPU would not run it on a second SM", nil})
 		}
 	}

@@ -17,10 +17,10 @@ type ballot struct {
 
 func (b *batch) vote(e *entry) (Vote, error) {
 	slabBytes := e.launch.OutputBytes / e.launch.Blocks
-	p := Vote{Cycles: make(map[int]int, e.launch.Blocks), Schedulers: 4, Seconds: e.runs[0].seconds}
+	v := Vote{Cycles: make(map[int]int, e.launch.Blocks), Schedulers: 4, Seconds: e.runs[0].seconds}
 	if why := e.broken(); why != "" {
-		p.Findings.wrong(e.Name, why)
-		return p, nil
+		v.Findings.wrong(e.Name, why)
+		return v, nil
 	}
 	ballots := make([]ballot, 0, len(e.runs)*e.launch.Blocks)
 	var results string
@@ -28,7 +28,7 @@ func (b *batch) vote(e *entry) (Vote, error) {
 		for block, sm := range r.sms {
 			slab, ok := kernels.ReadSlab(r.output[block*slabBytes:][:slabBytes])
 			if !ok {
-				p.Findings.wrong(e.Name, "a warp left no sign of having run", sm)
+				v.Findings.wrong(e.Name, "a warp left no sign of having run", sm)
 				continue
 			}
 			// Like results share one string, which makes them quick to compare.
@@ -36,39 +36,39 @@ func (b *batch) vote(e *entry) (Vote, error) {
 				results = string(slab.Results)
 			}
 			ballots = append(ballots, ballot{sm, block, results})
-			p.Schedulers = min(p.Schedulers, slab.Schedulers)
-			if fewest, timed := p.Cycles[sm]; !timed || slab.Cycles < fewest {
-				p.Cycles[sm] = slab.Cycles
+			v.Schedulers = min(v.Schedulers, slab.Schedulers)
+			if fewest, timed := v.Cycles[sm]; !timed || slab.Cycles < fewest {
+				v.Cycles[sm] = slab.Cycles
 			}
 		}
 	}
-	err := b.count(e, ballots, &p)
+	err := b.count(e, ballots, &v)
 	if seen := e.smsSeen(); seen < b.harness.GPU.SMs {
 		what := fmt.Sprintf("only %d of %d SMs took work. Test again with MPS and other limits on SMs turned off", seen, b.harness.GPU.SMs)
-		p.Findings = append(p.Findings, Finding{api.ReasonSMUnseen, e.Name, what, nil})
+		v.Findings = append(v.Findings, Finding{api.ReasonSMUnseen, e.Name, what, nil})
 	}
-	return p, err
+	return v, err
 }
 
 // count lets the host judge first. The SMs that it finds right then judge each other.
-func (b *batch) count(e *entry, ballots []ballot, p *Vote) error {
+func (b *batch) count(e *entry, ballots []ballot, v *Vote) error {
 	// The GPU waits meanwhile, so the usual case takes no maps.
-	isUnanimous := len(ballots) > 0 && !slices.ContainsFunc(ballots, func(vote ballot) bool { return vote.results != ballots[0].results })
+	isUnanimous := len(ballots) > 0 && !slices.ContainsFunc(ballots, func(cast ballot) bool { return cast.results != ballots[0].results })
 	if isUnanimous && e.Answer.Check([]byte(ballots[0].results)) == nil {
-		p.Results = []byte(ballots[0].results)
+		v.Results = []byte(ballots[0].results)
 		return nil
 	}
 
 	misses := map[string]error{}
 	bySM := map[int]string{}
-	for _, vote := range ballots {
-		miss, judged := misses[vote.results]
+	for _, cast := range ballots {
+		miss, judged := misses[cast.results]
 		if !judged {
-			miss = e.Answer.Check([]byte(vote.results))
-			misses[vote.results] = miss
+			miss = e.Answer.Check([]byte(cast.results))
+			misses[cast.results] = miss
 		}
 		if miss == nil {
-			bySM[vote.sm] = vote.results
+			bySM[cast.sm] = cast.results
 		}
 	}
 	if len(bySM) == 0 && len(misses) == 1 {
@@ -77,20 +77,20 @@ func (b *batch) count(e *entry, ballots []ballot, p *Vote) error {
 			miss = errors.New("the result is not the host's") // digests mean nothing to a reader
 		}
 		finding, err := b.explainMiss(e.Name, e.Answer, miss)
-		p.Findings = append(p.Findings, finding)
+		v.Findings = append(v.Findings, finding)
 		return err
 	}
 
 	right, agreed := majority(bySM)
-	p.Results = []byte(right)
-	isWrong := func(vote ballot) bool { return misses[vote.results] != nil || agreed && vote.results != right }
+	v.Results = []byte(right)
+	isWrong := func(cast ballot) bool { return misses[cast.results] != nil || agreed && cast.results != right }
 	switch wrong := blame(ballots, isWrong); {
 	case len(wrong) > 0:
-		p.Findings.wrong(e.Name, "wrong result", wrong...)
+		v.Findings.wrong(e.Name, "wrong result", wrong...)
 	case slices.ContainsFunc(ballots, isWrong):
-		p.Findings.wrong(e.Name, "wrong result at one place in memory, whichever SM wrote it")
+		v.Findings.wrong(e.Name, "wrong result at one place in memory, whichever SM wrote it")
 	case len(misses) > 1:
-		p.Findings.wrong(e.Name, "the SMs disagree, and none has a majority")
+		v.Findings.wrong(e.Name, "the SMs disagree, and none has a majority")
 	}
 	return nil
 }
@@ -101,18 +101,18 @@ func blame(ballots []ballot, isWrong func(ballot) bool) []int {
 	everRight := map[int]bool{}
 	wrongIn := map[int]int{}
 	rightIn := map[int]bool{}
-	for _, vote := range ballots {
-		if isWrong(vote) {
-			wrongIn[vote.slab]++
+	for _, cast := range ballots {
+		if isWrong(cast) {
+			wrongIn[cast.slab]++
 		} else {
-			everRight[vote.sm] = true
-			rightIn[vote.slab] = true
+			everRight[cast.sm] = true
+			rightIn[cast.slab] = true
 		}
 	}
 	wrong := map[int]bool{}
-	for _, vote := range ballots {
-		if badPlace := wrongIn[vote.slab] > 1 && !rightIn[vote.slab]; isWrong(vote) && (!badPlace || !everRight[vote.sm]) {
-			wrong[vote.sm] = true
+	for _, cast := range ballots {
+		if badPlace := wrongIn[cast.slab] > 1 && !rightIn[cast.slab]; isWrong(cast) && (!badPlace || !everRight[cast.sm]) {
+			wrong[cast.sm] = true
 		}
 	}
 	return sorted(wrong)

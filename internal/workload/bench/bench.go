@@ -88,18 +88,18 @@ func Run(ctx context.Context, uuid api.UUID, seed uint64, only []string, progres
 	})
 }
 
-func runGroup(r *harness.Harness, g group, rng *rand.Rand, elements int, progress func(Row)) (api.Check, error) {
+func runGroup(h *harness.Harness, g group, rng *rand.Rand, elements int, progress func(Row)) (api.Check, error) {
 	result := suite.Passed("every timed result was verified")
 	result.Name = g.check
 	for c := range g.cases(rng, elements) {
 		c.Check = g.check
-		if err := r.Begin("timing " + c.Kernel); err != nil {
+		if err := h.Begin("timing " + c.Kernel); err != nil {
 			return result, err
 		}
-		row, miss, err := Measure(r, c, samples(r.GPU))
+		row, miss, err := Measure(h, c, samples(h.GPU))
 		if miss != nil {
 			suite.Flag(&result, api.ReasonWrongResult, fmt.Sprintf("%s %s %v: %v", c.Type, c.Kernel, c.Shape, miss))
-			r.FailEarly(result)
+			h.FailEarly(result)
 		}
 		if err != nil {
 			return result, err
@@ -124,8 +124,8 @@ func samples(gpu kernels.GPU) Timing {
 }
 
 // Measure times a case, and verifies its first call and its last. A wrong result is the miss.
-func Measure(r *harness.Harness, c Case, timing Timing) (row Row, miss, err error) {
-	w := &workspace{Harness: r}
+func Measure(h *harness.Harness, c Case, timing Timing) (row Row, miss, err error) {
+	w := &workspace{Harness: h}
 	defer func() { err = cmp.Or(err, w.free()) }()
 	launch, err := w.prepare(c)
 	if err != nil {
@@ -140,7 +140,7 @@ func Measure(r *harness.Harness, c Case, timing Timing) (row Row, miss, err erro
 	for i := range seconds {
 		seconds[i], err = cuda.Timed(func() (err error) {
 			for call := 0; call < timing.CallsPerSample && err == nil; call++ {
-				err = r.Queue(&launch)
+				err = h.Queue(&launch)
 			}
 			return err
 		})
@@ -157,7 +157,7 @@ func Measure(r *harness.Harness, c Case, timing Timing) (row Row, miss, err erro
 	row = c.Row
 	row.Seconds = suite.Median(seconds[1:]) / float64(timing.CallsPerSample)
 	row.BytesPerSecond = float64(w.inputBytes+launch.OutputBytes) / row.Seconds
-	if pin := r.GPU.PinRate(); pin > 0 {
+	if pin := h.GPU.PinRate(); pin > 0 {
 		row.PinFraction = api.Some(row.BytesPerSecond / pin)
 	}
 	return row, miss, err
