@@ -24,21 +24,21 @@ func readingFacts(s *api.Sample) (facts []fact) {
 	add("Persistence", s.PersistenceMode.Valid, "%s", map[bool]string{true: "on", false: "off"}[s.PersistenceMode.Value])
 	add("Heat margin", s.TemperatureMarginCelsius.Valid, "%d °C", s.TemperatureMarginCelsius.Value)
 	add("Memory's heat margin", s.MemoryTemperatureMarginCelsius.Valid, "%d °C", s.MemoryTemperatureMarginCelsius.Value)
-	add("Time throttled", s.HardwareThermalSeconds.Valid, "%.0f s by the power cap, %.0f s by heat, %.0f s by the power brake",
-		s.PowerCapSeconds.Value, max(s.SoftwareThermalSeconds.Value, s.HardwareThermalSeconds.Value), s.PowerBrakeSeconds.Value)
+	throttled := throttledText(s)
+	add("Time throttled", throttled != "", "%s", throttled)
 	add("InfoROM", s.InfoROMValid.Valid, "%s", map[bool]string{true: "intact", false: "corrupt"}[s.InfoROMValid.Value])
-	add("ECC errors", s.UncorrectedECCErrors.Valid, "%d correctable, %d uncorrectable since the driver loaded",
-		s.CorrectedECCErrors.Value, s.UncorrectedECCErrors.Value)
-	add("Lifetime ECC errors", s.LifetimeUncorrectedECCErrors.Valid, "%d correctable, %d uncorrectable",
-		s.LifetimeCorrectedECCErrors.Value, s.LifetimeUncorrectedECCErrors.Value)
+	add("ECC errors", s.UncorrectedECCErrors.Valid, "%v correctable, %v uncorrectable since the driver loaded",
+		s.CorrectedECCErrors, s.UncorrectedECCErrors)
+	add("Lifetime ECC errors", s.LifetimeUncorrectedECCErrors.Valid, "%v correctable, %v uncorrectable",
+		s.LifetimeCorrectedECCErrors, s.LifetimeUncorrectedECCErrors)
 	add("Retired pages", s.RetiredPages.Valid, "%d", s.RetiredPages.Value)
 	add("Row remapping failed", s.RowRemapFailed.Valid, "%s", map[bool]string{true: "yes", false: "no"}[s.RowRemapFailed.Value])
 	add("PCIe replays", s.PCIeReplays.Valid, "%d", s.PCIeReplays.Value)
-	add("Remapped rows", s.CorrectableRemappedRows.Valid, "%d correctable, %d uncorrectable",
-		s.CorrectableRemappedRows.Value, s.UncorrectableRemappedRows.Value)
-	add("Spare rows", s.BanksWithNoSpareRow.Valid, "%d banks with one left, %d with none", s.BanksWithOneSpareRow.Value, s.BanksWithNoSpareRow.Value)
-	add("SRAM errors", s.LifetimeCorrectedSRAMErrors.Valid, "%d correctable, %d uncorrectable",
-		s.LifetimeCorrectedSRAMErrors.Value, s.LifetimeUncorrectedSRAMErrors.Value)
+	add("Remapped rows", s.CorrectableRemappedRows.Valid, "%v correctable, %v uncorrectable",
+		s.CorrectableRemappedRows, s.UncorrectableRemappedRows)
+	add("Spare rows", s.BanksWithNoSpareRow.Valid, "%v banks with one left, %v with none", s.BanksWithOneSpareRow, s.BanksWithNoSpareRow)
+	add("SRAM errors", s.LifetimeCorrectedSRAMErrors.Valid, "%v correctable, %v uncorrectable",
+		s.LifetimeCorrectedSRAMErrors, s.LifetimeUncorrectedSRAMErrors)
 	add("PCIe errors", len(s.PCIeErrors.Value) > 0, "%s", errorsText(s.PCIeErrors.Value))
 	add("NVLink errors", len(s.NVLinkErrors.Value) > 0, "%s", errorsText(s.NVLinkErrors.Value))
 	add("C2C errors", len(s.C2CErrors.Value) > 0, "%s", errorsText(s.C2CErrors.Value))
@@ -56,4 +56,22 @@ func errorsText(counts []api.ErrorCount) string {
 		return "none"
 	}
 	return strings.Join(parts, ", ") + " since the driver loaded"
+}
+
+// throttledText leaves out a cause for which the card keeps no count.
+func throttledText(s *api.Sample) string {
+	heat := s.HardwareThermalSeconds
+	if software := s.SoftwareThermalSeconds; software.Valid && software.Value >= heat.Value {
+		heat = software
+	}
+	var parts []string
+	for _, cause := range []struct {
+		name    string
+		seconds api.Optional[float64]
+	}{{"the power cap", s.PowerCapSeconds}, {"heat", heat}, {"the power brake", s.PowerBrakeSeconds}} {
+		if cause.seconds.Valid {
+			parts = append(parts, fmt.Sprintf("%.0f s by %s", cause.seconds.Value, cause.name))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
