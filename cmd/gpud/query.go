@@ -228,7 +228,6 @@ func (p *queryPrinter) write(rows []query.Row) (err error) {
 
 // problemsOf returns the exit status, and lines that say what CSV has no room for.
 func problemsOf(rows []query.Row, pollSeconds float64, needsProcesses bool) (exit exitCode, lines string) {
-	const lateSeconds = 5
 	var problems []*api.Problem
 	for _, r := range rows {
 		problem := r.GPU.Problem
@@ -239,7 +238,7 @@ func problemsOf(rows []query.Row, pollSeconds float64, needsProcesses bool) (exi
 		if problem != nil {
 			lines += fmt.Sprintf("gpud: gpu %d: %s\n", r.GPU.Index, format.Printable(problem.Message))
 			problems = append(problems, problem)
-		} else if r.Sample.AgeSeconds > pollSeconds+lateSeconds {
+		} else if status.IsLate(r.Sample, pollSeconds) {
 			lines += fmt.Sprintf("gpud: gpu %d is slow to answer, and its values are %.0f s old.\n", r.GPU.Index, r.Sample.AgeSeconds)
 		}
 	}

@@ -50,13 +50,12 @@ func nodeOf(live status.Live) *node {
 
 // whyUnread keeps old values from passing for live ones in the 20 s before a silent card counts as hung.
 func whyUnread(s api.Sample, pollInterval time.Duration) string {
-	const allowance = 3 * time.Second
 	switch {
 	case s.Problem != nil:
 		return format.Printable(s.Problem.Message)
 	case s.Time.IsZero():
 		return "no readings"
-	case s.AgeSeconds > (2*pollInterval + allowance).Seconds():
+	case status.IsLate(s, pollInterval.Seconds()):
 		return "no answer for " + format.Span(s.AgeSeconds)
 	}
 	return ""
