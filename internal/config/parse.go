@@ -156,7 +156,7 @@ func textsOf(list *unstable.Node) (texts []string, ok bool) {
 // field finds a setting by its key, in any case.
 func (s *Settings) field(key string) (_ reflect.Value, exists bool) {
 	for field, value := range reflect.ValueOf(s).Elem().Fields() {
-		if strings.EqualFold(field.Tag.Get("toml"), key) {
+		if field.IsExported() && strings.EqualFold(field.Tag.Get("toml"), key) {
 			return value, true
 		}
 	}
@@ -165,7 +165,9 @@ func (s *Settings) field(key string) (_ reflect.Value, exists bool) {
 
 func keys() (names []string) {
 	for field := range reflect.TypeFor[Settings]().Fields() {
-		names = append(names, field.Tag.Get("toml"))
+		if field.IsExported() {
+			names = append(names, field.Tag.Get("toml"))
+		}
 	}
 	return names
 }
