@@ -103,7 +103,7 @@ type Finding struct {
 	Checks []string `json:"checks,omitempty"`
 	// Related lists the codes of lesser findings that belong to the same incident.
 	Related []string `json:"related,omitempty"`
-	// Between lists, by PCI address, the GPUs between which direct copies failed.
+	// Between lists, by PCI address, the GPUs between which direct copies failed. For a slow GPU, it lists the peers with which copies were slow.
 	Between []string `json:"between,omitempty"`
 	// Recurrences counts the times that it was cleared and came back.
 	Recurrences int `json:"recurrences,omitempty"`

@@ -47,9 +47,13 @@ func afterDirectCopies(findings []api.Finding, report api.Report) []api.Finding 
 		}
 	}
 	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
-		return isDirectCopyFault(*f) && passed != nil && !slices.ContainsFunc(f.Between, func(slot string) bool { return !slices.Contains(passed, slot) })
+		return isDirectCopyFault(*f) && passed != nil && containsAll(passed, f.Between)
 	})
 	return findings
+}
+
+func containsAll(slots, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(slot string) bool { return !slices.Contains(slots, slot) })
 }
 
 func addBetween(f *api.Finding, slots []string) {

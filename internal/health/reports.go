@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/gpud/gpud/api"
@@ -19,7 +18,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	// Passes come first, so that one MIG instance's does not undo what another found.
 	for _, g := range report.GPUs {
 		if g.SpeedsJudged {
-			dropPassedChecks(findings, g)
+			dropPassedChecks(findings, report, g)
 		}
 	}
 	for _, g := range report.GPUs {
@@ -36,17 +35,6 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 		return f.Code == codeSlow && len(f.Checks) == 0
 	})
 	return afterBaseline(findings, report)
-}
-
-func dropPassedChecks(findings []api.Finding, g api.GPUReport) {
-	hasPassed := func(name string) bool {
-		return slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Name == name && c.Status == api.Pass })
-	}
-	for i := range findings {
-		if f := &findings[i]; f.Code == codeSlow && f.Cleared == nil && isOn(*f, g.Identity) {
-			f.Checks = slices.DeleteFunc(slices.Clone(f.Checks), hasPassed)
-		}
-	}
 }
 
 func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api.Finding {
@@ -67,9 +55,8 @@ func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api
 			continue
 		}
 		f := add(code)
-		if code == codeSlow && !slices.Contains(f.Checks, check.Name) {
-			f.Checks = append(slices.Clip(f.Checks), check.Name)
-			f.Evidence = f.Evidence[:min(len(f.Evidence), maxEvidence-1)] // each slow check gets a line
+		if code == codeSlow {
+			addSlowCheck(f, check.Name, report, g)
 		}
 		addEvidence(f, fmt.Sprintf("%s, seed %d: %s", check.Name, report.Seed, check.Detail))
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 func TestWrongResultStaysUntilAcknowledged(t *testing.T) {
@@ -68,4 +69,36 @@ func TestSlownessStandsUntilEveryCheckHasPassed(t *testing.T) {
 	run(api.RunSelftest, api.Check{Name: "pcie", Status: api.Pass}).expect(slow)
 	run(api.RunBench, api.Check{Name: "reduce", Status: api.Pass}).expect(slow)
 	run(api.RunBench, api.Check{Name: "memory", Status: api.Pass}).expect("healthy") // it runs the self-test's own check
+}
+
+func TestASlowPairStandsUntilThatPairPasses(t *testing.T) {
+	m := newMachine(t, 3).poll(1)
+	// Only the copy from gpu 0 to gpu 1 can be slow. A GPU that is not timed passes whatever its speed.
+	run := func(isSlow bool, untimed int, gpus ...int) *machine {
+		report := api.Report{Time: m.Time}
+		for _, from := range gpus {
+			check := api.Check{Name: suite.PeerCheck, Status: api.Pass}
+			if isSlow && from <= 1 {
+				check.Status, check.Reason = api.Warn, api.ReasonSlow
+			}
+			g := api.GPUReport{Identity: m.GPUs[from].Identity, SpeedsJudged: from != untimed, Checks: []api.Check{check}}
+			for _, to := range gpus {
+				switch {
+				case isSlow && from == 0 && to == 1:
+					g.Peers = append(g.Peers, api.PeerCopy{To: to, Status: api.Warn, Reason: api.ReasonSlow})
+				case to != from:
+					g.Peers = append(g.Peers, api.PeerCopy{To: to, Status: api.Pass})
+				}
+			}
+			report.GPUs = append(report.GPUs, g)
+		}
+		m.findings = AfterReport(m.findings, report)
+		return m.poll(1)
+	}
+	const slow, allTimed = "degraded, 0 slow watch, 1 slow watch", -1
+	run(true, allTimed, 0, 1, 2).expect(slow)
+	run(false, allTimed, 0, 2).expect(slow)
+	run(false, allTimed, 1, 2).expect(slow)
+	run(false, 1, 0, 1, 2).expect(slow)
+	run(false, allTimed, 0, 1).expect("healthy")
 }

@@ -5,6 +5,12 @@ import "github.com/gpud/gpud/api"
 // BaselineCheck names the check that holds a GPU, or a node, to a baseline. It runs nothing.
 const BaselineCheck = "baseline"
 
+// PeerCheck is the check of copies between GPUs, and BurnCheck the one check in a burn's report.
+const (
+	PeerCheck = "peer"
+	BurnCheck = "burn"
+)
+
 // ID names a speed in a report's revisions, and in the parts of [BaselineCheck].
 func (s Speed) ID() string {
 	return s.Check + "/" + s.Key
