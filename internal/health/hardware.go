@@ -59,7 +59,9 @@ func (e *evaluator) checkHardware() {
 			}
 			o = observation{card: c.ref(), time: e.Hardware.Time}
 		}
-		e.checkAER(o, d.Links)
+		e.checkFatalAER(o, d.Links)
+		e.checkNonFatalAER(o, d.Links)
+		e.checkCorrectableAER(o, d.Links)
 	}
 	for _, dimm := range e.Hardware.DIMMs {
 		o := observation{code: codeMemoryCorrectable, component: api.Component{Kind: api.ComponentDIMM, Name: dimm.Name}, time: e.Hardware.Time}
@@ -72,41 +74,69 @@ func (e *evaluator) checkHardware() {
 	}
 }
 
-func (e *evaluator) checkAER(o observation, links []host.Link) {
-	var correctable []counter
+// checkFatalAER only warns of a count that is there at the first reading, since the link has worked since.
+func (e *evaluator) checkFatalAER(o observation, links []host.Link) {
 	o.code = codeAERFatal
-	_, wasCounted := e.state.Counts[o.key()]
+	if !e.hasBaseline(o) {
+		o.entry = entry{warning, hardware, inspect, "", "a PCIe link had a fatal error earlier in this boot", hintSeating}
+	}
+	for _, l := range links {
+		if !l.Fatal.Valid {
+			continue
+		}
+		e.setBaseline(o)
+		if e.hasRisen(o, l.Address, l.Fatal.Value) {
+			o.evidence = fmt.Sprintf("aer_dev_fatal of %s is %d", l.Address, l.Fatal.Value)
+			e.raiseUnlessLogged(o)
+		}
+	}
+}
+
+// checkNonFatalAER counts from the first reading after the boot is over. Sound machines have a few such errors as they start.
+func (e *evaluator) checkNonFatalAER(o observation, links []host.Link) {
+	if e.wasBooting(o.time) {
+		return
+	}
+	o.code = codeAERNonFatal
+	isFirst := !e.hasBaseline(o)
+	for _, l := range links {
+		if !l.NonFatal.Valid {
+			continue
+		}
+		e.setBaseline(o)
+		if e.hasRisen(o, l.Address, l.NonFatal.Value) && !isFirst {
+			o.evidence = fmt.Sprintf("aer_dev_nonfatal of %s is %d", l.Address, l.NonFatal.Value)
+			e.raiseUnlessLogged(o)
+		}
+	}
+}
+
+func (e *evaluator) checkCorrectableAER(o observation, links []host.Link) {
+	var counters []counter
 	for _, l := range links {
 		if l.Correctable.Valid {
-			correctable = append(correctable, counter{"aer_dev_correctable of " + l.Address, l.Correctable.Value, maxAERPerMinute})
-		}
-		if l.Fatal.Valid {
-			e.state.Counts[o.key()] = 0
-		}
-		if l.Fatal.Valid && e.hasRisen(o, l.Address, l.Fatal.Value) {
-			fatal := o
-			fatal.evidence = fmt.Sprintf("aer_dev_fatal of %s is %d", l.Address, l.Fatal.Value)
-			if !wasCounted {
-				fatal.entry = entry{warning, hardware, inspect, "", "a PCIe link had a fatal error earlier in this boot", hintSeating}
-			}
-			e.raiseUnlessLogged(fatal)
-		}
-		nonFatal := o
-		nonFatal.code = codeAERNonFatal
-		// Sound machines count a few as they boot.
-		if l.NonFatal.Valid && e.hasRisen(nonFatal, l.Address, l.NonFatal.Value) && wasCounted {
-			nonFatal.evidence = fmt.Sprintf("aer_dev_nonfatal of %s is %d", l.Address, l.NonFatal.Value)
-			e.raiseUnlessLogged(nonFatal)
+			counters = append(counters, counter{"aer_dev_correctable of " + l.Address, l.Correctable.Value, maxAERPerMinute})
 		}
 	}
-	if correctable != nil {
-		o.code = codeAERCorrectable
-		o = e.judgeRates(o, correctable...)
-		// Counts that are quiet end no finding. It may be the log's, of a burst too short for them.
-		if f := e.latestOn(o.code, o.subject()); o.holds || f == nil || f.Cleared != nil {
-			e.observe(o)
-		}
+	if counters == nil {
+		return
 	}
+	o.code = codeAERCorrectable
+	o = e.judgeRates(o, counters...)
+	// Counts that are quiet end no finding. It may be the log's, of a burst too short for them.
+	if f := e.latestOn(o.code, o.subject()); o.holds || f == nil || f.Cleared != nil {
+		e.observe(o)
+	}
+}
+
+// hasBaseline reports whether an observation's counts have been read before in this boot.
+func (e *evaluator) hasBaseline(o observation) bool {
+	_, isSet := e.state.Counts[o.key()]
+	return isSet
+}
+
+func (e *evaluator) setBaseline(o observation) {
+	e.state.Counts[o.key()] = 0
 }
 
 // hasRisen follows a count that starts at zero with each boot.

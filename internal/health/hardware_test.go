@@ -90,6 +90,22 @@ func TestCountsAreJudgedByTheirRise(t *testing.T) {
 	m.readHost(0).expect("degraded, 0 aer_fatal inspect")
 }
 
+func TestNonFatalErrorsOfTheBootAreNoFault(t *testing.T) {
+	line := api.Event{Kind: api.EventPCIeNonFatal, Device: "0000:10:00.0"}
+	m := withHardware(t)
+	count := &m.Hardware.Devices[0].Links[0].NonFatal.Value
+	m.Uptime = 10 * time.Second
+	m.readHost(0).logHost(line).expect("healthy")
+	*count++
+	m.readHost(4 * time.Minute).expect("healthy")
+	*count++ // before the five minutes are over, but read after them
+	m.readHost(time.Minute).expect("healthy")
+
+	*count++
+	m.readHost(time.Minute).expect("degraded, 0 aer_non_fatal inspect")
+	m.ack().logHost(line).expect("degraded, 0 aer_non_fatal inspect")
+}
+
 func TestAShortStormEnds(t *testing.T) {
 	storm := api.Event{Kind: api.EventPCIeCorrectable, Device: "0000:10:00.0", PerMinute: 36}
 	m := withHardware(t)

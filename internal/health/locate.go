@@ -50,18 +50,21 @@ func adapterAt(address string) api.Component {
 	return api.Component{Kind: api.ComponentNetworkAdapter, Name: address}
 }
 
-// Locate is the function of that name, by this machine's sysfs. A storm loses its rate if it is long
-// over, or if it was a PCIe link's and ended while the machine started.
+// Locate is the function of that name, by this machine's sysfs. Links train while the machine boots, so it
+// drops the non-fatal PCIe errors of that time. A storm loses its rate if it ended then, or is long over.
 func (s *Snapshot) Locate(events []api.Event) []api.Event {
-	events = slices.Clone(events)
-	for i, e := range events {
-		wasTraining := e.Kind == api.EventPCIeCorrectable && e.LastSeen.Valid && s.Uptime > 0 &&
-			timeBetween(e.LastSeen.Value, s.Time.Add(-s.Uptime)) < host.StartupGrace
-		if wasTraining || !isWithin(e.LastSeen, api.Some(s.Time), stormOverAfter) {
-			events[i].PerMinute = 0
+	kept := make([]api.Event, 0, len(events))
+	for _, e := range events {
+		isOfBoot := e.LastSeen.Valid && s.wasBooting(e.LastSeen.Value)
+		if isOfBoot && e.Kind == api.EventPCIeNonFatal {
+			continue
 		}
+		if isOfBoot && e.Kind == api.EventPCIeCorrectable || !isWithin(e.LastSeen, api.Some(s.Time), stormOverAfter) {
+			e.PerMinute = 0
+		}
+		kept = append(kept, e)
 	}
-	return Locate(events, s.beneath)
+	return Locate(kept, s.beneath)
 }
 
 func (s *Snapshot) beneath(e api.Event) (devices []host.Device, isKnown bool) {
