@@ -212,3 +212,21 @@ func BenchmarkAfterSnapshot(b *testing.B) {
 	}
 	b.ReportMetric(float64(len(encode(m.state))), "state-bytes")
 }
+
+func TestACounterThatFailedOnceHasNotRisen(t *testing.T) {
+	m := newMachine(t, 1)
+	s := &m.Samples[0]
+	s.HardwareThermalSeconds = api.Some(0.0)
+	s.PowerBrakeSeconds = api.Some(900.0)
+	m.poll(2).expect("healthy")
+
+	s.PowerBrakeSeconds = api.Optional[float64]{}
+	s.Unavailable["power_brake_seconds"] = api.Failed
+	m.poll(1)
+	s.PowerBrakeSeconds = api.Some(900.0)
+	delete(s.Unavailable, "power_brake_seconds")
+	m.poll(1).expect("healthy")
+
+	s.PowerBrakeSeconds.Value += 10
+	m.poll(1).expect("degraded, 0 frequent_slowdown inspect")
+}

@@ -47,7 +47,8 @@ func (e *evaluator) checkWear(c card) {
 // checkSlowedTime sees slowdowns that come and go between the samples.
 func (e *evaluator) checkSlowedTime(c card) {
 	s := &c.sample
-	if s.HardwareThermalSeconds.Valid {
+	// Taken for 0, a count that failed would seem to rise when it is next read.
+	if s.HardwareThermalSeconds.Valid && s.Unavailable["power_brake_seconds"] != api.Failed {
 		e.observeRisesSince(time.Time{}, c.reading("hardware_thermal_seconds", codeFrequentSlowdown, false, ""),
 			counter{"hardware_thermal_seconds", uint64(s.HardwareThermalSeconds.Value), maxSlowedSecondsPerMinute},
 			counter{"power_brake_seconds", uint64(s.PowerBrakeSeconds.Value), maxSlowedSecondsPerMinute})
