@@ -53,9 +53,7 @@ func readSurvey(ctx context.Context, settings *config.Settings, needs Needs) (*s
 		h = s.checkLocally(settings)
 		health.AddFindings(&h, daemons)
 	}
-	if h.KernelLogError != "" {
-		s.notes = append(s.notes, "Not taken into account: faults in the kernel log ("+h.KernelLogError+").")
-	}
+	s.addGaps(local.LogGap(h)...)
 	if err := s.findMembers(h); err != nil {
 		return nil, err
 	}
@@ -65,10 +63,13 @@ func readSurvey(ctx context.Context, settings *config.Settings, needs Needs) (*s
 	return s, nil
 }
 
+func (s *survey) addGaps(gaps ...string) {
+	s.notes = append(s.notes, local.GapNotes(gaps)...)
+}
+
 // askDaemon returns an empty status if none answers.
 func (s *survey) askDaemon(ctx context.Context, socket string) api.Health {
-	const answerLimit = 3 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	ctx, cancel := context.WithTimeout(ctx, local.DaemonTimeout)
 	defer cancel()
 	daemon := client.New(socket)
 	defer daemon.Close()
@@ -76,7 +77,7 @@ func (s *survey) askDaemon(ctx context.Context, socket string) api.Health {
 	if err == nil {
 		health.RestoreStatus(&h)
 	} else if errcode.Of(err) != api.ReasonNoDaemon {
-		s.notes = append(s.notes, "Not taken into account: the daemon's findings ("+err.Error()+").")
+		s.addGaps(local.DaemonGap)
 	}
 	return h
 }
@@ -146,9 +147,7 @@ func (s *survey) checkLocally(settings *config.Settings) api.Health {
 		time.Sleep(time.Second)
 		check.Later = s.sampleAgain((*nvml.Sampler).SampleBrief)
 	}
-	if err := check.Host.StoredErr; err != nil {
-		s.notes = append(s.notes, "Not taken into account: earlier findings, which cannot be read: "+err.Error()+".")
-	}
+	s.addGaps(check.Gaps()...)
 	return check.Health(check.Evaluate())
 }
 

@@ -9,11 +9,12 @@ import (
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/host/awake"
+	"github.com/gpud/gpud/internal/status/local"
 )
 
 const (
-	// AnswerLimit is how long the daemon is waited for. It answers from memory, so one that takes this long is stopped or stuck.
-	AnswerLimit = 3 * time.Second
+	// AnswerLimit is how long the daemon is waited for.
+	AnswerLimit = local.DaemonTimeout
 	// RecordLimit allows for the daemon's write to disk, and its check of the driver.
 	RecordLimit = 5 * time.Second
 )

@@ -114,14 +114,18 @@ func (q *Query) EndRun(ctx context.Context, report *api.Report, readings sensor.
 	return st
 }
 
+// gaps names all that could hold a finding, and was not read.
+func (st Status) gaps() []string {
+	gaps := slices.Concat(local.LogGap(st.Health), st.localGaps)
+	if st.Origin == LocalDaemonStuck {
+		gaps = append(gaps, local.DaemonGap)
+	}
+	return gaps
+}
+
 // Gaps says what the status leaves out of a choice of GPUs, and what could not be recorded.
-func (st Status) Gaps() (notes []string) {
-	for _, gap := range st.UnreadLog() {
-		notes = append(notes, "Not taken into account: "+gap+".")
-	}
-	if st.storedErr != nil {
-		notes = append(notes, "Not taken into account: "+st.storedErr.Error()+".")
-	}
+func (st Status) Gaps() []string {
+	notes := local.GapNotes(st.gaps())
 	if st.keepErr != nil {
 		notes = append(notes, st.keepErr.Error())
 	}
@@ -142,13 +146,6 @@ func (st Status) CountIn(report *api.Report, wereChosen bool) {
 		if !wasRead {
 			g.NotCovered = append(g.NotCovered, "standing findings, which could not be read")
 		}
-		g.NotCovered = append(g.NotCovered, st.notCovered...)
-		g.NotCovered = append(g.NotCovered, st.UnreadLog()...)
-		if st.storedErr != nil {
-			g.NotCovered = append(g.NotCovered, st.storedErr.Error())
-		}
-		if st.Origin == LocalDaemonStuck {
-			g.NotCovered = append(g.NotCovered, "the daemon's findings, since it did not answer")
-		}
+		g.NotCovered = append(g.NotCovered, st.gaps()...)
 	}
 }

@@ -5,7 +5,6 @@ package status
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -57,16 +56,16 @@ type Status struct {
 	Origin Origin
 	// DaemonErr is what asking the daemon returned.
 	DaemonErr error
-	// storedErr is why a local check could not read the state directory, and keepErr why it could not record a fault there.
-	storedErr, keepErr error
+	// keepErr is why a local check could not record a fault in the state directory.
+	keepErr error
 	// Samples holds those of a full local check, or of a watch.
 	Samples []api.Sample
 	// isKept is set if it has recorded something.
 	isKept bool
 	// localNode is the node's outcome by a local check, before a stuck daemon is counted in.
 	localNode api.Outcome
-	// notCovered is what a local check adds to the gaps of a run.
-	notCovered []string
+	// localGaps names what a local check could not read.
+	localGaps []string
 }
 
 // ForJobs returns the health that a job is judged by. A stuck daemon says nothing of the GPUs, and must not stop all work.
@@ -155,7 +154,10 @@ func (s Source) ask(ctx context.Context) Status {
 // It records what is new, unless a daemon has answered, which will.
 func (st *Status) useLocal(check local.Check) {
 	daemons := health.AllFindings(st.Health)
-	st.notCovered = check.UnreadSettings()
+	if st.Origin == FromDaemon {
+		check.Host.StoredErr = nil // the daemon has given the stored findings
+	}
+	st.localGaps = check.Gaps()
 	e := check.Evaluate()
 	if st.Origin != FromDaemon {
 		var err error
@@ -165,10 +167,6 @@ func (st *Status) useLocal(check local.Check) {
 		}
 	}
 	st.Health = check.Health(e)
-	if err := check.Host.StoredErr; err != nil && st.Origin != FromDaemon {
-		st.storedErr = fmt.Errorf("earlier findings, which cannot be read: %w", err)
-		st.NotWatched = append(st.NotWatched, st.storedErr.Error())
-	}
 	health.AddFindings(&st.Health, daemons)
 	if st.Origin == LocalDaemonStuck {
 		st.localNode = st.Node

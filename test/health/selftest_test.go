@@ -140,6 +140,6 @@ func TestAStuckDaemonsFindingsAreNotTakenForNone(t *testing.T) {
 	n.Expect(0, "the daemon's findings, since it did not answer", "selftest", "--gpu", "1", "--only", "kldiv", "--json")
 	faulty.Exits(1, "wrong result")
 	sound.Exits(3, "gpud unknown: the daemon did not answer")
-	choice.Exits(0, "GPU-b111") // a stuck daemon does not stop all work
+	choice.Exits(0, "GPU-b111", "Not taken into account: the daemon's findings") // a stuck daemon does not stop all work
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGCONT))
 }

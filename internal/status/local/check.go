@@ -139,16 +139,8 @@ func (c Check) Health(e Evaluation) api.Health {
 	if lost := c.Host.Log.Overwritten; lost > 0 {
 		h.NotWatched = append(h.NotWatched, fmt.Sprintf("%d records of the kernel log, which have been overwritten", lost))
 	}
-	h.NotWatched = append(h.NotWatched, c.UnreadSettings()...)
+	h.NotWatched = append(h.NotWatched, c.Gaps()...)
 	return h
-}
-
-// UnreadSettings has a line if the check went by the defaults, and not by the site's limits.
-func (c Check) UnreadSettings() []string {
-	if err := c.Settings.Unread(); err != nil {
-		return []string{"what the settings ask for: " + err.Error()}
-	}
-	return nil
 }
 
 // AwaitsReset reports whether a fault stands that a reset clears. Only full readings show a reset.
@@ -175,9 +167,4 @@ func WithReadings(s health.Snapshot, readings Readings, settings *config.Setting
 	s.ExpectNetworkPorts = settings.ExpectNetworkPorts.Number
 	s.Overrides = settings.Overrides()
 	return s
-}
-
-// UnwatchedLog is the line for a kernel log that cannot be read.
-func UnwatchedLog(err error) string {
-	return "the kernel log: " + err.Error()
 }
