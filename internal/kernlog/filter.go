@@ -3,50 +3,67 @@ package kernlog
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"sync"
 )
 
-// hardwareMarks holds a part of each line that [parser.hardwareLine] needs. None may be under 7 bytes.
-var hardwareMarks = [...]string{
+// marks holds a part of each line that the parsers need. Each has at least markBytes, and should start with rare ones.
+var marks = [...]string{
+	// The driver's messages, and the start of a boot.
+	"NVRM:", "Xid (", bootBanner,
+	// An oops.
+	"RIP: ", "CPU: ", "pc : ", "BUG: ", "BUG at ",
+	// The hardware around the GPUs.
 	"Bus Error", "ERR_FATAL", "[Hardware Error]", "EDAC MC", "Uncorrected hardware", "IO_PAGE_FAULT", "DMAR: [", "smmu-v3",
-	"compromised", "unrecoverable", "Will cause a leak", "PCI bridge to", " class 0x", "nvidia 0",
+	"h compromised", "synd 0x", "Will cause a leak", "PCI bridge to", "00 class 0x", "nvidia 0",
 }
 
-const wordBytes = 4
+const (
+	// A line is hashed by its four-byte words at even offsets. Wherever a mark lies, one of them is within its first markBytes.
+	wordBytes, stride = 4, 2
+	markBytes         = wordBytes + stride - 1
+	hashBits          = 14
+	// Mark i is in group i%groups.
+	groups = 8
+)
 
-// markWords is a hash set of the words that start at each mark's first four bytes. Wherever
-// a mark lies in a line, one of those starts at a multiple of four.
-var markWords = sync.OnceValue(func() *[1 << 14]bool {
-	set := new([1 << 14]bool)
-	for _, mark := range hardwareMarks {
-		for i := range wordBytes {
-			set[hashWord([]byte(mark[i:]))] = true
+// groupsByWord gives, for a word's hash, a bit for each group that has a mark which starts with such a word.
+var groupsByWord = sync.OnceValue(func() *[1 << hashBits]uint8 {
+	table := new([1 << hashBits]uint8)
+	for i, mark := range marks {
+		for offset := range stride {
+			table[hashWord(binary.LittleEndian.Uint32([]byte(mark[offset:markBytes])))] |= 1 << (i % groups)
 		}
 	}
-	return set
+	return table
 })
 
-func hashWord(text []byte) uint32 {
+func hashWord(word uint32) uint32 {
 	const multiplier = 2654435761 // Knuth's
-	return binary.LittleEndian.Uint32(text) * multiplier >> (32 - 14)
+	return word * multiplier >> (32 - hashBits)
 }
 
-// mayBeOfHardware reports whether a line has a mark. A search of every line for each would halve the speed of reading.
-func mayBeOfHardware(line []byte) bool {
-	set := markWords()
-	for rest := line; len(rest) >= wordBytes; rest = rest[wordBytes:] {
-		if set[hashWord(rest)] {
-			return hasMark(line)
+// isOfInterest is all the work that most lines cost. One pass finds the few marks that are worth a search.
+func isOfInterest(line []byte) bool {
+	for candidates := candidateGroups(line); candidates != 0; candidates &= candidates - 1 {
+		for i := bits.TrailingZeros8(candidates); i < len(marks); i += groups {
+			if bytes.Contains(line, []byte(marks[i])) {
+				return true
+			}
 		}
 	}
-	return false
+	// The "[#1]" that numbers an oops is too short for a mark.
+	return bytes.IndexByte(line, '#') >= 0
 }
 
-func hasMark(line []byte) bool {
-	for _, mark := range hardwareMarks {
-		if bytes.Contains(line, []byte(mark)) {
-			return true
-		}
+func candidateGroups(line []byte) (found uint8) {
+	table := groupsByWord()
+	for ; len(line) >= 8; line = line[3*stride:] {
+		three := binary.LittleEndian.Uint64(line)
+		found |= table[hashWord(uint32(three))] | table[hashWord(uint32(three>>16))] | table[hashWord(uint32(three>>32))]
 	}
-	return false
+	for ; len(line) >= wordBytes; line = line[stride:] {
+		found |= table[hashWord(binary.LittleEndian.Uint32(line))]
+	}
+	return found
 }

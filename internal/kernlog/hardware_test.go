@@ -106,10 +106,14 @@ func TestHardwareMessages(t *testing.T) {
 }
 
 func TestAMarkIsFoundAtEveryOffset(t *testing.T) {
-	for _, mark := range hardwareMarks {
-		for offset := range 2 * wordBytes {
-			if !mayBeOfHardware([]byte(strings.Repeat(".", offset) + mark)) {
+	for _, mark := range marks {
+		for offset := range 16 {
+			before := strings.Repeat(".", offset)
+			if !isOfInterest([]byte(before+mark)) || !isOfInterest([]byte(before+mark+before)) {
 				t.Errorf("%q is missed at %d", mark, offset)
+			}
+			if cut := before + mark[:len(mark)-1] + "." + before; isOfInterest([]byte(cut)) {
+				t.Errorf("%q is taken for a mark", cut)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package kernlog
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -23,12 +22,6 @@ var (
 	oopsHeadings = []string{"BUG: kernel NULL pointer", "BUG: unable to handle", "kernel BUG at ", "Unable to handle kernel "}
 	modules      = []string{"nvidia", "nvidia_uvm", "nvidia_modeset", "nvidia_drm", "nvidia_peermem", "nvidia_fs", "nvidia_vgpu_vfio"}
 )
-
-// mayBeOfTrace is true of every line that a trace needs. The search for one rare byte is far the faster, so it comes first.
-func mayBeOfTrace(line []byte) bool {
-	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	return has("#") || has("P") && (has("RIP: ") || has("CPU: ")) || has("G") && has("BUG") || has("pc : ")
-}
 
 // follow reads a line of the kernel's own, and returns the kind of event that it is, if any.
 func (t *trace) follow(line string) api.EventKind {

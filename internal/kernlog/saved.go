@@ -161,11 +161,6 @@ func (s *scan) takeEvents() []api.Event {
 	return events
 }
 
-// isOfInterest is all the work that most lines cost.
-func isOfInterest(line []byte) bool {
-	return bytes.Contains(line, []byte("NVRM")) || bytes.Contains(line, []byte("Xid")) || bytes.Contains(line, []byte(bootBanner)) || mayBeOfTrace(line) || mayBeOfHardware(line)
-}
-
 func (s *scan) line(line []byte) {
 	trimmed := bytes.TrimSpace(line)
 	if len(trimmed) == 0 || s.jsonLine(trimmed) {
