@@ -95,3 +95,8 @@ func (a Ack) Answer(findings []api.Finding, applied time.Time) api.Acknowledgeme
 	}
 	return answer
 }
+
+// Acknowledge clears, in place, the standing findings that are chosen.
+func Acknowledge(findings []api.Finding, isChosen func(*api.Finding) bool, now time.Time, user, note string) {
+	clearFindings(findings, api.Clearance{By: api.RemedyAck, Time: api.Some(now), User: user, Note: note}, isChosen)
+}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
@@ -167,6 +168,16 @@ func (r rule) after(recurrences int) api.Diagnosis {
 	}
 	if r.code == codeFabricNotReady {
 		d.Advice = "Drain the node. " + r.hint // no GPU needs inspecting
+	}
+	return d
+}
+
+// about is [rule.after] for a fault that may be a component's, whose advice must not speak of a GPU.
+func (r rule) about(component api.Component, recurrences int) api.Diagnosis {
+	d := r.after(recurrences)
+	if component.Kind != "" {
+		e := r.escalated(recurrences)
+		d.Advice = strings.TrimSpace(e.componentAdvice() + " " + e.hint)
 	}
 	return d
 }

@@ -105,13 +105,3 @@ func addDirectCopyFinding(r *api.Report) {
 		r.Findings = append(r.Findings, *f)
 	}
 }
-
-// PeerObjection says why the node's findings keep a GPU from a job on several, or returns nil.
-func PeerObjection(findings []api.Finding, id api.Identity) *api.Problem {
-	for _, f := range findings {
-		if o := OutcomeOf(f); isDirectCopyFault(f) && o.Verdict == api.Unhealthy && slices.Contains(f.Between, slotOf(id)) {
-			return &api.Problem{Code: o.Reason, Message: "it can be used only alone: " + f.Summary + ". See 'gpud status'."}
-		}
-	}
-	return nil
-}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/identity"
 )
@@ -156,33 +155,4 @@ func (e *evaluator) raiseUnlessLogged(o observation) {
 	if f == nil || f.Cleared == nil || since.IsZero() || !f.LastSeen.Value.After(since) {
 		e.raise(o)
 	}
-}
-
-// hardwareGaps names what the kernel keeps no count of.
-func (s *Snapshot) hardwareGaps(cards []card) (lines []string) {
-	var gpus []int
-	var places []string
-	for _, d := range s.Hardware.Devices {
-		if len(d.Links) > 0 && d.Links[0].Correctable.Valid && d.Links[0].NonFatal.Valid && d.Links[0].Fatal.Valid {
-			continue
-		}
-		if !d.IsGPU {
-			places = append(places, d.Address)
-		} else if c := find(cards, api.Card{PCIPrefix: identity.PCIPrefix(d.Address)}); c != nil {
-			gpus = append(gpus, c.Index)
-		}
-	}
-	if places != nil {
-		places = []string{format.Count(len(places), "network adapter")}
-	}
-	if gpus != nil {
-		places = append([]string{"gpu " + format.Ranges(gpus)}, places...)
-	}
-	if places != nil {
-		lines = append(lines, "the kernel's counts of PCIe errors on "+strings.Join(places, " and ")+": sysfs has none that can be read")
-	}
-	if err := s.Hardware.MemoryErr; err != nil {
-		lines = append(lines, "the counts of the host's memory errors: "+err.Error())
-	}
-	return lines
 }

@@ -2,13 +2,10 @@ package health
 
 import (
 	"fmt"
-	"maps"
 	"strings"
-	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
-	"github.com/gpud/gpud/internal/host"
 )
 
 const (
@@ -96,51 +93,4 @@ func (e *evaluator) checkPCIeErrors(c card) {
 			e.state.Rates[key] = rate{Earlier: r.Earlier}
 		}
 	}
-}
-
-// observeRisesSince is observeRates for counters that are mostly zero, and whose rises before some moment are no fault.
-// The state holds only those that are not zero, and one with no name that says when they were all last compared.
-func (e *evaluator) observeRisesSince(since time.Time, o observation, counters ...counter) {
-	if since.Sub(e.Time) > host.StartupGrace {
-		since = time.Time{} // the clock has been set back
-	}
-	if o.time.Before(since) {
-		return
-	}
-	prefix := o.key() + " "
-	compared := e.state.Rates[prefix].Earlier.Time
-	isFirst := compared.IsZero() || compared.Before(since)
-	kept := []counter{{}}
-	isKept := map[string]bool{prefix: true}
-	for _, c := range counters {
-		if c.value > 0 {
-			kept = append(kept, c)
-			isKept[prefix+c.name] = true
-		}
-	}
-	if isFirst || !o.isRepeat {
-		maps.DeleteFunc(e.state.Rates, func(key string, _ rate) bool { return strings.HasPrefix(key, prefix) && (isFirst || !isKept[key]) })
-	}
-	for key := range isKept {
-		if _, known := e.state.Rates[key]; !known && !isFirst {
-			e.state.Rates[key] = rate{Earlier: timedValue{0, compared}}
-		}
-	}
-	e.observeRates(o, kept...)
-}
-
-// settledAt is when the links and the fabric have had their time to come up, after a boot or a reset.
-func (e *evaluator) settledAt() time.Time {
-	start := e.state.Restarted
-	if e.Uptime > 0 {
-		start = later(start, e.Time.Add(-e.Uptime))
-	}
-	return start.Add(host.StartupGrace)
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

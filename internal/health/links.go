@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
@@ -79,52 +78,4 @@ func (e *evaluator) usualLinks(c card) int {
 	}
 	e.usual[c.Name], _ = suite.Majority(counts)
 	return e.usual[c.Name]
-}
-
-// isSettling reports whether links and the fabric may still be coming up.
-func (e *evaluator) isSettling() bool {
-	return e.justBooted() || timeBetween(e.Time, e.state.Restarted) < host.StartupGrace
-}
-
-// outsideFabric is NVML's "not supported". A card that has no fabric gives it, and so may one that has dropped out.
-const outsideFabric = 3
-
-// checkFabric tells those two apart by whether a card of the same model has joined.
-func (e *evaluator) checkFabric(c card) {
-	if !c.sample.FabricStatus.Valid {
-		return
-	}
-	isOutside := c.sample.FabricStatus.Value == outsideFabric && !c.MIG.Value // MIG mode turns the links off
-	holds := isOutside && slices.ContainsFunc(e.likeOf(&c), func(peer *card) bool { return peer.sample.FabricStatus == api.Some(0) })
-	e.observe(c.reading("fabric_status", codeFabricDegraded, holds, "fabric_status is 3, and 0 on a card of the same model"))
-}
-
-// HasNoFabric reports whether a card has a fabric state, and yet the rules hold that it has no fabric to join.
-func HasNoFabric(sample api.Sample, findings []api.Finding) bool {
-	return sample.FabricStatus == api.Some(outsideFabric) && !slices.ContainsFunc(findings, func(f api.Finding) bool {
-		return f.Code == codeFabricDegraded || slices.Contains(f.Related, codeFabricDegraded)
-	})
-}
-
-// AwaitsFabric reports whether a card has yet to join its fabric. Only CUDA can say whether that stops a job.
-func AwaitsFabric(samples []api.Sample) bool {
-	return slices.ContainsFunc(samples, func(s api.Sample) bool { return s.Problem == nil && awaitsFabric(s) })
-}
-
-func awaitsFabric(s api.Sample) bool {
-	return s.FabricState.Valid && s.FabricState.Value != "completed"
-}
-
-// fabric says which card still waits for the fabric, and for which it has failed.
-func (s *Snapshot) fabric(cards []card) (waiting, failed string) {
-	for _, c := range cards {
-		switch state, status := c.sample.FabricState, c.sample.FabricStatus.Value; {
-		case !s.isFresh(c) || !state.Valid:
-		case awaitsFabric(c.sample):
-			waiting = fmt.Sprintf("gpu %d: fabric_state is %s", c.Index, state.Value)
-		case status != 0 && status != outsideFabric:
-			failed = fmt.Sprintf("gpu %d: fabric_status is %d", c.Index, status)
-		}
-	}
-	return waiting, failed
 }

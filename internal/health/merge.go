@@ -2,7 +2,6 @@ package health
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
@@ -58,66 +57,4 @@ func absorb(f *api.Finding, other api.Finding) {
 			f.Checks = append(slices.Clip(f.Checks), check)
 		}
 	}
-}
-
-// OutlastsReboot is true of a finding about the card itself, which goes with it from machine to machine.
-func OutlastsReboot(f api.Finding) bool {
-	return !slices.Contains(f.ClearsOn, api.RemedyReboot)
-}
-
-// HasNewFault reports whether a fault has been raised, or seen again, that a later check might not find for itself.
-func HasNewFault(before, after []api.Finding) bool {
-	for i, f := range after {
-		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && f.Code != codeBelowBaseline && !strings.HasPrefix(f.Code, "xid_")
-		isNew := i >= len(before) || f.Count != before[i].Count
-		if isNew && (!isState || isDirectCopyFault(f)) && f.Cleared == nil && f.Severity != info {
-			return true
-		}
-	}
-	return false
-}
-
-// HasRemedy reports whether a finding has been cleared, in whole or in part.
-func HasRemedy(before, after []api.Finding) bool {
-	for i, f := range before {
-		if f.Cleared == nil && (after[i].Cleared != nil || len(after[i].Checks) < len(f.Checks)) {
-			return true
-		}
-	}
-	return false
-}
-
-// HasEnded reports whether something is over that the earlier state would go on excusing: an
-// acknowledged condition, or a count of errors.
-func (m State) HasEnded(earlier State) bool {
-	for key := range earlier.Conditions {
-		if _, lasts := m.Conditions[key]; !lasts {
-			return true
-		}
-	}
-	for uuid, card := range earlier.Cards {
-		if m.Cards[uuid].Uncorrected.Value < card.Uncorrected.Value {
-			return true
-		}
-	}
-	return false
-}
-
-// Concerns is false, in a container or a job, of a stored finding that is about another's card or program.
-func (s *Snapshot) Concerns(f api.Finding) bool {
-	switch {
-	case !s.Confined, f.Component.Kind != "":
-		return true
-	case f.Code == codeClientMismatch:
-		return false
-	}
-	_, isOurs := Attribute(api.Event{Kind: api.EventKind(f.Code), Card: f.Card}, *s) // the log's other findings have their events' names
-	return isOurs
-}
-
-// DoubtsDriver reports whether a finding stands that a new process's start of the driver would confirm or clear.
-func DoubtsDriver(findings []api.Finding) bool {
-	return slices.ContainsFunc(findings, func(f api.Finding) bool {
-		return f.Cleared == nil && (f.Code == codeVersionMismatch || f.Code == codeFabricNotReady || f.Code == codeClientMismatch)
-	})
 }

@@ -176,20 +176,3 @@ func (e *evaluator) checkPortCount() {
 	evidence := fmt.Sprintf("found %s of the %d expected", format.Count(active, "active port"), e.ExpectNetworkPorts)
 	e.observe(observation{code: codeTooFewPorts, holds: isTooFew, time: e.Network.Time, evidence: evidence})
 }
-
-func (s *Snapshot) networkGaps() []string {
-	if s.justBooted() && !s.Network.Time.IsZero() && (len(s.Network.Ports) > 0 || s.ExpectNetworkPorts > 0) {
-		return append(slices.Clip(s.Network.NotWatched), "the network ports: they may take five minutes from the boot to come up")
-	}
-	return s.Network.NotWatched
-}
-
-// HasNewPort reports whether a port has been up that the earlier state does not know of. Only so can a later check tell it from one with no cable.
-func (m State) HasNewPort(earlier State) bool {
-	for id := range m.Ports {
-		if _, isKnown := earlier.Ports[id]; !isKnown || m.BootID != earlier.BootID {
-			return true
-		}
-	}
-	return false
-}

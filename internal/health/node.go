@@ -45,3 +45,10 @@ func (s *Snapshot) messageOf(cards []card, reason api.Reason) string {
 	}
 	return ""
 }
+
+// DoubtsDriver reports whether a finding stands that a new process's start of the driver would confirm or clear.
+func DoubtsDriver(findings []api.Finding) bool {
+	return slices.ContainsFunc(findings, func(f api.Finding) bool {
+		return f.Cleared == nil && (f.Code == codeVersionMismatch || f.Code == codeFabricNotReady || f.Code == codeClientMismatch)
+	})
+}

@@ -2,8 +2,11 @@ package health
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
+
+	"github.com/gpud/gpud/internal/host"
 )
 
 // burstForgottenAfter spans the gaps between a job's transfers.
@@ -78,4 +81,35 @@ func (t *timedValue) excess(now timedValue, perMinute uint64) (rise uint64, span
 		*t = now
 	}
 	return rise, span.Round(100 * time.Millisecond)
+}
+
+// observeRisesSince is observeRates for counters that are mostly zero, and whose rises before some moment are no fault.
+// The state holds only those that are not zero, and one with no name that says when they were all last compared.
+func (e *evaluator) observeRisesSince(since time.Time, o observation, counters ...counter) {
+	if since.Sub(e.Time) > host.StartupGrace {
+		since = time.Time{} // the clock has been set back
+	}
+	if o.time.Before(since) {
+		return
+	}
+	prefix := o.key() + " "
+	compared := e.state.Rates[prefix].Earlier.Time
+	isFirst := compared.IsZero() || compared.Before(since)
+	kept := []counter{{}}
+	isKept := map[string]bool{prefix: true}
+	for _, c := range counters {
+		if c.value > 0 {
+			kept = append(kept, c)
+			isKept[prefix+c.name] = true
+		}
+	}
+	if isFirst || !o.isRepeat {
+		maps.DeleteFunc(e.state.Rates, func(key string, _ rate) bool { return strings.HasPrefix(key, prefix) && (isFirst || !isKept[key]) })
+	}
+	for key := range isKept {
+		if _, known := e.state.Rates[key]; !known && !isFirst {
+			e.state.Rates[key] = rate{Earlier: timedValue{0, compared}}
+		}
+	}
+	e.observeRates(o, kept...)
 }

@@ -87,8 +87,3 @@ func AfterFailedTries(findings []api.Finding, g api.GPUReport, othersWork bool, 
 func AwaitsTest(o api.Outcome) bool {
 	return o.Verdict == api.Unknown && o.Reason == codeCannotRun
 }
-
-// Acknowledge clears, in place, the standing findings that are chosen.
-func Acknowledge(findings []api.Finding, isChosen func(*api.Finding) bool, now time.Time, user, note string) {
-	clearFindings(findings, api.Clearance{By: api.RemedyAck, Time: api.Some(now), User: user, Note: note}, isChosen)
-}

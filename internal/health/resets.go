@@ -150,12 +150,3 @@ func (e *evaluator) mayHaveMissedReset(uuid api.UUID, c *card, m cardState) bool
 func AwaitsReset(f api.Finding) bool {
 	return f.Cleared == nil && f.Severity != info && slices.Contains(f.ClearsOn, api.RemedyReset) && !slices.Contains(f.ClearsOn, api.RemedyRecovery)
 }
-
-// HelpsToNoticeReset reports whether the state has gained something by which a reset would clear a standing fault.
-func (m State) HelpsToNoticeReset(earlier State, findings []api.Finding) bool {
-	return slices.ContainsFunc(findings, func(f api.Finding) bool {
-		now, was := m.Cards[f.UUID], earlier.Cards[f.UUID]
-		hasGained := now.countBefore(f) != was.countBefore(f) || now.Energy.Time.IsZero() != was.Energy.Time.IsZero() || now.Energy.Value < was.Energy.Value
-		return AwaitsReset(f) && now.countBefore(f) > 0 && hasGained
-	})
-}

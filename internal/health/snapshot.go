@@ -125,15 +125,6 @@ func FreshFor(pollInterval time.Duration) time.Duration {
 	return allowance + 2*pollInterval
 }
 
-func (s *Snapshot) justBooted() bool {
-	return s.wasBooting(s.Time)
-}
-
-// wasBooting reports whether a time lies in the first minutes of this boot.
-func (s *Snapshot) wasBooting(t time.Time) bool {
-	return s.Uptime > 0 && timeBetween(t, s.Time.Add(-s.Uptime)) < host.StartupGrace
-}
-
 func hasCode(p *api.Problem, reasons ...api.Reason) bool {
 	return p != nil && slices.Contains(reasons, p.Code)
 }

@@ -73,16 +73,6 @@ func (m State) forBoot(id string) State {
 	return m
 }
 
-// timeBetween is the time between two moments. One that was saved may lie ahead, if the clock has since been set back.
-func timeBetween(a, b time.Time) time.Duration {
-	return a.Sub(b).Abs()
-}
-
-// stamp is a time as a finding shows it.
-func stamp(t time.Time) api.Optional[time.Time] {
-	return api.Some(t.UTC())
-}
-
 func copyOf[K comparable, V any](m map[K]V) map[K]V {
 	c := make(map[K]V, len(m))
 	maps.Copy(c, m)

@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
-	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/errcode"
-	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/identity"
 )
 
@@ -141,10 +139,6 @@ func findingsOn(h api.Health, id api.Identity) []api.Finding {
 	return slices.DeleteFunc(AllFindings(h), func(f api.Finding) bool { return !isOn(f, id) })
 }
 
-func isOn(f api.Finding, id api.Identity) bool {
-	return f.Component.Kind == "" && identity.IsOn(f.Card, id)
-}
-
 func gpusOf(h api.Health) []api.GPU {
 	gpus := make([]api.GPU, len(h.GPUs))
 	for i, g := range h.GPUs {
@@ -203,31 +197,4 @@ func (s *Snapshot) nodeProblem(cards []card) *api.Problem {
 		return &api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."}
 	}
 	return nil
-}
-
-// notWatched names the readings that the rules lack, and the cards that lack them.
-func (s *Snapshot) notWatched(cards []card) []string {
-	lines := []string{}
-	// Any one of a subject's readings will do: a card remaps rows or retires pages, never both.
-	for _, subject := range nvml.Subjects() {
-		lacking := map[api.Absence][]int{}
-		for _, c := range cards {
-			if s.isFresh(c) && !slices.ContainsFunc(subject.Keys, func(key string) bool { return c.sample.Unavailable[key] == "" }) {
-				why := c.sample.Unavailable[subject.Keys[0]]
-				lacking[why] = append(lacking[why], c.Index)
-			}
-		}
-		for _, why := range []api.Absence{api.Failed, api.Denied, api.Unsupported} {
-			if lacking[why] != nil && (why != api.Unsupported || !subject.MayLack) {
-				lines = append(lines, fmt.Sprintf("%s on gpu %s: %s", subject.Name, format.Ranges(lacking[why]), why))
-			}
-		}
-	}
-	if s.Confined && len(s.unclaimedSlots(cards)) > 0 && len(cards) > 0 {
-		lines = append(lines, "the machine's other GPUs: they belong to other containers or jobs")
-	}
-	if p := s.DriverProblem; p != nil && s.Problem == nil && !hasCode(p, startFailures...) && !hasCode(p, api.ReasonVersionMismatch, api.ReasonFabricNotReady, api.ReasonStarting) {
-		lines = append(lines, "whether CUDA starts: "+p.Message)
-	}
-	return lines
 }

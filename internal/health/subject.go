@@ -1,8 +1,6 @@
 package health
 
 import (
-	"strings"
-
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
 )
@@ -22,26 +20,6 @@ func (s subject) is(f api.Finding) bool {
 	return identity.SameCard(s.card, f.Card) && (identity.IsNamed(s.card) || s.component.Name == f.Component.Name)
 }
 
-// about is [rule.after] for a fault that may be a component's, whose advice must not speak of a GPU.
-func (r rule) about(component api.Component, recurrences int) api.Diagnosis {
-	d := r.after(recurrences)
-	if component.Kind != "" {
-		e := r.escalated(recurrences)
-		d.Advice = strings.TrimSpace(e.componentAdvice() + " " + e.hint)
-	}
-	return d
-}
-
-func (e entry) componentAdvice() string {
-	switch {
-	case e.action == none, e.action == reboot:
-		return e.advice()
-	case e.action == watch:
-		return "Keep the node in service, and watch for more."
-	case e.action == replace:
-		return "Drain the node and have the part replaced. In a cloud, give the node back."
-	case e.severity == critical:
-		return "Drain the node and have it inspected."
-	}
-	return ""
+func isOn(f api.Finding, id api.Identity) bool {
+	return f.Component.Kind == "" && identity.IsOn(f.Card, id)
 }

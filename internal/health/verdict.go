@@ -90,27 +90,6 @@ func nodeOutcomeOf(findings []api.Finding) api.Outcome {
 	return RollUp(api.Outcome{}, slices.DeleteFunc(findings, isAbsence), nil)
 }
 
-// Objection says why a GPU must not be given to a job, or returns nil. Another card's absence is no reason.
-func Objection(h api.Health, id api.Identity) *api.Problem {
-	believed := slices.DeleteFunc(findingsOn(h, id), func(f api.Finding) bool { return f.Code == codeDoubtful })
-	if o := OutcomeOf(believed...); o.Verdict.WorseThan(api.Degraded) {
-		return &api.Problem{Code: o.Reason, Message: "it is " + string(o.Verdict) + ": " + o.Detail + " See 'gpud status'."}
-	}
-	return NodeObjection(h.Node)
-}
-
-// NodeObjection says why a node's own outcome keeps every GPU from a job, or returns nil.
-// Of the unknowns, only a failure to start the driver does: the job would meet it too.
-func NodeObjection(node api.Outcome) *api.Problem {
-	switch {
-	case node.Verdict == api.Unhealthy:
-		return &api.Problem{Code: node.Reason, Message: "the node is unhealthy: " + node.Detail + " See 'gpud status'."}
-	case node.Verdict == api.Unknown && slices.Contains(startFailures, node.Reason):
-		return &api.Problem{Code: node.Reason, Message: "the node cannot run a job: " + node.Detail + " See 'gpud status'."}
-	}
-	return nil
-}
-
 // ExcuseIfAllHung keeps a hung driver from being taken for as many bad cards. It takes the
 // problem, or nil, of each of a node's GPUs, and replaces each hang if no GPU answers.
 func ExcuseIfAllHung(problems []*api.Problem) {

@@ -1,39 +1,5 @@
 package health
 
-import "github.com/gpud/gpud/api"
-
-// Short names keep each row of the catalogue on one line.
-const (
-	info     = api.SeverityInfo
-	warning  = api.SeverityWarning
-	critical = api.SeverityCritical
-
-	hardware    = api.FaultHardware
-	driver      = api.FaultDriver
-	application = api.FaultApplication
-	unknown     = api.FaultUnknown
-
-	none       = api.ActionNone
-	watch      = api.ActionWatch
-	restartJob = api.ActionRestartJob
-	resetGPU   = api.ActionResetGPU
-	reboot     = api.ActionReboot
-	inspect    = api.ActionInspect
-	replace    = api.ActionReplace
-)
-
-// An entry is a row of the catalogue.
-type entry struct {
-	severity api.Severity
-	fault    api.Fault
-	action   api.Action
-	// again is the action for a fault that came back after a remedy. If empty, it is the next stronger one.
-	again   api.Action
-	summary string
-	// hint adds to the advice that goes with the action.
-	hint string
-}
-
 // A numbered entry holds for the Xids, or SXids, from first to last.
 type numbered struct {
 	first, last int

@@ -180,14 +180,3 @@ func (j JobFaults) WantsDeepTest(uuid api.UUID, now time.Time) bool {
 	}
 	return count >= repeated && timeBetween(now, j.DeepTested[uuid]) > FaultWindow
 }
-
-// AttributeFaults keeps the faults that [Attribute] would, with their cards filled in.
-func AttributeFaults(faults []kernlog.JobFault, snapshot Snapshot) (ours []kernlog.JobFault) {
-	for _, f := range faults {
-		if e, isOurs := Attribute(api.Event{Kind: api.EventXid, Card: f.Card}, snapshot); isOurs {
-			f.Card = e.Card
-			ours = append(ours, f)
-		}
-	}
-	return ours
-}

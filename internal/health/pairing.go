@@ -1,51 +1,12 @@
 package health
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
-	"github.com/gpud/gpud/internal/kernlog"
 )
-
-// Attribute reports whether an event concerns this process's cards, or the node as a whole,
-// and fills in its card's UUID, address and serial. Only what is ours goes to [AfterEvent].
-// In a container or a job it keeps no card's events until the snapshot has GPUs or an inventory.
-func Attribute(event api.Event, snapshot Snapshot) (_ api.Event, isOurs bool) {
-	switch {
-	case event.Kind == api.EventDoubtfulLine:
-		believed, _ := kernlog.AtFaceValue(event)
-		_, isOurs = Attribute(believed, snapshot)
-		return event, isOurs
-	case event.Kind == api.EventVersionMismatch, event.Kind == api.EventProbeFailed, isOfSomeCard(event):
-		return event, !snapshot.Confined
-	case event.Kind == api.EventSXid, event.UUID == "" && !event.PCIPrefix.Valid:
-		return event, true
-	case snapshot.isSlotPassedThrough(event.PCIPrefix):
-		return event, false
-	}
-	known := snapshot.cards()
-	for _, id := range snapshot.Inventory {
-		known = append(known, card{GPU: api.GPU{Identity: id}})
-	}
-	c := find(known, event.Card)
-	if c == nil {
-		return event, !snapshot.Confined
-	}
-	ref := c.ref()
-	event.UUID = cmp.Or(event.UUID, ref.UUID)
-	event.PCIPrefix = cmp.Or(event.PCIPrefix, ref.PCIPrefix)
-	event.Serial = cmp.Or(event.Serial, ref.Serial)
-	return event, true
-}
-
-// isOfSomeCard is true of a message about one card that does not say which. It may be another container's.
-func isOfSomeCard(event api.Event) bool {
-	kinds := []api.EventKind{api.EventLostAssertion, api.EventResetAssertion, api.EventLinkDiscoveryFailed, api.EventUnsupportedGPU}
-	return slices.Contains(kinds, event.Kind) && !identity.IsNamed(event.Card)
-}
 
 // UnpairedXids holds the Xids that NVML or the log has reported, and the other has yet to.
 // The zero value is ready. Store it as JSON with the log's cursor.
