@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 const (
@@ -62,16 +63,7 @@ func (f *floods) hold(e api.Event, now time.Time) bool {
 		f.held = append(f.held, e)
 		return true
 	}
-	held := &f.held[i]
-	held.Count += e.Count
-	held.LastSeen = e.LastSeen
-	held.PerMinute = max(held.PerMinute, e.PerMinute)
-	if held.PID != e.PID || held.Process != e.Process {
-		held.PID, held.Process = api.Optional[int]{}, api.Optional[string]{}
-	}
-	if held.Owner != e.Owner {
-		held.Owner = api.Owner{}
-	}
+	kernlog.AddRepeat(&f.held[i], &e)
 	return true
 }
 

@@ -22,15 +22,8 @@ func afterBaseline(findings []api.Finding, report api.Report) []api.Finding {
 			}
 		}
 	}
-	clearMet(findings, codeBelowBaseline, report.Time)
+	clearPassed(findings, codeBelowBaseline, report.Time)
 	return findings
-}
-
-// clearMet clears the findings of which every figure has since passed.
-func clearMet(findings []api.Finding, code string, now time.Time) {
-	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(now)}, func(f *api.Finding) bool {
-		return f.Code == code && len(f.Checks) == 0
-	})
 }
 
 func afterComparison(findings []api.Finding, code string, card api.Card, c api.Check, now time.Time) []api.Finding {
@@ -47,11 +40,10 @@ func afterComparison(findings []api.Finding, code string, card api.Card, c api.C
 	}
 	findings, f := findOrAdd(findings, code, card, api.Some(now))
 	f.Diagnosis = ruleOf(code).after(f.Recurrences)
-	f.Count++
-	f.LastSeen = api.Some(now)
+	countOccurrence(f, api.Some(now))
 	for _, p := range c.Parts {
-		if p.Status == api.Warn && !slices.Contains(f.Checks, p.Name) {
-			f.Checks = append(slices.Clip(f.Checks), p.Name)
+		if p.Status == api.Warn {
+			addCheck(f, p.Name)
 		}
 	}
 	earlier := f.Evidence

@@ -21,6 +21,10 @@ func (c *card) ref() api.Card { return identity.CardOf(c.Identity) }
 
 func (c *card) isNamed() bool { return c.UUID != "" || c.PCI.Valid }
 
+func areAllNamed(cards []card) bool {
+	return !slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() })
+}
+
 // reading makes an observation of the sample's value under a JSON key.
 func (c card) reading(key, code string, holds bool, evidence string) observation {
 	age := time.Duration(c.sample.OlderBySeconds[key] * float64(time.Second))
@@ -130,6 +134,11 @@ func (s *Snapshot) isSlotPassedThrough(prefix api.Optional[string]) bool {
 	return slices.ContainsFunc(s.PCIDevices, func(d host.PCIDevice) bool {
 		return !d.Switch && isPassedThrough(d) && identity.PCIPrefix(d.Address) == prefix
 	})
+}
+
+// cardAt returns the card at a PCI address, or nil.
+func cardAt(cards []card, address string) *card {
+	return find(cards, api.Card{PCIPrefix: identity.PCIPrefix(address)})
 }
 
 func find(cards []card, wanted api.Card) *card {

@@ -116,9 +116,7 @@ func (e *evaluator) raise(o observation) *api.Finding {
 	}
 	r := ruleOf(o.code)
 	r.entry = cmp.Or(o.entry, r.entry)
-	if d := r.about(o.component, f.Recurrences); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
-		f.Diagnosis = d
-	}
+	keepWorse(f, r.about(o.component, f.Recurrences))
 	addEvidence(f, o.evidence)
 	return f
 }

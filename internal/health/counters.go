@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 const (
@@ -52,7 +53,7 @@ func (e *evaluator) checkUncorrected(c card, m *cardState) {
 	}
 	rise := count - m.Uncorrected.Value
 	var explained uint64
-	if f := e.latest(codeOfXid(xidContained), c.ref()); f != nil && f.Cleared == nil {
+	if f := e.latest(codeOfXid(kernlog.XidContained), c.ref()); f != nil && f.Cleared == nil {
 		explained = errorsPerContained * uint64(f.Count)
 	} else {
 		m.Contained = 0

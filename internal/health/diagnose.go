@@ -58,23 +58,11 @@ func diagnose(event api.Event, count int, overrides Overrides) (code string, e e
 	return "", e
 }
 
-const (
-	xidPrefix  = "xid_"
-	sxidPrefix = "sxid_"
-)
-
 // One fault may print its line twice, so it takes a third to call it repeated.
 const repeated = 3
 
 func nvSwitchAt(card api.Card) api.Component {
 	return api.Component{Kind: api.ComponentNVSwitch, Name: card.PCIPrefix.Value}
-}
-
-func codeOfXid(xid int) string {
-	if xid == xidLost {
-		return codeLost
-	}
-	return XidCode(xid)
 }
 
 func diagnoseXid(event api.Event, count int, overrides Overrides) entry {

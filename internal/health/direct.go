@@ -34,8 +34,7 @@ func afterDirectCopies(findings []api.Finding, report api.Report) []api.Finding 
 	if raised := directCopyFinding(report); raised != nil {
 		findings, f := findOrAdd(findings, raised.Code, api.Card{}, raised.LastSeen)
 		f.Diagnosis = ruleOf(f.Code).after(f.Recurrences)
-		f.Count++
-		f.LastSeen = raised.LastSeen
+		countOccurrence(f, raised.LastSeen)
 		addBetween(f, raised.Between)
 		addEvidence(f, raised.Evidence...)
 		return findings
@@ -46,7 +45,7 @@ func afterDirectCopies(findings []api.Finding, report api.Report) []api.Finding 
 			passed = append(passed, slotOf(g.Identity))
 		}
 	}
-	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
+	clearRecovered(findings, api.Some(report.Time), func(f *api.Finding) bool {
 		return isDirectCopyFault(*f) && passed != nil && containsAll(passed, f.Between)
 	})
 	return findings

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // AfterEvent returns the findings, standing and cleared, as they are after an
@@ -21,7 +22,7 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		return findings
 	case event.RecoveryAction == api.Some(0):
 		// The driver logs this when it withdraws a request from a live GPU, and never after a reset.
-		clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: event.LastSeen}, func(f *api.Finding) bool {
+		clearRecovered(findings, event.LastSeen, func(f *api.Finding) bool {
 			return f.Code == codeOfXid(event.Xid.Value) && identity.SameCard(f.Card, event.Card)
 		})
 		return findings
@@ -64,11 +65,8 @@ func afterBoot(findings []api.Finding, boot api.Event) []api.Finding {
 		r.summary += ": " + old.Summary
 		var f *api.Finding
 		findings, f = findOrAdd(findings, codeUncured, old.Card, old.FirstSeen)
-		f.Count++
-		f.LastSeen = old.LastSeen
-		if d := r.after(0); f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
-			f.Diagnosis = d
-		}
+		countOccurrence(f, old.LastSeen)
+		keepWorse(f, r.after(0))
 		addEvidence(f, old.Evidence...)
 	}
 	return findings
@@ -105,19 +103,14 @@ func countEvent(findings []api.Finding, code string, event api.Event, overrides 
 		d = r.about(event.Component, f.Recurrences)
 	}
 	mayBeWithdrawn := isWithdrawable(event.RecoveryAction.Value) && (f.Severity == "" || slices.Contains(f.ClearsOn, api.RemedyRecovery))
-	if f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
-		f.Diagnosis = d
-	}
+	keepWorse(f, d)
 	if event.RecoveryAction.Valid {
 		f.ClearsOn = d.ClearsOn
 		if mayBeWithdrawn {
 			f.ClearsOn = append([]api.Remedy{api.RemedyRecovery}, d.ClearsOn...)
 		}
 	}
-	if event.Stamp != "" {
-		event.Message = "[" + event.Stamp + "] " + event.Message
-	}
-	addEvidence(f, event.Message)
+	addEvidence(f, kernlog.Stamped(event.Stamp, event.Message))
 	return findings
 }
 

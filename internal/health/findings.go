@@ -65,3 +65,35 @@ func addEvidence(f *api.Finding, lines ...string) {
 func OutlastsReboot(f api.Finding) bool {
 	return !slices.Contains(f.ClearsOn, api.RemedyReboot)
 }
+
+// clearRecovered clears those of the chosen findings that end with their state.
+func clearRecovered(findings []api.Finding, when api.Optional[time.Time], isChosen func(*api.Finding) bool) {
+	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: when}, isChosen)
+}
+
+// keepWorse gives a finding this diagnosis, unless it has one that is as bad.
+func keepWorse(f *api.Finding, d api.Diagnosis) {
+	if f.Severity == "" || compareWeight(d, f.Diagnosis) > 0 {
+		f.Diagnosis = d
+	}
+}
+
+// addCheck reports whether the name is new to the finding.
+func addCheck(f *api.Finding, name string) bool {
+	if slices.Contains(f.Checks, name) {
+		return false
+	}
+	f.Checks = append(slices.Clip(f.Checks), name)
+	return true
+}
+
+// countOccurrence notes that a fault has been seen once more.
+func countOccurrence(f *api.Finding, when api.Optional[time.Time]) {
+	f.Count++
+	f.LastSeen = when
+}
+
+// clearPassed clears the findings of which every check or figure has since passed.
+func clearPassed(findings []api.Finding, code string, now time.Time) {
+	clearRecovered(findings, api.Some(now), func(f *api.Finding) bool { return f.Code == code && len(f.Checks) == 0 })
+}

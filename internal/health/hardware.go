@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
-	"github.com/gpud/gpud/internal/identity"
 )
 
 const (
@@ -43,7 +42,7 @@ func LacksRate(e api.Event) bool {
 
 // checkHardware judges the kernel's counts of PCIe and memory errors.
 func (e *evaluator) checkHardware() {
-	clearFindings(e.findings, api.Clearance{By: api.RemedyRecovery, Time: stamp(e.Time)}, func(f *api.Finding) bool {
+	clearRecovered(e.findings, stamp(e.Time), func(f *api.Finding) bool {
 		return f.Code == codeAERCorrectable && !isWithin(f.LastSeen, api.Some(e.Time), stormOverAfter)
 	})
 	if e.Hardware.Time.Before(e.StateTime) {
@@ -52,7 +51,7 @@ func (e *evaluator) checkHardware() {
 	for _, d := range e.Hardware.Devices {
 		o := observation{component: adapterAt(d.Address), time: e.Hardware.Time}
 		if d.IsGPU {
-			c := find(e.cards, api.Card{PCIPrefix: identity.PCIPrefix(d.Address)})
+			c := cardAt(e.cards, d.Address)
 			if c == nil {
 				continue
 			}

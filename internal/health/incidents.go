@@ -84,7 +84,7 @@ func explains(incident, f *api.Finding) bool {
 	case incident.Code == codeLost, incident.Code == codeMissing, isAssertion(*f):
 		return true
 	}
-	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(xidCleanup) }
+	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(kernlog.XidCleanup) }
 	return !isJobs(f) && areClose(incident, f)
 }
 

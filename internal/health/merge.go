@@ -46,15 +46,11 @@ func Merge(findings, changes []api.Finding) []api.Finding {
 
 // absorb joins two standing findings of one fault. Their counts may be of the same events.
 func absorb(f *api.Finding, other api.Finding) {
-	if compareWeight(other.Diagnosis, f.Diagnosis) > 0 {
-		f.Diagnosis = other.Diagnosis
-	}
+	keepWorse(f, other.Diagnosis)
 	f.Count = max(f.Count, other.Count)
 	addEvidence(f, other.Evidence...)
 	addBetween(f, other.Between)
 	for _, check := range other.Checks {
-		if !slices.Contains(f.Checks, check) {
-			f.Checks = append(slices.Clip(f.Checks), check)
-		}
+		addCheck(f, check)
 	}
 }

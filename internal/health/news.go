@@ -12,7 +12,7 @@ import (
 // HasNewFault reports whether a fault has been raised, or seen again, that a later check might not find for itself.
 func HasNewFault(before, after []api.Finding) bool {
 	for i, f := range after {
-		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && f.Code != codeBelowBaseline && !strings.HasPrefix(f.Code, "xid_")
+		isState := slices.Contains(f.ClearsOn, api.RemedyRecovery) && f.Code != codeSlow && f.Code != codeBelowBaseline && !strings.HasPrefix(f.Code, xidPrefix)
 		isNew := i >= len(before) || f.Count != before[i].Count
 		if isNew && (!isState || isDirectCopyFault(f)) && f.Cleared == nil && f.Severity != info {
 			return true
@@ -31,9 +31,14 @@ func HasRemedy(before, after []api.Finding) bool {
 	return false
 }
 
-// HasEnded reports whether something is over that the earlier state would go on excusing: an
+// HasNews reports whether a later check would go wrong if it started from the earlier state.
+func (m State) HasNews(earlier State, findings []api.Finding) bool {
+	return m.hasEnded(earlier) || m.hasNewPort(earlier) || m.helpsToNoticeReset(earlier, findings)
+}
+
+// hasEnded reports whether something is over that the earlier state would go on excusing: an
 // acknowledged condition, or a count of errors.
-func (m State) HasEnded(earlier State) bool {
+func (m State) hasEnded(earlier State) bool {
 	for key := range earlier.Conditions {
 		if _, lasts := m.Conditions[key]; !lasts {
 			return true
@@ -47,8 +52,8 @@ func (m State) HasEnded(earlier State) bool {
 	return false
 }
 
-// HasNewPort reports whether a port has been up that the earlier state does not know of. Only so can a later check tell it from one with no cable.
-func (m State) HasNewPort(earlier State) bool {
+// hasNewPort reports whether a port has been up that the earlier state does not know of. Only so can a later check tell it from one with no cable.
+func (m State) hasNewPort(earlier State) bool {
 	for id := range m.Ports {
 		if _, isKnown := earlier.Ports[id]; !isKnown || m.BootID != earlier.BootID {
 			return true
@@ -57,8 +62,8 @@ func (m State) HasNewPort(earlier State) bool {
 	return false
 }
 
-// HelpsToNoticeReset reports whether the state has gained something by which a reset would clear a standing fault.
-func (m State) HelpsToNoticeReset(earlier State, findings []api.Finding) bool {
+// helpsToNoticeReset reports whether the state has gained something by which a reset would clear a standing fault.
+func (m State) helpsToNoticeReset(earlier State, findings []api.Finding) bool {
 	return slices.ContainsFunc(findings, func(f api.Finding) bool {
 		now, was := m.Cards[f.UUID], earlier.Cards[f.UUID]
 		hasGained := now.countBefore(f) != was.countBefore(f) || now.Energy.Time.IsZero() != was.Energy.Time.IsZero() || now.Energy.Value < was.Energy.Value

@@ -8,7 +8,6 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
 	"github.com/gpud/gpud/internal/format"
-	"github.com/gpud/gpud/internal/identity"
 )
 
 // notWatched names the readings that the rules lack, and the cards that lack them.
@@ -48,7 +47,7 @@ func (s *Snapshot) hardwareGaps(cards []card) (lines []string) {
 		}
 		if !d.IsGPU {
 			places = append(places, d.Address)
-		} else if c := find(cards, api.Card{PCIPrefix: identity.PCIPrefix(d.Address)}); c != nil {
+		} else if c := cardAt(cards, d.Address); c != nil {
 			gpus = append(gpus, c.Index)
 		}
 	}

@@ -3,7 +3,6 @@ package health
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -15,25 +14,6 @@ type Overrides map[string]api.Severity
 
 const hintOverridden = "The configuration sets this severity."
 
-// XidCode is the key of an Xid in [Overrides].
-func XidCode(xid int) string {
-	return xidPrefix + strconv.Itoa(xid)
-}
-
-// IsCode reports whether a finding can have this code.
-func IsCode(code string) bool {
-	digits, isNumbered := strings.CutPrefix(strings.TrimPrefix(code, "s"), xidPrefix)
-	if !isNumbered {
-		return slices.Contains(Codes(), code)
-	}
-	number, err := strconv.Atoi(digits)
-	return err == nil && number > 0 && strconv.Itoa(number) == digits
-}
-
-func isNumbered(code string) bool {
-	return strings.HasPrefix(code, xidPrefix) || strings.HasPrefix(code, sxidPrefix)
-}
-
 // apply gives an entry the site's severity.
 func (o Overrides) apply(code string, e entry) entry {
 	severity, ok := o[code]
@@ -43,14 +23,14 @@ func (o Overrides) apply(code string, e entry) entry {
 	// An action that contradicts the severity would leave an operator guessing.
 	isWeak := !stronger(e.action, restartJob)
 	switch {
-	case severity == critical && isWeak && isNumbered(code):
+	case severity == critical && isWeak && IsNumbered(code):
 		e.action = resetGPU
 	case severity == critical && isWeak:
 		e.action = inspect
-	case severity == info && !isWeak, severity == warning && e.action == none && !isNumbered(code):
+	case severity == info && !isWeak, severity == warning && e.action == none && !IsNumbered(code):
 		e.action = watch
 	}
-	if isNumbered(code) || severity == info {
+	if IsNumbered(code) || severity == info {
 		e.hint = ""
 	}
 	e.severity = severity

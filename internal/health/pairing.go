@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // UnpairedXids holds the Xids that NVML or the log has reported, and the other has yet to.
@@ -33,9 +34,9 @@ func (e UnpairedXids) FromLog(event api.Event, now time.Time) (UnpairedXids, api
 // result if Count is 0. NVML gives a bare number, so an Xid whose weight is in its text is
 // left to the log while that is watched.
 func (e UnpairedXids) FromNVML(event api.Event, now time.Time, isLogWatched bool) (UnpairedXids, api.Event) {
-	const firstNVLink, lastNVLink, recoveryChanged, unnumbered = 144, 150, 154, 999
+	const unnumbered = 999
 	// The recovery action is also in every sample.
-	if xid := event.Xid.Value; xid == recoveryChanged || isLogWatched && (xid == unnumbered || firstNVLink <= xid && xid <= lastNVLink) {
+	if xid := event.Xid.Value; xid == kernlog.XidRecoveryAction || isLogWatched && (xid == unnumbered || kernlog.IsNVLinkXid(xid)) {
 		event.Count = 0
 		return e, event
 	}

@@ -10,7 +10,7 @@ import (
 // AfterOwnPast takes the comparison of a card's speeds with its own past, which has a part for each speed.
 func AfterOwnPast(findings []api.Finding, card api.Card, c api.Check, now time.Time) []api.Finding {
 	findings = afterComparison(findings, codeSlowerThanBefore, card, c, now.UTC())
-	clearMet(findings, codeSlowerThanBefore, now.UTC())
+	clearPassed(findings, codeSlowerThanBefore, now.UTC())
 	return findings
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/identity"
+	"github.com/gpud/gpud/internal/kernlog"
 )
 
 // While a card cannot be read, the inventory says which one is in its slot. Cards may have been moved since.
@@ -39,7 +40,7 @@ func withoutContestedName(findings []api.Finding, event api.Event) api.Event {
 	isElsewhere := func(f api.Finding) bool {
 		return f.UUID == event.UUID && f.PCIPrefix.Valid && f.PCIPrefix != event.PCIPrefix && f.Cleared == nil && !OutlastsReboot(f)
 	}
-	if event.UUID != "" && event.PCIPrefix.Valid && event.Xid.Value != xidLost && slices.ContainsFunc(findings, isElsewhere) {
+	if event.UUID != "" && event.PCIPrefix.Valid && event.Xid.Value != kernlog.XidLost && slices.ContainsFunc(findings, isElsewhere) {
 		event.UUID = ""
 		event.Serial = ""
 	}

@@ -10,10 +10,14 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
+// cardFaults are the problems in reading a card that are that card's fault. Each is the code of its finding.
+var cardFaults = []api.Reason{api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired, api.ReasonPowerCables}
+
 // checkProblem looks at whether a card answers at all.
 func (e *evaluator) checkProblem(c card) {
-	for _, code := range []string{codeLost, codeHung, codeResetRequired, codePowerCables} {
-		if e.Problem == nil && hasCode(c.Problem, api.Reason(code)) {
+	for _, reason := range cardFaults {
+		code := string(reason)
+		if e.Problem == nil && hasCode(c.Problem, reason) {
 			e.observe(observation{code: code, card: c.ref(), holds: true, time: e.Time, evidence: c.Problem.Message})
 		} else if e.isFresh(c) {
 			e.observe(observation{code: code, card: c.ref(), time: c.sample.Time})
@@ -47,7 +51,7 @@ func (e *evaluator) checkPresence() {
 			evidence: fmt.Sprintf("found %s of the %d expected", format.Count(found, "GPU"), e.ExpectGPUs),
 		})
 	}
-	if !known || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
+	if !known || !areAllNamed(cards) {
 		return
 	}
 	missing := e.missing(cards)
@@ -136,7 +140,7 @@ func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 func NextInventory(findings []api.Finding, snapshot Snapshot) (inventory []api.Identity) {
 	snapshot.correctInventory(findings)
 	cards, known := snapshot.counted(snapshot.cards())
-	if !known || slices.ContainsFunc(cards, func(c card) bool { return !c.isNamed() }) {
+	if !known || !areAllNamed(cards) {
 		return snapshot.Inventory
 	}
 	for _, c := range cards {

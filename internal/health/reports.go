@@ -23,7 +23,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 	}
 	for _, g := range report.GPUs {
 		if outcomeOfChecks(g.Checks).Verdict != api.Unknown && g.Verdict != api.Unknown {
-			clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
+			clearRecovered(findings, api.Some(report.Time), func(f *api.Finding) bool {
 				return f.Code == codeCannotRun && isOn(*f, g.Identity)
 			})
 		}
@@ -31,9 +31,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 			findings = addFaults(findings, report, g)
 		}
 	}
-	clearFindings(findings, api.Clearance{By: api.RemedyRecovery, Time: api.Some(report.Time)}, func(f *api.Finding) bool {
-		return f.Code == codeSlow && len(f.Checks) == 0
-	})
+	clearPassed(findings, codeSlow, report.Time)
 	return afterBaseline(findings, report)
 }
 
@@ -45,8 +43,7 @@ func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api
 			r.clearsOn &^= byRecovery // NVML may answer while kernels hang
 		}
 		f.Diagnosis = r.after(f.Recurrences)
-		f.Count++
-		f.LastSeen = api.Some(report.Time)
+		countOccurrence(f, api.Some(report.Time))
 		return f
 	}
 	for _, check := range g.Checks {
@@ -77,8 +74,7 @@ func AfterFailedTries(findings []api.Finding, g api.GPUReport, othersWork bool, 
 		r.hint = "No other GPU is known to work, so the driver may be at fault. See 'dmesg'."
 	}
 	f.Diagnosis = r.after(f.Recurrences)
-	f.Count++
-	f.LastSeen = stamp(now)
+	countOccurrence(f, stamp(now))
 	addEvidence(f, "self-test: "+g.Detail)
 	return findings
 }

@@ -82,7 +82,7 @@ func (e *evaluator) applyReset(c card, m *cardState) {
 func relapseOf(f api.Finding, count int) api.Finding {
 	e := entry{severity: f.Severity, fault: f.Fault, action: f.Action, summary: f.Summary}
 	var xid int
-	if _, err := fmt.Sscanf(f.Code, "xid_%d", &xid); err == nil {
+	if _, err := fmt.Sscanf(f.Code, xidPrefix+"%d", &xid); err == nil {
 		listed, _ := lookUp(xids[:], xid)
 		e.again = listed.again
 	}

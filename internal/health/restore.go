@@ -1,7 +1,6 @@
 package health
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/gpud/gpud/api"
@@ -55,9 +54,7 @@ func RestoreFindings(findings []api.Finding) {
 		if f.Code == codeSlow && f.Cleared == nil && len(f.Checks) == 0 {
 			for _, line := range f.Evidence {
 				check, _, _ := strings.Cut(line, ",") // as in "pcie, seed 7: ..."
-				if !slices.Contains(f.Checks, check) {
-					f.Checks = append(f.Checks, check)
-				}
+				addCheck(f, check)
 			}
 		}
 	}

@@ -10,8 +10,7 @@ import (
 // A "slow" finding lists the checks that have yet to pass again and, for the peer check, the far ends of the slow copies.
 
 func addSlowCheck(f *api.Finding, name string, report api.Report, g api.GPUReport) {
-	if !slices.Contains(f.Checks, name) {
-		f.Checks = append(slices.Clip(f.Checks), name)
+	if addCheck(f, name) {
 		f.Evidence = f.Evidence[:min(len(f.Evidence), maxEvidence-1)] // each slow check gets a line
 	}
 	if name != suite.PeerCheck {

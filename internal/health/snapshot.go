@@ -104,7 +104,9 @@ func (e *evaluator) checkCard(c card) {
 	e.detectReset(c, &m)
 	e.checkProblem(c)
 	e.checkRepairs(c)
-	e.checkUse(c)
+	e.checkMIGInstances(c)
+	e.checkUnownedMemory(c)
+	e.checkOwnerGone(c)
 	e.checkCounters(c, &m)
 	e.checkClocks(c)
 	e.checkLockedClock(c)
@@ -115,7 +117,11 @@ func (e *evaluator) checkCard(c card) {
 
 // isFresh reports whether a card's sample says how it is now.
 func (s *Snapshot) isFresh(c card) bool {
-	return s.Problem == nil && c.Problem == nil && c.UUID != "" && s.Time.Sub(c.sample.Time) <= FreshFor(s.PollInterval)+s.Suspended
+	return s.Problem == nil && c.Problem == nil && c.UUID != "" && s.isRecent(c.sample.Time)
+}
+
+func (s *Snapshot) isRecent(sampled time.Time) bool {
+	return s.Time.Sub(sampled) <= FreshFor(s.PollInterval)+s.Suspended
 }
 
 // FreshFor is the age up to which a sample is trusted.

@@ -31,7 +31,7 @@ func Status(findings []api.Finding, snapshot Snapshot, tested map[api.UUID]time.
 			}
 			return isOurs
 		})
-		if !c.isNamed() && hasCode(c.Problem, api.ReasonGPULost, api.ReasonGPUHung, api.ReasonResetRequired, api.ReasonPowerCables) {
+		if !c.isNamed() && hasCode(c.Problem, cardFaults...) {
 			// With no name to keep it under, the finding lasts as long as the snapshot.
 			g.Findings = append(g.Findings, api.Finding{
 				Diagnosis: ruleOf(string(c.Problem.Code)).after(0), Count: 1,
@@ -197,4 +197,9 @@ func (s *Snapshot) nodeProblem(cards []card) *api.Problem {
 		return &api.Problem{Code: api.ReasonStarting, Message: "the NVSwitch fabric is still coming up. Ask again in a few minutes."}
 	}
 	return nil
+}
+
+// HasFreshGPU reports whether whoever made a status, such as the daemon, has fresh readings.
+func HasFreshGPU(h api.Health) bool {
+	return slices.ContainsFunc(h.GPUs, func(g api.GPUHealth) bool { return g.Verdict != api.Unknown })
 }

@@ -7,10 +7,6 @@ type numbered struct {
 }
 
 const (
-	xidCleanup   = 45
-	xidLost      = 79
-	xidContained = 94
-
 	hintFollows = "If it follows one GPU from job to job, run 'gpud selftest' on that GPU."
 	hintTest    = "Run 'gpud selftest' on the GPU."
 	hintVendor  = "Report it to the vendor."
@@ -49,7 +45,7 @@ var xids = [...]numbered{
 	{68, 68, entry{info, application, restartJob, "", "the video decoder met an exception", ""}},
 	{69, 69, entry{info, application, restartJob, "", "the graphics engine was given an invalid command", ""}},
 	{70, 72, entry{info, application, restartJob, "", "a copy engine met an exception", ""}},
-	{74, 74, entry{critical, hardware, resetGPU, inspect, "an NVLink failed", "The cause may be at the link's far end."}},
+	{74, 74, entry{critical, hardware, resetGPU, inspect, "an NVLink failed", hintFarEnd}},
 	{75, 77, entry{info, application, restartJob, "", "a copy engine met an exception", ""}},
 	{78, 78, entry{warning, driver, inspect, "", "a vGPU failed to start", "Make the host's and the guest's driver versions agree."}},
 	{79, 79, entry{critical, hardware, reboot, replace, "the GPU has fallen off the bus", hintLost}},
@@ -100,7 +96,7 @@ var xids = [...]numbered{
 	{172, 172, entry{critical, hardware, resetGPU, replace, "SRAM had an uncorrectable error", "Past the SRAM threshold, replace the card."}},
 	{173, 173, entry{critical, hardware, resetGPU, "", "the link to the CPU failed", hintMore}},
 	{175, 175, entry{critical, driver, resetGPU, "", "a call to the GSP firmware timed out", hintGSP}},
-	{176, 176, entry{warning, hardware, inspect, "", "correctable PCIe errors have passed the driver's threshold", "Check the card's seating, and any riser."}},
+	{176, 176, entry{warning, hardware, inspect, "", "correctable PCIe errors have passed the driver's threshold", hintSeating}},
 	{999, 999, entry{warning, unknown, watch, "", "NVML reported an Xid that it does not know", "The kernel log has the real number."}},
 }
 

@@ -89,9 +89,9 @@ func lacksItsEnd(e *api.Event) bool {
 	switch xid := e.Xid.Value; {
 	case last >= '0' && last <= '9' && e.PCIPrefix.Valid && !strings.Contains(e.Message, ","):
 		return true // the 7 may be all that is left of 79
-	case xid >= 144 && xid <= 150:
+	case IsNVLinkXid(xid):
 		return !e.Fatal.Valid
 	default:
-		return xid == 154 && !e.RecoveryAction.Valid
+		return xid == XidRecoveryAction && !e.RecoveryAction.Valid
 	}
 }

@@ -81,17 +81,25 @@ func (f *folder) add(e *api.Event) {
 		f.events[key] = &folded{*e, f.added, f.stretch}
 		return
 	}
-	known.Count += e.Count
-	known.LastSeen = e.LastSeen
-	known.PerMinute = max(known.PerMinute, e.PerMinute)
-	if known.PID != e.PID || known.Process != e.Process {
-		known.PID = api.Optional[int]{}
-		known.Process = api.Optional[string]{}
-	}
+	AddRepeat(&known.Event, e)
 	if known.stretch != f.stretch {
 		// A fault that came back must not look as if the recovery followed it.
 		known.order = f.added
 		known.stretch = f.stretch
+	}
+}
+
+// AddRepeat counts a repeat into an event, which goes on naming a process or an owner only if both have the same.
+func AddRepeat(e, repeat *api.Event) {
+	e.Count += repeat.Count
+	e.LastSeen = repeat.LastSeen
+	e.PerMinute = max(e.PerMinute, repeat.PerMinute)
+	if e.PID != repeat.PID || e.Process != repeat.Process {
+		e.PID = api.Optional[int]{}
+		e.Process = api.Optional[string]{}
+	}
+	if e.Owner != repeat.Owner {
+		e.Owner = api.Owner{}
 	}
 }
 

@@ -96,9 +96,8 @@ func open(from Cursor) (*follower, error) {
 	// The device drops a record that does not fit the buffer.
 	f := &follower{cursor: from, buffer: make([]byte, bufferBytes)}
 	f.parser = newParser(f.folder.add)
-	id, _ := os.ReadFile(host.Path("proc/sys/kernel/random/boot_id"))
-	if boot := string(bytes.TrimSpace(id)); boot != "" && boot != from.BootID {
-		f.cursor = (Cursor{BootID: boot})
+	if boot := host.BootID(); boot != "" && boot != from.BootID {
+		f.cursor = Cursor{BootID: boot}
 		if from.BootID != "" {
 			f.parser.restart(eventAt(0), api.EventBoot)
 		}

@@ -12,10 +12,6 @@ import (
 )
 
 const (
-	xidException = 13
-	xidPageFault = 31
-	// xidStopped ends a fault, and often is the only one of its lines to name the process.
-	xidStopped = 43
 	// FaultGap is the longest silence between the lines of one fault.
 	FaultGap = 2 * time.Second
 	// maxJobFaults is how many of a log's latest faults are kept.
@@ -128,18 +124,19 @@ func (j *jobFaults) add(e *api.Event) {
 			break
 		}
 		if !hadLine {
-			last.Line = stamped(e.Stamp, last.Line)
+			last.Line = Stamped(e.Stamp, last.Line)
 		}
 		return
 	}
 	if len(j.list) == maxJobFaults {
 		j.list = slices.Delete(j.list, 0, maxJobFaults/10)
 	}
-	f.Line = stamped(e.Stamp, f.Line)
+	f.Line = Stamped(e.Stamp, f.Line)
 	j.list = append(j.list, f)
 }
 
-func stamped(stamp, line string) string {
+// Stamped puts the time that a saved log gave a line back in front of it.
+func Stamped(stamp, line string) string {
 	if stamp == "" || line == "" {
 		return line
 	}

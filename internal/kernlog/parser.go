@@ -21,7 +21,6 @@ const (
 	maxLinesBetween = 8
 	// maxLinesOfProbe is how many may come between an unsupported card and the end of the load.
 	maxLinesOfProbe = 32
-	xidLost         = 79
 )
 
 // A parser reads the messages of one machine, in order. The driver spreads some
@@ -121,7 +120,7 @@ func (p *parser) xid(e *api.Event, text string) {
 	if lacksItsEnd(e) {
 		p.unparsed++
 	}
-	if e.Xid.Value == xidLost {
+	if e.Xid.Value == XidLost {
 		p.learn(e.PCIPrefix.Value, func(c *card) { c.lost = true })
 	}
 	p.report(e)
@@ -256,7 +255,7 @@ func (p *parser) report(e *api.Event) {
 func (p *parser) lost(e *api.Event) {
 	if !p.cards[e.PCIPrefix.Value].lost {
 		e.Kind = api.EventXid
-		e.Xid = api.Some(xidLost)
+		e.Xid = api.Some(XidLost)
 		e.Inferred = true
 		p.report(e)
 	}

@@ -8,6 +8,24 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
+// The Xids that code tells apart.
+const (
+	xidException = 13
+	xidPageFault = 31
+	// xidStopped ends a job's fault, and often is the only one of its lines to name the process.
+	xidStopped        = 43
+	XidCleanup        = 45
+	XidLost           = 79
+	XidContained      = 94
+	xidUncontained    = 95
+	XidRecoveryAction = 154
+)
+
+// IsNVLinkXid reports whether an Xid is one of those whose line says if it is fatal.
+func IsNVLinkXid(xid int) bool {
+	return xid >= 144 && xid <= 150
+}
+
 // cutHeading reads "PCI:0000:3b:00 GPU-I:05): 94, ", with which Xids and SXids begin.
 func cutHeading(text string) (place string, number api.Optional[int], rest string) {
 	place, rest, _ = strings.Cut(text, "):")
@@ -56,17 +74,17 @@ func parseXid(e *api.Event, text string) bool {
 func parseXidDetails(e *api.Event, text string) {
 	last := afterLast(text, ", ")
 	switch xid := e.Xid.Value; {
-	case xid == 45:
+	case xid == XidCleanup:
 		e.CausedByXid = numberAfter(last, "caused by previous Xid ")
-	case xid == 94, xid == 95:
+	case xid == XidContained, xid == xidUncontained:
 		e.ResetRequired = strings.HasPrefix(last, "D-RST: ") && strings.HasSuffix(strings.TrimSuffix(text, last), "RST: Yes, ")
-	case xid >= 144 && xid <= 150:
+	case IsNVLinkXid(xid):
 		_, rest := cutWord(last)
 		if word, _ := cutWord(rest); word == "Fatal" || word == "Nonfatal" {
 			e.Fatal = api.Some(word == "Fatal")
 		}
 		e.Link = numberAfter(rest, "Link ")
-	case xid == 154:
+	case xid == XidRecoveryAction:
 		_, rest, _ := strings.Cut(last, " to 0x")
 		word, _ := cutWord(rest)
 		if action, err := strconv.ParseUint(word, 16, 16); err == nil {

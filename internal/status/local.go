@@ -57,8 +57,7 @@ func hasOtherNews(e local.Evaluation, stored history.Summary) bool {
 	isSamePlace := func(a, b api.Identity) bool { return a.UUID == b.UUID && a.PCI == b.PCI }
 	haveCardsMoved := stored.Inventory != nil && !slices.EqualFunc(stored.Inventory, e.Inventory, isSamePlace)
 	hasInventoryChanged := history.InventoryEvents(stored.Inventory, e.Inventory, time.Time{}) != nil
-	return haveCardsMoved || hasInventoryChanged || health.HasRemedy(stored.Findings, e.Findings) ||
-		e.Memory.HasEnded(stored.Memory) || e.Memory.HasNewPort(stored.Memory) || e.Memory.HelpsToNoticeReset(stored.Memory, e.Findings)
+	return haveCardsMoved || hasInventoryChanged || health.HasRemedy(stored.Findings, e.Findings) || e.Memory.HasNews(stored.Memory, e.Findings)
 }
 
 func runEvents(c local.Check) (events []api.Event) {

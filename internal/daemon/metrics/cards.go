@@ -83,8 +83,8 @@ func (s State) gpuAt(i int) gpuState {
 func (s State) healthOfUnlisted(id api.Identity) api.GPUHealth {
 	g := api.GPUHealth{Identity: id, Outcome: api.Outcome{Verdict: api.Unknown, Reason: s.Health.Reason}}
 	g.Findings = slices.DeleteFunc(slices.Clone(s.Health.Findings), func(f api.Finding) bool { return f.UUID != id.UUID })
-	if health.OutcomeOf(g.Findings...).Verdict == api.Unhealthy {
-		g.Outcome = api.Outcome{Verdict: api.Unhealthy, Reason: api.Reason(g.Findings[0].Code)}
+	if o := health.OutcomeOf(g.Findings...); o.Verdict == api.Unhealthy {
+		g.Outcome = o
 	} else if s.Health.Verdict != api.Unknown {
 		g.Reason = api.ReasonNoGPU // the node's reason is another card's
 	}

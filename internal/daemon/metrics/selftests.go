@@ -9,9 +9,6 @@ import (
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
-// burnCheck is the name of the one check in a burn's report.
-const burnCheck = "burn"
-
 // statuses runs from best to worst.
 var statuses = []api.Status{api.Skip, api.Pass, api.Warn, api.Error, api.Fail}
 
@@ -67,7 +64,7 @@ func (l Ledger) withTests(report api.Report, now time.Time, weight int) Ledger {
 // note leaves out speeds that were not judged, as on a shared GPU: they would look like a fault.
 func (t testTally) note(check api.Check, when, now time.Time, speedsJudged bool) {
 	rank := slices.Index(statuses, check.Status)
-	if rank < 0 || check.Name != burnCheck && !slices.Contains(checks.Names(), check.Name) {
+	if rank < 0 || check.Name != suite.BurnCheck && !slices.Contains(checks.Names(), check.Name) {
 		return
 	}
 	was := t.checks[check.Name]

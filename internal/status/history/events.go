@@ -3,10 +3,10 @@ package history
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/gpud/gpud/api"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/identity"
 )
 
@@ -38,7 +38,7 @@ func RunEvent(report api.Report, g api.GPUReport, user string) api.Event {
 // FindingEvents lists what was raised and cleared. It counts on the rules to keep each finding in its place, and to add at the end.
 func FindingEvents(before, after []api.Finding, now time.Time) (events []api.Event) {
 	for i, f := range after {
-		if f.Severity == api.SeverityInfo && strings.Contains(f.Code, "xid_") {
+		if f.Severity == api.SeverityInfo && health.IsNumbered(f.Code) {
 			continue // the Xid's own event says as much
 		}
 		add := func(kind api.EventKind, message string) *api.Event {

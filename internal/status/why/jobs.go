@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/driver/nvml"
+	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/status/flight"
 )
 
@@ -62,7 +63,7 @@ func (j *Job) launched(p flight.Process) bool {
 // isWork is false of a desktop, of the MPS server and of gpud's own tests.
 func (j *Job) isWork() bool {
 	return slices.ContainsFunc(j.Processes, func(p flight.Process) bool {
-		return !nvml.IsGraphics(p.Process) && p.Name != "gpud" && p.Name != "nvidia-cuda-mps"
+		return !nvml.IsGraphics(p.Process) && p.Name != "gpud" && !health.IsMPSServer(p.Process)
 	})
 }
 

@@ -127,9 +127,7 @@ func (c *inquiry) isAnothers(e api.Event) bool {
 // storedFindings has each one as it was at the end of the answer's range, with how it was cleared, if it has been.
 func (c *inquiry) storedFindings() (all []api.Finding) {
 	place := func(f api.Finding) int {
-		return slices.IndexFunc(all, func(other api.Finding) bool {
-			return identity.SameFinding(other, f) && other.FirstSeen.Value.Equal(f.FirstSeen.Value)
-		})
+		return slices.IndexFunc(all, func(other api.Finding) bool { return health.SameOccurrence(other, f) })
 	}
 	for _, e := range c.eventsIn(c.answer.From, c.answer.To) {
 		if e.Finding == nil {
