@@ -210,6 +210,6 @@ func (d *daemon) countFailures(report api.Report) {
 		othersWork = othersWork || t.works
 	}
 	for _, g := range failed {
-		d.tracker.addFailedTries(g, othersWork)
+		d.tracker.addFailureToRun(g, othersWork)
 	}
 }

@@ -253,11 +253,11 @@ func (t *tracker) addReport(report api.Report, user string) {
 	t.commit(before, c)
 }
 
-func (t *tracker) addFailedTries(g api.GPUReport, othersWork bool) {
+func (t *tracker) addFailureToRun(g api.GPUReport, othersWork bool) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	before := t.state
-	t.state.Findings = health.AfterFailedTries(slices.Clone(before.Findings), g, othersWork, time.Now())
+	t.state.Findings = health.AfterFailureToRun(slices.Clone(before.Findings), g, othersWork, time.Now())
 	t.commit(before, change{mustSave: true})
 }
 

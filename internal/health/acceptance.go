@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	leastShareOfDefaultPower = 0.9
+	minShareOfDefaultPower = 0.9
 	// The cards at the back of an air-cooled machine run up to some 15 degrees hotter than those at the front.
 	farHotterCelsius = 20
 	// A difference between cards that are all cool does no harm.
 	hotCelsius = 70
 )
 
-// Acceptance returns the findings of one who takes a node over, and has chosen none of its settings. It takes
+// Acceptance returns what matters to someone who receives a node, and has chosen none of its settings. It takes
 // the GPUs with a sample of each, in the same order, and the burn, which may be nil.
 func Acceptance(gpus []api.GPU, samples []api.Sample, burn *api.Report, now time.Time) []api.Finding {
 	snapshot := Snapshot{Time: now, GPUs: gpus, Samples: samples}
@@ -34,7 +34,7 @@ func Acceptance(gpus []api.GPU, samples []api.Sample, burn *api.Report, now time
 			dataCenter = append(dataCenter, c)
 		}
 		limit, byDefault := c.sample.PowerLimitWatts, c.sample.DefaultPowerLimitWatts.Value
-		if limit.Valid && limit.Value < leastShareOfDefaultPower*byDefault {
+		if limit.Valid && limit.Value < minShareOfDefaultPower*byDefault {
 			e.raise(observation{code: codePowerLimitLow, card: c.ref(), time: now,
 				evidence: fmt.Sprintf("the power limit is %s, and %s by default", format.Watts(limit.Value), format.Watts(byDefault))})
 		}
@@ -48,7 +48,7 @@ func Acceptance(gpus []api.GPU, samples []api.Sample, burn *api.Report, now time
 	return e.findings
 }
 
-// IsFarHotter judges a card's temperature in a burn by that of like cards, on its node or on others.
+// IsFarHotter judges a card's temperature in a burn by that of its model, on its node or on others.
 func IsFarHotter[T int | float64](celsius, usual T) bool {
 	return celsius >= max(hotCelsius, usual+farHotterCelsius)
 }

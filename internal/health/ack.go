@@ -8,7 +8,7 @@ import (
 	"github.com/gpud/gpud/internal/identity"
 )
 
-// An Ack is an operator's word that some findings have been dealt with.
+// An Ack is an operator's statement that some findings have been dealt with.
 type Ack struct {
 	request api.AckRequest
 	user    string

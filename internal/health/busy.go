@@ -30,8 +30,8 @@ func Occupant(gpu api.GPU, sample api.Sample, isIntegrated func() bool) string {
 // hidden job's, but it also lags behind a job's end, and is high while a driver that has just started scrubs memory.
 // So it keeps no job or test from a card.
 func IsActive(sample api.Sample) bool {
-	const leastPercent = 20 // a desktop at rest stays below it
-	return sample.UtilizationPercent.Value >= leastPercent
+	const minPercent = 20 // a desktop at rest stays below it
+	return sample.UtilizationPercent.Value >= minPercent
 }
 
 // SeemsInUse reports whether a card has an [Occupant] or [IsActive]. Status shows such a card as in use, and the daemon leaves it alone.
@@ -72,12 +72,12 @@ func unownedBytes(gpu api.GPU, sample api.Sample) uint64 {
 }
 
 func nameProcesses(processes []api.Process) string {
-	const mostNamed = 3
+	const maxNamed = 3
 	var names []string
-	for _, p := range processes[:min(len(processes), mostNamed)] {
+	for _, p := range processes[:min(len(processes), maxNamed)] {
 		names = append(names, format.Process(p))
 	}
-	if more := len(processes) - mostNamed; more > 0 {
+	if more := len(processes) - maxNamed; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(names, ", ")

@@ -70,16 +70,18 @@ func (s *Snapshot) identifyUnnamed(cards []card) {
 		}
 	}
 	for i := range cards {
-		c := &cards[i]
-		if c.UUID != "" {
-			continue
+		if cards[i].UUID == "" {
+			s.identifyByInventory(&cards[i], cards)
 		}
-		for _, saved := range s.Inventory {
-			fits := c.PCI.Valid && c.PCI == saved.PCI || !c.PCI.Valid && c.Index == saved.Index && len(cards) == len(s.Inventory)
-			if c.UUID == "" && fits && find(cards, api.Card{UUID: saved.UUID}) == nil {
-				saved.Index = c.Index
-				c.Identity = saved
-			}
+	}
+}
+
+func (s *Snapshot) identifyByInventory(c *card, cards []card) {
+	for _, saved := range s.Inventory {
+		fits := c.PCI.Valid && c.PCI == saved.PCI || !c.PCI.Valid && c.Index == saved.Index && len(cards) == len(s.Inventory)
+		if c.UUID == "" && fits && find(cards, api.Card{UUID: saved.UUID}) == nil {
+			saved.Index = c.Index
+			c.Identity = saved
 		}
 	}
 }

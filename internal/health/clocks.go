@@ -18,7 +18,7 @@ func (c *card) isClockHeld() bool {
 	return s.ThrottlingMask.Value == nvml.ClocksSetting && float64(s.SMClockMHz.Value) < suite.SiblingFraction*float64(best)
 }
 
-// checkLockedClock warns only beside like cards that are under load too, since idle ones may be locked as well.
+// checkLockedClock warns only beside cards of its model that are under load too, since idle ones may be locked as well.
 func (e *evaluator) checkLockedClock(c card) {
 	if !c.sample.SMClockMHz.Valid || !c.sample.ThrottlingMask.Valid {
 		return
@@ -29,19 +29,19 @@ func (e *evaluator) checkLockedClock(c card) {
 	evidence := ""
 	if isHeld {
 		evidence = fmt.Sprintf("a setting holds the SM clock at %d MHz under load", clock)
-		for _, peer := range e.likeOf(&c) {
+		for _, peer := range e.sameModelAs(&c) {
 			if peer.UUID != c.UUID && peer.isUnderLoad() && peer.sample.SMClockMHz.Valid {
 				others = append(others, peer.sample.SMClockMHz.Value)
 			}
 		}
 	}
-	isBehind := others != nil && float64(clock) < suite.SiblingFraction*float64(suite.Median(others))
+	isSlower := others != nil && float64(clock) < suite.SiblingFraction*float64(suite.Median(others))
 
-	differs := c.reading("sm_clock_mhz", codeLockedClockDiffers, isBehind, evidence)
+	differs := c.reading("sm_clock_mhz", codeLockedClockDiffers, isSlower, evidence)
 	if c.isUnderLoad() && (!isHeld || others != nil) || !e.isReported(differs) {
 		e.observe(differs)
 	}
-	locked := c.reading("sm_clock_mhz", codeClockLocked, isHeld && !isBehind && !e.isReported(differs), evidence)
+	locked := c.reading("sm_clock_mhz", codeClockLocked, isHeld && !isSlower && !e.isReported(differs), evidence)
 	if c.isUnderLoad() || !e.isReported(locked) {
 		e.observe(locked)
 	}

@@ -60,7 +60,7 @@ func (e *evaluator) observe(o observation) {
 		delete(e.state.Conditions, key)
 		return
 	case !o.holds:
-		if s.lasts(o, r.toClear) || e.IsOnly {
+		if s.lasts(o, r.toClear) || e.IsOneShot {
 			e.endOn(o.code, o.subject())
 			delete(e.state.Conditions, key)
 			return
@@ -73,7 +73,7 @@ func (e *evaluator) observe(o observation) {
 		// The reading is from before the remedy.
 	case f != nil && f.Cleared.By == api.RemedyAck && known && s.Evidence == o.evidence && o.code != codeLost && o.code != codeHung:
 		// An operator has accepted this much. A card that cannot be read is never acceptable.
-	case o.mustLast && e.IsOnly:
+	case o.mustLast && e.IsOneShot:
 		return // each single check may start the GPU, and so meet the same moment
 	case o.mustLast && !e.hasLasted(o):
 	case o.isConfirmed, s.lasts(o, r.toRaise):

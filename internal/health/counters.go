@@ -17,21 +17,21 @@ const (
 	errorsPerContained = 10
 )
 
-func (e *evaluator) checkCounters(c card, m *cardState) {
+func (e *evaluator) checkCounters(c card, saved *cardState) {
 	s := &c.sample
 	if s.UncorrectedECCErrors.Valid {
-		e.checkUncorrected(c, m)
+		e.checkUncorrected(c, saved)
 	}
 	if count := s.CorrectedECCErrors; count.Valid {
 		o := c.reading("corrected_ecc_errors", codeCorrectableECC, true, "")
-		if rise, span := m.Corrected.excess(timedValue{count.Value, o.time}, maxCorrectedPerMinute); rise > 0 {
+		if rise, span := saved.Corrected.excess(timedValue{count.Value, o.time}, maxCorrectedPerMinute); rise > 0 {
 			o.evidence = fmt.Sprintf("corrected_ecc_errors rose by %d in %v; the limit is %d a minute", rise, span, maxCorrectedPerMinute)
 			e.raise(o)
 		}
 	}
 	if count := s.PCIeReplays; count.Valid {
 		o := c.reading("pcie_replays", codeReplays, false, "")
-		o.evidence = counter{"pcie_replays", count.Value, c.maxReplaysPerMinute()}.follow(&m.Replays, &m.ReplayBurst, o.time)
+		o.evidence = counter{"pcie_replays", count.Value, c.maxReplaysPerMinute()}.follow(&saved.Replays, &saved.ReplayBurst, o.time)
 		o.holds = o.evidence != ""
 		e.observe(o)
 	}
@@ -39,30 +39,30 @@ func (e *evaluator) checkCounters(c card, m *cardState) {
 
 // checkUncorrected leaves a contained error to its Xid 94, which is milder. The count may
 // rise just before that Xid arrives, so a card that is being watched gets one more sample.
-func (e *evaluator) checkUncorrected(c card, m *cardState) {
+func (e *evaluator) checkUncorrected(c card, saved *cardState) {
 	count := c.sample.UncorrectedECCErrors.Value
-	hasRestarted := count < m.Uncorrected.Value
+	hasRestarted := count < saved.Uncorrected.Value
 	// The count may be back where it was. The card's lifetime count then shows that these are other errors.
 	if lifetime := c.sample.LifetimeUncorrectedECCErrors; lifetime.Valid && lifetime.Value >= count {
 		earlier := lifetime.Value - count
-		hasRestarted = hasRestarted || m.EarlierUncorrected.Valid && earlier >= m.EarlierUncorrected.Value+m.Uncorrected.Value
-		m.EarlierUncorrected = api.Some(max(earlier, m.EarlierUncorrected.Value))
+		hasRestarted = hasRestarted || saved.EarlierUncorrected.Valid && earlier >= saved.EarlierUncorrected.Value+saved.Uncorrected.Value
+		saved.EarlierUncorrected = api.Some(max(earlier, saved.EarlierUncorrected.Value))
 	}
 	if hasRestarted {
-		m.Uncorrected.Value = 0 // the driver has started again, so all that it counts is new
+		saved.Uncorrected.Value = 0 // the driver has started again, so all that it counts is new
 	}
-	rise := count - m.Uncorrected.Value
+	rise := count - saved.Uncorrected.Value
 	var explained uint64
 	if f := e.latest(codeOfXid(kernlog.XidContained), c.ref()); f != nil && f.Cleared == nil {
 		explained = errorsPerContained * uint64(f.Count)
 	} else {
-		m.Contained = 0
+		saved.Contained = 0
 	}
-	if m.Contained+rise <= explained {
-		m.Contained += rise
+	if saved.Contained+rise <= explained {
+		saved.Contained += rise
 	} else if rise > 0 {
-		if m.Uncorrected.Valid && !e.IsOnly && (m.Rose.IsZero() || m.Rose.Equal(c.sample.Time)) {
-			m.Rose = c.sample.Time
+		if saved.Uncorrected.Valid && !e.IsOneShot && (saved.Rose.IsZero() || saved.Rose.Equal(c.sample.Time)) {
+			saved.Rose = c.sample.Time
 			return
 		}
 		isRepeat := e.stands(codeUncorrectableECC, c.ref())
@@ -71,8 +71,8 @@ func (e *evaluator) checkUncorrected(c card, m *cardState) {
 			f.Count++ // or the reset that has restarted the count would clear these errors too
 		}
 	}
-	m.Uncorrected = api.Some(count)
-	m.Rose = time.Time{}
+	saved.Uncorrected = api.Some(count)
+	saved.Rose = time.Time{}
 }
 
 // maxReplaysPerMinute is what PCIe's bit error rate of 1e-12 allows, as in DCGM.

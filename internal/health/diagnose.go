@@ -10,14 +10,14 @@ import (
 
 // ExplainXid says what an Xid means when nothing else is known.
 func ExplainXid(xid int, overrides Overrides) api.XidExplanation {
-	_, known := lookUp(xids[:], xid)
+	_, known := findEntry(xids[:], xid)
 	code, e := diagnose(api.Event{Kind: api.EventXid, Xid: api.Some(xid)}, 1, overrides)
 	return api.XidExplanation{Xid: api.Some(xid), Known: known, Diagnosis: e.diagnosis(code)}
 }
 
 // ExplainSXid says what an SXid means when nothing else is known.
 func ExplainSXid(sxid int, overrides Overrides) api.XidExplanation {
-	_, known := lookUp(sxids[:], sxid)
+	_, known := findEntry(sxids[:], sxid)
 	code, e := diagnose(api.Event{Kind: api.EventSXid, SXid: api.Some(sxid)}, 1, overrides)
 	return api.XidExplanation{SXid: api.Some(sxid), Known: known, Diagnosis: e.diagnosis(code)}
 }
@@ -67,10 +67,10 @@ func nvSwitchAt(card api.Card) api.Component {
 
 func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 	xid := event.Xid.Value
-	e, _ := lookUp(xids[:], xid)
+	e, _ := findEntry(xids[:], xid)
 	switch {
 	case isWithdrawable(event.RecoveryAction.Value):
-		e = passingRecoveryEntry(event.RecoveryAction.Value) // the readings show whether it lasts
+		e = transientRecoveryEntry(event.RecoveryAction.Value) // the readings show whether it lasts
 	case event.RecoveryAction.Valid:
 		e = recoveryEntry(event.RecoveryAction.Value)
 	case event.Fatal.Value:
@@ -96,13 +96,13 @@ func diagnoseXid(event api.Event, count int, overrides Overrides) entry {
 	return e
 }
 
-// passingRecoveryEntry is for a request that may yet be withdrawn. Blackwell asks to drain P2P while it changes links.
-func passingRecoveryEntry(action int) entry {
+// transientRecoveryEntry is for a request that may yet be withdrawn. Blackwell asks to drain P2P while it changes links.
+func transientRecoveryEntry(action int) entry {
 	return entry{warning, unknown, watch, "", recoveryEntry(action).summary, "It is a fault only if it lasts."}
 }
 
 func diagnoseSXid(event api.Event) entry {
-	e, known := lookUp(sxids[:], event.SXid.Value)
+	e, known := findEntry(sxids[:], event.SXid.Value)
 	if !known {
 		e.summary = "an NVSwitch had " + e.summary
 	}

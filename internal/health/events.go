@@ -27,12 +27,12 @@ func AfterEvent(findings []api.Finding, event api.Event, overrides Overrides) []
 		})
 		return findings
 	}
-	event = withoutContestedName(findings, event)
+	event = withoutConflictingUUID(findings, event)
 	code, _ := diagnose(event, event.Count, overrides)
 	if code == "" || isAccountedFor(findings, api.Finding{Diagnosis: api.Diagnosis{Code: code}, Card: event.Card, LastSeen: event.LastSeen}) {
 		return findings
 	}
-	if cause, isUnseen := unseenCause(findings, event, overrides); isUnseen {
+	if cause, isUnlogged := unloggedCause(findings, event, overrides); isUnlogged {
 		findings = countEvent(findings, codeOfXid(cause.Xid.Value), cause, overrides)
 	}
 	findings = countEvent(findings, code, event, overrides)
@@ -52,8 +52,8 @@ func afterBoot(findings []api.Finding, boot api.Event) []api.Finding {
 		needsMore := f.Action == replace || f.Action == inspect && f.Recurrences > 0
 		// What shows in the readings is raised again from them.
 		isForgotten := slices.Contains(f.ClearsOn, api.RemedyReboot) && !slices.Contains(f.ClearsOn, api.RemedyRecovery)
-		isCards := identity.IsNamed(f.Card) && f.Component.Kind == ""
-		if f.Cleared == nil && f.Severity == critical && needsMore && isForgotten && isCards && isOnHost(&f, boot) {
+		isOnCard := identity.IsNamed(f.Card) && f.Component.Kind == ""
+		if f.Cleared == nil && f.Severity == critical && needsMore && isForgotten && isOnCard && isOnHost(&f, boot) {
 			uncured = append(uncured, f)
 		}
 	}
@@ -72,8 +72,8 @@ func afterBoot(findings []api.Finding, boot api.Event) []api.Finding {
 	return findings
 }
 
-// unseenCause returns the Xid that an event names as its cause, if that matters and the log has lost its line.
-func unseenCause(findings []api.Finding, event api.Event, overrides Overrides) (cause api.Event, isUnseen bool) {
+// unloggedCause returns the Xid that an event names as its cause, if that matters and the log has lost its line.
+func unloggedCause(findings []api.Finding, event api.Event, overrides Overrides) (cause api.Event, isUnlogged bool) {
 	if event.CausedByXid.Value == 0 {
 		return cause, false
 	}

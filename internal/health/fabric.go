@@ -61,7 +61,7 @@ func (e *evaluator) checkFabric(c card) {
 		return
 	}
 	isOutside := c.sample.FabricStatus.Value == outsideFabric && !c.MIG.Value // MIG mode turns the links off
-	holds := isOutside && slices.ContainsFunc(e.likeOf(&c), func(peer *card) bool { return peer.sample.FabricStatus == api.Some(0) })
+	holds := isOutside && slices.ContainsFunc(e.sameModelAs(&c), func(peer *card) bool { return peer.sample.FabricStatus == api.Some(0) })
 	e.observe(c.reading("fabric_status", codeFabricDegraded, holds, "fabric_status is 3, and 0 on a card of the same model"))
 }
 

@@ -10,66 +10,66 @@ import (
 
 // An NVLink or a network port flaps if it goes down so many times within flapWindow.
 const (
-	fallsOfFlap = 3
+	downsOfFlap = 3
 	flapWindow  = time.Hour
 )
 
-// falls holds the latest times that a link went down. It is replaced, never changed.
-type falls []time.Time
+// downTimes holds the latest times that a link went down. It is replaced, never changed.
+type downTimes []time.Time
 
-// after adds so many at this time, and keeps the last few that are within the window.
-func (f falls) after(added uint64, now time.Time) (kept falls) {
+// after adds some that happened now, and keeps the last few that are within the window.
+func (f downTimes) after(added uint64, now time.Time) (kept downTimes) {
 	for _, t := range f {
 		if timeBetween(now, t) < flapWindow {
 			kept = append(kept, t)
 		}
 	}
-	for range min(added, fallsOfFlap) {
+	for range min(added, downsOfFlap) {
 		kept = append(kept, now)
 	}
-	return kept[max(0, len(kept)-fallsOfFlap):]
+	return kept[max(0, len(kept)-downsOfFlap):]
 }
 
-func (f falls) isFlapping() bool {
-	return len(f) >= fallsOfFlap
+func (f downTimes) isFlapping() bool {
+	return len(f) >= downsOfFlap
 }
 
 // checkFlaps sees the link that is back before anyone has noticed that it was down.
-func (e *evaluator) checkFlaps(c card, m *cardState) {
+func (e *evaluator) checkFlaps(c card, saved *cardState) {
 	if !c.sample.NVLinks.Valid {
 		return
 	}
 	o := c.reading("nvlinks", codeNVLinkFlapping, false, "")
 	active := c.activeLinks()
-	before := m.LinksActive
-	m.LinksActive = api.Some(active)
+	before := saved.LinksActive
+	saved.LinksActive = api.Some(active)
 	if before.Valid && active&^before.Value != 0 {
-		m.LinkCameUp = o.time
+		saved.LinkCameUp = o.time
 	}
-	fallen := before.Value &^ active
+	wentDown := before.Value &^ active
 	if c.MIG.Value || e.isSettling() {
-		fallen = 0
+		wentDown = 0
 	}
 
-	earlier := m.LinkFalls
-	m.LinkFalls = nil
+	earlier := saved.LinkDowns
+	saved.LinkDowns = nil
 	var flapping []int
 	for link := range 64 {
-		latest := earlier[link].after(fallen>>link&1, o.time)
+		latest := earlier[link].after(wentDown>>link&1, o.time)
 		if len(latest) == 0 {
 			continue
 		}
-		if m.LinkFalls == nil {
-			m.LinkFalls = map[int]falls{}
+		if saved.LinkDowns == nil {
+			saved.LinkDowns = map[int]downTimes{}
 		}
-		m.LinkFalls[link] = latest
+		saved.LinkDowns[link] = latest
 		if latest.isFlapping() {
 			flapping = append(flapping, link)
 		}
 	}
 	if flapping != nil {
 		o.holds = true
-		o.evidence = fmt.Sprintf("went down %d times or more in an hour: link %s", fallsOfFlap, format.Ranges(flapping))
+		o.evidence = fmt.Sprintf("went down %d times or more in an hour: link %s", downsOfFlap, format.Ranges(flapping))
 	}
 	e.observe(o)
 }

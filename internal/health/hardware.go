@@ -147,7 +147,7 @@ func (e *evaluator) hasRisen(o observation, name string, count uint64) bool {
 	return count > earlier
 }
 
-// raiseUnlessLogged does not bring back an error that the log told of first, and that has since been acknowledged.
+// raiseUnlessLogged does not bring back an error that the log reported first, and that has since been acknowledged.
 func (e *evaluator) raiseUnlessLogged(o observation) {
 	f := e.latestOn(o.code, o.subject())
 	since := e.Hardware.EarlierTime

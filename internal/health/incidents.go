@@ -84,8 +84,8 @@ func explains(incident, f *api.Finding) bool {
 	case incident.Code == codeLost, incident.Code == codeMissing, isAssertion(*f):
 		return true
 	}
-	isJobs := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(kernlog.XidCleanup) }
-	return !isJobs(f) && areClose(incident, f)
+	isJobFault := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(kernlog.XidCleanup) }
+	return !isJobFault(f) && areClose(incident, f)
 }
 
 func areClose(a, b *api.Finding) bool {

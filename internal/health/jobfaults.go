@@ -14,8 +14,8 @@ import (
 const (
 	// FaultWindow is how long a job's fault counts against its card, and the least time between the deep tests that such faults start.
 	FaultWindow = 24 * time.Hour
-	// mostFaultsKept is for each card.
-	mostFaultsKept = 64
+	// maxFaultsKept is for each card.
+	maxFaultsKept = 64
 )
 
 // JobFaults remembers the faults of jobs, to tell a bad card from a bad job. The zero value is ready.
@@ -49,7 +49,7 @@ func (j JobFaults) With(next kernlog.JobFault) JobFaults {
 	if !next.HasException {
 		return j
 	}
-	if count >= mostFaultsKept {
+	if count >= maxFaultsKept {
 		oldest := slices.IndexFunc(j.Faults, isOnCard)
 		j.Faults = slices.Delete(j.Faults, oldest, oldest+1)
 	}
@@ -164,7 +164,7 @@ func programOf(thread string) string {
 
 // WithDeepTest notes that a card has had one.
 func (j JobFaults) WithDeepTest(uuid api.UUID, when time.Time) JobFaults {
-	j.DeepTested = copyOf(j.DeepTested)
+	j.DeepTested = cloneMap(j.DeepTested)
 	maps.DeleteFunc(j.DeepTested, func(_ api.UUID, old time.Time) bool { return timeBetween(when, old) > FaultWindow })
 	j.DeepTested[uuid] = when
 	return j

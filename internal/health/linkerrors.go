@@ -16,11 +16,11 @@ const (
 )
 
 // checkNVLinkErrors holds nothing against a link that was training, which has errors by design.
-func (e *evaluator) checkNVLinkErrors(c card, m *cardState) {
+func (e *evaluator) checkNVLinkErrors(c card, saved *cardState) {
 	if c.MIG.Value {
 		return
 	}
-	trained := later(e.settledAt(), m.LinkCameUp)
+	trained := later(e.settledAt(), saved.LinkCameUp)
 	if counts := c.sample.NVLinkErrors; len(counts.Value) > 0 {
 		limit := func(kind string) uint64 {
 			if nvml.IsRoutineNVLinkError(kind) {
@@ -67,7 +67,7 @@ func (e *evaluator) checkPCIeErrors(c card) {
 		return
 	}
 	// DCGM's limit, for all links but the fastest.
-	const leastLimit = 16
+	const minLimit = 16
 	var fatal, others []counter
 	for _, kind := range c.sample.PCIeErrors.Value {
 		errors := counter{name: kind.Kind + " errors", value: kind.Count}
@@ -79,7 +79,7 @@ func (e *evaluator) checkPCIeErrors(c card) {
 		case nvml.PCIeNonFatal:
 			others = append(others, errors)
 		default:
-			errors.maxPerMinute = max(leastLimit, c.maxReplaysPerMinute())
+			errors.maxPerMinute = max(minLimit, c.maxReplaysPerMinute())
 			others = append(others, errors)
 		}
 	}

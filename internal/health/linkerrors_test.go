@@ -146,11 +146,11 @@ func TestFlaps(t *testing.T) {
 	}
 	flap(m).expect("healthy")
 	flap(m).expect("degraded, 0 nvlink_flapping inspect").expectEvidence("in an hour: link 17")
-	for range 2 * fallsOfFlap {
+	for range 2 * downsOfFlap {
 		flap(m)
 	}
-	if falls := m.state.Cards["GPU-0"].LinkFalls[17]; len(falls) != fallsOfFlap {
-		t.Errorf("the state holds %d falls", len(falls))
+	if downTimes := m.state.Cards["GPU-0"].LinkDowns[17]; len(downTimes) != downsOfFlap {
+		t.Errorf("the state holds %d downTimes", len(downTimes))
 	}
 	m.skip(time.Hour).expect("healthy")
 }

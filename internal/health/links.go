@@ -19,10 +19,10 @@ func (c card) activeLinks() (set uint64) {
 }
 
 // checkLinks applies all the rules about a card's links.
-func (e *evaluator) checkLinks(c card, m *cardState) {
-	e.checkNVLinks(c, m)
-	e.checkFlaps(c, m)
-	e.checkNVLinkErrors(c, m)
+func (e *evaluator) checkLinks(c card, saved *cardState) {
+	e.checkNVLinks(c, saved)
+	e.checkFlaps(c, saved)
+	e.checkNVLinkErrors(c, saved)
 	e.checkFabric(c)
 	e.checkFabricHealth(c)
 	e.checkC2CErrors(c)
@@ -31,9 +31,9 @@ func (e *evaluator) checkLinks(c card, m *cardState) {
 }
 
 // checkNVLinks does not count a link that was never up, unless something says it should be.
-func (e *evaluator) checkNVLinks(c card, m *cardState) {
+func (e *evaluator) checkNVLinks(c card, saved *cardState) {
 	if c.MIG.Value { // MIG mode turns the links off
-		m.LinksUp = 0
+		saved.LinksUp = 0
 		e.observe(c.reading("nvlinks", codeNVLinkDown, false, ""))
 		return
 	}
@@ -41,21 +41,21 @@ func (e *evaluator) checkNVLinks(c card, m *cardState) {
 		return
 	}
 	active := c.activeLinks()
-	m.LinksUp |= active
-	var fallen []int
-	for set := m.LinksUp &^ active; set != 0; set &= set - 1 {
-		fallen = append(fallen, bits.TrailingZeros64(set))
+	saved.LinksUp |= active
+	var wentDown []int
+	for set := saved.LinksUp &^ active; set != 0; set &= set - 1 {
+		wentDown = append(wentDown, bits.TrailingZeros64(set))
 	}
 	evidence := ""
 	switch count, usual := bits.OnesCount64(active), e.usualLinks(c); {
-	case fallen != nil:
-		evidence = "was active, and is not: link " + format.Ranges(fallen)
+	case wentDown != nil:
+		evidence = "was active, and is not: link " + format.Ranges(wentDown)
 	case count < e.ExpectNVLinks:
 		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, e.ExpectNVLinks)
 	case count < usual:
 		evidence = fmt.Sprintf("%d links are active, and %d on most cards like it", count, usual)
 	}
-	if evidence != "" && e.isSettling() && (fallen == nil || active == 0) {
+	if evidence != "" && e.isSettling() && (wentDown == nil || active == 0) {
 		return // they may still be training
 	}
 	e.observe(c.reading("nvlinks", codeNVLinkDown, evidence != "", evidence))
@@ -71,7 +71,7 @@ func (e *evaluator) usualLinks(c card) int {
 		return links
 	}
 	var counts []int
-	for _, peer := range e.likeOf(&c) {
+	for _, peer := range e.sameModelAs(&c) {
 		if peer.sample.NVLinks.Valid && !peer.MIG.Value {
 			counts = append(counts, bits.OnesCount64(peer.activeLinks()))
 		}

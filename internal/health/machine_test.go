@@ -18,7 +18,7 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-// A machine plays the daemon's part. It restarts between any two looks, in that its memory goes through JSON.
+// A machine plays the daemon's part. It restarts between any two snapshots, in that its state goes through JSON.
 type machine struct {
 	t failer
 	Snapshot
@@ -57,14 +57,14 @@ func (m *machine) poll(times int) *machine {
 			}
 		}
 		before := encode(m.findings, m.state)
-		findings, memory := AfterSnapshot(m.findings, m.state, m.Snapshot)
+		findings, state := AfterSnapshot(m.findings, m.state, m.Snapshot)
 		if encode(m.findings, m.state) != before {
 			m.t.Fatalf("AfterSnapshot changed its arguments")
 		}
 		m.findings, m.state, m.Inventory = findings, State{}, NextInventory(findings, m.Snapshot)
-		data, _ := json.Marshal(memory)
-		if err := json.Unmarshal(data, &m.state); err != nil || !reflect.DeepEqual(memory, m.state) {
-			m.t.Fatalf("the memory does not survive JSON (%v):\n%+v\n%+v", err, memory, m.state)
+		data, _ := json.Marshal(state)
+		if err := json.Unmarshal(data, &m.state); err != nil || !reflect.DeepEqual(state, m.state) {
+			m.t.Fatalf("the state does not survive JSON (%v):\n%+v\n%+v", err, state, m.state)
 		}
 	}
 	return m

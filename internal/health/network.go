@@ -28,8 +28,8 @@ type portState struct {
 	Name   string `json:"name"`
 	IsDown bool   `json:"down,omitempty"`
 	// Seen and Counted hold the latest times that it went down, by its state and by its counter. Each can miss some.
-	Seen    falls      `json:"seen_downs,omitempty"`
-	Counted falls      `json:"counted_downs,omitempty"`
+	Seen    downTimes  `json:"seen_downs,omitempty"`
+	Counted downTimes  `json:"counted_downs,omitempty"`
 	Downs   timedValue `json:"downs,omitzero"`
 }
 
@@ -61,17 +61,17 @@ func (e *evaluator) onPort(name, code string, holds bool, evidence string) obser
 }
 
 func (e *evaluator) checkPort(p host.NetworkPort) {
-	m, wasUp := e.state.Ports[p.ID]
+	saved, wasUp := e.state.Ports[p.ID]
 	if !wasUp && !p.Active {
 		return // it has no cable
 	}
-	if wasUp && m.Name != p.Name {
-		e.endPortFindings(m.Name)
+	if wasUp && saved.Name != p.Name {
+		e.endPortFindings(saved.Name)
 	}
-	m.Name = p.Name
+	saved.Name = p.Name
 	e.observe(e.onPort(p.Name, codePortDown, !p.Active, "was active, and is "+p.State))
-	e.checkPortFlaps(p, &m)
-	e.state.Ports[p.ID] = m
+	e.checkPortFlaps(p, &saved)
+	e.state.Ports[p.ID] = saved
 
 	usual := e.usualRate(p)
 	if p.BitsPerSecond > 0 || !p.Active {
@@ -90,7 +90,7 @@ func (e *evaluator) checkPort(p host.NetworkPort) {
 	if counters != nil {
 		o.time = p.Counted
 		e.observeRates(o, counters...)
-	} else if f := e.latestOn(o.code, o.subject()); f != nil && !isWithin(f.LastSeen, api.Some(o.time), burstForgottenAfter) {
+	} else if f := e.latestOn(o.code, o.subject()); f != nil && !isWithin(f.LastSeen, api.Some(o.time), burstExpiry) {
 		e.observe(o)
 	}
 }
@@ -108,30 +108,30 @@ func (e *evaluator) usualRate(p host.NetworkPort) float64 {
 	return usual
 }
 
-func (e *evaluator) checkPortFlaps(p host.NetworkPort, m *portState) {
+func (e *evaluator) checkPortFlaps(p host.NetworkPort, saved *portState) {
 	now := e.Network.Time.UTC()
 	var seen, counted uint64
-	if !p.Active && !m.IsDown {
+	if !p.Active && !saved.IsDown {
 		seen = 1
 	}
-	m.IsDown = !p.Active
+	saved.IsDown = !p.Active
 	downs, isRead := p.Counters["link_downed"]
 	if carrier, hasCarrier := p.Counters["carrier_down_count"]; hasCarrier {
 		downs, isRead = carrier, true
 	}
-	if age := timeBetween(now, m.Downs.Time); isRead && (downs != m.Downs.Value || age > flapWindow/4) {
-		if downs > m.Downs.Value && age <= flapWindow {
-			counted = downs - m.Downs.Value
+	if age := timeBetween(now, saved.Downs.Time); isRead && (downs != saved.Downs.Value || age > flapWindow/4) {
+		if downs > saved.Downs.Value && age <= flapWindow {
+			counted = downs - saved.Downs.Value
 		}
-		m.Downs = timedValue{downs, now}
+		saved.Downs = timedValue{downs, now}
 	}
-	m.Seen = m.Seen.after(seen, now)
-	m.Counted = m.Counted.after(counted, now)
+	saved.Seen = saved.Seen.after(seen, now)
+	saved.Counted = saved.Counted.after(counted, now)
 
 	evidence := ""
-	for _, times := range []falls{m.Counted, m.Seen} {
+	for _, times := range []downTimes{saved.Counted, saved.Seen} {
 		if times.isFlapping() {
-			evidence = fmt.Sprintf("went down %d times or more within an hour, last at %s", fallsOfFlap, times[fallsOfFlap-1].Format(time.RFC3339))
+			evidence = fmt.Sprintf("went down %d times or more within an hour, last at %s", downsOfFlap, times[downsOfFlap-1].Format(time.RFC3339))
 		}
 	}
 	e.observe(e.onPort(p.Name, codePortFlapping, evidence != "", evidence))

@@ -71,7 +71,7 @@ func TestOnlyAPortThatWasUpIsDown(t *testing.T) {
 func TestPortsMayComeAndGoInABoot(t *testing.T) {
 	m := withPorts(t, 3)
 	m.Uptime, m.ExpectNetworkPorts = time.Second, 3
-	for range fallsOfFlap {
+	for range downsOfFlap {
 		m.setPort(0, true).setPort(0, false).count(1, "symbol_error", 5000).expect("healthy")
 	}
 	m.readHost(host.StartupGrace).expect("degraded, node network_ports_missing inspect")
@@ -119,7 +119,7 @@ func TestFlapsAndErrorsExpire(t *testing.T) {
 	m.count(0, "link_downed", 3).expect(flapping).ack().readHost(time.Minute).expect("healthy").count(0, "link_downed", 1).expect(flapping)
 
 	m = withPorts(t, 1).readHost(0).readHost(24*time.Hour).count(0, "symbol_error", 10).expect("healthy")
-	m.count(0, "symbol_error", 500).expect("degraded, node network_port_errors inspect").readHost(burstForgottenAfter).expect("healthy")
+	m.count(0, "symbol_error", 500).expect("degraded, node network_port_errors inspect").readHost(burstExpiry).expect("healthy")
 }
 
 func TestANetworkFaultKeepsNoGPUFromAJob(t *testing.T) {

@@ -32,20 +32,20 @@ func HasRemedy(before, after []api.Finding) bool {
 }
 
 // HasNews reports whether a later check would go wrong if it started from the earlier state.
-func (m State) HasNews(earlier State, findings []api.Finding) bool {
-	return m.hasEnded(earlier) || m.hasNewPort(earlier) || m.helpsToNoticeReset(earlier, findings)
+func (s State) HasNews(earlier State, findings []api.Finding) bool {
+	return s.hasEnded(earlier) || s.hasNewPort(earlier) || s.helpsToNoticeReset(earlier, findings)
 }
 
 // hasEnded reports whether something is over that the earlier state would go on excusing: an
 // acknowledged condition, or a count of errors.
-func (m State) hasEnded(earlier State) bool {
+func (s State) hasEnded(earlier State) bool {
 	for key := range earlier.Conditions {
-		if _, lasts := m.Conditions[key]; !lasts {
+		if _, lasts := s.Conditions[key]; !lasts {
 			return true
 		}
 	}
 	for uuid, card := range earlier.Cards {
-		if m.Cards[uuid].Uncorrected.Value < card.Uncorrected.Value {
+		if s.Cards[uuid].Uncorrected.Value < card.Uncorrected.Value {
 			return true
 		}
 	}
@@ -53,9 +53,9 @@ func (m State) hasEnded(earlier State) bool {
 }
 
 // hasNewPort reports whether a port has been up that the earlier state does not know of. Only so can a later check tell it from one with no cable.
-func (m State) hasNewPort(earlier State) bool {
-	for id := range m.Ports {
-		if _, isKnown := earlier.Ports[id]; !isKnown || m.BootID != earlier.BootID {
+func (s State) hasNewPort(earlier State) bool {
+	for id := range s.Ports {
+		if _, isKnown := earlier.Ports[id]; !isKnown || s.BootID != earlier.BootID {
 			return true
 		}
 	}
@@ -63,9 +63,9 @@ func (m State) hasNewPort(earlier State) bool {
 }
 
 // helpsToNoticeReset reports whether the state has gained something by which a reset would clear a standing fault.
-func (m State) helpsToNoticeReset(earlier State, findings []api.Finding) bool {
+func (s State) helpsToNoticeReset(earlier State, findings []api.Finding) bool {
 	return slices.ContainsFunc(findings, func(f api.Finding) bool {
-		now, was := m.Cards[f.UUID], earlier.Cards[f.UUID]
+		now, was := s.Cards[f.UUID], earlier.Cards[f.UUID]
 		hasGained := now.countBefore(f) != was.countBefore(f) || now.Energy.Time.IsZero() != was.Energy.Time.IsZero() || now.Energy.Value < was.Energy.Value
 		return AwaitsReset(f) && now.countBefore(f) > 0 && hasGained
 	})

@@ -40,22 +40,23 @@ func (s *Snapshot) notWatched(cards []card) []string {
 // hardwareGaps names what the kernel keeps no count of.
 func (s *Snapshot) hardwareGaps(cards []card) (lines []string) {
 	var gpus []int
-	var places []string
+	adapters := 0
 	for _, d := range s.Hardware.Devices {
 		if len(d.Links) > 0 && d.Links[0].Correctable.Valid && d.Links[0].NonFatal.Valid && d.Links[0].Fatal.Valid {
 			continue
 		}
 		if !d.IsGPU {
-			places = append(places, d.Address)
+			adapters++
 		} else if c := cardAt(cards, d.Address); c != nil {
 			gpus = append(gpus, c.Index)
 		}
 	}
-	if places != nil {
-		places = []string{format.Count(len(places), "network adapter")}
-	}
+	var places []string
 	if gpus != nil {
-		places = append([]string{"gpu " + format.Ranges(gpus)}, places...)
+		places = append(places, "gpu "+format.Ranges(gpus))
+	}
+	if adapters > 0 {
+		places = append(places, format.Count(adapters, "network adapter"))
 	}
 	if places != nil {
 		lines = append(lines, "the kernel's counts of PCIe errors on "+strings.Join(places, " and ")+": sysfs has none that can be read")

@@ -24,28 +24,28 @@ type unpairedXid struct {
 // pairingWindow is how far apart the two reports of one Xid may arrive.
 const pairingWindow = 10 * time.Second
 
-// FromLog lowers a attributed event's Count by what NVML has reported already. Give the result
+// FromLog lowers an attributed event's Count by what NVML has reported already. Give the result
 // to [AfterEvent] even if Count is 0, for the log says more; but do not list it again then.
-func (e UnpairedXids) FromLog(event api.Event, now time.Time) (UnpairedXids, api.Event) {
-	return e.match(event, false, now)
+func (u UnpairedXids) FromLog(event api.Event, now time.Time) (UnpairedXids, api.Event) {
+	return u.match(event, false, now)
 }
 
-// FromNVML lowers a attributed event's Count by what the log has reported already. Drop the
+// FromNVML lowers an attributed event's Count by what the log has reported already. Drop the
 // result if Count is 0. NVML gives a bare number, so an Xid whose weight is in its text is
 // left to the log while that is watched.
-func (e UnpairedXids) FromNVML(event api.Event, now time.Time, isLogWatched bool) (UnpairedXids, api.Event) {
+func (u UnpairedXids) FromNVML(event api.Event, now time.Time, isLogWatched bool) (UnpairedXids, api.Event) {
 	const unnumbered = 999
 	// The recovery action is also in every sample.
 	if xid := event.Xid.Value; xid == kernlog.XidRecoveryAction || isLogWatched && (xid == unnumbered || kernlog.IsNVLinkXid(xid)) {
 		event.Count = 0
-		return e, event
+		return u, event
 	}
-	return e.match(event, true, now)
+	return u.match(event, true, now)
 }
 
 // Resumed keeps those of an earlier daemon's unpaired Xids that the log's backlog answers, however long ago that daemon ended.
-func (e UnpairedXids) Resumed(backlog []api.Event, now time.Time) (kept UnpairedXids) {
-	for _, old := range e {
+func (u UnpairedXids) Resumed(backlog []api.Event, now time.Time) (kept UnpairedXids) {
+	for _, old := range u {
 		answers := func(event api.Event) bool {
 			return old.isOf(event) && isWithin(api.Some(old.Time), event.FirstSeen, pairingWindow)
 		}
@@ -57,16 +57,16 @@ func (e UnpairedXids) Resumed(backlog []api.Event, now time.Time) (kept Unpaired
 	return kept
 }
 
-func (e UnpairedXids) match(event api.Event, fromNVML bool, now time.Time) (UnpairedXids, api.Event) {
+func (u UnpairedXids) match(event api.Event, fromNVML bool, now time.Time) (UnpairedXids, api.Event) {
 	if event.Kind != api.EventXid {
-		return e, event
+		return u, event
 	}
-	e = slices.DeleteFunc(slices.Clone(e), func(old unpairedXid) bool { return old.Count == 0 || now.Sub(old.Time) > pairingWindow })
-	i := slices.IndexFunc(e, func(old unpairedXid) bool { return old.isOf(event) })
+	u = slices.DeleteFunc(slices.Clone(u), func(old unpairedXid) bool { return old.Count == 0 || now.Sub(old.Time) > pairingWindow })
+	i := slices.IndexFunc(u, func(old unpairedXid) bool { return old.isOf(event) })
 	if i < 0 {
-		return append(e, unpairedXid{event.Card, event.Xid.Value, fromNVML, event.Count, now}), event
+		return append(u, unpairedXid{event.Card, event.Xid.Value, fromNVML, event.Count, now}), event
 	}
-	old := &e[i]
+	old := &u[i]
 	if old.FromNVML != fromNVML {
 		both := min(old.Count, event.Count)
 		old.Count -= both
@@ -77,9 +77,9 @@ func (e UnpairedXids) match(event api.Event, fromNVML bool, now time.Time) (Unpa
 		old.Count += event.Count
 		old.Time = now
 	}
-	return e, event
+	return u, event
 }
 
-func (e unpairedXid) isOf(event api.Event) bool {
-	return e.Xid == event.Xid.Value && identity.IsCard(e.Card, event.Card)
+func (u unpairedXid) isOf(event api.Event) bool {
+	return u.Xid == event.Xid.Value && identity.IsCard(u.Card, event.Card)
 }

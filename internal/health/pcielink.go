@@ -9,9 +9,9 @@ import (
 
 // isUnderLoad is true only of a card that has no reason to save power. One that draws a desktop may be half used in a low state.
 func (c *card) isUnderLoad() bool {
-	const leastPercent, slowestState = 50, 2
+	const minPercent, slowestState = 50, 2
 	state := c.sample.PerformanceState // a brief sample has none
-	return c.sample.UtilizationPercent.Value >= leastPercent && state.Valid && state.Value <= slowestState
+	return c.sample.UtilizationPercent.Value >= minPercent && state.Valid && state.Value <= slowestState
 }
 
 // checkPCIeLink judges a link only while its card is under load, since an idle one slows down.
@@ -42,7 +42,7 @@ func (e *evaluator) checkPCIeLink(c card) {
 // usualWidth returns the width that most cards of this model have now, or 0.
 func (e *evaluator) usualWidth(c card) int {
 	var widths []int
-	for _, peer := range e.likeOf(&c) {
+	for _, peer := range e.sameModelAs(&c) {
 		if peer.sample.PCIeWidth.Valid {
 			widths = append(widths, peer.sample.PCIeWidth.Value)
 		}

@@ -11,7 +11,7 @@ import (
 
 // While a card cannot be read, the inventory says which one is in its slot. Cards may have been moved since.
 
-// correctInventory believes the driver's own word of which card it has lost at an address.
+// correctInventory goes by the driver's own report of which card it has lost at an address.
 func (s *Snapshot) correctInventory(findings []api.Finding) {
 	if s.Confined {
 		return // the card may be another's
@@ -34,9 +34,9 @@ func (s *Snapshot) correctInventory(findings []api.Finding) {
 	}
 }
 
-// withoutContestedName leaves an event only its address, if its card has a finding of this boot at another.
+// withoutConflictingUUID leaves an event only its address, if its card has a finding of this boot at another.
 // One of the two names is the inventory's, and two cards' faults must not be counted as one.
-func withoutContestedName(findings []api.Finding, event api.Event) api.Event {
+func withoutConflictingUUID(findings []api.Finding, event api.Event) api.Event {
 	isElsewhere := func(f api.Finding) bool {
 		return f.UUID == event.UUID && f.PCIPrefix.Valid && f.PCIPrefix != event.PCIPrefix && f.Cleared == nil && !OutlastsReboot(f)
 	}
@@ -48,7 +48,7 @@ func withoutContestedName(findings []api.Finding, event api.Event) api.Event {
 }
 
 // placeFindings gives this boot's events to the card that proves to be at their address, if they were
-// put down to none, or to one that has not been read in this boot.
+// attributed to none, or to one that has not been read in this boot.
 func (e *evaluator) placeFindings() {
 	var moved []api.Finding
 	for i, f := range e.findings {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
+	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/identity"
 )
 
@@ -66,16 +67,16 @@ func (e *evaluator) checkPresence() {
 	}
 	// A card that is too old for the driver, such as one for a display, has a milder finding. The
 	// message for a legacy card has no address, so it serves only if there is one for each card in question.
-	isInQuestion := func(o observation) bool { return o.card.UUID == "" && e.timesUnsupported(o.card) == 0 }
-	inQuestion := slices.DeleteFunc(slices.Clone(missing), func(o observation) bool { return !isInQuestion(o) })
-	areAllLegacy := len(inQuestion) <= e.timesUnsupported(api.Card{})
+	isUnexplained := func(o observation) bool { return o.card.UUID == "" && e.timesUnsupported(o.card) == 0 }
+	unexplained := slices.DeleteFunc(slices.Clone(missing), func(o observation) bool { return !isUnexplained(o) })
+	areAllLegacy := len(unexplained) <= e.timesUnsupported(api.Card{})
 	for _, o := range missing {
-		o.holds = o.card.UUID != "" || isInQuestion(o) && !areAllLegacy
+		o.holds = o.card.UUID != "" || isUnexplained(o) && !areAllLegacy
 		e.observe(o)
 	}
 }
 
-// timesUnsupported counts how often the loaded driver has turned a card down.
+// timesUnsupported counts how often the loaded driver has rejected a card.
 func (e *evaluator) timesUnsupported(card api.Card) int {
 	f := e.latest(string(api.EventUnsupportedGPU), card)
 	if f == nil || f.Cleared != nil && f.Cleared.By != api.RemedyAck {
@@ -88,10 +89,11 @@ func (s *Snapshot) missing(cards []card) (missing []observation) {
 	add := func(card api.Card, evidence string) {
 		missing = append(missing, observation{code: codeMissing, card: card, holds: true, time: s.Time, evidence: evidence})
 	}
-	for _, slot := range s.unclaimedSlots(cards) {
-		if s.Confined {
-			break // the machine's other cards are there too
-		}
+	var unclaimed []host.PCIDevice
+	if !s.Confined { // or the machine's other cards would be among them
+		unclaimed = s.unclaimedSlots(cards)
+	}
+	for _, slot := range unclaimed {
 		card := api.Card{PCIPrefix: identity.PCIPrefix(slot.Address)}
 		if i := slices.IndexFunc(s.Inventory, func(id api.Identity) bool { return identity.IsCard(identity.CardOf(id), card) }); i >= 0 {
 			card = identity.CardOf(s.Inventory[i])
@@ -106,7 +108,7 @@ func (s *Snapshot) missing(cards []card) (missing []observation) {
 	return missing
 }
 
-// departed lists the inventory's cards that are gone, with no other in their stead.
+// departed lists the inventory's cards that are gone, with no other in their place.
 func (s *Snapshot) departed(cards []card) (departed []api.Identity) {
 	kept := 0
 	listed := make(map[api.UUID]bool, len(cards))

@@ -9,8 +9,8 @@ import (
 	"github.com/gpud/gpud/internal/host"
 )
 
-// burstForgottenAfter spans the gaps between a job's transfers.
-const burstForgottenAfter = 10 * time.Minute
+// burstExpiry spans the gaps between a job's transfers.
+const burstExpiry = 10 * time.Minute
 
 // A counter is judged by its rise, since sound machines hold old counts.
 type counter struct {
@@ -53,7 +53,7 @@ func (c counter) follow(earlier, burst *timedValue, now time.Time) string {
 	if rise, _ := earlier.excess(timedValue{c.value, now}, c.maxPerMinute); rise > 0 {
 		*burst = timedValue{rise, now}
 	}
-	if timeBetween(now, burst.Time) >= burstForgottenAfter {
+	if timeBetween(now, burst.Time) >= burstExpiry {
 		*burst = timedValue{}
 	}
 	switch {
@@ -95,7 +95,7 @@ func (e *evaluator) observeRisesSince(since time.Time, o observation, counters .
 	prefix := o.key() + " "
 	compared := e.state.Rates[prefix].Earlier.Time
 	isFirst := compared.IsZero() || compared.Before(since)
-	kept := []counter{{}}
+	kept := []counter{{}} // the one with no name
 	isKept := map[string]bool{prefix: true}
 	for _, c := range counters {
 		if c.value > 0 {

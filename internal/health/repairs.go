@@ -36,7 +36,7 @@ func (e *evaluator) checkRepairs(c card) {
 		o := c.reading("recovery_action", codeRecoveryAction, action.Value != 0, fmt.Sprint("recovery_action is ", action.Value))
 		o.entry = recoveryEntry(action.Value)
 		if isWithdrawable(action.Value) && !e.hasLasted(o) {
-			o.entry = passingRecoveryEntry(action.Value)
+			o.entry = transientRecoveryEntry(action.Value)
 		}
 		e.observe(o)
 	}

@@ -63,9 +63,9 @@ func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api
 	return findings
 }
 
-// AfterFailedTries adds the finding of an idle card on which a test has twice failed to run. Unless
+// AfterFailureToRun adds the finding of an idle card on which a test has twice failed to run. Unless
 // other cards work, the driver may be at fault, and the card's verdict is only unknown.
-func AfterFailedTries(findings []api.Finding, g api.GPUReport, othersWork bool, now time.Time) []api.Finding {
+func AfterFailureToRun(findings []api.Finding, g api.GPUReport, othersWork bool, now time.Time) []api.Finding {
 	findings, f := findOrAdd(findings, codeCannotRun, identity.CardOf(g.Identity), stamp(now))
 	r := ruleOf(codeCannotRun)
 	if !othersWork && f.Severity != critical {

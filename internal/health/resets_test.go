@@ -59,7 +59,7 @@ func TestResetThatDoesNotHelp(t *testing.T) {
 func TestABriefSampleNeitherHidesAResetNorDatesAFaultBeforeIt(t *testing.T) {
 	m := newMachine(t, 1)
 	m.Seen = nil
-	m.IsOnly = true
+	m.IsOneShot = true
 	m.log(0, xid(48)).poll(1)
 	full := m.Samples[0]
 	m.Samples[0].EnergyJoules = api.Optional[float64]{}

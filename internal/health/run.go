@@ -69,12 +69,12 @@ func CountIn(r *api.Report, h api.Health, wereChosen bool) {
 	for i := range r.GPUs {
 		g := &r.GPUs[i]
 		tested = append(tested, api.GPU{Identity: g.Identity})
-		g.Findings = standingApartFrom(*r, *g, findingsOn(h, g.Identity))
+		g.Findings = standingBeforeRun(*r, *g, findingsOn(h, g.Identity))
 		g.Outcome = Worst(g.Outcome, OutcomeOf(g.Findings...))
 	}
 	for _, f := range h.Findings {
-		isSaid := f.Code == string(r.Node.Reason) || isAbsence(f) && tested.Has(f.Card)
-		if !isSaid {
+		isListed := f.Code == string(r.Node.Reason) || isAbsence(f) && tested.Has(f.Card)
+		if !isListed {
 			r.Findings = slices.DeleteFunc(r.Findings, func(own api.Finding) bool { return isDirectCopyFault(own) && own.Code == f.Code })
 			r.Findings = append(r.Findings, f)
 		}
@@ -86,16 +86,16 @@ func CountIn(r *api.Report, h api.Health, wereChosen bool) {
 	rollUpRun(r)
 }
 
-// standingApartFrom leaves out what this very run has cleared, has raised, or was stopped by and says itself.
-func standingApartFrom(r api.Report, g api.GPUReport, findings []api.Finding) (standing []api.Finding) {
+// standingBeforeRun leaves out what this very run has cleared, has raised, or was stopped by and says itself.
+func standingBeforeRun(r api.Report, g api.GPUReport, findings []api.Finding) (standing []api.Finding) {
 	if len(findings) == 0 {
 		return nil
 	}
 	after := AfterReport(slices.Clone(findings), r)
 	for i, f := range findings {
 		wasRaised := f.FirstSeen.Value.Equal(r.Time) && after[i].Count > f.Count
-		wasStoppedBy := len(g.Checks) == 0 && f.Code == string(g.Reason)
-		if after[i].Cleared == nil && !wasRaised && !wasStoppedBy {
+		stoppedRun := len(g.Checks) == 0 && f.Code == string(g.Reason)
+		if after[i].Cleared == nil && !wasRaised && !stoppedRun {
 			standing = append(standing, f)
 		}
 	}

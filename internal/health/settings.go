@@ -67,14 +67,14 @@ func (c *card) isDataCenter() bool {
 	return c.ECC.Valid && !c.Integrated.Value && c.sample.Unavailable["fan_percent"] == api.Unsupported
 }
 
-// likeOf lists the fresh cards of a card's model, with itself.
-func (e *evaluator) likeOf(c *card) (like []*card) {
+// sameModelAs lists the fresh cards of a card's model, with itself.
+func (e *evaluator) sameModelAs(c *card) (same []*card) {
 	for i := range e.cards {
 		if peer := &e.cards[i]; peer.Name.Valid && peer.Name == c.Name && e.isFresh(*peer) {
-			like = append(like, peer)
+			same = append(same, peer)
 		}
 	}
-	return like
+	return same
 }
 
 // models groups the fresh cards by model, in the order of their first.
@@ -83,33 +83,33 @@ func (e *evaluator) models() (groups [][]*card) {
 		c := &e.cards[i]
 		isGrouped := slices.ContainsFunc(groups, func(group []*card) bool { return group[0].Name == c.Name })
 		if !isGrouped && c.Name.Valid && e.isFresh(*c) {
-			groups = append(groups, e.likeOf(c))
+			groups = append(groups, e.sameModelAs(c))
 		}
 	}
 	return groups
 }
 
-// A question is whether a code holds of a card, or with no card of the node.
-type question struct {
+// A ruleKey is a code and its card, which is nil for the node.
+type ruleKey struct {
 	code string
 	card *card
 }
 
-// A tally gathers the evidence of several settings into one observation for each question.
-type tally struct {
-	order    []question
-	keys     map[question]string
-	evidence map[question][]string
+// An evidenceSet gathers the evidence of several settings into one observation for each rule and card.
+type evidenceSet struct {
+	order    []ruleKey
+	keys     map[ruleKey]string
+	evidence map[ruleKey][]string
 }
 
-// add records that a question has been asked. With no evidence, the answer is no.
-func (t *tally) add(q question, key, evidence string) {
-	if _, known := t.keys[q]; !known {
-		t.order = append(t.order, q)
-		t.keys[q] = key
+// add records that a rule has been checked. With no evidence, its fault does not hold.
+func (s *evidenceSet) add(rule ruleKey, key, evidence string) {
+	if _, known := s.keys[rule]; !known {
+		s.order = append(s.order, rule)
+		s.keys[rule] = key
 	}
 	if evidence != "" {
-		t.evidence[q] = append(t.evidence[q], evidence)
+		s.evidence[rule] = append(s.evidence[rule], evidence)
 	}
 }
 
@@ -118,32 +118,32 @@ func (e *evaluator) isReported(o observation) bool {
 	return e.stands(o.code, o.card) || e.state.Conditions[o.key()].Evidence != ""
 }
 
-// checkSettings warns of a card that is set unlike its like. What they all share is a choice, and is only noted.
+// checkSettings warns of a card that is set unlike the others of its model. What they all share is a choice, and is only noted.
 func (e *evaluator) checkSettings() {
-	t := &tally{keys: map[question]string{}, evidence: map[question][]string{}}
+	found := &evidenceSet{keys: map[ruleKey]string{}, evidence: map[ruleKey][]string{}}
 	models := e.models()
 	for _, group := range models {
 		for i := range settings {
-			settings[i].compare(group, t)
+			settings[i].compare(group, found)
 		}
-		noteVBIOS(group, t)
-		notePersistence(group, t)
+		noteVBIOS(group, found)
+		notePersistence(group, found)
 	}
 	if models != nil {
-		t.add(question{code: codeMixedModels}, "", describeMix(slices.Concat(models...), nameOf))
+		found.add(ruleKey{code: codeMixedModels}, "", describeMix(slices.Concat(models...), nameOf))
 	}
 
 	// A job that sees some of the cards cannot say that they are all alike, nor can anyone while a card does not answer.
-	seesAll := (!e.Confined || !e.IsOnly) && !slices.ContainsFunc(e.cards, func(c card) bool { return !e.isFresh(c) })
-	for _, q := range t.order {
-		evidence := strings.Join(t.evidence[q], ". ")
-		o := observation{code: q.code, holds: evidence != "", time: e.Time, evidence: evidence}
-		if q.card != nil {
-			o = q.card.reading(t.keys[q], q.code, o.holds, evidence)
+	seesAll := (!e.Confined || !e.IsOneShot) && !slices.ContainsFunc(e.cards, func(c card) bool { return !e.isFresh(c) })
+	for _, rule := range found.order {
+		evidence := strings.Join(found.evidence[rule], ". ")
+		o := observation{code: rule.code, holds: evidence != "", time: e.Time, evidence: evidence}
+		if rule.card != nil {
+			o = rule.card.reading(found.keys[rule], rule.code, o.holds, evidence)
 		} else {
 			o.time = models[0][0].sample.Time
 		}
-		o.isConfirmed = e.IsOnly
+		o.isConfirmed = e.IsOneShot
 		if o.holds || seesAll || !e.isReported(o) {
 			e.observe(o)
 		}
@@ -152,8 +152,8 @@ func (e *evaluator) checkSettings() {
 
 // A value is one card's setting.
 type value struct {
-	card          *card
-	is, byDefault float64
+	card              *card
+	actual, byDefault float64
 }
 
 func (s *setting) isSame(a, b float64) bool {
@@ -161,14 +161,14 @@ func (s *setting) isSame(a, b float64) bool {
 }
 
 func (s *setting) isDefault(v value) bool {
-	return v.byDefault > 0 && s.isSame(v.is, v.byDefault)
+	return v.byDefault > 0 && s.isSame(v.actual, v.byDefault)
 }
 
-func (s *setting) compare(group []*card, t *tally) {
+func (s *setting) compare(group []*card, found *evidenceSet) {
 	var values []value
 	for _, c := range group {
-		if is, byDefault := s.read(c); is.Valid {
-			values = append(values, value{c, is.Value, byDefault})
+		if actual, byDefault := s.read(c); actual.Valid {
+			values = append(values, value{c, actual.Value, byDefault})
 		}
 	}
 	if values == nil {
@@ -179,24 +179,24 @@ func (s *setting) compare(group []*card, t *tally) {
 	for _, v := range values {
 		evidence := ""
 		if whose != "" && s.isUnlike(v, usual) {
-			evidence = fmt.Sprintf("%s is %s, and %s on %s", s.name, s.text(v.is), s.text(usual.is), whose)
-		} else if v.is < v.byDefault && !s.isDefault(v) {
-			lowered[v.card] = fmt.Sprintf("%s is %s, and %s by default", s.name, s.text(v.is), s.text(v.byDefault))
+			evidence = fmt.Sprintf("%s is %s, and %s on %s", s.name, s.text(v.actual), s.text(usual.actual), whose)
+		} else if v.actual < v.byDefault && !s.isDefault(v) {
+			lowered[v.card] = fmt.Sprintf("%s is %s, and %s by default", s.name, s.text(v.actual), s.text(v.byDefault))
 		}
-		t.add(question{s.differs, v.card}, s.key, evidence)
+		found.add(ruleKey{s.differs, v.card}, s.key, evidence)
 	}
 	if s.shared != "" && values[0].byDefault > 0 {
-		evidence, _ := describeEach(group, func(c *card) string { return lowered[c] })
-		t.add(question{code: s.shared}, "", evidence)
+		evidence, _ := describeByValue(group, func(c *card) string { return lowered[c] })
+		found.add(ruleKey{code: s.shared}, "", evidence)
 	}
 }
 
-// usual returns the value that most have. Failing that, it returns one that is at its default, or else no words for whose it is.
+// usual returns the value that most have. Failing that, it returns one that is at its default, and failing that an empty whose.
 func (s *setting) usual(values []value) (_ value, whose string) {
 	// Each stands for the first that is the same as it.
 	firsts := make([]int, len(values))
 	for i, v := range values {
-		firsts[i] = slices.IndexFunc(values, func(first value) bool { return s.isSame(first.is, v.is) })
+		firsts[i] = slices.IndexFunc(values, func(first value) bool { return s.isSame(first.actual, v.actual) })
 	}
 	if i, ok := suite.Majority(firsts); ok {
 		return values[i], "most cards like it"
@@ -208,18 +208,18 @@ func (s *setting) usual(values []value) (_ value, whose string) {
 }
 
 func (s *setting) isUnlike(v, usual value) bool {
-	return !s.isSame(v.is, usual.is) && !s.isBoardsOwn(v, usual)
+	return !s.isSame(v.actual, usual.actual) && !s.isVendorVariant(v, usual)
 }
 
 // PowerLimitDiffers is the rule of power_limit_differs, for cards on different nodes. It takes the usual limit for a default.
 func PowerLimitDiffers(watts, byDefault, usual float64) bool {
 	s := setting{tolerance: powerTolerance}
-	return s.isUnlike(value{is: watts, byDefault: byDefault}, value{is: usual, byDefault: usual})
+	return s.isUnlike(value{actual: watts, byDefault: byDefault}, value{actual: usual, byDefault: usual})
 }
 
-// isBoardsOwn is true of the small difference between two makers' boards of one model, each at its default.
-func (s *setting) isBoardsOwn(a, b value) bool {
-	return s.isDefault(a) && s.isDefault(b) && min(a.is, b.is) >= suite.SiblingFraction*max(a.is, b.is)
+// isVendorVariant is true of the small difference between two makers' boards of one model, each at its default.
+func (s *setting) isVendorVariant(a, b value) bool {
+	return s.isDefault(a) && s.isDefault(b) && min(a.actual, b.actual) >= suite.SiblingFraction*max(a.actual, b.actual)
 }
 
 func asFloat[T int | uint64](reading api.Optional[T], isComparable bool) api.Optional[float64] {

@@ -98,7 +98,7 @@ func TestSettings(t *testing.T) {
 			m.poll(1).expect("healthy")
 
 			once := newSetMachine(t, c.cards)
-			once.IsOnly = true
+			once.IsOneShot = true
 			once.set(c.change, c.on...).poll(1).expect(c.want)
 		})
 	}
@@ -112,7 +112,7 @@ func TestASettingThatIsChangedCardByCard(t *testing.T) {
 
 func TestAJobThatSeesOneCardClearsNoDifference(t *testing.T) {
 	m := newSetMachine(t, 3).set(limitedTo(350), 0).poll(2)
-	m.Confined, m.IsOnly = true, true
+	m.Confined, m.IsOneShot = true, true
 	m.Inventory = nil
 	m.unlist(2).unlist(1).poll(1).expect("degraded, node power_capped none, 0 power_limit_differs inspect")
 }

@@ -23,8 +23,8 @@ type Snapshot struct {
 	Suspended time.Duration
 	// StateTime is when the daemon last took its state from a command. Older samples would look like a change back.
 	StateTime time.Time
-	// IsOnly marks a local check's snapshot. No other follows, so one reading must do to end a finding.
-	IsOnly bool
+	// IsOneShot marks a local check's snapshot. No other follows, so one reading must do to end a finding.
+	IsOneShot bool
 	// Problem is set if the whole node cannot be read, as while the daemon starts or is paused.
 	Problem *api.Problem
 	// DriverChecked is set once a new process has tried to start NVML and CUDA.
@@ -100,19 +100,19 @@ func (e *evaluator) checkCard(c card) {
 	if c.sample.Time.Before(e.StateTime) {
 		return
 	}
-	m := e.state.Cards[c.UUID]
-	e.detectReset(c, &m)
+	saved := e.state.Cards[c.UUID]
+	e.detectReset(c, &saved)
 	e.checkProblem(c)
 	e.checkRepairs(c)
 	e.checkMIGInstances(c)
 	e.checkUnownedMemory(c)
 	e.checkOwnerGone(c)
-	e.checkCounters(c, &m)
+	e.checkCounters(c, &saved)
 	e.checkClocks(c)
 	e.checkLockedClock(c)
 	e.checkWear(c)
-	e.checkLinks(c, &m)
-	e.state.Cards[c.UUID] = m
+	e.checkLinks(c, &saved)
+	e.state.Cards[c.UUID] = saved
 }
 
 // isFresh reports whether a card's sample says how it is now.

@@ -24,7 +24,7 @@ type State struct {
 }
 
 type cardState struct {
-	// What tells of a reset.
+	// These show a reset.
 	Energy        timedValue `json:"energy_joules,omitzero"`
 	Persistent    bool       `json:"persistent,omitempty"`
 	Paused        bool       `json:"paused,omitempty"`
@@ -43,15 +43,15 @@ type cardState struct {
 	Rose        time.Time            `json:"uncorrected_ecc_errors_rose,omitzero"`
 	// EarlierUncorrected is how many the card had had when that count last started from 0.
 	EarlierUncorrected api.Optional[uint64] `json:"earlier_uncorrected_ecc_errors,omitzero"`
-	// Contained is how many of those have been put down to the Xid 94 that stands.
+	// Contained is how many of those are attributed to the Xid 94 that stands.
 	Contained uint64 `json:"contained_ecc_errors,omitempty"`
 	// LinksUp has a bit for each NVLink that has been active.
 	LinksUp uint64 `json:"nvlinks_up,omitempty"`
 	// LinksActive has one for each that was active in the last sample. LinkCameUp is when one last joined them.
 	LinksActive api.Optional[uint64] `json:"nvlinks_active,omitzero"`
 	LinkCameUp  time.Time            `json:"nvlink_came_up,omitzero"`
-	// LinkFalls holds those of each link that has lately gone down. It is replaced, never changed.
-	LinkFalls map[int]falls `json:"nvlink_falls,omitempty"`
+	// LinkDowns holds when each link has lately gone down. It is replaced, never changed.
+	LinkDowns map[int]downTimes `json:"nvlink_falls,omitempty"`
 }
 
 // A timedValue is a counter's value at some time.
@@ -61,19 +61,19 @@ type timedValue struct {
 }
 
 // forBoot returns a copy that may be changed. Nothing in it outlasts a reboot, but an id that could not be read is none.
-func (m State) forBoot(id string) State {
-	if m.BootID != id && id != "" {
-		m = State{BootID: id}
+func (s State) forBoot(id string) State {
+	if s.BootID != id && id != "" {
+		s = State{BootID: id}
 	}
-	m.Cards = copyOf(m.Cards)
-	m.Conditions = copyOf(m.Conditions)
-	m.Rates = copyOf(m.Rates)
-	m.Counts = copyOf(m.Counts)
-	m.Ports = copyOf(m.Ports)
-	return m
+	s.Cards = cloneMap(s.Cards)
+	s.Conditions = cloneMap(s.Conditions)
+	s.Rates = cloneMap(s.Rates)
+	s.Counts = cloneMap(s.Counts)
+	s.Ports = cloneMap(s.Ports)
+	return s
 }
 
-func copyOf[K comparable, V any](m map[K]V) map[K]V {
+func cloneMap[K comparable, V any](m map[K]V) map[K]V {
 	c := make(map[K]V, len(m))
 	maps.Copy(c, m)
 	return c

@@ -38,6 +38,6 @@ func (e *evaluator) checkOwnerGone(c card) {
 		}
 	}
 	o := c.reading("processes", codeOwnerGone, evidence != "", evidence)
-	o.mustLast = !e.IsOnly // a killed job's children keep its memory until they notice
+	o.mustLast = !e.IsOneShot // a killed job's children keep its memory until they notice
 	e.observe(o)
 }

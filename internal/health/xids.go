@@ -117,7 +117,7 @@ var sxids = [...]numbered{
 	{26007, 26008, entry{warning, hardware, watch, "", "an NVSwitch's microcontroller met an error or stalled", "See Fabric Manager's log."}},
 }
 
-func lookUp(table []numbered, number int) (e entry, known bool) {
+func findEntry(table []numbered, number int) (e entry, known bool) {
 	for _, row := range table {
 		if row.first <= number && number <= row.last {
 			return row.entry, true

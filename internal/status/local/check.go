@@ -107,7 +107,7 @@ func (c Check) ApplySnapshot(s *history.Summary) {
 func (c Check) Snapshot() health.Snapshot {
 	s := WithReadings(c.Host.Snapshot, c.Readings, c.Settings)
 	s.PollInterval = time.Hour // a wait for the slowest card does not make the others' samples stale
-	s.IsOnly = true
+	s.IsOneShot = true
 	s.Network = c.Network
 	s.Later = c.Later
 	s.DriverChecked = c.DriverChecked
