@@ -14,7 +14,7 @@ import (
 func setIgnored(ignored *host.Ignored, key string, value *unstable.Node) error {
 	names, ok := textsOf(value)
 	if !ok {
-		return fmt.Errorf(`%s takes a list of texts. Write %[1]s as ["mlx5_2", "0000:41:00.0"]`, key)
+		return fmt.Errorf(`%s takes a list of strings. Write %[1]s as ["mlx5_2", "0000:41:00.0"]`, key)
 	}
 	for _, name := range names {
 		pattern, ok := devicePattern(strings.TrimSpace(name))

@@ -131,7 +131,7 @@ func setValue(setting reflect.Value, key string, value *unstable.Node) error {
 func setCommand(command *[]string, key string, value *unstable.Node) error {
 	words, ok := textsOf(value)
 	if !ok {
-		return fmt.Errorf(`%s takes a list of texts. Write %[1]s as ["/program", "argument"]`, key)
+		return fmt.Errorf(`%s takes a list of strings. Write %[1]s as ["/program", "argument"]`, key)
 	}
 	*command = words
 	if len(*command) > 0 && !filepath.IsAbs((*command)[0]) {

@@ -212,7 +212,7 @@ type Xid struct{ Number int }
 func (x *Xid) UnmarshalText(text []byte) error {
 	number, err := strconv.ParseUint(string(text), 10, 16)
 	if err != nil || number == 0 {
-		return fmt.Errorf("%.200q is no Xid. Under [xid_severity], write lines such as 63 = \"warning\", and put other settings above it", text)
+		return fmt.Errorf("%.200q is not an Xid. Under [xid_severity], write lines such as 63 = \"warning\", and put other settings above it", text)
 	}
 	x.Number = int(number)
 	return nil

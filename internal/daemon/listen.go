@@ -71,7 +71,7 @@ func claim(path string) (*os.File, error) {
 func bind(path string) (*net.UnixListener, error) {
 	if info, err := os.Lstat(path); err == nil {
 		if info.Mode().Type() != fs.ModeSocket {
-			return nil, errcode.Usagef("%s exists and is no socket. Move it away, or choose another path with --socket.", path)
+			return nil, errcode.Usagef("%s exists and is not a socket. Move it away, or choose another path with --socket.", path)
 		}
 		conn, err := net.Dial("unix", path)
 		if err == nil {

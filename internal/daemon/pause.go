@@ -29,7 +29,7 @@ func (d *daemon) postPause(w http.ResponseWriter, r *http.Request) error {
 	d.reconcile()
 	state, err := append(holders, worker.Abandoned()...).Wait(r.Context())
 	if err != nil {
-		d.log.Warn("the GPUs were not let go", zap.Error(err))
+		d.log.Warn("the GPUs were not released", zap.Error(err))
 		return refusal{http.StatusConflict, problemOf(err)}
 	}
 	writeJSON(w, http.StatusOK, encode(state))

@@ -93,7 +93,7 @@ func readReport(w http.ResponseWriter, r *http.Request) (report api.Report, err 
 		return report, err
 	}
 	if json.Unmarshal(data, &report) != nil || report.Schema != 1 || report.Verdict == "" || report.Time.IsZero() {
-		return report, errcode.Usagef("the body is no report. Send what 'gpud selftest --json' prints.")
+		return report, errcode.Usagef("the body is not a report. Send what 'gpud selftest --json' prints.")
 	}
 	health.RestoreRun(&report)
 	return report, nil

@@ -68,7 +68,7 @@ func (e *evaluator) checkHeat(burnt []api.GPUReport) {
 		}
 		if own, usual := g.Load.TemperatureCelsius, suite.Median(others); IsFarHotter(own, usual) {
 			e.raise(observation{code: codeHotCard, card: identity.CardOf(g.Identity), time: e.Time,
-				evidence: fmt.Sprintf("it ran at %d C in the burn, and like cards at %d C", own, usual)})
+				evidence: fmt.Sprintf("it ran at %d C in the burn, and other cards of its model at %d C", own, usual)})
 		}
 	}
 }

@@ -102,7 +102,7 @@ func (s *Snapshot) reassignProblems(cards []card) {
 }
 
 var lockedOut = api.Problem{Code: api.ReasonDenied, Message: "this process may not open /dev/nvidiactl, which says nothing of the GPUs. " +
-	"Check its permissions. A container can lose them at a 'systemctl daemon-reload', and must then be made anew."}
+	"Check its permissions. A container can lose them at a 'systemctl daemon-reload', and must then be created again."}
 
 // unclaimedSlots lists the GPUs on the bus that the driver should have, and that are none of the cards.
 // It lists none if a card that answers is not on the bus, for then the two cannot be compared.

@@ -23,13 +23,13 @@ const hintCable = "Check its cable, its transceiver and the switch's port."
 
 var hostRules = [...]rule{
 	{codeAERCorrectable, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a PCIe link corrects errors at a high rate", hintSeating}},
-	{codeAERNonFatal, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a PCIe transaction failed, and the link lived on", "If it comes back, check the card's seating and its firmware."}},
+	{codeAERNonFatal, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a PCIe transaction failed, but the link stayed up", "If it comes back, check the card's seating and its firmware."}},
 	{codeAERFatal, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, inspect, "a PCIe link had a fatal error", hintSeating}},
 	{codeIOMMUFault, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "the IOMMU blocked an access by the GPU", "Copies between GPUs may hang or be wrong. On bare metal, boot with iommu=pt and turn ACS off."}},
 	{codeAdapterFailed, byReboot | byAck, debounce{}, entry{critical, hardware, reboot, inspect, "a network adapter's firmware has failed", "Jobs that stay within the node are not affected."}},
 	{codeAdapterTimeout, byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "a network adapter's firmware did not answer a command", "If it keeps coming, reboot."}},
 	{codePortDown, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a network port was up, and is down", hintCable}},
-	{codePortSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a network port is slower than most like it", hintCable}},
+	{codePortSlow, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a network port is slower than most of its model", hintCable}},
 	{codePortFlapping, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a network port keeps going down", hintCable}},
 	{codePortErrors, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "a network port has errors at a high rate", hintCable}},
 	{codeTooFewPorts, byRecovery | byReboot, debounce{}, entry{warning, unknown, inspect, "", "fewer network ports are active than expected", "'gpud status --verbose' lists the ports."}},

@@ -43,13 +43,13 @@ var settingRules = [...]rule{
 	{codeTemperatureLimit, byRecovery | byReboot | byAck, debounce{toRaise: 1}, entry{warning, hardware, inspect, "", "the GPU or its memory is over its highest working temperature", "Check the cooling."}},
 	{codeFrequentSlowdown, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "the hardware often lowers the clocks", "Check the power and the cooling."}},
 
-	{codePowerLimitDiffers, byRecovery | byReboot | byAck, twice, entry{warning, unknown, inspect, "", "its power limit differs from that of like cards", "'nvidia-smi -pl' sets it."}},
-	{codeClocksDiffer, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "its application clocks differ from those of like cards", "'nvidia-smi -rac' resets them."}},
-	{codeLockedClockDiffers, byRecovery | byReset | byReboot | byAck, debounce{sustained, sustained}, entry{warning, unknown, inspect, "", "a setting holds its clock under that of like cards", hintUnlock}},
+	{codePowerLimitDiffers, byRecovery | byReboot | byAck, twice, entry{warning, unknown, inspect, "", "its power limit differs from other cards of its model", "'nvidia-smi -pl' sets it."}},
+	{codeClocksDiffer, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "its application clocks differ from other cards of its model", "'nvidia-smi -rac' resets them."}},
+	{codeLockedClockDiffers, byRecovery | byReset | byReboot | byAck, debounce{sustained, sustained}, entry{warning, unknown, inspect, "", "a setting holds its clock below other cards of its model", hintUnlock}},
 	{codeClockLocked, byRecovery | byReset | byReboot | byAck, debounce{sustained, sustained}, entry{info, unknown, none, "", "a setting holds the clock down", hintUnlock}},
-	{codeECCDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "its ECC mode differs from that of like cards", "'nvidia-smi -e' sets it for the next reset."}},
-	{codeMemoryDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "its memory size differs from that of like cards", hintVendor}},
-	{codeSMCountDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "its SM count differs from that of like cards", hintVendor}},
+	{codeECCDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "its ECC mode differs from other cards of its model", "'nvidia-smi -e' sets it for the next reset."}},
+	{codeMemoryDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "its memory size differs from other cards of its model", hintVendor}},
+	{codeSMCountDiffers, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "its SM count differs from other cards of its model", hintVendor}},
 
 	// These are the node's.
 	{codePowerCapped, byRecovery | byReboot | byAck, twice, entry{info, unknown, none, "", "the power limits are under their default", ""}},
@@ -62,5 +62,5 @@ var settingRules = [...]rule{
 	// Only an acceptance raises these, and nothing stores them.
 	{codeMixedDataCenter, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "the data-centre GPUs are of different models", "Compare them with what was ordered."}},
 	{codePowerLimitLow, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "its power limit is under 90% of the default", "'nvidia-smi -pl' sets it."}},
-	{codeHotCard, byRecovery, debounce{}, entry{warning, hardware, inspect, "", "it runs far hotter than like cards", "Check its heat sink and its airflow."}},
+	{codeHotCard, byRecovery, debounce{}, entry{warning, hardware, inspect, "", "it runs far hotter than other cards of its model", "Check its heat sink and its airflow."}},
 }

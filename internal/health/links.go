@@ -53,7 +53,7 @@ func (e *evaluator) checkNVLinks(c card, saved *cardState) {
 	case count < e.ExpectNVLinks:
 		evidence = fmt.Sprintf("%d links are active, of the %d expected", count, e.ExpectNVLinks)
 	case count < usual:
-		evidence = fmt.Sprintf("%d links are active, and %d on most cards like it", count, usual)
+		evidence = fmt.Sprintf("%d links are active, and %d on most cards of its model", count, usual)
 	}
 	if evidence != "" && e.isSettling() && (wentDown == nil || active == 0) {
 		return // they may still be training

@@ -75,7 +75,7 @@ func (e *evaluator) checkPort(p host.NetworkPort) {
 
 	usual := e.usualRate(p)
 	if p.BitsPerSecond > 0 || !p.Active {
-		evidence := fmt.Sprintf("it runs at %g Gb/s, and most like it at %g", p.BitsPerSecond/1e9, usual/1e9)
+		evidence := fmt.Sprintf("it runs at %g Gb/s, and most of its model at %g", p.BitsPerSecond/1e9, usual/1e9)
 		e.observe(e.onPort(p.Name, codePortSlow, p.Active && p.BitsPerSecond < suite.SiblingFraction*usual, evidence))
 	}
 

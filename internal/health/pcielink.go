@@ -29,7 +29,7 @@ func (e *evaluator) checkPCIeLink(c card) {
 		evidence = fmt.Sprintf("the link stays at %v under load, where card and slot can do %v", link, expected)
 	} else if slot.Width == 0 && link.Width < best.Width {
 		if usual := e.usualWidth(c); link.Width < usual {
-			evidence = fmt.Sprintf("the link stays at x%d under load, and is x%d on most cards like it", link.Width, usual)
+			evidence = fmt.Sprintf("the link stays at x%d under load, and is x%d on most cards of its model", link.Width, usual)
 		}
 	}
 	o := c.reading("pcie_width", codePCIeLinkSlow, evidence != "" && c.isUnderLoad(), evidence)

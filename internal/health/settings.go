@@ -199,7 +199,7 @@ func (s *setting) usual(values []value) (_ value, whose string) {
 		firsts[i] = slices.IndexFunc(values, func(first value) bool { return s.isSame(first.actual, v.actual) })
 	}
 	if i, ok := suite.Majority(firsts); ok {
-		return values[i], "most cards like it"
+		return values[i], "most cards of its model"
 	}
 	if i := slices.IndexFunc(values, s.isDefault); i >= 0 {
 		return values[i], fmt.Sprintf("gpu %d, which has the default", values[i].card.Index)

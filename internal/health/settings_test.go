@@ -70,7 +70,7 @@ func TestSettings(t *testing.T) {
 		want, evidence string
 	}{
 		{4, limitedTo(690), []int{2}, "healthy", ""},
-		{4, limitedTo(350), []int{2}, "degraded, 2 power_limit_differs inspect", "the power limit is 350 W, and 700 W on most cards like it"},
+		{4, limitedTo(350), []int{2}, "degraded, 2 power_limit_differs inspect", "the power limit is 350 W, and 700 W on most cards of its model"},
 		{2, limitedTo(350), []int{0}, "degraded, 0 power_limit_differs inspect", "700 W on gpu 1, which has the default"},
 		{4, limitedTo(500), []int{0, 1, 2, 3}, "healthy, node power_capped none", "gpu 0-3: the power limit is 500 W, and 700 W by default"},
 		{4, limitedTo(500), []int{0, 1, 2}, "degraded, node power_capped none, 3 power_limit_differs inspect", ""},

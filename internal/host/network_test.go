@@ -92,7 +92,7 @@ func TestFirmwareIsAskedLittle(t *testing.T) {
 	for _, name := range []string{"port_rcv_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors", "port_xmit_discards"} {
 		put(t, port+"/counters/"+name, "0")
 	}
-	const gap = `[symbol_error of network port mlx5_0/1: symbol_error holds "N/A (no PMA)", which is no count ` +
+	const gap = `[symbol_error of network port mlx5_0/1: symbol_error holds "N/A (no PMA)", which is not a count ` +
 		`link_error_recovery, local_ack_timeout_err of network port mlx5_0/1: not in sysfs]`
 	expect(StateOnly, "2.5e+09 0 []")
 	expect(WithCounters, "2.5e+09 2 "+gap)

@@ -243,7 +243,7 @@ func readNumber(path string) (uint64, error) {
 	}
 	value, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("%s holds %.40q, which is no count", filepath.Base(path), text)
+		return 0, fmt.Errorf("%s holds %.40q, which is not a count", filepath.Base(path), text)
 	}
 	return value, nil
 }

@@ -137,7 +137,7 @@ func (p *parser) sxid(e *api.Event, text string) {
 	}
 }
 
-// line reads one line that is no Xid.
+// line reads one line that is not an Xid.
 func (p *parser) line(e api.Event, line string) {
 	e.Message = driverTag + line
 	if rest, ok := strings.CutPrefix(line, "GPU "); ok {

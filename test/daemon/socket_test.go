@@ -126,7 +126,7 @@ func TestStartingIsCareful(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, "gpus 1")
 	n.Write("gpud.sock", "precious")
-	n.Expect(2, "is no socket", "serve")
+	n.Expect(2, "is not a socket", "serve")
 	kept, _ := os.ReadFile(n.Socket())
 	simtest.Equal(t, "the file", string(kept), "precious")
 	simtest.Check(t, os.Remove(n.Socket()))

@@ -137,7 +137,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	for lines, words := range map[string]string{
 		"[xid_severity]\n31 = 'fatal'":  "there is no severity",
 		"[xid_severity]\n31 = 2":        "severity",
-		"[xid_severity]\nall = 'info'":  "is no Xid",
+		"[xid_severity]\nall = 'info'":  "is not an Xid",
 		"on_verdict_change = 'page me'": "on_verdict_change as",
 		"on_verdict_change = ['page']":  "full path",
 		"selftest_interval = 'often'":   `or "off"`,

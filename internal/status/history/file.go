@@ -82,7 +82,7 @@ func (s *Store) loadFile(size int64, options *bolt.Options) error {
 // leaveAlone gives up on a file that may be sound, and so is neither moved nor overwritten.
 func (s *Store) leaveAlone(cause error) {
 	s.isClosed = true
-	s.failure = fmt.Sprintf("history is kept in memory only: cannot use %s: %v. Put that right and restart gpud.", s.path, cause)
+	s.failure = fmt.Sprintf("history is kept in memory only: cannot use %s: %v. Fix that and restart gpud.", s.path, cause)
 }
 
 // guarded turns bbolt's panics, and faults in its memory map, into errors.
