@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
@@ -30,6 +31,8 @@ func serveCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			// A panic, or the watchdog's SIGABRT, would exit 2 as wrong settings do, and systemd would not restart it.
 			debug.SetTraceback("crash")
+			// Each processor that the runtime uses costs memory and wake-ups, and a node may have hundreds.
+			runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 4))
 			return daemon.Serve(c.Context, settingFlags(c))
 		},
 	}

@@ -139,9 +139,9 @@ func start(ctx context.Context, flags config.Flags, settings *config.Settings, l
 
 // run is the main loop. It stops the server at its end.
 func (d *daemon) run(server *http.Server, hangups <-chan os.Signal, failed <-chan error) error {
-	for ticks := time.Tick(tick); ; {
+	for {
 		select {
-		case <-ticks:
+		case <-awake.NextTick(tick):
 			d.reconcile()
 		case <-hangups:
 			d.reload()

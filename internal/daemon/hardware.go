@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpud/gpud/internal/config"
 	"github.com/gpud/gpud/internal/host"
+	"github.com/gpud/gpud/internal/host/awake"
 )
 
 const (
@@ -60,7 +61,7 @@ func (t *tracker) watchHost(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(min(max(2*settings.PollInterval.Duration, shortestPortInterval), longestPortInterval)):
+		case <-awake.NextTick(min(max(2*settings.PollInterval.Duration, shortestPortInterval), longestPortInterval)):
 		}
 	}
 }

@@ -71,11 +71,11 @@ func (s *schedule) dropRetest(uuid api.UUID) {
 }
 
 func (d *daemon) runSchedule(ctx context.Context) {
-	for ticks := time.Tick(tick); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks:
+		case <-awake.NextTick(tick):
 		}
 		settings := d.settings.Load()
 		if settings.SelftestInterval.Duration == 0 {

@@ -30,6 +30,9 @@ func Main() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
 		return fmt.Errorf("%s is for gpud's own use: %w", Command, err)
 	}
+	if request.Role != Sensor { // it keeps no limits of its own, and the heartbeat would cost more than its samples
+		awake.Start()
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
@@ -37,7 +40,7 @@ func Main() error {
 		stop()
 	}()
 
-	c := &child{encoder: json.NewEncoder(os.NewFile(messageFD, "messages"))}
+	c := &child{encoder: json.NewEncoder(os.NewFile(messageFD, "messages")), sent: lastSamples{}}
 	ctx = harness.WithHooks(ctx, harness.Hooks{
 		Step:    func(name string, patient bool) { c.send(Message{Step: &Step{Name: name, Patient: patient}}) },
 		Failing: func(check api.Check) { c.send(Message{Failing: &check}) },
@@ -59,13 +62,16 @@ func Main() error {
 type child struct {
 	mutex   sync.Mutex
 	encoder *json.Encoder
+	sent    lastSamples
 	stays   bool
 }
 
 func (c *child) send(m Message) {
 	c.mutex.Lock()
-	var err error
-	awake.Blocked(func() { err = c.encoder.Encode(m) }) // Ctrl-Z stops only the parent, and the pipe then fills
+	err := c.sent.pack(&m)
+	if err == nil {
+		awake.Blocked(func() { err = c.encoder.Encode(m) }) // Ctrl-Z stops only the parent, and the pipe then fills
+	}
 	c.mutex.Unlock()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot report:", err)

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/host"
@@ -52,7 +54,7 @@ func start(task Task) (*process, error) {
 	p.input, err = cmd.StdinPipe()
 	if err == nil {
 		started := make(chan error)
-		go p.run(started)
+		go p.run(timerSlackOf(task.Request), started)
 		err = <-started
 	}
 	if err != nil {
@@ -67,10 +69,18 @@ func start(task Task) (*process, error) {
 	return p, nil
 }
 
+// timerSlackOf is how late the child's timers may fire, or 0 for the kernel's default. Go's
+// runtime wakes every 20 µs for as long as a sensor takes a sample, unless it has more slack.
+func timerSlackOf(r Request) time.Duration {
+	return min(r.Interval/500, 5*time.Millisecond)
+}
+
 // run keeps its thread for the child's life, since Pdeathsig fires when that thread ends.
-func (p *process) run(started chan<- error) {
+func (p *process) run(timerSlack time.Duration, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	setTimerSlack(timerSlack) // the child inherits the thread's
+	defer setTimerSlack(0)
 	unreaped.Add(1)
 	defer unreaped.Add(-1)
 	err := p.cmd.Start()
@@ -82,12 +92,17 @@ func (p *process) run(started chan<- error) {
 	}
 }
 
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // it only saves time
+}
+
 func (p *process) decode(messages chan<- Message) {
 	defer close(messages)
 	decoder := json.NewDecoder(p.pipe)
+	received := lastSamples{}
 	for {
 		var m Message
-		if decoder.Decode(&m) != nil {
+		if decoder.Decode(&m) != nil || received.unpack(&m) != nil {
 			return
 		}
 		select {

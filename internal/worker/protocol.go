@@ -116,6 +116,8 @@ type Message struct {
 	Identity *api.GPU     `json:",omitempty"`
 	GPUs     []api.GPU    `json:",omitempty"`
 	Samples  []api.Sample `json:",omitempty"`
+	// Changes is only in the pipe. The parent makes Samples of it again.
+	Changes *Changes `json:",omitempty"`
 	// More says that another card's Samples are about to follow these.
 	More bool `json:",omitempty"`
 	// Xids may come from a sensor at any time. NoXidEvents is the index of a card for which NVML refuses them.

@@ -18,10 +18,18 @@ var process clock
 func Start() {
 	process.start()
 	go func() {
-		for range time.Tick(beat) {
+		for {
+			<-NextTick(beat)
 			Stopped(time.Now())
 		}
 	}()
+}
+
+// NextTick is [time.After] for periodic work. It fires at the next multiple of the period on the
+// clock, so that all such work shares the heartbeat's wake-ups, which cost more than the work does.
+func NextTick(period time.Duration) <-chan time.Time {
+	now := time.Now()
+	return time.After(now.Truncate(period).Add(period).Sub(now))
 }
 
 // Stopped returns how long the process has been stopped since t.
