@@ -26,9 +26,9 @@ func (c *Card) fields(keys []fieldKey) (map[fieldKey]uint64, error) {
 		c.unsupportedFields = map[fieldKey]bool{}
 	}
 	values := map[fieldKey]uint64{}
-	_, err := get(c, "nvmlDeviceGetFieldValues", func() (_ struct{}, failure nvml.Return) {
+	err := do(c, "nvmlDeviceGetFieldValues", func() (failure nvml.Return) {
 		if code := c.handle.GetFieldValues(asked); code != nvml.SUCCESS {
-			return struct{}{}, code
+			return code
 		}
 		for _, f := range asked {
 			key := fieldKey{f.FieldId, f.ScopeId}
@@ -41,7 +41,7 @@ func (c *Card) fields(keys []fieldKey) (map[fieldKey]uint64, error) {
 				failure = cmp.Or(failure, code)
 			}
 		}
-		return struct{}{}, failure
+		return failure
 	})
 	if isUnsupported(err) {
 		for _, key := range keys {

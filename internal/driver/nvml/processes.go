@@ -3,7 +3,6 @@ package nvml
 import (
 	"errors"
 	"math"
-	"reflect"
 	"slices"
 	"unsafe"
 
@@ -105,8 +104,7 @@ func (c *Card) processes(kind, function string) ([]api.Process, error) {
 		records, err := get(c, symbol, func() ([]nvml.ProcessInfo_v2, nvml.Return) {
 			count := uint32(room)
 			buffer := make([]nvml.ProcessInfo_v2, 2*room)
-			handle := reflect.ValueOf(c.handle).Field(0).Pointer()
-			code := f.Call(handle, uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&buffer[0])))
+			code := f.Call(handleOf(c.handle), uintptr(unsafe.Pointer(&count)), uintptr(unsafe.Pointer(&buffer[0])))
 			return buffer[:min(int(count), room)], nvml.Return(code)
 		})
 		if errors.Is(err, nvml.ERROR_INSUFFICIENT_SIZE) && room < 1<<15 {

@@ -6,6 +6,7 @@ package nvml
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 
@@ -191,4 +192,15 @@ func get[T any](c *Card, symbol string, f func() (T, nvml.Return)) (value T, err
 		return none, err
 	}
 	return value, nil
+}
+
+// do is get for a call that gives no value.
+func do(c *Card, symbol string, f func() nvml.Return) error {
+	_, err := get(c, symbol, func() (struct{}, nvml.Return) { return struct{}{}, f() })
+	return err
+}
+
+// handleOf returns the C pointer inside one of go-nvml's handles, for a call that goes around go-nvml.
+func handleOf(handle any) uintptr {
+	return reflect.ValueOf(handle).Field(0).Pointer()
 }

@@ -9,7 +9,7 @@ import (
 
 // isInfoROMValid takes 70 ms.
 func (c *Card) isInfoROMValid() (bool, error) {
-	_, err := get(c, "nvmlDeviceValidateInforom", func() (struct{}, nvml.Return) { return struct{}{}, c.handle.ValidateInforom() })
+	err := do(c, "nvmlDeviceValidateInforom", func() nvml.Return { return c.handle.ValidateInforom() })
 	if isAny(err, nvml.ERROR_CORRUPTED_INFOROM) {
 		return false, nil
 	}

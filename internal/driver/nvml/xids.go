@@ -37,9 +37,7 @@ func (l *XidListener) Add(c *Card, id api.Identity) error {
 		}
 		l.set = set
 	}
-	_, err := get(c, "nvmlDeviceRegisterEvents", func() (none struct{}, _ nvml.Return) {
-		return none, c.handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.set)
-	})
+	err := do(c, "nvmlDeviceRegisterEvents", func() nvml.Return { return c.handle.RegisterEvents(nvml.EventTypeXidCriticalError, l.set) })
 	if err == nil {
 		l.cards[c.handle] = identity.CardOf(id)
 		l.indices = append(l.indices, c.index)
