@@ -22,10 +22,10 @@ import (
 )
 
 func main() {
-	awake.Start()
 	if len(os.Args) > 1 && os.Args[1] == worker.Command {
 		os.Exit(exitStatus(worker.Main(), plainText))
 	}
+	awake.Start()
 	timeLimits, err := limits.Parse(os.Getenv(limits.Variable))
 	if err != nil {
 		os.Exit(exitStatus(errcode.Usagef("%v.", err), plainText))
@@ -35,7 +35,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	app := newApp()
-	err = app.RunContext(ctx, withLoopInterval(os.Args))
+	err = app.RunContext(ctx, withQueryValues(os.Args))
 	os.Exit(exitStatus(err, outputFormOf(app, os.Args[1:])))
 }
 

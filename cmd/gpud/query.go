@@ -41,20 +41,27 @@ func queryCommand() *cli.Command {
 			&cli.StringFlag{Name: "loop", Aliases: []string{"l"}, Usage: "print again after `SECONDS`, until Ctrl-C; with no number, after 5"},
 			&cli.StringFlag{Name: "loop-ms", Aliases: []string{"lms"}, Usage: "print again after `MILLISECONDS`, until Ctrl-C"},
 			&cli.StringFlag{Name: "filename", Aliases: []string{"f"}, Usage: "write to `FILE`, in place of what it holds"},
+			&cli.BoolFlag{Name: "list-gpus", Aliases: []string{"L"}, Usage: "print a line for each GPU and MIG instance", DisableDefaultText: true},
 			switchFlag("list-fields", "show the names of all fields"),
+			switchFlag("help-query-gpu", "show those names in nvidia-smi's form"),
+			switchFlag("help-"+processesFlag, "show the names of a process's fields in that form"),
 			timeoutFlag("1m"), socketFlag(), jsonFlag(),
 		},
 		Action: runQuery,
 	}
 }
 
-// withLoopInterval gives a bare -l of gpud query its number. The library has no flag whose value may be left out.
-func withLoopInterval(args []string) []string {
+// withQueryValues rewrites two of nvidia-smi's forms that the library cannot read: a bare -l,
+// and a number that is joined to its flag, as in -i0 or -lms500.
+func withQueryValues(args []string) []string {
 	args = slices.Clone(args)
 	for i := 2; i < len(args) && args[1] == "query"; i++ {
 		isBare := i+1 == len(args) || strings.HasPrefix(args[i+1], "-")
 		if isBare && (args[i] == "-l" || args[i] == "--loop") {
 			args[i] = "--loop=5"
+		}
+		if at := strings.IndexAny(args[i], "0123456789"); at > 0 && slices.Contains([]string{"-i", "-l", "-lms"}, args[i][:at]) {
+			args[i] = args[i][:at] + "=" + args[i][at:]
 		}
 	}
 	return args
@@ -63,9 +70,9 @@ func withLoopInterval(args []string) []string {
 // A queryPrinter prints the answer, or each of a loop's.
 type queryPrinter struct {
 	query.Query
-	format                     query.Format
-	gpus                       []string
-	ofProcesses, isJSON, loops bool
+	format                                query.Format
+	gpus                                  []string
+	ofProcesses, listsGPUs, isJSON, loops bool
 	// path is empty for standard output. out is nil until there is an answer, so that a failure overwrites nothing.
 	path string
 	out  *os.File
@@ -75,8 +82,13 @@ type queryPrinter struct {
 }
 
 func runQuery(c *cli.Context) error {
-	if c.Bool("list-fields") {
+	switch {
+	case c.Bool("list-fields"):
 		return afterPrinting(exitHealthy, render.Fields(os.Stdout, query.Fields()))
+	case c.Bool("help-query-gpu"):
+		return printFieldList("query-gpu", query.Fields())
+	case c.Bool("help-" + processesFlag):
+		return printFieldList(processesFlag, query.ProcessFields())
 	}
 	p, err := queryPrinterOf(c)
 	if err != nil {
@@ -98,15 +110,26 @@ func runQuery(c *cli.Context) error {
 	return afterPrinting(p.exit, nil)
 }
 
+func printFieldList(flag string, fields []query.Field) error {
+	_, err := os.Stdout.WriteString(query.FieldList(flag, fields))
+	return afterPrinting(exitHealthy, err)
+}
+
 func queryPrinterOf(c *cli.Context) (p *queryPrinter, err error) {
-	p = &queryPrinter{gpus: listOf(c, "gpu"), ofProcesses: c.IsSet(processesFlag), isJSON: c.Bool("json"), path: c.String("filename")}
+	p = &queryPrinter{
+		gpus: listOf(c, "gpu"), ofProcesses: c.IsSet(processesFlag), listsGPUs: c.Bool("list-gpus"), isJSON: c.Bool("json"), path: c.String("filename"),
+	}
 	switch {
+	case p.listsGPUs && (p.ofProcesses || p.isJSON || c.IsSet("fields") || c.IsSet("format")):
+		err = errcode.Usagef("--list-gpus has one form, and takes no fields, --format or --json. Leave those out, or use --query-gpu=index,name,uuid.")
 	case p.isJSON && c.IsSet("format"):
 		err = conflictsWithJSON("format")
 	case p.ofProcesses && c.IsSet("fields"):
 		err = errcode.Usagef("--query-gpu and --%s each choose the rows. Give only one.", processesFlag)
 	case c.IsSet("filename") && p.path == "":
 		err = errcode.Usagef("the file's name is empty. Give one, or leave --filename out.")
+	case p.listsGPUs:
+		p.Query, err = query.Parse([]string{"index", "name", "uuid"})
 	case p.ofProcesses:
 		p.Query, err = query.ParseProcesses(listOf(c, processesFlag))
 	case c.IsSet("fields"):
@@ -175,7 +198,7 @@ func (p *queryPrinter) print(read status.Readings) error {
 		return err
 	}
 	rows := query.Rows(read.GPUs, chosen, read.Samples.GPUs)
-	err = p.write(rows)
+	err = p.write(read.GPUs, rows)
 	p.format = p.format.WithoutHeader()
 
 	var warnings string
@@ -203,7 +226,11 @@ func (p *queryPrinter) open() (err error) {
 	return nil
 }
 
-func (p *queryPrinter) write(rows []query.Row) (err error) {
+func (p *queryPrinter) write(all []api.GPU, rows []query.Row) (err error) {
+	if p.listsGPUs {
+		_, err = p.out.WriteString(query.GPUList(all, rows))
+		return err
+	}
 	if p.ofProcesses {
 		rows = query.ProcessRows(rows)
 	}

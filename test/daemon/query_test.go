@@ -108,6 +108,32 @@ func TestQueryLoopsUntilItIsInterrupted(t *testing.T) {
 	job.Exits(3, "paused")
 }
 
+func TestQueryListsGPUsAndFieldsAsNvidiaSMIDoes(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 3", "gpu 1 mig=0,2", "call nvmlDeviceGetHandleByIndex_v2 gpu=2 return=15")
+	const (
+		first  = "GPU 0: Simulated GPU (UUID: GPU-a00051a0-d0e1-4c2b-9f3a-5e1b7c0d0000)\n"
+		second = "GPU 1: Simulated GPU (UUID: GPU-b11151a0-d0e1-4c2b-9f3a-5e1b7c0d0001)\n" +
+			"  MIG 1g          Device  0: (UUID: MIG-70b11151-a0d0-e14c-2b9f-3a5e1b7c0d00)\n"
+		instance = "  MIG 1g          Device  1: (UUID: MIG-72b11151-a0d0-e14c-2b9f-3a5e1b7c0d00)\n"
+	)
+	simtest.Equal(t, "all", n.Expect(1, "gpud: gpu 2: ", "query", "-L"), first+second+instance)
+	simtest.Equal(t, "one card", n.Run("query", "-L", "-i0"), simtest.Result{Stdout: first})
+	simtest.Equal(t, "one instance", n.Run("query", "-L", "-i", "MIG-72"), simtest.Result{Stdout: instance})
+	n.Expect(0, "\n\n\"name\" or \"gpu_name\"\n\n", "query", "--help-query-gpu")
+	n.Expect(0, "\n\n\"pid\"\n\n", "query", "--help-query-compute-apps")
+}
+
+func TestQueryGivesTheRootPortsGeneration(t *testing.T) {
+	t.Parallel()
+	n := simtest.NewNode(t, "gpus 3")
+	slot := simtest.Port{Speed: 32, Width: 16}
+	n.PlugBehind(simtest.Slot(0)+".0", simtest.Port{Speed: 16, Width: 16}, slot, slot)
+	n.PlugBehind(simtest.Slot(1)+".0", simtest.Port{Speed: 16, Width: 32, Vendor: "0x1b36"})
+	got := n.Run("query", "--query-gpu=pcie.link.gen.hostmax", "--format=csv,noheader", "-i0,1,2")
+	simtest.Equal(t, "behind a switch, an emulated port and none", got, simtest.Result{Stdout: "4\n[N/A]\n[N/A]\n"})
+}
+
 func TestQueryRefusesFlagsThatDisagree(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
@@ -115,6 +141,8 @@ func TestQueryRefusesFlagsThatDisagree(t *testing.T) {
 		"--query-gpu=name --query-compute-apps=pid": "Give only one",
 		"--query-compute-apps=memory.free":          "Choose from gpu_name,",
 		"-l 1 -lms 5":                               "Give only one",
+		"-l1 -lms500":                               "Give only one",
+		"-L --format=csv":                           "has one form",
 		"-l 0":                                      "cannot be 0",
 		"-l 0.5":                                    "whole number",
 		"-f no/such/file":                           "cannot write",

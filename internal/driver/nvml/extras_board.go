@@ -23,6 +23,7 @@ func boardExtras() []Extra {
 		extra("pci.subClass", "", "0x%X", derive(class, func(p nvml.PciInfoExt) uint32 { return p.SubClass })),
 		extra("pci.device_id", "", "0x%08X", derive(pci, func(p nvml.PciInfo) uint32 { return p.PciDeviceId })),
 		extra("pci.sub_device_id", "", "0x%08X", derive(pci, func(p nvml.PciInfo) uint32 { return p.PciSubSystemId })),
+		plainExtra("pcie.link.gen.hostmax", rootPortGeneration),
 		plainExtra("inforom.oem", infoROM(nvml.INFOROM_OEM)),
 		plainExtra("inforom.ecc", infoROM(nvml.INFOROM_ECC)),
 		plainExtra("inforom.pwr inforom.power", infoROM(nvml.INFOROM_POWER)),

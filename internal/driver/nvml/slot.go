@@ -39,3 +39,19 @@ func slotOfCard(s *Sampler) result[Link] {
 		return link.Slot(host.PortsAbove(s.id.PCI.Value), link.Rate()), nil
 	})(s)
 }
+
+// rootPortGeneration gets the best generation of the CPU's port above the card. NVML has no call for it, so it is from sysfs.
+func rootPortGeneration(s *Sampler) result[int] {
+	if err := s.card.Err(); err != nil {
+		return result[int]{err: err}
+	}
+	ports := host.PortsAbove(s.id.PCI.Value)
+	if len(ports) == 0 {
+		return result[int]{err: errUnsupported}
+	}
+	root := ports[len(ports)-1]
+	if root.Emulated || root.MaxGeneration == 0 {
+		return result[int]{err: errUnsupported}
+	}
+	return result[int]{value: root.MaxGeneration}
+}
