@@ -27,9 +27,18 @@ func PortsAbove(address string) (ports []PCIePort) {
 			MaxGeneration: slices.Index(generations, strings.TrimSuffix(speed, ".0")) + 1,
 			Emulated:      slices.Contains(emulators, read(dir+"/vendor")),
 		}
-		port.MaxWidth, _ = strconv.Atoi(read(dir + "/max_link_width"))
-		port.Width, _ = strconv.Atoi(read(dir + "/current_link_width"))
+		port.MaxWidth = readWidth(dir + "/max_link_width")
+		port.Width = readWidth(dir + "/current_link_width")
 		ports = append(ports, port)
 	}
 	return ports
+}
+
+// readWidth gives 0 for a width that PCIe does not have, such as the kernel's 255 for an unknown one.
+func readWidth(path string) int {
+	width, _ := strconv.Atoi(read(path))
+	if !slices.Contains([]int{1, 2, 4, 8, 12, 16, 32}, width) {
+		return 0
+	}
+	return width
 }
