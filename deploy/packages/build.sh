@@ -45,6 +45,7 @@ stage() {
 	"$GPUD" completion bash | write "$tree/share/bash-completion/completions/gpud"
 	"$GPUD" completion zsh | write "$tree/share/zsh/site-functions/_gpud"
 	"$GPUD" completion fish | write "$tree/share/fish/vendor_completions.d/gpud.fish"
+	"$here/licenses.sh" "$tree"
 	copy . "$tree/share/doc/gpud" README.md docs
 	copy deploy "$tree/share/gpud" "${folders[@]#deploy/}"
 	shipped=$(cd "$tree" && find bin lib share -type f -printf '%m %p\n' | sort -k 2)

@@ -2,6 +2,7 @@
 
 DIST ?= dist
 DIST_WORK ?= bin/dist
+DIST_ARCHS ?= amd64 arm64
 SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --format=%ct 2>/dev/null),$(shell date +%s))
 
 NFPM = $(TOOLS)/nfpm/nfpm
@@ -9,9 +10,9 @@ NFPM = $(TOOLS)/nfpm/nfpm
 CROSS = $(TOOLS)/release/bin
 cross_amd64 = $(CROSS)/x86_64-conda-linux-gnu
 cross_arm64 = $(CROSS)/aarch64-conda-linux-gnu
-dist_binaries = $(DIST_WORK)/amd64/gpud $(DIST_WORK)/arm64/gpud
+dist_binaries = $(DIST_ARCHS:%=$(DIST_WORK)/%/gpud)
 
-.PHONY: dist dist-tools $(dist_binaries)
+.PHONY: dist dist-tools test-upgrade image-context $(dist_binaries)
 
 dist: $(dist_binaries)
 	go build $(GO_BUILD) -o $(DIST_WORK)/gpud ./cmd/gpud
@@ -27,6 +28,17 @@ $(dist_binaries): $(DIST_WORK)/%/gpud: dist-tools
 	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 CGO_ENABLED=1 CC=$(cross_$*)-gcc \
 		CGO_CFLAGS='-O2 -Wno-deprecated-declarations' CGO_CPPFLAGS= CGO_LDFLAGS= \
 		go build -buildvcs=false $(GO_BUILD) -o $@ ./cmd/gpud
+
+# Upgrades to this checkout from an earlier release, as in: make test-upgrade PREVIOUS=gpud_1.0.0-1_amd64.deb
+test-upgrade:
+	@test -f '$(PREVIOUS)' || { echo "Give the earlier release's .deb, as in: make test-upgrade PREVIOUS=FILE" >&2; exit 2; }
+	DIST_ARCHS=amd64 go test -count=1 -v -tags integration -timeout 30m ./test/integration/packages \
+		-run 'UpgradeKeeps|GoInstall' -previous '$(abspath $(PREVIOUS))'
+
+# What deploy/kubernetes/Containerfile copies, laid out as in the tarball.
+image-context: build
+	install -D -m 755 bin/gpud bin/image/bin/gpud
+	deploy/packages/licenses.sh bin/image
 
 tools: dist-tools
 dist-tools:

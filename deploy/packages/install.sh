@@ -23,7 +23,7 @@ remove_files() {
 	while IFS= read -r path; do
 		if [ "$path" != /usr/bin/gpud ] || ! is_lepton "$path"; then rm -f "$root$path"; fi
 	done
-	find "$root/usr/share/gpud" "$root/usr/share/doc/gpud" -type d -empty -delete 2>/dev/null || true
+	find "$root/usr/share/gpud" "$root/usr/share/doc/gpud" "$root/usr/share/licenses/gpud" -type d -empty -delete 2>/dev/null || true
 }
 
 # build.sh lists each file with its mode. What lies here may be more, as in /usr/local, and none can be run on a noexec mount.

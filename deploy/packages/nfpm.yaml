@@ -25,6 +25,8 @@ contents:
   - {src: tree/share/zsh/site-functions/_gpud, dst: /usr/share/zsh/site-functions/_gpud, packager: rpm}
   - {src: tree/share/fish/vendor_completions.d/gpud.fish, dst: /usr/share/fish/vendor_completions.d/gpud.fish}
   - {src: tree/share/doc/gpud, dst: /usr/share/doc/gpud, type: tree}
+  # Not under doc, which slim images tell dpkg to leave out.
+  - {src: tree/share/licenses/gpud, dst: /usr/share/licenses/gpud, type: tree}
   - {src: tree/share/gpud, dst: /usr/share/gpud, type: tree}
 
 rpm:

@@ -24,7 +24,7 @@ func Serving(t testing.TB, scenario ...string) *Node {
 // StartDaemon starts "gpud serve", and does not wait for it.
 func (n *Node) StartDaemon(args ...string) {
 	n.T.Helper()
-	n.Daemon = n.Start(Binary(), append([]string{"serve"}, args...)...)
+	n.Daemon = n.Start(n.binary, append([]string{"serve"}, args...)...)
 }
 
 // Serve starts the daemon, and returns once it has judged the GPUs or found that it cannot.

@@ -73,6 +73,13 @@ func (n *Node) With(env ...string) *Node {
 	return &other
 }
 
+// Using returns the same node, with another gpud.
+func (n *Node) Using(binary string) *Node {
+	other := *n
+	other.binary = binary
+	return &other
+}
+
 // Environment returns the variables that confine gpud to dir and to the simulator.
 func Environment(dir string) []string {
 	env := []string{

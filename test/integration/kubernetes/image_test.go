@@ -3,6 +3,7 @@
 package kubernetes
 
 import (
+	"debug/buildinfo"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +46,10 @@ func TestImageBuildsAndTests(t *testing.T) {
 	buildah("copy", base, n.Path("base"), "/")
 	buildah("commit", base, "localhost/base")
 
-	buildah("build", "--pull-never", "--build-arg=BASE=localhost/base", "-f", pathOf(t, "Containerfile"), "-t", "localhost/gpud:dev", filepath.Dir(simtest.Binary()))
+	root, err := simtest.Root()
+	simtest.Check(t, err)
+	run("make", "-s", "-C", root, "--assume-old=build", "image-context")
+	buildah("build", "--pull-never", "--build-arg=BASE=localhost/base", "-f", pathOf(t, "Containerfile"), "-t", "localhost/gpud:dev", root+"/bin/image")
 	config := decode[struct {
 		OCIv1 struct {
 			Config struct{ Entrypoint, Cmd, Env []string }
@@ -53,7 +57,17 @@ func TestImageBuildsAndTests(t *testing.T) {
 	}](t, buildah("inspect", "localhost/gpud:dev")).OCIv1.Config
 	simtest.Equal(t, "the image asks for GPUs", strings.Contains(strings.Join(config.Env, " "), "NVIDIA_VISIBLE_DEVICES"), false)
 
+	container := buildah("from", "--pull-never", "localhost/gpud:dev")
+	files := buildah("mount", container)
+	licences := run("cat", files+"/usr/share/licenses/gpud/third-party.txt")
+	built, err := buildinfo.ReadFile(files + "/usr/bin/gpud")
+	simtest.Check(t, err)
+	simtest.Equal(t, "the image has Go's licence", strings.Contains(licences, "\nGo "+built.GoVersion+": LICENSE\n"), true)
+	for _, module := range built.Deps {
+		simtest.Equal(t, "the image has the licence of "+module.Path, strings.Contains(licences, "\n"+module.Path+" "+module.Version+": "), true)
+	}
+
 	// The container sees this machine's /proc and /sys, which the simulated node must not be judged by.
-	start := []string{"run", "--isolation=chroot", "--env=GPUD_HOST_ROOT=/none", buildah("from", "--pull-never", "localhost/gpud:dev"), "--"}
+	start := []string{"run", "--isolation=chroot", "--env=GPUD_HOST_ROOT=/none", container, "--"}
 	simtest.Holds(t, buildah(slices.Concat(start, config.Entrypoint, config.Cmd, []string{"--level=quick", "--gpu=0", "--format=line"})...), "gpud healthy")
 }

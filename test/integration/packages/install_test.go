@@ -5,6 +5,7 @@ package packages
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -31,12 +32,16 @@ func TestInstallUpgradeRemoveAndPurgeWithoutSystemd(t *testing.T) {
 		files := []string{
 			binary, service, zsh, "usr/lib/systemd/system/gpud.socket", "usr/lib/tmpfiles.d/gpud.conf", "usr/share/man/man1/gpud.1.gz",
 			"usr/share/bash-completion/completions/gpud", "usr/share/fish/vendor_completions.d/gpud.fish",
-			"usr/share/doc/gpud", "usr/share/gpud",
+			"usr/share/doc/gpud", "usr/share/gpud", "usr/share/licenses/gpud",
 		}
 		r.install(older)
 		r.expect(true, append(files, settings, "usr/share/doc/gpud/README.md", "usr/share/doc/gpud/docs/install.md",
 			"usr/share/gpud/systemd/metrics.conf", "usr/share/gpud/slurm/gpud-prolog")...)
 		r.expect(false, enabled, "usr/share/gpud/packages")
+		run(t, "diff", "-r", "--exclude=.*", checkout(t)+"/docs", r.path("usr/share/doc/gpud/docs"))
+		for _, page := range regexp.MustCompile(`/usr/share/doc/gpud/\S+\.md`).FindAllString(read(t, r.path(settings))+read(t, checkout(t)+"/deploy/packages/hooks.sh"), -1) {
+			r.expect(true, page)
+		}
 		passesSelftest(t, r.path(binary), older)
 		run(t, "systemd-tmpfiles", append([]string{"--root=" + r.root}, strings.Fields(read(t, r.path("run/fake/tmpfiles")))...)...)
 		simtest.Equal(t, "the leases' directory", run(t, "stat", "-c", "%a %U", r.path("run/lock/gpud")), "1777 root\n")
@@ -49,8 +54,9 @@ func TestInstallUpgradeRemoveAndPurgeWithoutSystemd(t *testing.T) {
 		simtest.Equal(t, "the settings", read(t, r.path(settings)), "expect_gpus = 8\n")
 		simtest.Equal(t, "the files of deploy", run(t, "sh", "-c", `cd "$0" && stat -c '%n %a %U' . *`, r.path("usr/share/gpud/example")),
 			". 755 root\nrules.yml 644 root\nscript 755 root\n")
+		simtest.Equal(t, "a picture in the manual", read(t, r.path("usr/share/doc/gpud/docs/example/images/page.png")), "\x89PNG")
 		r.install(older)
-		r.expect(false, "usr/share/gpud/example")
+		r.expect(false, "usr/share/gpud/example", "usr/share/doc/gpud/docs/example")
 
 		r.start(service)
 		r.remove("--remove")
@@ -100,13 +106,13 @@ func TestAManagerThatWouldReloadUnderContainersIsRefused(t *testing.T) {
 			}
 			r.write(reloads, "/usr/lib/systemd/system libc6/noawait\n")
 		}
-		r.refuses(r.installer(older), "Drain the node first")
+		refuses(t, r.installer(older), "Drain the node first")
 		r.expect(false, binary)
 
 		allowed := r.installer(older)
 		allowed.Env = append(allowed.Env, "GPUD_ALLOW_RELOAD=1")
 		output(t, allowed)
-		r.refuses(r.remover("--remove"), "Drain the node first")
+		refuses(t, r.remover("--remove"), "Drain the node first")
 		r.expect(true, binary)
 
 		r.linkDevices()
@@ -176,7 +182,7 @@ func TestLeptonsUnitStaysEnabledWithoutSystemd(t *testing.T) {
 func TestLeptonsBinaryIsNotOverwritten(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *scratchRoot) {
 		r.write(binary, leptonBinary)
-		r.refuses(r.installer(older), "would be overwritten")
+		refuses(t, r.installer(older), "would be overwritten")
 		simtest.Equal(t, binary, read(t, r.path(binary)), leptonBinary)
 	})
 }
@@ -186,15 +192,15 @@ func TestTarballInstallsUnderDESTDIRButNotOverAPackage(t *testing.T) {
 	installer := func(args ...string) *exec.Cmd {
 		return exec.CommandContext(t.Context(), "env", append([]string{"DESTDIR=" + r.root, unpack(t, newer, runtime.GOARCH, t.TempDir()) + "/install.sh"}, args...)...)
 	}
-	r.refuses(installer("--remove"), "not installed")
-	r.refuses(installer("--prefix", "/opt"), "usage")
+	refuses(t, installer("--remove"), "not installed")
+	refuses(t, installer("--prefix", "/opt"), "usage")
 	output(t, installer())
 	r.expect(true, binary, settings, service)
 	output(t, installer("--purge"))
 	r.expect(false, binary, settings, service)
 
 	r.install(older)
-	r.refuses(installer(), "package manager")
+	refuses(t, installer(), "package manager")
 }
 
 func TestTarballInstallsItsOwnFilesWhereverItLies(t *testing.T) {
@@ -208,6 +214,6 @@ func TestTarballInstallsItsOwnFilesWhereverItLies(t *testing.T) {
 	simtest.Equal(t, "the modes", run(t, "stat", "-c", "%a", r.path(binary), r.path(service)), "755\n644\n")
 
 	simtest.Check(t, os.Rename(r.path(tree+"/install.sh"), r.path("tmp/install.sh")))
-	r.refuses(r.command("/tmp/install.sh"), "Unpack the whole tarball")
+	refuses(t, r.command("/tmp/install.sh"), "Unpack the whole tarball")
 	r.expect(true, binary, service)
 }

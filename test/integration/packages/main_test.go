@@ -46,6 +46,15 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	return string(out)
 }
 
+// refuses ends the test unless a command fails with these words.
+func refuses(t *testing.T, cmd *exec.Cmd, words string) {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err == nil || !strings.Contains(string(out), words) {
+		t.Fatalf("%s ended with %v, want a refusal with %q:\n%s", cmd, err, words, out)
+	}
+}
+
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
@@ -76,7 +85,7 @@ func makeDist(t *testing.T, sources, version, into, umask string) {
 var made = map[string]bool{}
 
 // release returns the directory of a release, which the first test to ask makes. The older one is the
-// checkout's. The newer one has another line in its settings, and another folder under deploy.
+// checkout's. The newer one has another line in its settings, and more folders under deploy and docs.
 func release(t *testing.T, version string) string {
 	sources := checkout(t)
 	dir := filepath.Join(sources, "bin/test-releases", version)
@@ -90,6 +99,7 @@ func release(t *testing.T, version string) string {
 		write(t, sources+"/deploy/example/script", "", 0o700)
 		write(t, sources+"/deploy/example/rules.yml", "", 0o600)
 		write(t, sources+"/deploy/example/rules_test.yml", "", 0o600)
+		write(t, sources+"/docs/example/images/page.png", "\x89PNG", 0o600)
 	}
 	makeDist(t, sources, version, dir, "022")
 	made[version] = true

@@ -123,7 +123,7 @@ func TestGoInstallFromAGitURLNeedsNoToolkit(t *testing.T) {
 	git(t, sources, "init", "-q")
 	git(t, sources, "add", ".")
 	git(t, sources, "commit", "-qm", "all")
-	git(t, sources, "tag", "v"+older)
+	git(t, sources, "tag", "v"+newer)
 
 	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
 		_, err := os.Stat(dir + "/nvcc")
@@ -137,7 +137,8 @@ func TestGoInstallFromAGitURLNeedsNoToolkit(t *testing.T) {
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+sources+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 	)
 	output(t, cmd)
-	passesSelftest(t, scratch+"/gpud", older)
+	passesSelftest(t, scratch+"/gpud", newer)
+	upgrade(t, func(_ *scratchRoot, n *simtest.Node) *simtest.Node { return n.Using(scratch + "/gpud") })
 }
 
 func TestVersionsSortAsTheCommitsDo(t *testing.T) {

@@ -155,11 +155,3 @@ func (r *scratchRoot) remove(how string) {
 	r.t.Helper()
 	output(r.t, r.remover(how))
 }
-
-func (r *scratchRoot) refuses(cmd *exec.Cmd, words string) {
-	r.t.Helper()
-	out, err := cmd.CombinedOutput()
-	if err == nil || !strings.Contains(string(out), words) {
-		r.t.Fatalf("%s ended with %v, want a refusal with %q:\n%s", cmd, err, words, out)
-	}
-}
