@@ -67,6 +67,7 @@ func TestJSON(t *testing.T) {
 	n.Write("log.txt", simtest.Xid(3, 48)+"\n")
 	n.Write("a.json", run(1, "selftest", "--only", "kldiv,sm,tensor,model,pcie,memory", "--seed", "1"))
 	run(2, "selftest", "--level", "none")
+	run(2, "status", "--gpu", "9")
 	// A burn reports the rates of the phases that it has reached, which on a loaded machine takes longer.
 	for seconds := 1; seconds < 100; seconds *= 2 {
 		if burn := run(0, "burn", "--gpu", "0", "--duration", fmt.Sprint(seconds, "s")); strings.Contains(burn, "tiled_product_flops") {

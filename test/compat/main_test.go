@@ -22,7 +22,7 @@ func root(t *testing.T) string {
 	return dir
 }
 
-func read(t *testing.T, path ...string) string {
+func read(t testing.TB, path ...string) string {
 	text, err := os.ReadFile(filepath.Join(path...))
 	simtest.Check(t, err)
 	return string(text)

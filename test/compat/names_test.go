@@ -11,6 +11,7 @@ import (
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/render/query"
 	"github.com/gpud/gpud/internal/simtest"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -62,14 +63,32 @@ func TestOtherNames(t *testing.T) {
 	for _, field := range query.Fields() {
 		add("field", field.Names...)
 	}
-	add("variable", matches(`"(GPUD_\w+)"`, read(t, root(t), "internal/config/config.go"))...)
+	for _, field := range query.ProcessFields() {
+		add("process field", field.Names...)
+	}
+	for _, speed := range suite.Speeds {
+		add("speed", speed.Check+" "+speed.Key)
+	}
+	for _, file := range []string{
+		"internal/config/config.go", "internal/host/host.go", "internal/lease/claim.go", "internal/lease/directory.go", "cmd/gpud/internal/shell/shell.go",
+	} {
+		add("variable", matches(`"(GPUD_\w+)"`, read(t, root(t), file))...)
+	}
 	add("finding", health.Codes()...)
 	// Another test holds this description to the daemon.
-	var described struct{ Paths map[string]map[string]any }
+	var described struct {
+		Paths map[string]map[string]json.RawMessage
+	}
 	simtest.Check(t, json.Unmarshal([]byte(read(t, root(t), "api/openapi.json")), &described))
 	for path, methods := range described.Paths {
-		for method := range methods {
-			add("route", strings.ToUpper(method)+" "+path)
+		for method, text := range methods {
+			route := strings.ToUpper(method) + " " + path
+			add("route", route)
+			var operation struct{ Parameters []struct{ Name string } }
+			_ = json.Unmarshal(text, &operation) // a path's own parameters are a list, and are in its name
+			for _, parameter := range operation.Parameters {
+				add("parameter", route+" "+parameter.Name)
+			}
 		}
 	}
 	simtest.Released(t, "testdata/names.txt", lines)
