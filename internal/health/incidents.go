@@ -83,9 +83,20 @@ func explains(incident, f *api.Finding) bool {
 		return false
 	case incident.Code == codeLost, incident.Code == codeMissing, isAssertion(*f):
 		return true
+	case isAboutSetting(incident) != isAboutSetting(f):
+		// A setting is someone's choice, and its advice would not cure a fault that was found in the same minute.
+		return false
 	}
 	isJobFault := func(f *api.Finding) bool { return f.Fault == application && f.Code != codeOfXid(kernlog.XidCleanup) }
 	return !isJobFault(f) && areClose(incident, f)
+}
+
+func isAboutSetting(f *api.Finding) bool {
+	switch f.Code {
+	case codePowerLimitDiffers, codePowerLimitLow, codeClocksDiffer, codeLockedClockDiffers, codeClockLocked, codeECCDiffers:
+		return true
+	}
+	return false
 }
 
 func areClose(a, b *api.Finding) bool {

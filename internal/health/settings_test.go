@@ -110,6 +110,12 @@ func TestASettingThatIsChangedCardByCard(t *testing.T) {
 	m.set(limitedTo(500), 1, 2, 3).poll(2).expect("healthy, node power_capped none")
 }
 
+func TestASettingHidesNoFaultOfTheSameMinute(t *testing.T) {
+	corruptInfoROM := func(_ *api.GPU, s *api.Sample) { s.InfoROMValid = api.Some(false) }
+	m := newSetMachine(t, 3).set(limitedTo(350), 1).poll(2)
+	m.set(corruptInfoROM, 1).poll(2).expect("degraded, 1 power_limit_differs inspect, 1 inforom_corrupt inspect")
+}
+
 func TestAJobThatSeesOneCardClearsNoDifference(t *testing.T) {
 	m := newSetMachine(t, 3).set(limitedTo(350), 0).poll(2)
 	m.Confined, m.IsOneShot = true, true
