@@ -117,6 +117,13 @@ func (to destination) write(d *report.Data) error {
 			lines[0] += " (" + caveat + ")"
 		}
 	}
+	if steps := webpage.Steps(d); len(steps) > 1 { // the summary has only the worst
+		for _, step := range steps {
+			if step != d.Detail {
+				lines = append(lines, "  also "+step)
+			}
+		}
+	}
 	for _, path := range paths {
 		lines = append(lines, "Wrote "+path)
 	}

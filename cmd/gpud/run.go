@@ -73,7 +73,7 @@ func runRun(c *cli.Context) error {
 	if noFit, ok := errors.AsType[*device.NoFitError](err); ok {
 		next := "Add --wait 1h to wait for them."
 		if request.Wait > 0 {
-			next = fmt.Sprintf("They did not come free in %v. Allow more with --wait.", request.Wait)
+			next = fmt.Sprintf("They did not come free in %s. Allow more with --wait.", c.String("wait"))
 		}
 		fmt.Fprintln(os.Stderr, "gpud:", explainNoFit(noFit, errors.Is(err, node.ErrNodeAtFault), next))
 		return exitNotStarted
@@ -109,7 +109,7 @@ func requestOf(c *cli.Context) (request node.Request, err error) {
 	request.Queued = func(why error) {
 		what := "for a self-test"
 		if request.Wait > 0 {
-			what = fmt.Sprint("up to ", request.Wait)
+			what = "up to " + c.String("wait")
 		}
 		fmt.Fprintf(os.Stderr, "gpud: waiting %s: %v\n", what, why)
 	}

@@ -88,6 +88,15 @@ func (s step) Where() string {
 	return listPlaces(s.Places)
 }
 
+// Steps gives the page's list of what to do, a line for each.
+func Steps(d *report.Data) (lines []string) {
+	cards, others := d.Cards()
+	for _, s := range steps(d, cards, findings(cards, others)) {
+		lines = append(lines, strings.TrimSpace(s.Where()+": "+s.What+" "+s.Advice))
+	}
+	return lines
+}
+
 func steps(d *report.Data, cards []report.Card, findings []finding) (all []step) {
 	at := map[[2]string]int{}
 	add := func(where place, what, advice string) {

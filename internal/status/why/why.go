@@ -124,7 +124,7 @@ func (c *inquiry) chooseLatest() {
 func (c *inquiry) whereItStarts() string {
 	start := c.record.Start()
 	if start.IsZero() {
-		return "There is no record: the daemon ('gpud serve') keeps one, in the directory that GPUD_STATE_DIR or the settings name."
+		return "There is no record: the daemon ('gpud serve') keeps one from 10 s after its start, in the directory that GPUD_STATE_DIR or the settings name."
 	}
 	return "The record starts at " + start.Local().Format(time.DateTime) + "."
 }
