@@ -6,21 +6,21 @@ import (
 	"testing"
 )
 
-// FuzzLoopInterval: only query's bare -l is changed, and its flags mean the same afterwards.
-func FuzzLoopInterval(f *testing.F) {
-	for _, seed := range []string{"query -l", "query --loop --json", "query -l 2 -lms", "run -- top -l", "query -f -l", "query -i -l -l", ""} {
+// FuzzQueryValues: only query's -l and -i are changed, and no value of another flag is.
+func FuzzQueryValues(f *testing.F) {
+	for _, seed := range []string{"query -l", "query --loop --json", "query -l 2 -lms", "run -- top -l", "query -f -l", "query -i0 -f -l1", ""} {
 		f.Add(seed)
 	}
 	command := queryCommand()
 	f.Fuzz(func(t *testing.T, line string) {
 		args := strings.Fields("gpud " + line)
-		got := withLoopInterval(args)
+		got := withQueryValues(args)
 		for i, arg := range args {
-			if got[i] != arg && (args[1] != "query" || arg != "-l" && arg != "--loop") {
+			if got[i] != arg && (args[1] != "query" || !strings.HasPrefix(arg, "-l") && !strings.HasPrefix(arg, "-i") && arg != "--loop") {
 				t.Fatalf("%q became %q", args, got)
 			}
 		}
-		if len(got) != len(args) || !slices.Equal(withLoopInterval(got), got) {
+		if len(got) != len(args) || !slices.Equal(withQueryValues(got), got) {
 			t.Fatalf("%q became %q", args, got)
 		}
 		before, after := flagSetOf(command), flagSetOf(command)

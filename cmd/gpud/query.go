@@ -54,17 +54,32 @@ func queryCommand() *cli.Command {
 // withQueryValues rewrites two of nvidia-smi's forms that the library cannot read: a bare -l,
 // and a number that is joined to its flag, as in -i0 or -lms500.
 func withQueryValues(args []string) []string {
+	if len(args) < 2 || args[1] != "query" {
+		return args
+	}
 	args = slices.Clone(args)
-	for i := 2; i < len(args) && args[1] == "query"; i++ {
+	flags := queryCommand().Flags
+	for i := 2; i < len(args); i++ {
+		arg := args[i]
 		isBare := i+1 == len(args) || strings.HasPrefix(args[i+1], "-")
-		if isBare && (args[i] == "-l" || args[i] == "--loop") {
+		digits := strings.IndexAny(arg, "0123456789")
+		switch {
+		case isBare && (arg == "-l" || arg == "--loop"):
 			args[i] = "--loop=5"
-		}
-		if at := strings.IndexAny(args[i], "0123456789"); at > 0 && slices.Contains([]string{"-i", "-l", "-lms"}, args[i][:at]) {
-			args[i] = args[i][:at] + "=" + args[i][at:]
+		case digits > 0 && slices.Contains([]string{"-i", "-l", "-lms"}, arg[:digits]):
+			args[i] = arg[:digits] + "=" + arg[digits:]
+		case takesValue(flags, arg):
+			i++ // the value may look like a flag
 		}
 	}
 	return args
+}
+
+func takesValue(flags []cli.Flag, arg string) bool {
+	return strings.HasPrefix(arg, "-") && slices.ContainsFunc(flags, func(f cli.Flag) bool {
+		_, isSwitch := f.(*cli.BoolFlag)
+		return !isSwitch && slices.Contains(f.Names(), strings.TrimLeft(arg, "-"))
+	})
 }
 
 // A queryPrinter prints the answer, or each of a loop's.

@@ -2,6 +2,7 @@ package kernlog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,10 +18,11 @@ func FuzzQuickFilter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, padding uint8) {
 		text, _, _ = strings.Cut(text, "\n")
 		padded := []byte(strings.Repeat(" ", int(padding%8)) + text)
-		if mayBeOfHardware(padded) != hasMark(padded) {
+		hasMark := strings.Contains(text, "#") || slices.ContainsFunc(marks[:], func(mark string) bool { return strings.Contains(text, mark) })
+		if isOfInterest(padded) != hasMark {
 			t.Fatalf("the filter and the search differ on %q", padded)
 		}
-		if isOfInterest(padded) {
+		if hasMark {
 			return
 		}
 		p := newParser(func(e *api.Event) { t.Errorf("%q is dropped, but gives %+v", text, e) })

@@ -29,10 +29,10 @@ func TestCommandsAndFlags(t *testing.T) {
 		_, options, _ := strings.Cut(help, "OPTIONS:")
 		for _, names := range matches(`(?m)^ +(-.*?)(?:  |$)`, options) {
 			kind := "switch"
-			if names != strings.ToLower(names) {
+			if matches(` ([A-Z])`, names) != nil {
 				kind = "value"
 			}
-			for _, name := range matches(`(?:^| )(--?[a-z][\w-]*)`, names) {
+			for _, name := range matches(`(?:^| )(--?[a-zA-Z][\w-]*)`, names) {
 				lines = append(lines, command+" "+name+" "+kind)
 			}
 		}
