@@ -26,7 +26,3 @@ machines:
 model:
 	GOMAXPROCS=1 GOGC=800 go test -count=1 -timeout 2h -v ./test/model -run InProcess -sequences 10000
 	go test -count=1 -timeout 2h -v ./test/model -run 'Binary|Regressions' -sequences 50
-
-.PHONY: guides
-guides:
-	go test -count=1 -v ./test/guides -all

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"encoding/json"
 	"os"
 	"testing"
 	"time"
@@ -34,8 +35,11 @@ func TestFlightRecordsOpen(t *testing.T) {
 		n := simtest.NewNode(t).With("TZ=UTC")
 		simtest.Check(t, os.CopyFS(n.Path("state"), os.DirFS(format)))
 		for _, job := range []string{"4410", "4411"} {
-			got := simtest.RunJSON[any](n, 0, "why", "--job", job)
-			holdsAll(t, got, format+"/"+job+".json")
+			path := format + "/" + job + ".json"
+			var stored api.Outcome
+			simtest.Check(t, json.Unmarshal([]byte(read(t, path)), &stored))
+			got := simtest.RunJSON[any](n, exitOf(stored.Verdict), "why", "--job", job)
+			holdsAll(t, got, path)
 			shape = append(shape, shapeOf("why: ", got)...)
 		}
 		if exists(format + "/record.json") {

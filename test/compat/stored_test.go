@@ -77,6 +77,10 @@ func exists(path string) bool {
 	return err == nil
 }
 
+func exitOf(verdict api.Verdict) int {
+	return map[api.Verdict]int{api.Unhealthy: 1}[verdict]
+}
+
 func contentOf(store *history.Store) any {
 	return map[string]any{"state": store.State(), "events": store.Events(time.Time{}), "reports": store.Reports(store.State().Inventory[1].UUID)}
 }
@@ -125,7 +129,7 @@ func TestEachKindOfReportOpensWhole(t *testing.T) {
 			d, err := report.Read(strings.NewReader(read(t, path)))
 			simtest.Check(t, err)
 			holdsAll(t, partOf(d), path)
-			exit := map[api.Verdict]int{api.Unhealthy: 1}[d.Verdict]
+			exit := exitOf(d.Verdict)
 			n.Expect(exit, string(d.Verdict), "report", "--output", "-", path)
 			result := simtest.RunJSON[compare.Result](n, exit, "compare", path)
 			if result.NodeCount != 1 || result.Verdict != d.Verdict || len(result.Unreadable) > 0 {

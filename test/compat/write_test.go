@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/config"
@@ -52,7 +53,7 @@ type fixtureWriter struct {
 	scenario []string
 }
 
-// TestWriteFixtures takes about a minute. Reports hold the host's name, so run it under another:
+// TestWriteFixtures takes three minutes. Reports hold the host's name, so run it under another:
 //
 //	unshare --map-root-user --uts sh -c 'hostname node1 && go test ./test/compat -run WriteFixtures -write NAME'
 func TestWriteFixtures(t *testing.T) {
@@ -76,6 +77,7 @@ func TestWriteFixtures(t *testing.T) {
 	w.Write("gpud.toml", everySetting)
 
 	w.runJobs()
+	time.Sleep(2 * time.Minute) // why looks this far past a job's end, and its answers must not change later
 	w.runTests()
 	w.takeLeases()
 	w.stageFaults()
@@ -210,7 +212,8 @@ func (w *fixtureWriter) keepDaemonsFiles() {
 	w.saveValue("recorder/record.json", recordIn(w.Path("state")))
 	bare := simtest.NewNode(w.T).With("TZ=UTC", "GPUD_STATE_DIR="+w.Path("recorder"))
 	for _, job := range []string{"4410", "4411"} {
-		answer := simtest.RunJSON[map[string]any](bare, 0, "why", "--job", job)
+		var answer map[string]any
+		simtest.Check(w.T, json.Unmarshal([]byte(bare.Run("why", "--job", job, "--json").Stdout), &answer))
 		for _, key := range []string{"host", "time", "gpud_version"} { // they are the reader's
 			delete(answer, key)
 		}

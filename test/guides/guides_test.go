@@ -16,12 +16,7 @@ import (
 
 func TestMain(m *testing.M) { simtest.Main(m) }
 
-var (
-	all    = flag.Bool("all", false, "follow the guides that test many GPUs, too")
-	update = flag.Bool("update", false, "put the whole output in place of one that differs")
-)
-
-var slowGuides = []string{"accept-a-machine", "find-the-slow-node"}
+var update = flag.Bool("update", false, "put the whole output in place of one that differs")
 
 func TestGuides(t *testing.T) {
 	pages, err := filepath.Glob("../../docs/guides/*.md")
@@ -31,9 +26,6 @@ func TestGuides(t *testing.T) {
 	for _, page := range pages {
 		name := strings.TrimSuffix(filepath.Base(page), ".md")
 		t.Run(name, func(t *testing.T) {
-			if slices.Contains(slowGuides, name) && !*all {
-				t.Skip("'make guides' follows it")
-			}
 			t.Parallel()
 			checkGuide(t, name, page)
 		})

@@ -25,7 +25,7 @@ func (l Link) Slot(ports []host.PCIePort, reached float64) Link {
 }
 
 // Expected returns what this link should be under load, from the card's [Card.MaxLink] and its [Link.Slot].
-// Many slots have fewer lanes than the card. Where that is hidden, only like cards can tell.
+// Many slots have fewer lanes than the card. Where that is hidden, only other cards of its model can tell.
 func (l Link) Expected(best, slot Link) Link {
 	return best.Joined(cmp.Or(slot, Link{best.Generation, l.Width}))
 }
