@@ -16,7 +16,7 @@ func (s Speed) ID() string {
 	return s.Check + "/" + s.Key
 }
 
-// Margin is the share by which a sound GPU may be behind its like, or behind a baseline.
+// Margin is the share by which a sound GPU may be behind others of its model, or behind a baseline.
 func (s Speed) Margin() float64 {
 	return max(s.WideMargin, 0.10)
 }
