@@ -179,9 +179,9 @@ func (w *fixtureWriter) stageFaults() {
 	w.awaitFindings("0:xid_74")
 	w.Expect(0, "", "ack", "--gpu", "0", "--verify", "--note", "reseated")
 
-	w.scenario = append(slices.Clone(soundNode), "gpu 1 faulty_sms=2", "gpu 2 nvlink_errors=crc:0:5000/s corrected_ecc_errors=3")
 	w.change("gpu 2 nvlinks=1,0")
 	w.awaitFindings("2:nvlink_down")
+	w.scenario = append(slices.Clone(soundNode), "gpu 1 faulty_sms=2", "gpu 2 nvlink_errors=crc:0:5000/s corrected_ecc_errors=3")
 	w.change()
 	w.SetPort("mlx5_1", false)
 	w.Write(simtest.PortDir("mlx5_1")+"/counters/link_downed", "1")

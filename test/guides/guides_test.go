@@ -70,7 +70,8 @@ func stepsIn(lines []string) (steps []step) {
 		case strings.HasPrefix(text, "```"):
 			inConsole = text == "```console"
 		case inConsole && isCommand:
-			steps = append(steps, step{command: command, indent: line[:strings.Index(line, "$")], start: i + 1, end: i + 1})
+			indent, _, _ := strings.Cut(line, "$")
+			steps = append(steps, step{command: command, indent: indent, start: i + 1, end: i + 1})
 		case inConsole && len(steps) > 0:
 			steps[len(steps)-1].end = i + 1
 		}

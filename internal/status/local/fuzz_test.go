@@ -41,13 +41,14 @@ func FuzzStateDirectory(f *testing.F) {
 			t.Errorf("the message is %q", err)
 		}
 		wrong := api.Outcome{Verdict: api.Unhealthy, Reason: api.ReasonWrongResult}
+		failed := []api.Check{{Name: "sm", Status: api.Fail, Reason: api.ReasonWrongResult}}
 		check := Check{
 			Settings: new(config.Settings), Host: Host{Stored: stored},
 			Readings: Readings{GPUs: []api.GPU{{Identity: id}}, Samples: []api.Sample{{
 				UUID: uuid, Time: time.Now(), EnergyJoules: api.Some(1.0), CorrectedECCErrors: api.Some[uint64](1), UncorrectedECCErrors: api.Some[uint64](0),
 				PCIeReplays: api.Some[uint64](1), NVLinks: api.Some([]api.NVLink{{Link: 0, Active: true}, {Link: 1}}),
 			}}},
-			Run: &api.Report{Time: time.Now(), Outcome: wrong, GPUs: []api.GPUReport{{Identity: id, Outcome: wrong}}},
+			Run: &api.Report{Time: time.Now(), Outcome: wrong, GPUs: []api.GPUReport{{Identity: id, Outcome: wrong, Checks: failed}}},
 		}
 		evaluation := check.Evaluate()
 		h := check.Health(evaluation)
