@@ -192,7 +192,8 @@ func (w *fixtureWriter) stageFaults() {
 	w.save("stored/selftest.json", 1, "selftest", "--only", "sm,model", "--seed", "1")
 	w.save("stored/report.json", 1, "report", "--test", "--duration", "1s", "--gpu", "0,1", "--seed", "1", "--output", w.Path("page.html"))
 
-	w.change("gpu 2 processes=4101:1M,4102:1M")
+	w.StageProcess(simtest.Process{PID: 4103, Name: "trainer", UID: 4002, User: "user2", SlurmJob: "4412"})
+	w.change("gpu 2 processes=4103:1M,4102:1M")
 	holder := w.Job("run", "--gpu", "0", "--", "sh", "-c", "echo held; cat")
 	holder.FirstLine()
 	w.AwaitPolls(1)
