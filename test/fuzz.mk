@@ -1,8 +1,8 @@
 # `make fuzz` runs every Fuzz function in turn, and goes on after a failure. FUZZ picks some by name.
 # A failing input is saved under the package's testdata/fuzz, where `make test` then replays it.
-# On a loaded machine a timed run may end in "context deadline exceeded", with no input. A count, as in FUZZTIME=20000x, does not.
+# FUZZTIME is a count, since on a loaded machine a timed run may end in "context deadline exceeded", with no input.
 
-FUZZTIME ?= 20s
+FUZZTIME ?= 20000x
 FUZZ ?= Fuzz
 FUZZFLAGS ?=
 
