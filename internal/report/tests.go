@@ -103,10 +103,7 @@ func (g *gatherer) statusAfter(ctx context.Context, mayReadNVML bool) api.Health
 	query := g.Source.Begin(ctx)
 	switch {
 	case !query.NeedsReadings():
-		after := query.With(ctx, sensor.Readings{}).Health
-		status.Expect(&after, g.ExpectGPUs)
-		g.Status = &after // the tests may have cleared a finding, too
-		return after
+		return g.replaceStatus(query.With(ctx, sensor.Readings{}).Health)
 	case !mayReadNVML:
 		g.NotCovered = append(g.NotCovered, "the driver's readings after the tests")
 		return query.With(ctx, g.namesOnly()).Health
@@ -116,6 +113,16 @@ func (g *gatherer) statusAfter(ctx context.Context, mayReadNVML bool) api.Health
 	if err := health.Narrow(&chosen, g.GPUs); err == nil && chosen.Verdict == api.Unknown && g.Unfinished == nil {
 		g.Unfinished = &api.Problem{Code: chosen.Reason, Message: "after the tests, " + chosen.Detail}
 	}
+	if !health.HasFreshGPU(after) {
+		return after // the first status knows more
+	}
+	return g.replaceStatus(after)
+}
+
+// replaceStatus keeps the later status, since the tests may have cleared a finding.
+func (g *gatherer) replaceStatus(after api.Health) api.Health {
+	status.Expect(&after, g.ExpectGPUs)
+	g.Status = &after
 	return after
 }
 

@@ -17,3 +17,14 @@ func TestOnlyAnAcceptanceWarnsOfWhatAllShare(t *testing.T) {
 	tested := simtest.RunJSON[report.Data](n, 1, "report", "--strict", "--test", "--duration", "1ms")
 	simtest.Holds(t, simtest.Findings(*tested.Status), "node:mixed_data_center_models", "0:power_limit_low", "1:power_limit_low")
 }
+
+func TestARepairedCardPassesItsNextAcceptance(t *testing.T) {
+	t.Parallel()
+	const cards = "gpu * arch=61 sms=1 memory=16M"
+	n := simtest.Booted(t, "gpus 2", cards, "gpu 1 link_width=8")
+	n.Expect(1, "x8", "selftest", "--strict", "--only", "pcie")
+	n.SetScenario("gpus 2", cards)
+	n.Expect(1, "slow", "status", "--strict")
+	tested := simtest.RunJSON[report.Data](n, 0, "report", "--strict", "--test", "--duration", "1ms")
+	simtest.Equal(t, "the findings", simtest.Findings(*tested.Status), "")
+}
