@@ -65,7 +65,7 @@ func explainNoFit(e *device.NoFitError, isNodeAtFault bool, ifBusy string) strin
 		return e.Error() + "\nThe fault is the node's, so no request would fit. Use another node until it is fixed."
 	}
 	if e.Lasting {
-		return e.Error() + "\nWaiting would not help. Ask for less, or see 'gpud list' and CUDA_VISIBLE_DEVICES."
+		return e.Error() + "\nWaiting would not help. Ask for less or for other GPUs, or see 'gpud status', 'gpud list' and CUDA_VISIBLE_DEVICES."
 	}
 	return e.Error() + "\n" + ifBusy
 }

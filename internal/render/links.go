@@ -66,7 +66,7 @@ func (p *page) routeLegend(shown []api.Route) {
 		p.line("")
 	}
 	if slices.ContainsFunc(shown, suite.IsNVLink) {
-		p.line("%s", p.faint("NV#   over so many NVLinks"))
+		p.line("%s", p.faint("NV#   over # NVLinks"))
 	}
 	for _, entry := range []struct {
 		route   api.Route

@@ -42,7 +42,7 @@ GPU  0     1     2     3     4    NUMA  CPUS  NEAREST PORT
 3    NODE  NODE  PIX   -     SYS  0     0-63  mlx5_0/1, mlx5_1/1 (NODE)
 4    SYS   SYS   SYS   SYS   -    1     0-63  mlx5_0/1, mlx5_1/1 (SYS)
 
-NV#   over so many NVLinks
+NV#   over # NVLinks
 PIX   through one PCIe switch
 PXB   through several PCIe switches
 PHB   through a host bridge

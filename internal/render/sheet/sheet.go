@@ -75,7 +75,7 @@ func (q quantity) column(figures []figure, most float64) Column {
 
 // Legend explains the shares, and the mark if there is one.
 func (s *Sheet) Legend() string {
-	const shares = "Shares are of the card's own limits; power's is of its default limit."
+	const shares = "Percentages are of each card's own limits, and for power of its default limit."
 	for _, c := range s.Columns {
 		if slices.ContainsFunc(c.Cells, func(cell Cell) bool { return cell.IsFlagged }) {
 			return shares + " * stands out."
