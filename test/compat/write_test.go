@@ -200,6 +200,7 @@ func (w *fixtureWriter) stageFaults() {
 	w.save("stored/status.json", 1, "status")
 	holder.Exits(0)
 	w.change()
+	w.AwaitPolls(2) // a process that is not recorded as ended counts as running for a while
 }
 
 func (w *fixtureWriter) keepDaemonsFiles() {
