@@ -26,7 +26,11 @@ func Choose(h api.Health, names []string, events ...api.Event) (Choice, error) {
 		case isMissing:
 			chosen = append(chosen, card)
 		case len(h.GPUs) == 0:
-			return nil, &api.Problem{Code: cmp.Or(h.Reason, api.ReasonNoGPU), Message: "no GPU can be named just now: " + h.Detail}
+			why := h.Outcome
+			if h.Node.Verdict == api.Unknown { // a card's fault may have given the verdict
+				why = h.Node
+			}
+			return nil, &api.Problem{Code: cmp.Or(why.Reason, api.ReasonNoGPU), Message: "no GPU can be named just now: " + why.Detail}
 		default:
 			return nil, err
 		}

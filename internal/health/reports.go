@@ -36,6 +36,7 @@ func AfterReport(findings []api.Finding, report api.Report) []api.Finding {
 }
 
 func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api.Finding {
+	counted := map[string]bool{} // a run counts once, however many of its checks fail
 	add := func(code string) (f *api.Finding) {
 		findings, f = findOrAdd(findings, code, identity.CardOf(g.Identity), api.Some(report.Time))
 		r := ruleOf(code)
@@ -43,7 +44,10 @@ func addFaults(findings []api.Finding, report api.Report, g api.GPUReport) []api
 			r.clearsOn &^= byRecovery // NVML may answer while kernels hang
 		}
 		f.Diagnosis = r.after(f.Recurrences)
-		countOccurrence(f, api.Some(report.Time))
+		if !counted[code] {
+			countOccurrence(f, api.Some(report.Time))
+		}
+		counted[code] = true
 		return f
 	}
 	for _, check := range g.Checks {

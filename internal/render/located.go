@@ -64,20 +64,26 @@ func (p *page) findingDetails(f locatedFinding) {
 	p.diagnosis(f.Diagnosis)
 	clears := remedies(f.ClearsOn)
 	if slices.Contains(f.ClearsOn, api.RemedyAck) {
-		clears += " (gpud ack"
-		if f.index.Valid {
-			clears += fmt.Sprint(" --gpu ", f.index.Value)
-		}
-		if f.Component.Kind != "" && !identity.IsNamed(f.Card) {
-			clears += " --component " + shellWord(f.Component.Name)
-		}
-		clears += " --code " + f.Code + ")"
+		clears += " (gpud ack" + ackSubject(f) + " --code " + f.Code + ")"
 	}
 	if clears != "" {
 		p.field("Clears on", clears)
 	}
 	p.evidence(f.Evidence)
 	p.line("")
+}
+
+// ackSubject gives the flag that keeps an ack from clearing the same code elsewhere. A card has no index in a pause.
+func ackSubject(f locatedFinding) string {
+	switch {
+	case f.index.Valid:
+		return fmt.Sprint(" --gpu ", f.index.Value)
+	case f.Component.Kind != "" && f.Component.Name != "" && f.UUID == "":
+		return " --component " + shellWord(f.Component.Name)
+	case identity.IsNamed(f.Card):
+		return " --gpu " + shellWord(cmp.Or(string(f.UUID), f.PCIPrefix.Value))
+	}
+	return ""
 }
 
 // locationOnNode names a finding's component, unless its address does.
@@ -90,7 +96,7 @@ func locationOnNode(f api.Finding) string {
 
 // shellWord makes a name one word of a command that the reader may paste into a shell.
 func shellWord(name string) string {
-	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_/:.") == "" {
+	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_/:.-") == "" {
 		return name
 	}
 	return format.ShellQuote(name)

@@ -12,6 +12,7 @@ import (
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/health"
 	"github.com/gpud/gpud/internal/render/sheet"
+	"github.com/gpud/gpud/internal/suite"
 	"github.com/gpud/gpud/internal/workload/checks"
 )
 
@@ -63,12 +64,10 @@ func (p *page) gpuDetails(g api.GPUReport, r api.Report, all, verbose bool) {
 	if !explained && g.Detail != "" {
 		p.paragraph("  ", g.Detail)
 	}
-	if g.Reason == api.ReasonWrongResult && !r.Injected {
-		replay := string(r.Kind)
-		if r.Kind == api.RunSelftest {
-			replay = fmt.Sprintf("selftest --level %s", r.Level)
-		}
-		p.paragraph("  ", fmt.Sprintf("Keep jobs off this GPU. To replay: gpud %s --seed %d", replay, r.Seed))
+	// A standing finding may give the reason too, and then this run has nothing to replay.
+	isWrong := slices.ContainsFunc(g.Checks, func(c api.Check) bool { return c.Reason == api.ReasonWrongResult })
+	if isWrong && !r.Injected {
+		p.paragraph("  ", "Keep jobs off this GPU. To replay: "+suite.ReplayCommand(r, 0))
 	}
 	if p.width > 0 && (verbose || g.Verdict == api.Unhealthy) {
 		p.smMap(g)
@@ -135,6 +134,9 @@ func abridge(items []string, width int) string {
 func (p *page) conclusion(r api.Report) {
 	if r.Injected {
 		p.paragraph("Note: ", "a fault was injected on purpose. This report says nothing of the hardware.")
+	}
+	if problem := hiddenProblem(r.Outcome, r.Node, r.Findings); problem != "" {
+		p.paragraph("Note: ", problem)
 	}
 	text := fmt.Sprintf("%s, %s, %.2f s, seed %d", summary(r), describeRun(r), r.DurationSeconds, r.Seed)
 	if isNodeVerdict(r) {

@@ -83,6 +83,22 @@ func testResult(p *page, verdict api.Verdict) string {
 }
 
 func healthSummary(h api.Health) string {
+	if problem := hiddenProblem(h.Outcome, h.Node, h.Findings); problem != "" {
+		return verdictScope(h) + ". Also, " + problem
+	}
+	return verdictScope(h)
+}
+
+// hiddenProblem gives what kept gpud from judging the node, such as a pause, where a fault has given the verdict.
+func hiddenProblem(overall, node api.Outcome, findings []api.Finding) string {
+	isFinding := slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Code == string(node.Reason) })
+	if node.Verdict != api.Unknown || overall.Verdict == api.Unknown || isFinding {
+		return ""
+	}
+	return node.Detail
+}
+
+func verdictScope(h api.Health) string {
 	alike := len(slices.DeleteFunc(slices.Clone(h.GPUs), func(g api.GPUHealth) bool { return g.Verdict != h.Verdict }))
 	switch {
 	case h.Verdict == api.Healthy:

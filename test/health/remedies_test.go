@@ -1,6 +1,8 @@
 package health
 
 import (
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -23,6 +25,35 @@ func TestAFaultDuringAPauseOutlastsItsReset(t *testing.T) {
 	f := n.Health().GPUs[0].Findings[0]
 	simtest.Equal(t, "action", f.Action, api.ActionReboot)
 	simtest.Equal(t, "findings in the incident", len(f.Related), 1)
+}
+
+func TestAFaultHidesNoPauseAndKeepsItsCard(t *testing.T) {
+	t.Parallel()
+	n := simtest.Serving(t, "gpus 2")
+	n.Printk(simtest.Xid(0, 48), simtest.Xid(1, 48))
+	second := string(n.AwaitFindings(api.Unhealthy, "0:xid_48 1:xid_48").GPUs[1].UUID)
+	n.Expect(0, "Paused", "pause")
+	for _, command := range [][]string{{"status"}, {"top", "--once"}, {"selftest", "--gpu", "1"}, {"burn"}} {
+		n.Expect(1, "Run 'gpud resume'", command...)
+	}
+	n.Expect(3, "Run 'gpud resume'", "ack", "--gpu", "1")
+	n.Expect(1, "(gpud ack --gpu "+second+" --code xid_48)", "status")
+	n.Expect(0, "Cleared", "ack", "--gpu", second, "--code", "xid_48")
+	n.Expect(0, "", "resume")
+	n.AwaitFindings(api.Unhealthy, "0:xid_48")
+}
+
+func TestARunCountsOnceAndOnlyItsOwnFaultIsReplayed(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1", "gpu 0 memory=16M faulty_sms=1")
+	n.Expect(1, "2 failed", "selftest", "--only", "reduce,kldiv")
+	simtest.Equal(t, "the count", simtest.RunJSON[api.Health](n, 1, "status").GPUs[0].Findings[0].Count, 1)
+	replay := regexp.MustCompile(`To replay: gpud burn --seed 7 --duration \w+ --pulse\n`)
+	if printed := n.Expect(1, "", "burn", "--pulse", "--duration", "1s", "--seed", "7"); !replay.MatchString(printed) {
+		t.Errorf("it gives no command that replays the burn:\n%s", printed)
+	}
+	n.SetScenario("gpus 1", "gpu 0 memory=16M")
+	simtest.Equal(t, "a pass is replayed", strings.Contains(n.Expect(1, "wrong result", "selftest", "--only", "reduce"), "To replay"), false)
 }
 
 func TestAcksDuringAFloodRaiseNoAction(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/format"
 	"github.com/gpud/gpud/internal/report"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // Summary says in a line what the verdict rests on.
@@ -72,16 +73,7 @@ func stages(d *report.Data) []stage {
 	}
 	if r := d.Burn; r != nil {
 		all[2].Verdict = r.Verdict
-		all[2].About = fmt.Sprintf("full load, %s, seed %d", span(burnSeconds(r)), r.Seed)
+		all[2].About = fmt.Sprintf("full load, %s, seed %d", span(suite.LongestCheck(*r)), r.Seed)
 	}
 	return all
-}
-
-func burnSeconds(r *api.Report) (longest float64) {
-	for _, g := range r.GPUs {
-		for _, c := range g.Checks {
-			longest = max(longest, c.DurationSeconds)
-		}
-	}
-	return longest
 }
