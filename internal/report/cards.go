@@ -62,6 +62,9 @@ func (d *Data) Cards() (cards []Card, others []Finding) {
 			c := join(g.Identity, g.Outcome, g.Unavailable)
 			if r == d.Selftest {
 				c.Selftest = &r.GPUs[i]
+				if g.Reason == c.Reason { // the test says more than the finding that it left
+					c.Outcome = health.Worst(g.Outcome, c.Outcome)
+				}
 			} else {
 				c.Burn = &r.GPUs[i]
 			}
