@@ -29,11 +29,15 @@ $(dist_binaries): $(DIST_WORK)/%/gpud: dist-tools
 		CGO_CFLAGS='-O2 -Wno-deprecated-declarations' CGO_CPPFLAGS= CGO_LDFLAGS= \
 		go build -buildvcs=false $(GO_BUILD) -o $@ ./cmd/gpud
 
-# Upgrades to this checkout from an earlier release, as in: make test-upgrade PREVIOUS=gpud_1.0.0-1_amd64.deb
+# Upgrades to this checkout from an earlier release, which it builds.
 test-upgrade:
-	@test -f '$(PREVIOUS)' || { echo "Give the earlier release's .deb, as in: make test-upgrade PREVIOUS=FILE" >&2; exit 2; }
+	@test -n '$(PREVIOUS)' || { echo "Give the earlier release's commit, as in: make test-upgrade PREVIOUS=v1.0.0" >&2; exit 2; }
+	rm -rf bin/previous
+	git clone -q --no-checkout . bin/previous
+	git -C bin/previous checkout -q '$(PREVIOUS)'
+	$(MAKE) -s -C bin/previous dist sim
 	DIST_ARCHS=amd64 go test -count=1 -v -tags integration -timeout 30m ./test/integration/packages \
-		-run 'UpgradeKeeps|GoInstall' -previous '$(abspath $(PREVIOUS))'
+		-run 'UpgradeKeeps|GoInstall' -previous '$(abspath bin/previous)'
 
 # What deploy/kubernetes/Containerfile copies, laid out as in the tarball.
 image-context: build

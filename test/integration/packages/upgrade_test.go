@@ -4,6 +4,7 @@ package packages
 
 import (
 	"flag"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 	"github.com/gpud/gpud/internal/simtest"
 )
 
-var previous = flag.String("previous", "", "upgrade from the `.deb` at this absolute path, and not from this checkout's own")
+var previous = flag.String("previous", "", "upgrade from the release that 'make dist sim' has built in this `directory`")
 
 // nodeOf returns a simulated node that has a scratch root's gpud, settings and state.
 func nodeOf(r *scratchRoot, scenario ...string) *simtest.Node {
@@ -59,14 +60,19 @@ func keepsFindings(n *simtest.Node) {
 // upgrade has an installed release make a history, and a job hold gpu 3. replace then gives the node another gpud.
 func upgrade(t *testing.T, replace func(*scratchRoot, *simtest.Node) *simtest.Node) {
 	r := newScratchRoot(t, "deb")
+	simulator := os.Getenv("LD_LIBRARY_PATH")
+	oldSimulator := simulator
 	if *previous == "" {
 		r.install(older)
 	} else {
-		output(t, r.command("--install", *previous))
+		packages, err := filepath.Glob(*previous + "/dist/gpud_*_amd64.deb")
+		simtest.Check(t, err)
+		output(t, r.command(append([]string{"--install"}, packages...)...))
+		oldSimulator = *previous + "/bin/sim" // a simulator runs only the kernels of its own release
 	}
 	const changed = "poll_interval = '100ms'\nexpect_gpus = 4\n[xid_severity]\n63 = 'critical'\n"
 	r.write(settings, changed)
-	n := nodeOf(r, "gpus 4", "gpu 1 faulty_sms=2")
+	n := nodeOf(r, "gpus 4", "gpu 1 faulty_sms=2").With("LD_LIBRARY_PATH=" + oldSimulator)
 	before := n.Expect(0, "", "--version")
 	n.Serve()
 	n.Expect(1, "SM 2", "selftest", "--gpu", "1", "--only", "sm")
@@ -77,7 +83,7 @@ func upgrade(t *testing.T, replace func(*scratchRoot, *simtest.Node) *simtest.No
 	job := n.Job("run", "--gpu", "3", "--", "sh", "-c", "echo held; cat")
 	job.FirstLine()
 
-	n = replace(r, n)
+	n = replace(r, n).With("LD_LIBRARY_PATH=" + simulator)
 	after := n.Expect(0, "", "--version")
 	t.Log("from ", before, "to ", after)
 	simtest.Equal(t, "the version is the same", before == after, false)
