@@ -70,7 +70,7 @@ func TestPauseEndsTheChildOfAStoppedCommand(t *testing.T) {
 	n := serving(t, "gpus 1", "call cuLaunchKernel hang")
 	test := n.Background(n.Command("selftest"))
 	child := n.AwaitCall("cuLaunchKernel")
-	simtest.Check(t, test.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, test.Process)
 	n.Expect(0, "Paused", "pause")
 	simtest.Equal(t, "the child lives", isAlive(child), false)
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -144,7 +143,7 @@ func TestStartingIsCareful(t *testing.T) {
 func TestSilentDaemonIsPassedOver(t *testing.T) {
 	t.Parallel()
 	n := serving(t, "gpus 1")
-	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, n.Daemon.Process)
 	n.Expect(0, "without the daemon", "query")
 	simtest.Check(t, n.Daemon.Process.Kill())
 }

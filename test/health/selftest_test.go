@@ -133,7 +133,7 @@ func TestAStuckDaemonsFindingsAreNotTakenForNone(t *testing.T) {
 	n := simtest.Serving(t, "gpus 2", "gpu 0 faulty_sms=1")
 	n.Expect(1, "", "selftest", "--gpu", "0", "--only", "kldiv")
 	n.SetScenario("gpus 2")
-	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, n.Daemon.Process)
 	choice := n.Job("select")
 	faulty := n.Job("status", "--gpu", "0", "--format", "line")
 	sound := n.Job("status", "--gpu", "1", "--format", "line")

@@ -98,7 +98,7 @@ func TestCommandsWorkBesideAStuckDaemon(t *testing.T) {
 	n := simtest.Serving(t, twoSmallGPUs)
 	n.Printk(simtest.Xid(0, 48))
 	n.AwaitFindings(api.Unhealthy, "0:xid_48")
-	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, n.Daemon.Process)
 	n.Printk(simtest.Xid(0, 119))
 	n.SetScenario(twoSmallGPUs, wrongOnGPU1)
 

@@ -54,7 +54,7 @@ func TestWhyWithTheDaemonRunningStoppedAndStuck(t *testing.T) {
 	simtest.Equal(t, "calls to the driver", n.Read("calls"), calls)
 
 	n.Serve()
-	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, n.Daemon.Process)
 	n.Expect(1, "Suspect   gpu 1: Xid 48", "why", "--job", "4101")
 	n.StopDaemon(syscall.SIGKILL)
 }

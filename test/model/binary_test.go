@@ -69,7 +69,7 @@ func (b *binary) control(kind string) {
 	case "kill":
 		b.StopDaemon(syscall.SIGKILL)
 	case "freeze":
-		simtest.Check(b.T, b.Daemon.Process.Signal(syscall.SIGSTOP))
+		simtest.Freeze(b.T, b.Daemon.Process)
 		simtest.Eventually(b.T, "the daemon is stopped", func() bool { return host.IsStopped(b.Daemon.Process.Pid) })
 	case "thaw":
 		simtest.Check(b.T, b.Daemon.Process.Signal(syscall.SIGCONT))

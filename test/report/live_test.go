@@ -41,7 +41,7 @@ func TestDaemonGivesEventsAndTheLastTest(t *testing.T) {
 	n.Expect(0, "", "selftest", "--only", "reduce", "--seed", "5")
 	simtest.Holds(t, words(pageOf(n, 0)), "the daemon's history", "healthy: standard test by", "seed 5", "Left out: 1 passed test")
 
-	simtest.Check(t, daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, daemon.Process)
 	defer func() { simtest.Check(t, daemon.Process.Signal(syscall.SIGCONT)) }()
 	simtest.Holds(t, words(pageOf(n, 3)), "may hold findings that a local check cannot see", "read without the daemon", "the stored history", "seed 5")
 }

@@ -118,7 +118,7 @@ func TestItFollowsTheDaemonAndAPause(t *testing.T) {
 	pauses()
 	shows("daemon, every 100ms", 14, false)
 
-	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, n.Daemon.Process)
 	term.await("^unknown: the daemon did not answer")
 	shows("daemon stuck", 15, true)
 	simtest.Check(t, n.Daemon.Process.Signal(syscall.SIGCONT))

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -157,7 +156,7 @@ func testPlugin(t *testing.T, daemonPod, npd pod) {
 	expect(0, "gpud degraded: gpu 0")
 	n.Printk(simtest.Xid(1, 64))
 	expect(1, "gpud unhealthy: gpu 1")
-	simtest.Check(t, daemon.Process.Signal(syscall.SIGSTOP))
+	simtest.Freeze(t, daemon.Process)
 	expect(3, "gpud unknown")
 	simtest.Check(t, daemon.Process.Kill())
 	expect(3, "gpud unknown")
