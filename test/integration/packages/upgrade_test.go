@@ -44,7 +44,8 @@ func keepsFindings(n *simtest.Node) {
 	check()
 	n.Serve()
 	check()
-	t.Log(n.Expect(0, ": 1 GPU, standard level", "selftest", "--gpu", "0"))
+	// The node itself may have warnings, such as of the ports that a stored history knew.
+	n.Expect(0, "Simulated GPU  0000:1b:00.0  healthy", "selftest", "--gpu", "0")
 	// The cards now pass every check, which does not clear what they did before.
 	report := simtest.RunJSON[api.Report](n, 1, "selftest", "--gpu", "1,2", "--level", "quick")
 	for i, reason := range []api.Reason{api.ReasonWrongResult, "xid_48"} {
@@ -128,7 +129,7 @@ func TestInstalledGPUdTakesUpEachStoredHistory(t *testing.T) {
 			r.write(history, read(t, folder+"/history.db"))
 			r.write(settings, strings.ReplaceAll(read(t, folder+"/gpud.toml"), "/proc/self/cwd/state", folder))
 			r.install(older)
-			keepsFindings(nodeOf(r, "gpus 3"))
+			keepsFindings(nodeOf(r, "gpus 3", "gpu * nvlinks=1,1 nvlink_group=0")) // a stored baseline has these links
 		})
 	}
 }
