@@ -1,6 +1,7 @@
 package endurance
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"reflect"
@@ -116,9 +117,11 @@ func checkKept(n *simtest.Node, said told, firstNew int) {
 	})
 	h, kept := n.Health(), n.Events()
 	simtest.Equal(n.T, "the notes", strings.Join(h.Notes, " "), "")
+	stored, err := json.Marshal(kept)
+	simtest.Check(n.T, err)
+	isFull := len(stored) > 1<<20-4<<10 // past 1 MiB, the oldest go
 	for _, events := range [][]api.Event{said.streamed, said.listed} {
-		const fullHistory = 2000 // fewer of these events than fill its 1 MiB, after which the oldest go
-		for len(kept) > fullHistory && len(events) > 0 && !reflect.DeepEqual(events[0], kept[0]) {
+		for isFull && len(events) > 0 && !reflect.DeepEqual(events[0], kept[0]) {
 			events = events[1:]
 		}
 		if len(events) > len(kept) || len(events) > 0 && !reflect.DeepEqual(events, kept[:len(events)]) {
