@@ -75,7 +75,8 @@ func TestNotCoveredListsOnlyWhatTheCardHas(t *testing.T) {
 // The fault is the lowest bit of each result, which any tolerance would hide.
 func TestEveryCheckNamesAFaultySM(t *testing.T) {
 	t.Parallel()
-	g := report(simtest.NewNode(t, "gpus 1", "gpu 0 faulty_sms=2"), 1, "selftest").GPUs[0]
+	// Each failure is run again, which under the race detector can outlast the default limit.
+	g := report(simtest.NewNode(t, "gpus 1", "gpu 0 faulty_sms=2"), 1, "selftest", "--timeout", "10m").GPUs[0]
 	for _, kind := range checks.All {
 		if !kind.OnSMs {
 			continue
