@@ -30,7 +30,8 @@ func TestBurnRotatesThroughTheTypesAndUnits(t *testing.T) {
 	// Each fault is in a phase or a unit of its own.
 	n := simtest.NewNode(t, "gpus 4", "gpu * sms=4 faulty_sms=1", "gpu 0 faulty_kernel=wgmma_e5m2", "gpu 1 faulty_kernel=wgmma_tiled",
 		"gpu 2 faulty_unit=float64", "gpu 3 arch=80 faulty_kernel=tensor_int8")
-	r := report(n, 1, "burn", "--duration", "1m")
+	// With some seeds the unit's fault shows only in a later phase.
+	r := report(n, 1, "burn", "--duration", "1m", "--seed", "1")
 	for i, phase := range []string{"wgmma e5m2", "tiled product", "wgmma float16", "int8"} {
 		simtest.Holds(t, r.GPUs[i].Detail, "SM 1: "+phase+": wrong result")
 	}
