@@ -137,7 +137,9 @@ func (s *sensor) open(index int) (openCard, bool) {
 	}
 
 	gpus := []api.GPU{gpu}
-	opened := openCard{index, card, []*nvml.Sampler{nvml.NewSampler(card, gpu.Identity)}}
+	sampler := nvml.NewSampler(card, gpu.Identity)
+	sampler.IsSingle = !s.isEndless()
+	opened := openCard{index, card, []*nvml.Sampler{sampler}}
 	for _, instance := range card.Instances() {
 		gpu, _ := s.complete(instance, instance.Identify())
 		gpus = append(gpus, gpu)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -20,6 +21,18 @@ func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
 	if calls := len(n.Calls("nvmlDeviceGetTotalEnergy")); calls > 5 || s.EnergyJoules != api.Some(1000.0) || s.OlderBySeconds["energy_joules"] == 0 {
 		t.Errorf("the slow getter ran %d times, and gave %+v", calls, s)
 	}
+}
+
+func TestThePowerLimitThatWasSetFollowsTheOneInForce(t *testing.T) {
+	t.Parallel()
+	n := serving(t, "gpus 1")
+	for watts := 301; watts < 305; watts++ {
+		n.SetScenario("gpus 1", fmt.Sprint("gpu 0 power_limit=", watts))
+		n.AwaitSample(0, "has the new limit", func(s api.Sample) bool { return s.PowerLimitWatts.Value == float64(watts) })
+		n.AwaitFresh(0)
+		simtest.Equal(t, "the limit that was set", n.Sample(0).ConfiguredPowerLimitWatts.Value, float64(watts))
+	}
+	n.AwaitSample(0, "keeps it for a while", func(s api.Sample) bool { return s.OlderBySeconds["configured_power_limit_watts"] > 0 })
 }
 
 func TestReadsCauseNoDriverCall(t *testing.T) {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/gpud/gpud/api"
@@ -38,4 +39,34 @@ func TestActivityIsExportedWhereTheCardHasIt(t *testing.T) {
 	simtest.Equal(t, "the verdict", n.Health().Verdict, api.Healthy)
 	n.SetScenario(cards, "gpu * sm_activity=5")
 	awaitValues(n, "gpud_gpu_sm_activity_ratio", "0.05 0.05")
+}
+
+// On an H100 the means take 2 ms, which puts any other reading off for half a minute.
+func TestSlowActivityFollowsAJobAndSparesAVacantCard(t *testing.T) {
+	t.Parallel()
+	const card = "gpus 1\ngpu 0 arch=90 memory=8G\ncall nvmlGpmMetricsGet delay_ms=3"
+	n := simtest.Booted(t, card, "gpu 0 processes=7:1G pcie_receive=2")
+	n.Serve("--poll-interval", "120ms")
+	n.AwaitPolls(5)
+	for _, job := range []string{"processes=7:1G pcie_receive=3", "used=1G pcie_receive=4", "utilization=50 pcie_receive=5", "pcie_receive=6"} {
+		n.SetScenario(card, "gpu 0 "+job)
+		n.AwaitPolls(2)
+		s := n.Sample(0)
+		simtest.Holds(t, job, fmt.Sprint("pcie_receive=", s.PCIeReceiveBytesPerSecond.Value/(1<<20)))
+	}
+
+	means, samples := len(n.Calls("nvmlGpmMetricsGet")), len(n.Calls("nvmlGpmSampleGet"))
+	n.AwaitPolls(8)
+	means, samples = len(n.Calls("nvmlGpmMetricsGet"))-means, len(n.Calls("nvmlGpmSampleGet"))-samples
+	if samples < 8 || means > 1+samples/15 {
+		t.Errorf("a vacant card's means were taken %d times in %d samples", means, samples)
+	}
+}
+
+func TestASingleReadingStartsNoActivityCounters(t *testing.T) {
+	t.Parallel()
+	n := simtest.Booted(t, "gpus 1", "gpu 0 arch=90")
+	n.Expect(0, "healthy", "status")
+	simtest.Equal(t, "questions of support", len(n.Calls("nvmlGpmQueryDeviceSupport")), 1)
+	simtest.Equal(t, "samples", len(n.Calls("nvmlGpmSampleGet")), 0)
 }

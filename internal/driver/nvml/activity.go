@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"time"
@@ -25,12 +26,49 @@ var errPending = errors.New("it takes two samples")
 // activities holds each metric's mean over one interval.
 type activities map[nvml.GpmMetricId]result[float64]
 
-// An activityMeter holds one card's counters as they last were. Its two buffers last as long as the sensor's process.
+// An activityMeter holds one card's last two samples of its counters. Its buffers last as long as the sensor's process.
 type activityMeter struct {
 	earlier, later nvml.GpmSample
-	// read is when earlier was filled, and zero if it holds nothing.
-	read time.Time
-	last activities
+	// read is when later was filled, and zero if it holds nothing.
+	read       time.Time
+	hasEarlier bool
+	// means is nil until it is asked for.
+	means activities
+}
+
+// allActivity gets the means since the sample before. The driver takes 2 ms to work them out, ten
+// times as long as to sample the counters. So a card that stays vacant is seldom asked for them.
+func allActivity() getter[activities] {
+	counters := pacedAt(howeverSlow, "activity counters", (*Card).sampleActivity)
+	isVacant := vacancy()
+	return func(s *Sampler) result[activities] {
+		if s.IsSingle { // starting the counters takes 130 ms, and one sample of them tells nothing
+			_, err := s.card.activityMeter()
+			return result[activities]{err: cmp.Or(err, errPending)}
+		}
+		if !isVacant(s) {
+			s.lastOccupied = s.samples
+		}
+		meter := counters(s)
+		if meter.err != nil {
+			return result[activities]{err: meter.err}
+		}
+		p := howeverSlow
+		// The means that are kept must be of an interval that was vacant at both ends.
+		if s.samples-s.lastOccupied > 2 {
+			p = halfMinutely
+		}
+		return pacedAt(p, "activity", meter.value.meansOf)(s)
+	}
+}
+
+// vacancy tells whether a card has no context and runs nothing. Utilization alone would miss copies, and the list a hidden job.
+func vacancy() func(*Sampler) bool {
+	processes, memory, utilization := computeProcesses(), memoryUse(), utilizationRates()
+	return func(s *Sampler) bool {
+		p, m, u := processes(s), memory(s), utilization(s)
+		return cmp.Or(p.err, m.err, u.err) == nil && len(p.value) == 0 && m.value.used < SmallestContext && u.value.Gpu == 0
+	}
 }
 
 // activity gets one metric of an interval's.
@@ -50,19 +88,16 @@ func fromMebi(mebibytes float64) float64 {
 	return math.Round(mebibytes * (1 << 20))
 }
 
-// activities returns the means since the last call.
-func (c *Card) activities() (activities, error) {
+// sampleActivity ends one interval and begins another, unless that would be too soon.
+func (c *Card) sampleActivity() (*activityMeter, error) {
 	m, err := c.activityMeter()
-	switch {
-	case err != nil:
-		return nil, err
-	case time.Since(m.read) >= ActivityInterval:
-		return m.next(c)
-	case m.last == nil:
-		return nil, errPending
-	default:
-		return m.last, nil
+	if err == nil && time.Since(m.read) >= ActivityInterval {
+		err = m.next(c)
 	}
+	if err == nil && !m.hasEarlier {
+		err = errPending
+	}
+	return m, err
 }
 
 func (c *Card) activityMeter() (*activityMeter, error) {
@@ -83,29 +118,31 @@ func (c *Card) activityMeter() (*activityMeter, error) {
 	return c.session.meters[c.index], nil
 }
 
-// next ends one interval and begins another.
-func (m *activityMeter) next(c *Card) (activities, error) {
-	hasEarlier := !m.read.IsZero()
-	m.read = time.Time{}
-	m.last = nil
+func (m *activityMeter) next(c *Card) error {
+	*m = activityMeter{earlier: m.later, later: m.earlier, hasEarlier: !m.read.IsZero()}
 	if m.later == nil {
 		buffer, err := ofNode(c, "nvmlGpmSampleAlloc", nvml.GpmSampleAlloc)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		m.later = buffer
 	}
 	_, err := get(c, "nvmlGpmSampleGet", func() (struct{}, nvml.Return) { return struct{}{}, c.handle.GpmSampleGet(m.later) })
-	if err != nil {
-		return nil, err
+	if err == nil {
+		m.read = time.Now()
 	}
-	m.read = time.Now()
-	err = errPending
-	if hasEarlier {
-		m.last, err = get(c, "nvmlGpmMetricsGet", m.compare)
+	return err
+}
+
+func (m *activityMeter) meansOf(c *Card) (activities, error) {
+	if m.means == nil {
+		means, err := get(c, "nvmlGpmMetricsGet", m.compare)
+		if err != nil {
+			return nil, err
+		}
+		m.means = means
 	}
-	m.earlier, m.later = m.later, m.earlier
-	return m.last, err
+	return m.means, nil
 }
 
 func (m *activityMeter) compare() (activities, nvml.Return) {

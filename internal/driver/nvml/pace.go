@@ -30,6 +30,8 @@ var (
 	hourly       = pace{1800, time.Hour}
 	// steady is for calls that are not slow, but together a third of a sample's cost, and whose answers hardly change.
 	steady = pace{math.MaxInt, slowEvery}
+	// howeverSlow is each sample, for a value that misleads once it is old.
+	howeverSlow = pace{samples: 1}
 )
 
 // A result is what a getter gave.
@@ -88,7 +90,7 @@ func pacedAt[T any](p pace, name string, read func(*Card) (T, error)) getter[T] 
 
 func (h *callHistory) canReuse(p pace, sample int, err error) bool {
 	age := time.Since(h.lastRun)
-	isSlow := h.runs >= runsToJudge && h.quickest > slowCall
+	isSlow := p != howeverSlow && h.runs >= runsToJudge && h.quickest > slowCall
 	switch {
 	case h.isUnsupported:
 		return true

@@ -27,14 +27,19 @@ func (c *Card) DrawsGraphics() bool {
 	return DrawsGraphics(NewSampler(c, api.Identity{}).take(func(r *Reading) bool { return r.Key == "processes" || r.Key == "display_active" }))
 }
 
+func processList(kind, function string) getter[[]api.Process] {
+	return paced(function, func(c *Card) ([]api.Process, error) { return c.processesWithGone(kind, function) })
+}
+
+func computeProcesses() getter[[]api.Process] {
+	return processList("compute", "nvmlDeviceGetComputeRunningProcesses")
+}
+
 // processes joins the driver's three lists. The result is unavailable only if the compute list is.
 func processes() getter[[]api.Process] {
-	list := func(kind, function string) getter[[]api.Process] {
-		return paced(function, func(c *Card) ([]api.Process, error) { return c.processesWithGone(kind, function) })
-	}
-	compute := list("compute", "nvmlDeviceGetComputeRunningProcesses")
-	mps := list("mps", "nvmlDeviceGetMPSComputeRunningProcesses")
-	graphics := list("graphics", "nvmlDeviceGetGraphicsRunningProcesses")
+	compute := computeProcesses()
+	mps := processList("mps", "nvmlDeviceGetMPSComputeRunningProcesses")
+	graphics := processList("graphics", "nvmlDeviceGetGraphicsRunningProcesses")
 	return func(s *Sampler) result[[]api.Process] {
 		r := compute(s)
 		all := append([]api.Process{}, r.value...)

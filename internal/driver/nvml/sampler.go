@@ -10,12 +10,18 @@ import (
 
 // Sampler reads the live values of a card or a MIG instance again and again.
 type Sampler struct {
+	// IsSingle says that only one sample will be taken.
+	IsSingle bool
+
 	card *Card
 	id   api.Identity
 	// samples counts those that have been begun.
 	samples      int
 	calls        map[string]*callHistory
 	processNames map[int]string
+	// lastOccupied is the count of the last sample in which the card was not vacant.
+	lastOccupied  int
+	enforcedWatts float64
 
 	// setup and joules are what the last sample showed, to notice a change by.
 	setup   map[string]string

@@ -13,9 +13,10 @@ func table() []Reading {
 
 func cardRows() []Reading {
 	// Readings that share a getter cost one call.
-	memory := paced("memory", (*Card).memory)
-	utilization := call("nvmlDeviceGetUtilizationRates", nvml.Device.GetUtilizationRates)
+	memory := memoryUse()
+	utilization := utilizationRates()
 	reasons := paced("clock reasons", (*Card).clockReasons)
+	enforcedWatts := paced("power limit", (*Card).limitWatts)
 	rows := call("nvmlDeviceGetRemappedRows", remappedRowsOf)
 
 	return []Reading{
@@ -83,12 +84,12 @@ func cardRows() []Reading {
 		{
 			Key: "power_limit_watts", Unit: Watts, Help: "The power limit in force.",
 			Metric: "gpud_gpu_power_limit_watts", Query: "enforced.power.limit gpu.power.current_limit", Brief: true,
-			get: paced("power limit", (*Card).limitWatts),
+			get: enforcedWatts,
 		},
 		{
 			Key: "configured_power_limit_watts", Unit: Watts, Help: "The power limit that was set.",
 			Metric: "gpud_gpu_configured_power_limit_watts", DCGM: "DCGM_FI_DEV_POWER_MGMT_LIMIT", Query: "power.limit gpu.power.requested_limit",
-			get: derive(call("nvmlDeviceGetPowerManagementLimit", nvml.Device.GetPowerManagementLimit), fromMilli),
+			get: configuredWatts(enforcedWatts),
 		},
 		{
 			Key: "default_power_limit_watts", Unit: Watts, Help: "The power limit that the card starts with.",
@@ -199,5 +200,25 @@ func cardRows() []Reading {
 			Query: "clocks_event_reasons.active clocks_throttle_reasons.active", Watch: "slowdowns", Brief: true,
 			get: reasons,
 		},
+	}
+}
+
+func memoryUse() getter[memoryInfo] {
+	return paced("memory", (*Card).memory)
+}
+
+func utilizationRates() getter[nvml.Utilization] {
+	return call("nvmlDeviceGetUtilizationRates", nvml.Device.GetUtilizationRates)
+}
+
+// configuredWatts is the dearest call of a sample. The limit in force costs nothing, and changes with it.
+func configuredWatts(enforced getter[float64]) getter[float64] {
+	return func(s *Sampler) result[float64] {
+		p := halfMinutely
+		if now := enforced(s); now.err != nil || now.value != s.enforcedWatts {
+			p = pace{}
+			s.enforcedWatts = now.value
+		}
+		return derive(callAt(p, "nvmlDeviceGetPowerManagementLimit", nvml.Device.GetPowerManagementLimit), fromMilli)(s)
 	}
 }

@@ -4,7 +4,7 @@ import "github.com/NVIDIA/go-nvml/pkg/nvml"
 
 // activityRows are means over the time since the sample before.
 func activityRows() []Reading {
-	all := paced("activity", (*Card).activities)
+	all := allActivity()
 	traffic := func(id nvml.GpmMetricId) getter[float64] { return derive(activity(all, id), fromMebi) }
 
 	return []Reading{
