@@ -49,7 +49,7 @@ type Totals struct {
 	// BestRate is that of the fastest launch of a sustained kernel, in operations a second.
 	BestRate float64
 	// BestHertz is the highest clock of any launch: its cycles over the time between its events.
-	// That time includes the launch's own cost, so the clock is never overstated.
+	// That time includes the launch's own cost, which can only lower it.
 	BestHertz float64
 }
 

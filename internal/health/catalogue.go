@@ -114,7 +114,7 @@ var generalRules = [...]rule{
 	{codeOwnerGone, byRecovery | byReset | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "memory is held for a process that no longer exists", "End any child of it that 'sudo fuser -v /dev/nvidia*' finds, or else reset the GPU."}},
 	{string(api.EventInitFailed), byReset | byReboot | byAck, debounce{}, entry{critical, unknown, reboot, "", "the driver could not start the GPU", "Jobs cannot see this card."}},
 	{string(api.EventUnsupportedGPU), byReset | byReboot | byAck, debounce{}, entry{warning, driver, inspect, "", "the loaded driver does not support this GPU", "Install a driver that does. The card is not at fault."}},
-	{codeSameSM, byAck, debounce{}, entry{warning, hardware, inspect, "", "different jobs keep faulting on one SM", "Test the card with 'gpud selftest --level deep' and 'gpud burn'. If they pass and it goes on, have it inspected."}},
+	{codeSameSM, byAck, debounce{}, entry{warning, hardware, inspect, "", "different jobs keep faulting on one SM", "Test the card with 'gpud selftest --level deep' and 'gpud burn'. If they pass, look for bugs in small kernels, which all start on one SM. If there are none and it goes on, have it inspected."}},
 	{codeUncured, byAck, debounce{}, entry{warning, hardware, replace, "", "the card had a fault that a reboot does not cure", "It may work for a while. Run 'gpud ack' once it is repaired."}},
 
 	// The rest are the node's.

@@ -90,7 +90,8 @@ func AfterJobFaults(findings []api.Finding, faults []kernlog.JobFault) []api.Fin
 }
 
 // MayBlameSM reports whether a fault could be the doing of one SM. A bug in a kernel hits every SM that
-// runs it. A kernel of one block runs on the first SM of a GPC if the card is idle, so that one proves nothing.
+// runs it, and on an idle card a kernel of one block always gets the same SM. The first of a GPC is let off
+// for that. An H100 picks a later one, which nothing tells from a log, so the finding's advice warns of it.
 func MayBlameSM(f kernlog.JobFault) bool {
 	return f.SM.Valid && !f.IsWide && (f.SM.Value.TPC != 0 || f.SM.Value.Index != 0)
 }

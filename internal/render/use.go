@@ -48,7 +48,7 @@ func (p *page) processes(g api.GPUHealth, verbose bool) {
 	lead := "In use: " + format.Label(g.Identity) + ": "
 	list := busyProcesses(g)
 	if len(list) == 0 && g.Busy {
-		p.paragraph(lead, "by a process that cannot be seen from here")
+		p.paragraph(lead, "by a process that cannot be seen from here, or has just ended")
 	}
 	if verbose {
 		list = g.Processes
