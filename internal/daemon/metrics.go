@@ -14,15 +14,12 @@ import (
 )
 
 func (d *daemon) getMetrics(w http.ResponseWriter, r *http.Request) error {
-	text, err := d.scrape(viewOf(r))
-	if err == nil {
-		write(w, http.StatusOK, metrics.ContentType, text)
-	}
-	return err
+	write(w, http.StatusOK, metrics.ContentType, d.scrape(viewOf(r)))
+	return nil
 }
 
 // scrape takes no lock, so neither the driver nor the disk can hold it up.
-func (d *daemon) scrape(view owner.View) ([]byte, error) {
+func (d *daemon) scrape(view owner.View) []byte {
 	s := d.settled()
 	c := d.cache.Load()
 	settings := d.settings.Load()

@@ -48,7 +48,7 @@ func openPort(address string) (*port, error) {
 
 // portServer shares no connection and no limit with the socket.
 func (d *daemon) portServer() *http.Server {
-	recent := &recentScrape{scrape: func() ([]byte, error) { return d.scrape(owner.PublicView()) }}
+	recent := &recentScrape{scrape: func() []byte { return d.scrape(owner.PublicView()) }}
 	routes := []route{{http.MethodGet, "/healthz", d.getLiveness}, {http.MethodGet, "/metrics", recent.get}}
 	server := &http.Server{
 		Handler: d.handler(routes, "This port serves only /metrics and /healthz."), ErrorLog: zap.NewStdLog(d.log),
@@ -59,26 +59,23 @@ func (d *daemon) portServer() *http.Server {
 }
 
 type recentScrape struct {
-	scrape func() ([]byte, error)
+	scrape func() []byte
 
 	mutex sync.Mutex
 	made  time.Time
 	text  []byte
-	err   error
 }
 
 func (s *recentScrape) get(w http.ResponseWriter, _ *http.Request) error {
 	s.mutex.Lock()
 	if time.Since(s.made) > scrapeReuse {
-		s.text, s.err = s.scrape()
+		s.text = s.scrape()
 		s.made = time.Now()
 	}
-	text, err := s.text, s.err
+	text := s.text
 	s.mutex.Unlock()
-	if err == nil {
-		write(w, http.StatusOK, metrics.ContentType, text)
-	}
-	return err
+	write(w, http.StatusOK, metrics.ContentType, text)
+	return nil
 }
 
 // A port is a listener that makes room for each new caller. If it turned them away instead,

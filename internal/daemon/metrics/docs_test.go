@@ -60,14 +60,14 @@ func TestPageHoldsTheSeries(t *testing.T) {
 		for _, name := range p.names {
 			family := p.families[name]
 			var column []string
-			for _, label := range family.Metric[0].Label {
-				column = append(column, "`"+label.GetName()+"`")
+			for _, label := range family.series[0].labels {
+				column = append(column, "`"+label[0]+"`")
 			}
 			if strings.HasPrefix(name, "DCGM") {
-				column = []string{strings.ToLower(family.Type.String())}
+				column = []string{family.kind}
 			}
 			if name != "gpud_gpu_info" { // the page has it under health
-				rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", name, strings.Join(column, ", "), family.GetHelp()))
+				rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", name, strings.Join(column, ", "), family.help))
 			}
 		}
 		simtest.DocTable(t, "../../../docs/metrics.md", heading, rows, *update)

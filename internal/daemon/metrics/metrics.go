@@ -33,7 +33,7 @@ type State struct {
 }
 
 // Text returns the series in the format that [ContentType] names.
-func Text(s State) ([]byte, error) {
+func Text(s State) []byte {
 	p := newPage()
 	cards, nodeFindings := s.cards()
 	p.addDaemon(s)

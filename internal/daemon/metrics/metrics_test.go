@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"pgregory.net/rapid"
@@ -32,10 +33,8 @@ func oneCard() State {
 
 // valuesOf gives the values of the lines that hold every part.
 func valuesOf(t *testing.T, s State, parts ...string) string {
-	text, err := Text(s)
-	simtest.Check(t, err)
 	var values []string
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(string(Text(s))) {
 		holds := line[0] != '#'
 		for _, part := range parts {
 			holds = holds && strings.Contains(line, part)
@@ -114,14 +113,37 @@ func TestAnyTextAndAnyRepeatsCanBeScraped(t *testing.T) {
 			s.Health.GPUs = append(s.Health.GPUs, g)
 			s.Health.Findings = g.Findings
 		}
-		page, err := Text(s)
-		if err != nil {
-			t.Fatal(err)
-		}
+		page := string(Text(s))
 		parser := expfmt.NewTextParser(model.LegacyValidation)
-		families, err := parser.TextToMetricFamilies(strings.NewReader(string(page)))
+		families, err := parser.TextToMetricFamilies(strings.NewReader(page))
 		if err != nil || families["gpud_gpu_info"] == nil || len(families["gpud_node_finding"].GetMetric()) > findingLimit {
 			t.Fatalf("%v:\n%s", err, page)
+		}
+	})
+}
+
+func TestPagesAreWhatPrometheusWouldWrite(t *testing.T) {
+	text := rapid.StringOfN(rapid.RuneFrom([]rune("a\"\\\n\x00é},")), 1, 4, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		help, label, number := text.Draw(t, "help"), text.Draw(t, "label"), rapid.Float64().Draw(t, "value")
+		p := newPage()
+		p.counter("plain_total", help, api.Some(number), nil)
+		p.gauge("labelled", help, api.Some(number), labels{"z", label, "empty", "", "a", label})
+		p.gauge("labelled", help, one(), labels{"a", label, "z", label})
+
+		var want strings.Builder
+		for _, family := range []*dto.MetricFamily{
+			{Name: new("labelled"), Help: &help, Type: new(dto.MetricType_GAUGE), Metric: []*dto.Metric{{
+				Label: []*dto.LabelPair{{Name: new("a"), Value: &label}, {Name: new("z"), Value: &label}}, Gauge: &dto.Gauge{Value: &number},
+			}}},
+			{Name: new("plain_total"), Help: &help, Type: new(dto.MetricType_COUNTER), Metric: []*dto.Metric{{Counter: &dto.Counter{Value: &number}}}},
+		} {
+			if _, err := expfmt.MetricFamilyToText(&want, family); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := string(p.text()); got != want.String() {
+			t.Fatalf("got:\n%s\nwant:\n%s", got, &want)
 		}
 	})
 }
