@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/gpud/gpud/cmd/gpud/internal/startup"
 	"github.com/gpud/gpud/internal/errcode"
 	"github.com/gpud/gpud/internal/host"
 	"github.com/gpud/gpud/internal/host/awake"
@@ -22,6 +23,9 @@ import (
 )
 
 func main() {
+	if !isQuery(os.Args) { // which only waits for answers
+		startup.UseAllProcessors()
+	}
 	if len(os.Args) > 1 && os.Args[1] == worker.Command {
 		os.Exit(exitStatus(worker.Main(), plainText))
 	}

@@ -51,10 +51,14 @@ func queryCommand() *cli.Command {
 	}
 }
 
+func isQuery(args []string) bool {
+	return len(args) > 1 && args[1] == "query"
+}
+
 // withQueryValues rewrites two of nvidia-smi's forms that the library cannot read: a bare -l,
 // and a number that is joined to its flag, as in -i0 or -lms500.
 func withQueryValues(args []string) []string {
-	if len(args) < 2 || args[1] != "query" {
+	if !isQuery(args) {
 		return args
 	}
 	args = slices.Clone(args)

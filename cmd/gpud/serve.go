@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	_ "github.com/gpud/gpud/cmd/gpud/internal/timerslack" // for the daemon's CPU time
 	"github.com/gpud/gpud/internal/daemon"
 )
 
@@ -33,6 +34,8 @@ func serveCommand() *cli.Command {
 			debug.SetTraceback("crash")
 			// Each processor that the runtime uses costs memory and wake-ups, and a node may have hundreds.
 			runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 4))
+			// The heap is a few megabytes, so collecting it twice as often costs next to nothing.
+			debug.SetGCPercent(50)
 			return daemon.Serve(c.Context, settingFlags(c))
 		},
 	}

@@ -46,7 +46,11 @@ func (r *reader) task(request worker.Request) worker.Task {
 	request.Detail = r.detail
 	request.Interval = r.interval
 	// Each processor that the runtime uses costs memory and wake-ups.
-	return worker.Task{Request: request, Env: []string{"GOMAXPROCS=2"}}
+	env := []string{"GOMAXPROCS=2"}
+	if r.isWatching() {
+		env = append(env, "GOGC=25") // or its garbage would grow to ten times what it keeps
+	}
+	return worker.Task{Request: request, Env: env}
 }
 
 // readShared reads the cards that have given no trouble. If its child stalls or dies on

@@ -1,7 +1,10 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 	"testing"
 
@@ -33,6 +36,15 @@ func TestThePowerLimitThatWasSetFollowsTheOneInForce(t *testing.T) {
 		simtest.Equal(t, "the limit that was set", n.Sample(0).ConfiguredPowerLimitWatts.Value, float64(watts))
 	}
 	n.AwaitSample(0, "keeps it for a while", func(s api.Sample) bool { return s.OlderBySeconds["configured_power_limit_watts"] > 0 })
+}
+
+func TestTheDaemonsTimersHaveSlack(t *testing.T) {
+	t.Parallel()
+	slack, err := os.ReadFile(fmt.Sprintf("/proc/%d/timerslack_ns", serving(t, "gpus 1").Daemon.Process.Pid))
+	if errors.Is(err, fs.ErrPermission) {
+		t.Skip("reading it takes CAP_SYS_NICE")
+	}
+	simtest.Equal(t, "nanoseconds", string(slack), "500000\n")
 }
 
 func TestReadsCauseNoDriverCall(t *testing.T) {
