@@ -23,10 +23,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kit import GPUD, Targets, cpu_seconds, family, next_line, printed, running, serving
+from kit import GPUD, Targets, cpu_seconds, family, next_line, printed, running, scrape, serving
 
 POLL_SECONDS = 2  # the default of the daemon and of top
 ROUNDS = 4
+SCRAPE_SECONDS = 15
 
 # It repeats one kind of work. Each line of input names the next, and is answered with the steps so far and the time.
 JOB = """
@@ -170,6 +171,18 @@ def slowdown(targets: Targets, job: Job) -> None:
     targets.at_most("the daemon slows a training loop by, %", statistics.mean(losses), 0.5, detail)
 
 
+def daemon_cost(targets: Targets, daemon: int) -> None:
+    """Takes a minute, which holds each of the slower readings once."""
+    pids = family(daemon)
+    before = cpu_seconds(pids)
+    start = time.perf_counter()
+    for _ in range(60 // SCRAPE_SECONDS):
+        scrape()
+        time.sleep(SCRAPE_SECONDS)
+    targets.at_most("scraped beside the job, % of a core", 100 * (cpu_seconds(pids) - before) / (time.perf_counter() - start), 0.4)
+    targets.daemon_memory("scraped beside the job", daemon)
+
+
 def post_mortem(targets: Targets, job: Job) -> None:
     job.kill()
     job.wait()
@@ -201,11 +214,13 @@ def main() -> None:
             time.sleep(3 * POLL_SECONDS)
         with part(targets, "the timing"):
             slowdown(targets, job)
-        with serving():
+        with serving("--dcgm-metrics") as daemon:
             # The daemon's last sample must cover nothing but the new work.
             with part(targets, "top with the daemon"), live_top(targets, "daemon"):
                 watch(targets, job, "daemon", 2.2 * POLL_SECONDS)
             print(printed("top", "--once"), flush=True)
+            with part(targets, "the daemon's cost"):
+                daemon_cost(targets, daemon.pid)
             with part(targets, "why"):
                 post_mortem(targets, job)
     sys.exit(targets.missed > 0)

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from kit import GPUD, Targets, cpu_seconds, family, output_of, seconds, serving
+from kit import GPUD, Targets, cpu_seconds, family, output_of, scrape, seconds, serving
 
 REST_SECONDS = 120  # two rounds of the readings that come each minute, and of the recorder's syncs
 # Of these only the form is compared: their values differ from one moment to the next.
@@ -20,10 +20,6 @@ MOVING = re.compile(
     r"timestamp|utilization\.|temperature\.|(gpu\.)?power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem|video)"
     r"|clocks_event_reasons_counters|pcie\.link\.gen\.(gpu)?current"
 )
-
-
-def pss_megabytes(pid: int) -> float:
-    return sum(map(int, re.findall(r"^Pss:\s+(\d+) kB", Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE))) * 1024 / 1e6
 
 
 def used_mebibytes() -> int:
@@ -40,9 +36,17 @@ def rest(targets: Targets, daemon: int) -> None:
     before = cpu_seconds(pids)
     time.sleep(REST_SECONDS)
     targets.at_most("at rest, % of a core", 100 * (cpu_seconds(pids) - before) / REST_SECONDS, 0.3, f"{len(pids)} processes")
-    sizes = [pss_megabytes(pid) for pid in pids]
-    targets.at_most("at rest, PSS in MB", sum(sizes), 50, " + ".join(f"{size:.1f}" for size in sizes))
+    targets.daemon_memory("at rest", daemon)
     targets.at_most("at rest, children replaced", len(set(family(daemon)) ^ set(pids)), 0)
+
+
+def long_life(targets: Targets) -> None:
+    """Polls and scrapes a hundred times as often as usual, since the heaps take some minutes to reach their size."""
+    with serving("--poll-interval", "20ms", "--dcgm-metrics") as daemon:
+        for _ in range(80):
+            time.sleep(0.15)
+            scrape()
+        targets.daemon_memory("after 80 scrapes and some 500 polls", daemon.pid)
 
 
 def speed(targets: Targets, smi_alone: float) -> None:
@@ -104,6 +108,8 @@ def main() -> None:
             speed(targets, smi_alone)
             pause = seconds(GPUD, "pause")
             targets.at_most("paused, children left", len(family(daemon.pid)) - 1, 0, f"the pause took {pause:.2f} s")
+            output_of(GPUD, "resume")
+        long_life(targets)
     sys.exit(targets.missed > 0)
 
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -62,10 +64,25 @@ def cpu_seconds(pids: list[int]) -> float:
         return sum(int(ticks) for pid in pids for ticks in stat_of(Path(f"/proc/{pid}"))[11:13]) / os.sysconf("SC_CLK_TCK")
 
 
+def pss_megabytes(pid: int) -> float:
+    return sum(map(int, re.findall(r"^Pss:\s+(\d+) kB", Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE))) * 1024 / 1e6
+
+
+def scrape() -> bytes:
+    """Returns the daemon's metrics."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(os.environ["GPUD_SOCKET"])
+        connection.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        answer = connection.makefile("rb").read()
+    if b"gpud_gpu_info" not in answer:
+        raise SystemExit(f"The scrape names no GPU: {answer[:300]!r}")
+    return answer
+
+
 @contextmanager
-def serving() -> Iterator[subprocess.Popen[bytes]]:
+def serving(*flags: str) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a daemon on GPUD_SOCKET, with no scheduled tests, from when it has read the GPUs."""
-    with subprocess.Popen([GPUD, "serve", "--log-level", "warn", "--selftest-interval", "off"]) as daemon:
+    with subprocess.Popen([GPUD, "serve", "--log-level", "warn", "--selftest-interval", "off", *flags]) as daemon:
         try:
             await_daemon()
             yield daemon
@@ -114,3 +131,7 @@ class Targets:
         self.missed += not met
         goal = "" if target is None else f"{sign} {target:g} {'ok' if met else 'MISSED'}"
         print(f"{what:<44}{figure:8.3f}  {goal:<16}{detail}", flush=True)
+
+    def daemon_memory(self, when: str, daemon: int) -> None:
+        sizes = [pss_megabytes(pid) for pid in family(daemon)]
+        self.at_most(f"{when}, PSS in MB", sum(sizes), 50, " + ".join(f"{size:.1f}" for size in sizes))
