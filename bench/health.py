@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kit import GPUD, Targets, family, output_of, printed
+from kit import GPUD, Targets, family, measurements, output_of, printed
 
 IDLE_SECONDS = 5
 BURN_SECONDS = 60
@@ -54,6 +54,17 @@ def watch(targets: Targets, phase: str, is_over: Callable[[], bool]) -> None:
     targets.at_most(f"{phase}, findings above information", len(found), 0, "; ".join(found))
 
 
+def watched_burn(targets: Targets, seconds: int) -> None:
+    with tempfile.TemporaryFile() as saved:
+        with subprocess.Popen([GPUD, "burn", "--duration", f"{seconds}s", "--gpu", "0", "--strict", "--json"], stdout=saved) as burn:
+            watch(targets, "burn", lambda: burn.poll() is not None)
+        saved.seek(0)
+        report = json.load(saved)
+    targets.at_most("burn, exit status", burn.returncode, 0, report["gpus"][0]["checks"][0]["detail"])
+    m = measurements(report, "burn")
+    targets.at_least("burn, mean power / limit", m.get("mean_power_watts", 0) / m["power_limit_watts"], 0.95)
+
+
 def signal_all(pids: list[int], number: signal.Signals) -> None:
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -88,9 +99,7 @@ def main() -> None:
                 await_first_test()
                 end = time.monotonic() + IDLE_SECONDS
                 watch(targets, "idle", lambda: time.monotonic() >= end)
-                with subprocess.Popen([GPUD, "burn", "--duration", f"{burn_seconds}s", "--format", "line"]) as burn:
-                    watch(targets, "burn", lambda: burn.poll() is not None)
-                targets.at_most("burn, exit status", burn.returncode, 0)
+                watched_burn(targets, burn_seconds)
                 suspended_burn(targets, "Ctrl-Z", lambda pid: [pid])
                 suspended_burn(targets, "frozen", lambda pid: family(pid) + family(daemon.pid))
                 # The events hold what came and went between two statuses. They also show that the daemon still answers.

@@ -1,9 +1,10 @@
 """Times whole gpud processes against a bare one, and runs the long trials.
 
-Usage: processes.py [startup] [deep] [burn] [soak]
+Usage: processes.py [startup] [deep] [soak]
 """
 
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from typing import Any
 
 from kit import GPUD, HERE, Targets, gpud, measurements, printed, seconds
 
-SOAK_RUNS = 500
+SOAK_RUNS = int(os.environ.get("SOAK_RUNS", "500"))
 SOAK_SECONDS = 540  # a slow host still gives its figures within ten minutes
 SPEEDS = [
     ("memory", "write_bytes_per_second"),
@@ -47,12 +48,6 @@ def deep(targets: Targets) -> None:
     report = gpud("selftest", "--level", "deep", "--strict")
     targets.at_most("deep, seconds", time.perf_counter() - started, 30)
     targets.at_least("deep, share of all float32 inputs", measurements(report, "math")["sweep_fraction"], 1)
-
-
-def burn(targets: Targets) -> None:
-    report = gpud("burn", "--duration", "60s", "--strict")
-    m = measurements(report, "burn")
-    targets.at_least("burn, mean power / limit", m["mean_power_watts"] / m["power_limit_watts"], 0.95, report["gpus"][0]["checks"][0]["detail"])
 
 
 def soak(targets: Targets) -> None:
@@ -98,7 +93,7 @@ def spread(targets: Targets, reports: list[Any]) -> None:
 
 
 def main() -> None:
-    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "burn": burn, "soak": soak}
+    trials: dict[str, Callable[[Targets], None]] = {"startup": startup, "deep": deep, "soak": soak}
     targets = Targets()
     for name in sys.argv[1:] or trials:
         trials[name](targets)
