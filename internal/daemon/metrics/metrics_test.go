@@ -32,7 +32,7 @@ func oneCard() State {
 }
 
 // valuesOf gives the values of the lines that hold every part.
-func valuesOf(t *testing.T, s State, parts ...string) string {
+func valuesOf(s State, parts ...string) string {
 	var values []string
 	for line := range strings.Lines(string(Text(s))) {
 		holds := line[0] != '#'
@@ -50,10 +50,10 @@ func valuesOf(t *testing.T, s State, parts ...string) string {
 func TestOldSampleGivesOnlyItsAge(t *testing.T) {
 	s := oneCard()
 	s.Time = s.Time.Add(34 * time.Second)
-	simtest.Equal(t, "at the limit", valuesOf(t, s, "gpu_temperature"), "40")
+	simtest.Equal(t, "at the limit", valuesOf(s, "gpu_temperature"), "40")
 	s.Time = s.Time.Add(time.Second)
-	simtest.Equal(t, "past it", valuesOf(t, s, "gpu_temperature"), "")
-	simtest.Equal(t, "age", valuesOf(t, s, "sample_age"), "35")
+	simtest.Equal(t, "past it", valuesOf(s, "gpu_temperature"), "")
+	simtest.Equal(t, "age", valuesOf(s, "sample_age"), "35")
 }
 
 func TestNoXidCountIsMadeUp(t *testing.T) {
@@ -61,7 +61,7 @@ func TestNoXidCountIsMadeUp(t *testing.T) {
 	s.DCGM = true
 	s.LogReadable = false
 	s.NoXidEvents = []int{0}
-	simtest.Equal(t, "counts", valuesOf(t, s, "xids_total")+valuesOf(t, s, "XID_ERRORS"), "")
+	simtest.Equal(t, "counts", valuesOf(s, "xids_total")+valuesOf(s, "XID_ERRORS"), "")
 }
 
 func TestXidsFromBeforeACardWasNamedAreItsOwn(t *testing.T) {
@@ -71,7 +71,7 @@ func TestXidsFromBeforeACardWasNamedAreItsOwn(t *testing.T) {
 	xid.UUID = "GPU-a"
 	s.Ledger = earlier.WithEvents([]api.Event{xid})
 	s.Ledger.WithEvents([]api.Event{xid}) // must not show in s
-	simtest.Equal(t, "count", valuesOf(t, s, "gpu_xids_total"), "4")
+	simtest.Equal(t, "count", valuesOf(s, "gpu_xids_total"), "4")
 }
 
 func TestWhichResultsAreKept(t *testing.T) {
@@ -89,10 +89,10 @@ func TestWhichResultsAreKept(t *testing.T) {
 	add(1, part(api.Healthy, "tensor", api.Pass, true, 10))
 	add(3, part(api.Healthy, "tensor", api.Pass, false, 20), part("odd", "odd", api.Pass, true, 30))
 	add(4, part(api.Unhealthy, "tensor", api.Fail, true, 40), part(api.Healthy, "tensor", api.Pass, false, 20))
-	simtest.Equal(t, "the latest judged speed of a right result", valuesOf(t, s, "tensor_flops"), "50")
-	simtest.Equal(t, "the worst instance's verdict", valuesOf(t, s, "selftest_verdict", "unhealthy"), "1")
-	simtest.Equal(t, "the worst instance's status", valuesOf(t, s, "check_status", "fail"), "1")
-	simtest.Equal(t, "series of an unknown check or verdict", valuesOf(t, s, "odd"), "")
+	simtest.Equal(t, "the latest judged speed of a right result", valuesOf(s, "tensor_flops"), "50")
+	simtest.Equal(t, "the worst instance's verdict", valuesOf(s, "selftest_verdict", "unhealthy"), "1")
+	simtest.Equal(t, "the worst instance's status", valuesOf(s, "check_status", "fail"), "1")
+	simtest.Equal(t, "series of an unknown check or verdict", valuesOf(s, "odd"), "")
 }
 
 func TestProfileOf(t *testing.T) {
