@@ -28,14 +28,25 @@ func TestUnsupportedAndSlowGettersAreSpared(t *testing.T) {
 
 func TestThePowerLimitThatWasSetFollowsTheOneInForce(t *testing.T) {
 	t.Parallel()
-	n := serving(t, "gpus 1")
-	for watts := 301; watts < 305; watts++ {
-		n.SetScenario("gpus 1", fmt.Sprint("gpu 0 power_limit=", watts))
+	const card = "gpus 1\ncall nvmlDeviceGetPowerManagementLimit delay_ms=2"
+	n := serving(t, card)
+	for watts := 301; watts < 306; watts++ {
+		n.SetScenario(card, fmt.Sprint("gpu 0 power_limit=", watts))
 		n.AwaitSample(0, "has the new limit", func(s api.Sample) bool { return s.PowerLimitWatts.Value == float64(watts) })
 		n.AwaitFresh(0)
 		simtest.Equal(t, "the limit that was set", n.Sample(0).ConfiguredPowerLimitWatts.Value, float64(watts))
 	}
 	n.AwaitSample(0, "keeps it for a while", func(s api.Sample) bool { return s.OlderBySeconds["configured_power_limit_watts"] > 0 })
+}
+
+func TestABusyCardIsAskedForReplaysInEachSampleAndSeldomForItsMIGMode(t *testing.T) {
+	t.Parallel()
+	n := serving(t, "gpus 1", "gpu 0 processes=7:1M")
+	simtest.Eventually(t, "30 polls have passed", func() bool { return len(n.Calls("nvmlDeviceGetCount")) >= 30 })
+	modes := len(n.Calls("nvmlDeviceGetMigMode"))
+	if replays := len(n.Calls("nvmlDeviceGetPcieReplayCounter")); replays < 29 || modes > 4+replays/15 {
+		t.Errorf("%d calls for replays, and %d for the mode", replays, modes)
+	}
 }
 
 func TestTheDaemonsTimersHaveSlack(t *testing.T) {

@@ -24,7 +24,11 @@ func (s *Sampler) watchSetup(sample api.Sample) {
 	}
 	expectSame(s, steady, "ecc mode", (*Card).eccMode)
 	expectSame(s, pace{}, "compute mode", (*Card).computeMode)
-	mig := expectSame(s, pace{}, "mig", (*Card).migMode)
+	var migPace pace
+	if len(sample.Processes.Value) > 0 { // a new mode cannot take effect, and the call is among the dearest
+		migPace = halfMinutely
+	}
+	mig := expectSame(s, migPace, "mig", (*Card).migMode)
 	if mig.value[0] == nvml.DEVICE_MIG_ENABLE {
 		expectSame(s, pace{}, "instances", (*Card).instanceUUIDs)
 	}

@@ -211,12 +211,15 @@ func utilizationRates() getter[nvml.Utilization] {
 	return call("nvmlDeviceGetUtilizationRates", nvml.Device.GetUtilizationRates)
 }
 
-// configuredWatts is the dearest call of a sample. The limit in force costs nothing, and changes with it.
+// configuredWatts is among the dearest calls of a sample. The limit in force costs nothing, and changes with it.
 func configuredWatts(enforced getter[float64]) getter[float64] {
 	return func(s *Sampler) result[float64] {
 		p := halfMinutely
-		if now := enforced(s); now.err != nil || now.value != s.enforcedWatts {
+		switch now := enforced(s); {
+		case now.err != nil:
 			p = pace{}
+		case now.value != s.enforcedWatts:
+			p = howeverSlow
 			s.enforcedWatts = now.value
 		}
 		return derive(callAt(p, "nvmlDeviceGetPowerManagementLimit", nvml.Device.GetPowerManagementLimit), fromMilli)(s)
