@@ -60,9 +60,10 @@ def watched_burn(targets: Targets, seconds: int) -> None:
             watch(targets, "burn", lambda: burn.poll() is not None)
         saved.seek(0)
         report = json.load(saved)
-    targets.at_most("burn, exit status", burn.returncode, 0, report["gpus"][0]["checks"][0]["detail"])
-    m = measurements(report, "burn")
-    targets.at_least("burn, mean power / limit", m.get("mean_power_watts", 0) / m["power_limit_watts"], 0.95)
+    targets.at_most("burn, exit status", burn.returncode, 0, report.get("detail", ""))
+    if burn.returncode == 0:
+        m = measurements(report, "burn")
+        targets.at_least("burn, mean power / limit", m["mean_power_watts"] / m["power_limit_watts"], 0.95, report["gpus"][0]["checks"][0]["detail"])
 
 
 def signal_all(pids: list[int], number: signal.Signals) -> None:

@@ -71,11 +71,12 @@ def pss_megabytes(pid: int) -> float:
 def scrape() -> bytes:
     """Returns the daemon's metrics."""
     with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(10)
         connection.connect(os.environ["GPUD_SOCKET"])
         connection.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
         answer = connection.makefile("rb").read()
     if b"gpud_gpu_info" not in answer:
-        raise SystemExit(f"The scrape names no GPU: {answer[:300]!r}")
+        raise ValueError(f"The scrape names no GPU: {answer[:300]!r}")
     return answer
 
 

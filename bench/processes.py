@@ -66,9 +66,6 @@ def soak(targets: Targets) -> None:
     targets.at_least(f"runs within {SOAK_SECONDS} s", len(reports), SOAK_RUNS)
     targets.at_least("clean standard runs, each with its own seed", len({r["seed"] for r in reports if is_clean(r)}), len(reports))
     targets.at_most("runs below the first", sum(map(is_below_baseline, reports)), 0)
-    clocks = [load["sm_clock_mhz"] / load["max_sm_clock_mhz"] for load in (r["gpus"][0]["load"] for r in reports)]
-    targets.at_least("least measured clock / stated maximum", min(clocks), 0.9)
-    targets.at_most("highest measured clock / stated maximum", max(clocks), 1.03)
     spread(targets, [r for r in reports if r["verdict"] in ("healthy", "degraded")])
 
 
@@ -85,6 +82,9 @@ def is_below_baseline(report: Any) -> bool:
 
 def spread(targets: Targets, reports: list[Any]) -> None:
     """A sound card that strays 15% below its own median would be called slow beside its siblings."""
+    clocks = [load["sm_clock_mhz"] / load["max_sm_clock_mhz"] for load in (r["gpus"][0]["load"] for r in reports)]
+    targets.at_least("least measured clock / stated maximum", min(clocks), 0.9)
+    targets.at_most("highest measured clock / stated maximum", max(clocks), 1.03)
     for check, key in SPEEDS:
         rates = [measurements(report, check)[key] for report in reports]
         median = statistics.median(rates)
