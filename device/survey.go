@@ -125,7 +125,9 @@ func (s *survey) sampleAgain(take func(*nvml.Sampler) api.Sample) []api.Sample {
 	samples := slices.Clone(s.readings.Samples)
 	for i, gpu := range s.readings.GPUs {
 		if gpu.Problem == nil {
-			samples[i] = take(nvml.NewSampler(s.cards[gpu.UUID], gpu.Identity))
+			sampler := nvml.NewSampler(s.cards[gpu.UUID], gpu.Identity)
+			sampler.IsSingle = true
+			samples[i] = take(sampler)
 		}
 	}
 	return samples

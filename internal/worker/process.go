@@ -69,10 +69,11 @@ func start(task Task) (*process, error) {
 	return p, nil
 }
 
-// timerSlackOf is how late the child's timers may fire, or 0 for the kernel's default. Go's
-// runtime wakes every 20 µs for as long as a sensor takes a sample, unless it has more slack.
+// timerSlackOf is how late the child's timers may fire. Go's runtime wakes every 20 µs for as
+// long as a sensor takes a sample, unless it has more slack. A test must not inherit the daemon's.
 func timerSlackOf(r Request) time.Duration {
-	return min(r.Interval/500, 5*time.Millisecond)
+	const kernelsDefault = 50 * time.Microsecond
+	return min(max(r.Interval/500, kernelsDefault), 5*time.Millisecond)
 }
 
 // run keeps its thread for the child's life, since Pdeathsig fires when that thread ends.
