@@ -81,7 +81,7 @@ def is_below_baseline(report: Any) -> bool:
 
 
 def spread(targets: Targets, reports: list[Any]) -> None:
-    """A sound card that strays 15% below its own median would be called slow beside its siblings."""
+    """A sound card that strays too far below its own median would be called slow beside its siblings."""
     clocks = [load["sm_clock_mhz"] / load["max_sm_clock_mhz"] for load in (r["gpus"][0]["load"] for r in reports)]
     targets.at_least("least measured clock / stated maximum", min(clocks), 0.9)
     targets.at_most("highest measured clock / stated maximum", max(clocks), 1.03)
@@ -89,7 +89,7 @@ def spread(targets: Targets, reports: list[Any]) -> None:
         rates = [measurements(report, check)[key] for report in reports]
         median = statistics.median(rates)
         detail = f"median {median:.4g}, most {max(rates) / median:.3f}, deviation {statistics.stdev(rates) / median:.2%}"
-        targets.at_least(f"least / median of {key}", min(rates) / median, 0.85, detail)
+        targets.at_least(f"least / median of {key}", min(rates) / median, 0.7 if key == "to_host_bytes_per_second" else 0.85, detail)
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ func (c cardPast) add(key string, s speed) figure {
 	if len(past.Recent) == pastRuns {
 		past.Usual = max(past.Usual, suite.Median(past.Recent))
 	}
-	if s.value < (1-max(1-suite.SiblingFraction, class{method: s.method}.margin()))*usual {
+	if s.value < leastShare(s)*usual {
 		past.Slow++
 	} else {
 		past.Slow = 0

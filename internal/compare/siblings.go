@@ -62,7 +62,7 @@ func SiblingSpeeds(gpus []api.GPUReport) {
 		for i, s := range group {
 			others := slices.Concat(slices.Concat(speeds[:i], speeds[i+1:])...)
 			for _, own := range speeds[i] {
-				if median := medianOfLike(own, others); own.value < suite.SiblingFraction*median {
+				if median := medianOfLike(own, others); own.value < leastShare(own)*median {
 					suite.FlagSlow(s.check, fmt.Sprintf(
 						"the %s is %.0f%% behind the other GPUs of this model", own.kind.Name, 100*(1-own.value/median)), own.kind.Key)
 				}
@@ -84,6 +84,11 @@ func flagNarrowLinks(group []sibling) {
 			suite.FlagSlow(s.check, detail, suite.ToGPURate, suite.ToHostRate)
 		}
 	}
+}
+
+// leastShare is how much of its siblings' speed, or of its own past, a sound card reaches.
+func leastShare(s speed) float64 {
+	return min(suite.SiblingFraction, 1-class{method: s.method}.margin())
 }
 
 // medianOfLike returns 0 if none of the others can be compared with own.

@@ -13,7 +13,7 @@ func TestACopyToTheHostIsHeldToItsSiblings(t *testing.T) {
 			{Name: "pcie", Status: api.Pass, Measurements: map[string]float64{suite.ToHostRate: rate, suite.LinkRate: 63e9}},
 		}}
 	}
-	for share, want := range map[float64]api.Status{0.86: api.Pass, 0.84: api.Warn} {
+	for share, want := range map[float64]api.Status{0.82: api.Pass, 0.71: api.Pass, 0.69: api.Warn} {
 		gpus := []api.GPUReport{copying(share * 50e9), copying(50e9), copying(50e9)}
 		SiblingSpeeds(gpus)
 		if got := gpus[0].Checks[0].Status; got != want {

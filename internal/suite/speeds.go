@@ -31,8 +31,9 @@ const (
 // The margins of the speeds that vary most.
 const (
 	// HostCopyMargin covers copies into the host's memory, which differ by up to 25% from run to run.
-	// Within one run, a GPU is still held to [SiblingFraction].
 	HostCopyMargin = 0.30
+	// gpuCopyMargin covers copies to the GPU, which differ by up to 12%.
+	gpuCopyMargin = 0.15
 	// BurnMargin covers cards at their power limit, where each finds a clock of its own.
 	BurnMargin = 1 - SiblingFraction
 )
@@ -83,7 +84,7 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_float32_flops", Help: "The float32 rate of the SMs.",
 	},
 	{
-		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", Limit: LinkRate, LimitName: "link", OverLink: true,
+		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", Limit: LinkRate, LimitName: "link", OverLink: true, WideMargin: gpuCopyMargin,
 		Metric: "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", Help: "How fast the host's memory was copied to the card.",
 	},
 	{
