@@ -21,7 +21,7 @@ type Sample struct {
 	UtilizationPercent       Optional[int] `json:"utilization_percent"`
 	MemoryUtilizationPercent Optional[int] `json:"memory_utilization_percent"`
 
-	// These are means since the sample before. Cards have them from Hopper on.
+	// These are means over the last sample or two. Cards have them from Hopper on.
 	EngineActivityPercent        Optional[float64] `json:"engine_activity_percent"`
 	SMActivityPercent            Optional[float64] `json:"sm_activity_percent"`
 	SMOccupancyPercent           Optional[float64] `json:"sm_occupancy_percent"`

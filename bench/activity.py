@@ -215,9 +215,9 @@ def main() -> None:
         with part(targets, "the timing"):
             slowdown(targets, job)
         with serving("--dcgm-metrics") as daemon:
-            # The daemon's last sample must cover nothing but the new work.
+            # The daemon's last mean, of two samples, must cover nothing but the new work.
             with part(targets, "top with the daemon"), live_top(targets, "daemon"):
-                watch(targets, job, "daemon", 2.2 * POLL_SECONDS)
+                watch(targets, job, "daemon", 4.2 * POLL_SECONDS)
             print(printed("top", "--once"), flush=True)
             with part(targets, "the daemon's cost"):
                 daemon_cost(targets, daemon.pid)

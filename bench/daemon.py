@@ -14,7 +14,7 @@ from pathlib import Path
 
 from kit import GPUD, Targets, cpu_seconds, family, output_of, scrape, seconds, serving
 
-REST_SECONDS = 120  # two rounds of the readings that come each minute, and of the recorder's syncs
+REST_SECONDS = 60  # one round of the readings that come each minute, and of the recorder's syncs
 # Of these only the form is compared: their values differ from one moment to the next.
 MOVING = re.compile(
     r"timestamp|utilization\.|temperature\.|(gpu\.)?power\.draw|fan\.|pstate|clocks\.(current|gr|sm|mem|video)"

@@ -33,7 +33,7 @@ func serveCommand() *cli.Command {
 			// A panic, or the watchdog's SIGABRT, would exit 2 as wrong settings do, and systemd would not restart it.
 			debug.SetTraceback("crash")
 			// Each processor that the runtime uses costs memory and wake-ups, and a node may have hundreds.
-			runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 4))
+			runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 2))
 			// The heap is a few megabytes, so collecting it twice as often costs next to nothing.
 			debug.SetGCPercent(50)
 			return daemon.Serve(c.Context, settingFlags(c))

@@ -36,38 +36,23 @@ type activityMeter struct {
 	means activities
 }
 
-// allActivity gets the means since the sample before. The driver takes 2 ms to work them out, ten
-// times as long as to sample the counters. So a card that stays vacant is seldom asked for them.
+// allActivity gets the means over the counters' last interval. The driver takes 2 ms to work them
+// out, which is as much as the rest of a sample, and ten times as long as to sample the counters.
 func allActivity() getter[activities] {
-	counters := pacedAt(howeverSlow, "activity counters", (*Card).sampleActivity)
-	isVacant := vacancy()
+	counters := pacedAt(everyOther, "activity counters", (*Card).sampleActivity)
+	means := unlessVacant(howeverSlow, "activity", (*Card).meanActivity)
 	return func(s *Sampler) result[activities] {
 		if s.IsSingle { // starting the counters takes 130 ms, and one sample of them tells nothing
 			_, err := s.card.activityMeter()
 			return result[activities]{err: cmp.Or(err, errPending)}
 		}
-		if !isVacant(s) {
-			s.lastOccupied = s.samples
+		sampled := counters(s)
+		if sampled.err != nil {
+			return result[activities]{err: sampled.err}
 		}
-		meter := counters(s)
-		if meter.err != nil {
-			return result[activities]{err: meter.err}
-		}
-		p := howeverSlow
-		// The means that are kept must be of an interval that was vacant at both ends.
-		if s.samples-s.lastOccupied > 2 {
-			p = halfMinutely
-		}
-		return pacedAt(p, "activity", meter.value.meansOf)(s)
-	}
-}
-
-// vacancy tells whether a card has no context and runs nothing. Utilization alone would miss copies, and the list a hidden job.
-func vacancy() func(*Sampler) bool {
-	processes, memory, utilization := computeProcesses(), memoryUse(), utilizationRates()
-	return func(s *Sampler) bool {
-		p, m, u := processes(s), memory(s), utilization(s)
-		return cmp.Or(p.err, m.err, u.err) == nil && len(p.value) == 0 && m.value.used < SmallestContext && u.value.Gpu == 0
+		r := means(s)
+		r.age = max(r.age, sampled.age)
+		return r
 	}
 }
 
@@ -89,7 +74,7 @@ func fromMebi(mebibytes float64) float64 {
 }
 
 // sampleActivity ends one interval and begins another, unless that would be too soon.
-func (c *Card) sampleActivity() (*activityMeter, error) {
+func (c *Card) sampleActivity() (struct{}, error) {
 	m, err := c.activityMeter()
 	if err == nil && time.Since(m.read) >= ActivityInterval {
 		err = m.next(c)
@@ -97,7 +82,7 @@ func (c *Card) sampleActivity() (*activityMeter, error) {
 	if err == nil && !m.hasEarlier {
 		err = errPending
 	}
-	return m, err
+	return struct{}{}, err
 }
 
 func (c *Card) activityMeter() (*activityMeter, error) {
@@ -134,7 +119,11 @@ func (m *activityMeter) next(c *Card) error {
 	return err
 }
 
-func (m *activityMeter) meansOf(c *Card) (activities, error) {
+func (c *Card) meanActivity() (activities, error) {
+	m, err := c.activityMeter()
+	if err != nil {
+		return nil, err
+	}
 	if m.means == nil {
 		means, err := get(c, "nvmlGpmMetricsGet", m.compare)
 		if err != nil {

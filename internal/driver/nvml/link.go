@@ -59,3 +59,7 @@ func (c *Card) ChipToChip() bool {
 	c.chipToChip = api.Optional[bool]{Value: info.IsC2cEnabled != 0, Valid: err == nil || absenceOf(err) == api.Unsupported}
 	return c.chipToChip.Value
 }
+
+func (c *Card) replays() (int, error) {
+	return get(c, "nvmlDeviceGetPcieReplayCounter", func() (int, nvml.Return) { return c.handle.GetPcieReplayCounter() })
+}

@@ -1,6 +1,7 @@
 package nvml
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -30,8 +31,9 @@ var (
 	hourly       = pace{1800, time.Hour}
 	// steady is for calls that are not slow, but together a third of a sample's cost, and whose answers hardly change.
 	steady = pace{math.MaxInt, slowEvery}
-	// howeverSlow is each sample, for a value that misleads once it is old.
+	// These two are for values that mislead once they are old, and hold however slow the call is.
 	howeverSlow = pace{samples: 1}
+	everyOther  = pace{2, 3 * time.Second}
 )
 
 // A result is what a getter gave.
@@ -90,10 +92,12 @@ func pacedAt[T any](p pace, name string, read func(*Card) (T, error)) getter[T] 
 
 func (h *callHistory) canReuse(p pace, sample int, err error) bool {
 	age := time.Since(h.lastRun)
-	isSlow := p != howeverSlow && h.runs >= runsToJudge && h.quickest > slowCall
+	isSlow := p != howeverSlow && p != everyOther && h.runs >= runsToJudge && h.quickest > slowCall
 	switch {
 	case h.isUnsupported:
 		return true
+	case errors.Is(err, errPending):
+		return false
 	case (isSlow || absenceOf(err) == api.Denied) && age < slowEvery:
 		return true
 	case isSlow && p != pace{} && age < min(slowShare*h.quickest, slowestEvery):

@@ -21,6 +21,8 @@ func TestCallsInAnHourAtTheDefaultInterval(t *testing.T) {
 		"each half minute":      {halfMinutely, 0, nil, 120, 120},
 		"a slow one":            {pace{}, 60 * time.Millisecond, nil, 120, 123},
 		"one that cannot wait":  {howeverSlow, 2 * time.Millisecond, nil, 1800, 1800},
+		"every other":           {everyOther, 2 * time.Millisecond, nil, 900, 900},
+		"a mean with no start":  {everyOther, 0, errPending, 1800, 1800},
 		"a very slow batch":     {halfMinutely, 60 * time.Millisecond, nil, 15, 18},
 		"the InfoROM":           {hourly, 70 * time.Millisecond, nil, 1, 1},
 		"an hourly one, failed": {hourly, 0, Error(nvml.ERROR_UNKNOWN), 60, 60},

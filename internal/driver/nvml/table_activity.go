@@ -2,7 +2,7 @@ package nvml
 
 import "github.com/NVIDIA/go-nvml/pkg/nvml"
 
-// activityRows are means over the time since the sample before.
+// activityRows are means over the time between two samples of the counters.
 func activityRows() []Reading {
 	all := allActivity()
 	traffic := func(id nvml.GpmMetricId) getter[float64] { return derive(activity(all, id), fromMebi) }

@@ -26,8 +26,8 @@ func linkRows() []Reading {
 		{
 			Key: "pcie_replays", Unit: Count, Help: "Packets that the PCIe link has resent.",
 			Metric: "gpud_gpu_pcie_replays_total", DCGM: "DCGM_FI_DEV_PCIE_REPLAY_COUNTER", Query: "pcie.replays", Own: true, Watch: "PCIe replays", Brief: true,
-			// In each sample, or an ack or an acceptance would come before replays that it should cover.
-			get: call("nvmlDeviceGetPcieReplayCounter", nvml.Device.GetPcieReplayCounter),
+			// In each sample under a job, or an ack or an acceptance would come before replays that it should cover.
+			get: unlessVacant(pace{}, "replays", (*Card).replays),
 		},
 		{
 			Key: "pcie_errors", Unit: Custom, Help: "Errors that the GPU has counted on its PCIe link.",
