@@ -35,12 +35,24 @@ func main() {
 		os.Exit(exitStatus(errcode.Usagef("%v.", err), plainText))
 	}
 	timeLimits = timeLimits.ForCards(host.CountGPUs())
-	// The first signal ends the work in good order. A second one ends the process.
-	ctx, stop := signal.NotifyContext(limits.With(context.Background(), timeLimits), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	ctx, interrupt := context.WithCancel(limits.With(context.Background(), timeLimits))
+	if isQuery(os.Args) {
+		go catchSignals(interrupt) // it starts two threads, and can do so while the daemon answers
+	} else {
+		catchSignals(interrupt)
+	}
 	app := newApp()
 	err = app.RunContext(ctx, withQueryValues(os.Args))
 	os.Exit(exitStatus(err, outputFormOf(app, os.Args[1:])))
+}
+
+// catchSignals has the first signal end the work in good order. A second one ends the process.
+func catchSignals(interrupt func()) {
+	caught, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(caught, func() {
+		stop()
+		interrupt()
+	})
 }
 
 func newApp() *cli.App {
