@@ -28,6 +28,8 @@ SPEEDS = [
     ("pcie", "to_gpu_bytes_per_second"),
     ("pcie", "to_host_bytes_per_second"),
 ]
+# Of the median. A copy to the GPU must keep the usual share, since the rest of its margin is for other cards.
+LEAST_SHARE, LEAST_SHARE_TO_HOST = 0.85, 0.7
 
 
 def startup(targets: Targets) -> None:
@@ -89,7 +91,8 @@ def spread(targets: Targets, reports: list[Any]) -> None:
         rates = [measurements(report, check)[key] for report in reports]
         median = statistics.median(rates)
         detail = f"median {median:.4g}, most {max(rates) / median:.3f}, deviation {statistics.stdev(rates) / median:.2%}"
-        targets.at_least(f"least / median of {key}", min(rates) / median, 0.7 if key == "to_host_bytes_per_second" else 0.85, detail)
+        least = LEAST_SHARE_TO_HOST if key == "to_host_bytes_per_second" else LEAST_SHARE
+        targets.at_least(f"least / median of {key}", min(rates) / median, least, detail)
 
 
 def main() -> None:

@@ -214,6 +214,8 @@ func TestWhatIsHeldToABaseline(t *testing.T) {
 		}},
 		"a noisy copy to the host": {change: func(_, r *api.Report) { pcie(r, 0)[suite.ToHostRate] *= 0.75 }},
 		"a slow copy to the host":  {change: func(_, r *api.Report) { pcie(r, 0)[suite.ToHostRate] *= 0.6 }, short: "copy to host"},
+		"a noisy copy to the GPU":  {change: func(_, r *api.Report) { pcie(r, 0)[suite.ToGPURate] *= 0.81 }},
+		"a slow copy to the GPU":   {change: func(_, r *api.Report) { pcie(r, 0)[suite.ToGPURate] *= 0.7 }, short: "copy to GPU"},
 		"far memory": {change: func(_, r *api.Report) {
 			pcie(r, 0)[suite.FarMemory] = 1
 			pcie(r, 0)[suite.ToGPURate] /= 2
