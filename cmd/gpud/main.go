@@ -50,8 +50,8 @@ func main() {
 func catchSignals(interrupt func()) {
 	caught, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(caught, func() {
+		interrupt() // first, or a child that got the same signal could seem to have crashed
 		stop()
-		interrupt()
 	})
 }
 
