@@ -61,5 +61,5 @@ const (
 	Unsupported Absence = "unsupported" // by this card or this driver
 	Denied      Absence = "denied"      // to this user
 	Failed      Absence = "failed"
-	Pending     Absence = "pending" // it is a mean since the sample before, and there was none
+	Pending     Absence = "pending" // it is a mean since an earlier sample, and there was none
 )
