@@ -28,7 +28,8 @@ SPEEDS = [
     ("pcie", "to_gpu_bytes_per_second"),
     ("pcie", "to_host_bytes_per_second"),
 ]
-# Of the median. A copy to the GPU must keep the usual share, since the rest of its margin is for other cards.
+# The share of its median that a speed must reach in each run. A copy to the GPU gets no allowance here,
+# since its wider margin in gpud is for differences between cards.
 LEAST_SHARE, LEAST_SHARE_TO_HOST = 0.85, 0.7
 
 

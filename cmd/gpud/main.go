@@ -50,7 +50,7 @@ func main() {
 func catchSignals(interrupt func()) {
 	caught, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(caught, func() {
-		interrupt() // first, or a child that got the same signal could seem to have crashed
+		interrupt() // before stop, which waits: a child that the same signal ends meanwhile would seem to have crashed
 		stop()
 	})
 }

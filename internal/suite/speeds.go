@@ -32,7 +32,7 @@ const (
 const (
 	// HostCopyMargin covers copies into the host's memory, which differ by up to 25% from run to run.
 	HostCopyMargin = 0.30
-	// gpuCopyMargin covers copies to the GPU, of which a slow run on one sound card is 19% behind another card's median.
+	// gpuCopyMargin covers copies to the GPU, which fall up to 8% below a card's median, and differ by up to 13% between cards.
 	gpuCopyMargin = 0.25
 	// BurnMargin covers cards at their power limit, where each finds a clock of its own.
 	BurnMargin = 1 - SiblingFraction
