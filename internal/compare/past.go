@@ -93,7 +93,7 @@ func (c cardPast) add(key string, s speed) figure {
 	if len(past.Recent) == pastRuns {
 		past.Usual = max(past.Usual, suite.Median(past.Recent))
 	}
-	if s.value < leastShare(s)*usual {
+	if s.value < leastShareOfUsual(s)*usual {
 		past.Slow++
 	} else {
 		past.Slow = 0
@@ -109,4 +109,12 @@ func (c cardPast) add(key string, s speed) figure {
 	default:
 		return met(past.ID, s.kind.Name)
 	}
+}
+
+// leastShareOfUsual is how much of its own usual speed a sound card reaches.
+func leastShareOfUsual(s speed) float64 {
+	if s.kind.Repeatable {
+		return suite.SiblingFraction
+	}
+	return leastShare(s)
 }

@@ -17,6 +17,8 @@ type life struct {
 	t        *testing.T
 	gpu      api.GPUReport
 	revision int
+	// check makes a run's one check from its rate.
+	check    func(rate float64) api.Check
 	past     Past
 	findings []api.Finding
 	now      time.Time
@@ -24,14 +26,19 @@ type life struct {
 
 func newLife(t *testing.T) *life {
 	id := api.Identity{UUID: "GPU-a", Name: api.Some("H100")}
-	return &life{t: t, gpu: api.GPUReport{Identity: id, SpeedsJudged: true, Load: api.Load{PowerLimitWatts: 700}}, now: time.Unix(1e9, 0)}
+	gpu := api.GPUReport{Identity: id, SpeedsJudged: true, Load: api.Load{PowerLimitWatts: 700}}
+	return &life{t: t, gpu: gpu, check: tensorCheck, now: time.Unix(1e9, 0)}
+}
+
+func tensorCheck(teraflops float64) api.Check {
+	return api.Check{Name: "tensor", Status: api.Pass, Measurements: map[string]float64{suite.BFloat16Rate: teraflops * 1e12}}
 }
 
 // run returns a letter for each rate: w where a warning stands after it.
-func (l *life) run(teraflops ...float64) (states string) {
-	for _, rate := range teraflops {
+func (l *life) run(rates ...float64) (states string) {
+	for _, rate := range rates {
 		l.now = l.now.Add(time.Hour)
-		l.gpu.Checks = []api.Check{{Name: "tensor", Status: api.Pass, Measurements: map[string]float64{suite.BFloat16Rate: rate * 1e12}}}
+		l.gpu.Checks = []api.Check{l.check(rate)}
 		report := api.Report{GPUs: []api.GPUReport{l.gpu}, SpeedRevisions: map[string]int{"tensor/" + suite.BFloat16Rate: l.revision}}
 		past, findings := l.past.After(l.findings, report, []api.Identity{l.gpu.Identity}, l.now)
 		data, _ := json.Marshal(past)
@@ -45,10 +52,10 @@ func (l *life) run(teraflops ...float64) (states string) {
 	return states
 }
 
-func (l *life) expect(want string, teraflops ...float64) {
+func (l *life) expect(want string, rates ...float64) {
 	l.t.Helper()
-	if got := l.run(teraflops...); got != want {
-		l.t.Errorf("%v: got %s, want %s", teraflops, got, want)
+	if got := l.run(rates...); got != want {
+		l.t.Errorf("%v: got %s, want %s", rates, got, want)
 	}
 }
 
@@ -66,6 +73,16 @@ func TestACardIsHeldToItsOwnPast(t *testing.T) {
 	}
 	health.Acknowledge(l.findings, func(*api.Finding) bool { return true }, l.now.Add(time.Minute), "", "")
 	l.expect(".....w", 450, 450, 450, 450, 300, 300)
+}
+
+func TestACopyIsHeldToWhatOneCardsRunsDifferBy(t *testing.T) {
+	for key, least := range map[string]float64{suite.ToGPURate: 85, suite.ToHostRate: 70} {
+		l := newLife(t)
+		l.check = func(percent float64) api.Check {
+			return api.Check{Name: "pcie", Status: api.Pass, Measurements: map[string]float64{key: percent * 5e8, suite.LinkRate: 63e9}}
+		}
+		l.expect("......w", 100, 100, 100, least+1, least+1, least-1, least-1)
+	}
 }
 
 func TestOnlyLikeRunsMakeAPast(t *testing.T) {

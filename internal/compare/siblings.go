@@ -86,7 +86,7 @@ func flagNarrowLinks(group []sibling) {
 	}
 }
 
-// leastShare is how much of its siblings' speed, or of its own past, a sound card reaches.
+// leastShare is how much of its siblings' speed a sound card reaches.
 func leastShare(s speed) float64 {
 	return min(suite.SiblingFraction, 1-class{method: s.method}.margin())
 }

@@ -52,6 +52,8 @@ type Speed struct {
 	Revision int
 	// WideMargin is set where sound GPUs differ by more than the usual [Speed.Margin].
 	WideMargin float64
+	// Repeatable is set where that margin is for differences between cards, and not between one card's runs.
+	Repeatable bool
 	// OverLink has it compared only between equal PCIe links, with host memory equally near.
 	OverLink bool
 	// Metric, if set, names its Prometheus series.
@@ -84,7 +86,7 @@ var Speeds = []Speed{
 		Metric: "gpud_gpu_selftest_float32_flops", Help: "The float32 rate of the SMs.",
 	},
 	{
-		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", Limit: LinkRate, LimitName: "link", OverLink: true, WideMargin: gpuCopyMargin,
+		Check: "pcie", Key: ToGPURate, Name: "copy to GPU", Limit: LinkRate, LimitName: "link", OverLink: true, WideMargin: gpuCopyMargin, Repeatable: true,
 		Metric: "gpud_gpu_selftest_copy_to_gpu_bytes_per_second", Help: "How fast the host's memory was copied to the card.",
 	},
 	{
