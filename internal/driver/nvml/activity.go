@@ -24,7 +24,10 @@ const ActivityInterval = 110 * time.Millisecond
 var errPending = errors.New("it takes two samples")
 
 // activities holds each metric's mean over one interval.
-type activities map[nvml.GpmMetricId]result[float64]
+type activities struct {
+	means map[nvml.GpmMetricId]result[float64]
+	ended time.Time
+}
 
 // An activityMeter holds one card's last two samples of its counters. Its buffers last as long as the sensor's process.
 type activityMeter struct {
@@ -32,26 +35,35 @@ type activityMeter struct {
 	// read is when later was filled, and zero if it holds nothing.
 	read       time.Time
 	hasEarlier bool
-	// means is nil until it is asked for.
-	means activities
+	// last is empty until it is asked for.
+	last activities
 }
 
 // allActivity gets the means over the counters' last interval. The driver takes 2 ms to work them
 // out, which is as much as the rest of a sample, and ten times as long as to sample the counters.
 func allActivity() getter[activities] {
 	counters := pacedAt(everyOther, "activity counters", (*Card).sampleActivity)
-	means := unlessVacant(howeverSlow, "activity", (*Card).meanActivity)
+	means := overLastInterval(counters, unlessVacant(howeverSlow, "activity", (*Card).meanActivity))
 	return func(s *Sampler) result[activities] {
 		if s.IsSingle { // starting the counters takes 130 ms, and one sample of them tells nothing
 			_, err := s.card.activityMeter()
 			return result[activities]{err: cmp.Or(err, errPending)}
 		}
+		return means(s)
+	}
+}
+
+// overLastInterval samples the counters before it gets their means, whose age counts from the interval's end.
+func overLastInterval(counters getter[struct{}], means getter[activities]) getter[activities] {
+	return func(s *Sampler) result[activities] {
 		sampled := counters(s)
 		if sampled.err != nil {
 			return result[activities]{err: sampled.err}
 		}
 		r := means(s)
-		r.age = max(r.age, sampled.age)
+		if r.err == nil && max(r.age, sampled.age) > 0 {
+			r.age = time.Since(r.value.ended)
+		}
 		return r
 	}
 }
@@ -63,7 +75,7 @@ func activity(all getter[activities], id nvml.GpmMetricId) getter[float64] {
 		if r.err != nil {
 			return result[float64]{err: r.err}
 		}
-		one := r.value[id]
+		one := r.value.means[id]
 		one.age = r.age
 		return one
 	}
@@ -122,16 +134,16 @@ func (m *activityMeter) next(c *Card) error {
 func (c *Card) meanActivity() (activities, error) {
 	m, err := c.activityMeter()
 	if err != nil {
-		return nil, err
+		return activities{}, err
 	}
-	if m.means == nil {
-		means, err := get(c, "nvmlGpmMetricsGet", m.compare)
+	if m.last.means == nil {
+		last, err := get(c, "nvmlGpmMetricsGet", m.compare)
 		if err != nil {
-			return nil, err
+			return activities{}, err
 		}
-		m.means = means
+		m.last = last
 	}
-	return m.means, nil
+	return m.last, nil
 }
 
 func (m *activityMeter) compare() (activities, nvml.Return) {
@@ -140,7 +152,7 @@ func (m *activityMeter) compare() (activities, nvml.Return) {
 		request.Metrics[i].MetricId = uint32(id)
 	}
 	code := nvml.GpmMetricsGet(&request)
-	all := activities{}
+	all := map[nvml.GpmMetricId]result[float64]{}
 	for i, id := range activityMetrics {
 		metric := request.Metrics[i]
 		switch {
@@ -152,5 +164,5 @@ func (m *activityMeter) compare() (activities, nvml.Return) {
 			all[id] = result[float64]{value: math.Round(metric.Value*100) / 100}
 		}
 	}
-	return all, code
+	return activities{means: all, ended: m.read}, code
 }
