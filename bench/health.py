@@ -1,4 +1,4 @@
-"""Demands that the daemon calls a sound machine healthy throughout, at rest, under a burn, and when gpud is suspended.
+"""Demands that the daemon calls a sound machine healthy throughout, at rest, under copies, under a burn, and when gpud is suspended.
 
 Usage: health.py [BURN_SECONDS]
 """
@@ -15,13 +15,34 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kit import GPUD, Targets, family, measurements, output_of, printed
+from kit import GPUD, Targets, family, measurements, next_line, output_of, printed, running
 
 IDLE_SECONDS = 5
 BURN_SECONDS = 60
 # Longer than a step may take before its GPU counts as hung, and than the daemon goes without a sample.
 SUSPEND_SECONDS = 25
 SUSPENDED_BURN_SECONDS = 8
+# The link's errors are judged by the minute, and read every 30 s.
+COPY_SECONDS = 65
+
+# It fills the link in both directions, and answers a line of input with the bytes that it has moved.
+COPIES = """
+import select, sys, torch
+
+size = 1 << 30
+host = [torch.randint(256, (size,), dtype=torch.uint8).pin_memory() for _ in range(2)]
+card = [buffer.cuda() for buffer in host]
+lanes = [(torch.cuda.Stream(), card[0], host[0]), (torch.cuda.Stream(), host[1], card[1])]
+moved = 0
+print("ready", flush=True)
+while not select.select([sys.stdin], [], [], 0)[0]:
+    for stream, to, source in lanes:
+        with torch.cuda.stream(stream):
+            to.copy_(source, non_blocking=True)
+        moved += size
+    torch.cuda.synchronize()
+print(moved, flush=True)
+"""
 
 
 def status() -> Any:
@@ -52,6 +73,22 @@ def watch(targets: Targets, phase: str, is_over: Callable[[], bool]) -> None:
     targets.at_most(f"{phase}, statuses that were not healthy", len(bad), 0, bad[0] if bad else f"of {len(statuses)}")
     found = sorted({fault for h in statuses for fault in faults(h)})
     targets.at_most(f"{phase}, findings above information", len(found), 0, "; ".join(found))
+
+
+def link_errors() -> str:
+    return output_of(GPUD, "query", "--query-gpu=pcie.errors", "--format=csv,noheader", "-i", "0").strip()
+
+
+def watched_copies(targets: Targets) -> None:
+    with running(sys.executable, "-c", COPIES) as job:
+        next_line(job)
+        before = link_errors()
+        end = time.monotonic() + COPY_SECONDS
+        watch(targets, "copies", lambda: time.monotonic() >= end)
+        print(file=job.stdin, flush=True)
+        rate = int(next_line(job)) / COPY_SECONDS / 1e9
+        targets.at_least("copies, GB/s in both directions", rate, None, f"link errors went from [{before}] to [{link_errors()}]")
+        job.wait()  # or the burn would find the card busy
 
 
 def watched_burn(targets: Targets, seconds: int) -> None:
@@ -100,6 +137,7 @@ def main() -> None:
                 await_first_test()
                 end = time.monotonic() + IDLE_SECONDS
                 watch(targets, "idle", lambda: time.monotonic() >= end)
+                watched_copies(targets)
                 watched_burn(targets, burn_seconds)
                 suspended_burn(targets, "Ctrl-Z", lambda pid: [pid])
                 suspended_burn(targets, "frozen", lambda pid: family(pid) + family(daemon.pid))
