@@ -1,6 +1,7 @@
 package endurance
 
 import (
+	"bufio"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -167,6 +168,14 @@ func BenchmarkPestered(b *testing.B) {
 	}
 }
 
+// askAndStay returns the status of one request, and keeps its connection. On a loaded machine, an http.Client may not.
+func askAndStay(n *simtest.Node, uid int) int {
+	response, err := http.ReadResponse(bufio.NewReader(send(n, uid, get("/healthz"))), nil)
+	simtest.Check(n.T, err)
+	simtest.Check(n.T, response.Body.Close())
+	return response.StatusCode
+}
+
 func TestReadersTogetherShutNoAdminOut(t *testing.T) {
 	for files, most := range map[int]int{8192: 2048, 256: 128} {
 		t.Run(fmt.Sprint(files, " descriptors"), func(t *testing.T) {
@@ -179,11 +188,9 @@ func TestReadersTogetherShutNoAdminOut(t *testing.T) {
 				return h.Verdict == api.Healthy
 			})
 			for i := range most {
-				status, _ := simtest.Ask(clientOf(n, user+i%8), "GET", "/healthz", "")
-				simtest.Equal(t, "a reader", status, http.StatusOK)
+				simtest.Equal(t, "a reader", askAndStay(n, user+i%8), http.StatusOK)
 			}
-			status, _ := simtest.Ask(clientOf(n, user+8), "GET", "/healthz", "")
-			simtest.Equal(t, "one more", status, http.StatusTooManyRequests)
+			simtest.Equal(t, "one more", askAndStay(n, user+8), http.StatusTooManyRequests)
 			report, err := n.NewClient().Selftest(t.Context(), api.SelftestRequest{Only: []string{"reduce"}}, nil)
 			simtest.Check(t, err)
 			simtest.Equal(t, "root's self-test", report.Verdict, api.Healthy)
