@@ -16,7 +16,7 @@ func (b *Baseline) Judge(report *api.Report, n Node) {
 	slowCopies := b.slowCopies(rec)
 	for i := range report.GPUs {
 		g := &report.GPUs[i]
-		if !slices.ContainsFunc(g.Checks, func(c api.Check) bool { return hasRun(c.Status) }) {
+		if !slices.ContainsFunc(g.Checks, func(c api.Check) bool { return suite.IsCorrect(c.Status) }) {
 			continue // a pass of this check alone must not make it healthy
 		}
 		figures := b.judgeGPU(&rec.gpus[i], slowCopies)

@@ -26,7 +26,7 @@ func copiesOf(peers []api.PeerCopy) []peerCopy {
 		if i == 0 || p.Route != route.Value() {
 			route = unique.Make(p.Route)
 		}
-		copies[i] = peerCopy{route, p.BytesPerSecond, p.LimitBytesPerSecond, int32(p.To), hasRun(p.Status), p.Direct}
+		copies[i] = peerCopy{route, p.BytesPerSecond, p.LimitBytesPerSecond, int32(p.To), suite.IsCorrect(p.Status), p.Direct}
 	}
 	return copies
 }

@@ -100,7 +100,7 @@ func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 		if isCard && c.Name == "sm" {
 			g.sms = cmp.Or(g.sms, c.Measurements[suite.SMCount])
 		}
-		if !g.isTimed || !hasRun(c.Status) {
+		if !g.isTimed || !suite.IsCorrect(c.Status) {
 			continue
 		}
 		found = appendSpeeds(found, c, revisions)
@@ -119,11 +119,6 @@ func gpuOf(r *api.GPUReport, revisions revisions) gpu {
 	}
 	g.speeds = slices.Clone(found)
 	return g
-}
-
-// hasRun reports whether a check ran to its end and found nothing wrong, but perhaps slow.
-func hasRun(status api.Status) bool {
-	return status == api.Pass || status == api.Warn
 }
 
 func statusRecord(h api.Health, source string) *record {

@@ -21,7 +21,7 @@ func siblingGroups(gpus []api.GPUReport) map[[2]string][]sibling {
 		for j := range gpus[i].Checks {
 			g := &gpus[i]
 			c := &g.Checks[j]
-			if g.Name.Valid && hasRun(c.Status) {
+			if g.Name.Valid && suite.IsCorrect(c.Status) {
 				key := [2]string{g.Name.Value, c.Name}
 				groups[key] = append(groups[key], sibling{g, c})
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpud/gpud/api"
 	"github.com/gpud/gpud/internal/errcode"
+	"github.com/gpud/gpud/internal/suite"
 )
 
 // JudgeRun gives each GPU the verdict that its checks call for, and the run its verdict and its length.
@@ -37,7 +38,7 @@ func outcomeOfChecks(checks []api.Check) api.Outcome {
 			worst = Worst(worst, errcode.Outcome(&api.Problem{Code: c.Reason, Message: c.Name + ": " + c.Detail}))
 		}
 	}
-	if !slices.ContainsFunc(checks, func(c api.Check) bool { return c.Status == api.Pass || c.Status == api.Warn }) {
+	if !slices.ContainsFunc(checks, func(c api.Check) bool { return suite.IsCorrect(c.Status) }) {
 		return Worst(worst, api.Outcome{Verdict: api.Unknown, Reason: api.ReasonNothingTested, Detail: "no chosen check applies to this GPU. Choose others."})
 	}
 	return Worst(worst, api.Outcome{Verdict: api.Healthy})

@@ -33,3 +33,8 @@ func CheckNamed(g api.GPUReport, name string) api.Check {
 func HasSpeeds(g api.GPUReport) bool {
 	return slices.ContainsFunc(Speeds, func(s Speed) bool { return CheckNamed(g, s.Check).Measurements[s.Key] > 0 })
 }
+
+// IsCorrect reports whether a check ran to its end with no wrong result. It may have been slow.
+func IsCorrect(status api.Status) bool {
+	return status == api.Pass || status == api.Warn
+}

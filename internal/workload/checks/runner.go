@@ -111,9 +111,9 @@ func (r *run) check(c Check, t trial) (result api.Check, err error) {
 	}
 	if r.InjectionPending() {
 		r.CancelInjection()
-		suite.Flag(&result, api.ReasonNotInjected, "there was no result to flip a bit in. Name a check that applies, and an SM that the report lists")
+		suite.Flag(&result, api.ReasonNotInjected, "there was no result to flip a bit in. Name a check that applies, and an SM that --json lists under 'sms'")
 	}
-	if result.Status == api.Pass || result.Status == api.Warn {
+	if suite.IsCorrect(result.Status) {
 		measure(&result, suite.VerifiedOperations, r.VerifiedOperations)
 	}
 	result.Name = name
