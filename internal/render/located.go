@@ -36,7 +36,7 @@ func locatedFindings(h api.Health) (all []locatedFinding) {
 	return all
 }
 
-// locationsOf names every GPU that has the same finding.
+// locationsOf names every GPU that has the same finding, or gives the address of a card that has no index.
 func locationsOf(first locatedFinding, all []locatedFinding) string {
 	var indices []int
 	for _, f := range all {
@@ -45,7 +45,7 @@ func locationsOf(first locatedFinding, all []locatedFinding) string {
 		}
 	}
 	if !first.index.Valid {
-		return first.location
+		return cmp.Or(first.PCIPrefix.Value, first.location)
 	}
 	return format.GPUs(indices)
 }

@@ -38,6 +38,7 @@ func TestAFaultHidesNoPauseAndKeepsItsCard(t *testing.T) {
 	}
 	n.Expect(3, "Run 'gpud resume'", "ack", "--gpu", "1")
 	n.Expect(1, "(gpud ack --gpu "+second+" --code xid_48)", "status")
+	n.Expect(1, "gpud unhealthy: 0000:1b:00: reset-gpu: Xid 48", "status", "--format", "line")
 	n.Expect(0, "Cleared", "ack", "--gpu", second, "--code", "xid_48")
 	n.Expect(0, "", "resume")
 	n.AwaitFindings(api.Unhealthy, "0:xid_48")
