@@ -26,11 +26,7 @@ type quantity struct {
 }
 
 func quantities(gpus []api.GPUReport) []quantity {
-	power := quantity{"Power cap", "W", false, powerLimit}
-	if slices.ContainsFunc(gpus, func(g api.GPUReport) bool { return g.Load.PowerWatts > 0 }) {
-		power = quantity{"Power", "W", false, powerDrawn}
-	}
-	return []quantity{
+	all := []quantity{
 		tensorRate("Tensor", "tensor", gpus),
 		tensorRate("Burn", "burn", gpus),
 		{"Float32", format.FLOPSUnit, true, slowest("sm", suite.Float32Limit, suite.Float32Rate)},
@@ -38,18 +34,23 @@ func quantities(gpus []api.GPUReport) []quantity {
 		{"PCIe", format.RateUnit, true, slowest("pcie", suite.LinkRate, suite.ToGPURate, suite.ToHostRate)},
 		{"Peer", format.RateUnit, true, slowestPeer},
 		{"Clock", "MHz", false, clock},
-		power,
-		{"Temp", "°C", false, temperature},
+		{"Power", "W", false, powerDrawn},
 	}
+	isDrawn := slices.ContainsFunc(gpus, func(g api.GPUReport) bool { return powerDrawn(g).value > 0 })
+	if !isDrawn || slices.ContainsFunc(gpus, func(g api.GPUReport) bool { return powerLimit(g).isFlagged }) {
+		all = append(all, quantity{"Power cap", "W", false, powerLimit})
+	}
+	return append(all, quantity{"Temp", "°C", false, temperature})
 }
 
 // tensorRate is that of bfloat16, unless a card has none, as before Ampere.
 func tensorRate(heading, check string, gpus []api.GPUReport) quantity {
 	lacksBFloat16 := slices.ContainsFunc(gpus, func(g api.GPUReport) bool {
-		measured := suite.CheckNamed(g, check).Measurements
-		return measured[suite.TensorRate] > 0 && measured[suite.BFloat16Rate] == 0
+		c := suite.CheckNamed(g, check)
+		return suite.IsCorrect(c.Status) && c.Measurements[suite.TensorRate] > 0 && c.Measurements[suite.BFloat16Rate] == 0
 	})
-	if lacksBFloat16 {
+	hasBFloat16 := slices.ContainsFunc(gpus, func(g api.GPUReport) bool { return suite.CheckNamed(g, check).Measurements[suite.BFloat16Rate] > 0 })
+	if lacksBFloat16 || !hasBFloat16 {
 		return quantity{heading + " FP16", format.FLOPSUnit, true, slowest(check, "", suite.TensorRate)}
 	}
 	return quantity{heading + " BF16", format.FLOPSUnit, true, slowest(check, "", suite.BFloat16Rate)}
@@ -90,9 +91,7 @@ func powerLimit(g api.GPUReport) figure {
 }
 
 func powerDrawn(g api.GPUReport) figure {
-	f := powerLimit(g)
-	f.value = g.Load.PowerWatts
-	return f
+	return figure{value: g.Load.PowerWatts, limit: g.Load.DefaultPowerLimitWatts}
 }
 
 func temperature(g api.GPUReport) figure {
