@@ -43,7 +43,7 @@ var settingRules = [...]rule{
 	{codeTemperatureLimit, byRecovery | byReboot | byAck, debounce{toRaise: 1}, entry{warning, hardware, inspect, "", "the GPU or its memory is over its highest working temperature", "Check the cooling."}},
 	{codeFrequentSlowdown, byRecovery | byReboot | byAck, debounce{}, entry{warning, hardware, inspect, "", "the hardware often lowers the clocks", "Check the power and the cooling."}},
 
-	{codePowerLimitDiffers, byRecovery | byReboot | byAck, twice, entry{warning, unknown, inspect, "", "its power limit differs from other cards of its model", "'nvidia-smi -pl' sets it."}},
+	{codePowerLimitDiffers, byRecovery | byReboot | byAck, twice, entry{warning, unknown, inspect, "", "its power limit differs from other cards of its model", "Set it with 'nvidia-smi -pl WATTS'."}},
 	{codeClocksDiffer, byRecovery | byReboot | byAck, debounce{}, entry{warning, unknown, inspect, "", "its application clocks differ from other cards of its model", "'nvidia-smi -rac' resets them."}},
 	{codeLockedClockDiffers, byRecovery | byReset | byReboot | byAck, debounce{sustained, sustained}, entry{warning, unknown, inspect, "", "a setting holds its clock below other cards of its model", hintUnlock}},
 	{codeClockLocked, byRecovery | byReset | byReboot | byAck, debounce{sustained, sustained}, entry{info, unknown, none, "", "a setting holds the clock down", hintUnlock}},
@@ -61,6 +61,6 @@ var settingRules = [...]rule{
 
 	// Only an acceptance raises these, and nothing stores them.
 	{codeMixedDataCenter, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "the data-centre GPUs are of different models", "Compare them with what was ordered."}},
-	{codePowerLimitLow, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "its power limit is under 90% of the default", "'nvidia-smi -pl' sets it."}},
+	{codePowerLimitLow, byRecovery, debounce{}, entry{warning, unknown, inspect, "", "its power limit is under 90% of the default", "Set it with 'nvidia-smi -pl WATTS'."}},
 	{codeHotCard, byRecovery, debounce{}, entry{warning, hardware, inspect, "", "it runs far hotter than other cards of its model", "Check its heat sink and its airflow."}},
 }

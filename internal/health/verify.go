@@ -20,7 +20,7 @@ func (a Ack) ToTest() (gpus []api.Identity, err error) {
 	for _, f := range covered {
 		isListed := slices.ContainsFunc(a.status.GPUs, func(g api.GPUHealth) bool { return isOn(f, g.Identity) })
 		if !isListed && (f.Component.Kind != "" || isAbsence(f)) {
-			return nil, errcode.Usagef("no test of the GPUs can verify %s, which is about none that the driver lists. Leave it out with --gpu or --code, or drop --verify.", f.Code)
+			return nil, errcode.Usagef("no test can verify %s, since it is not about a GPU that the driver lists. Leave it out with --gpu or --code, or drop --verify.", f.Code)
 		}
 		isNodeWide = isNodeWide || !isListed
 	}

@@ -56,7 +56,7 @@ func Status(w io.Writer, h api.Health, verbose bool) error {
 		if f.Severity != api.SeverityInfo || verbose {
 			p.findingDetails(f)
 		} else {
-			p.paragraph("No fault: ", f.location+": "+countedSummary(f.Finding))
+			p.paragraph("For information: ", f.location+": "+countedSummary(f.Finding))
 		}
 	}
 	for _, g := range h.GPUs {

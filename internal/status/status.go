@@ -110,7 +110,7 @@ func (st *Status) finishLocal(check local.Check) {
 	if st.keepErr != nil {
 		st.Notes = append(st.Notes, st.keepErr.Error())
 	}
-	st.NotWatched = append(st.NotWatched, "rates, lasting slowdowns and the age of self-tests: they need the daemon ('gpud serve')")
+	st.NotWatched = append(st.NotWatched, "rates of errors, lasting slowdowns and the age of self-tests: they need the daemon ('gpud serve')")
 }
 
 func (s Source) fullCheck(ctx context.Context) local.Check {

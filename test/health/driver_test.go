@@ -258,7 +258,7 @@ func TestTheFirstScreenSaysWhatToDo(t *testing.T) {
 		text := n.Expect(1, "", "status")
 		first, _, _ := strings.Cut(text, "\n\n")
 		simtest.Holds(t, first, "unhealthy: 1 of 4 GPUs", "gpu 2", "Xid 48", "Drain the GPU and reset it.")
-		simtest.Holds(t, text, "reset-gpu", "gpud ack --gpu 2 --code xid_48", "No fault: gpu 1: Xid 31", "has held gpu 3")
+		simtest.Holds(t, text, "reset-gpu", "gpud ack --gpu 2 --code xid_48", "For information: gpu 1: Xid 31", "has held gpu 3")
 		simtest.Equal(t, "it knows that there was no self-test", strings.Contains(text, "never"), n.Daemon != nil)
 		text += n.Expect(1, "xid_48", "status", "--json")
 		if strings.ContainsAny(text, "\x1b\u009b") {

@@ -52,7 +52,7 @@ func TestAnAckDoesNotVerifyWhatNoTestCanTell(t *testing.T) {
 	t.Parallel()
 	n := simtest.Booted(t, tinyGPUs)
 	n.Printk(simtest.Xid(7, 79))
-	n.Expect(2, "no test of the GPUs can verify gpu_lost", "ack", "--all", "--verify")
+	n.Expect(2, "no test can verify gpu_lost", "ack", "--all", "--verify")
 }
 
 func TestTheDaemonWarnsOfACardThatHasSlowedDown(t *testing.T) {
