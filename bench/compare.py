@@ -9,6 +9,7 @@ Usage: compare.py PEERS, where PEERS is peers.cu compiled.
 import json
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ import torch.nn.functional as F
 from kit import Targets, gpud, measurements, output_of
 
 SAMPLES, CALLS_PER_SAMPLE = 15, 20
+SCRUB_SECONDS = 2
 
 UNARY: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "relu": torch.relu,
@@ -110,7 +112,10 @@ class Comparison(Targets):
 
 def main() -> None:
     # All of these come before PyTorch makes a context, which would make the GPU busy.
-    selftest, (gpu,) = gpud("selftest"), gpud("bench")["gpus"]
+    selftest = gpud("selftest")
+    # Kernels can be slower just after a memory check, as the driver scrubs what it freed. With --only, bench runs none.
+    time.sleep(SCRUB_SECONDS)
+    (gpu,) = gpud("bench", "--only", "reduce,kldiv,softmax,transform")["gpus"]
     cub = json.loads(output_of(sys.argv[1]))
     print(f"{gpu['name']}, driver {gpu['driver_version']}, PyTorch {torch.__version__}")
 
