@@ -19,7 +19,7 @@ import torch.nn.functional as F
 from kit import Targets, gpud, measurements, output_of
 
 SAMPLES, CALLS_PER_SAMPLE = 15, 20
-SCRUB_SECONDS = 2
+REST_SECONDS = 2
 
 UNARY: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "relu": torch.relu,
@@ -113,8 +113,8 @@ class Comparison(Targets):
 def main() -> None:
     # All of these come before PyTorch makes a context, which would make the GPU busy.
     selftest = gpud("selftest")
-    # Kernels can be slower just after a memory check, as the driver scrubs what it freed. With --only, bench runs none.
-    time.sleep(SCRUB_SECONDS)
+    # Some kernels are slower after the speed sheet's checks. So the card rests, and --only leaves those out.
+    time.sleep(REST_SECONDS)
     (gpu,) = gpud("bench", "--only", "reduce,kldiv,softmax,transform")["gpus"]
     cub = json.loads(output_of(sys.argv[1]))
     print(f"{gpu['name']}, driver {gpu['driver_version']}, PyTorch {torch.__version__}")
