@@ -122,12 +122,12 @@ func TestFiftyRaceForFour(t *testing.T) {
 	jobs, counts := make([]*simtest.Job, 50), make([]int, 50)
 	for i := range jobs {
 		counts[i] = []int{1, 1, 1, 2, 2, 3, 4}[random.IntN(7)]
-		jobs[i] = n.Job("run", "--count", strconv.Itoa(counts[i]), "--wait", "1m", "--", "bash", "-c", script)
+		jobs[i] = n.Job("run", "--count", strconv.Itoa(counts[i]), "--wait", "10m", "--", "bash", "-c", script)
 	}
 
 	killed := map[int]bool{}
-	simtest.Eventually(t, "every job to end", func() bool {
-		leases, left := leasesOn(n), 0
+	countAndKill := func() (left int) {
+		leases := leasesOn(n)
 		for i, j := range jobs {
 			if j.Ended() {
 				continue
@@ -141,8 +141,13 @@ func TestFiftyRaceForFour(t *testing.T) {
 			}
 		}
 		time.Sleep(20 * time.Millisecond)
-		return left == 0
-	})
+		return left
+	}
+	// Only a queue that stands still fails, however slow the machine is.
+	for left := len(jobs); left > 0; {
+		before := left
+		simtest.Eventually(t, "another job to end", func() bool { left = countAndKill(); return left < before })
+	}
 	for i, j := range jobs {
 		if killed[i] {
 			continue

@@ -25,6 +25,7 @@ func startScheduled(n *simtest.Node) *simtest.Job {
 // startStuck starts a test whose child hangs in its first kernel.
 func startStuck(n *simtest.Node, start func() *simtest.Job) *simtest.Job {
 	n.T.Helper()
+	n.SetLimits("step=10m") // or on a loaded machine it would end as hung before the test is done with it
 	n.SetScenario("call cuLaunchKernel hang")
 	j := start()
 	simtest.Eventually(n.T, "the first kernel", func() bool { return len(n.Calls("cuLaunchKernel")) > 0 })
@@ -122,7 +123,7 @@ func TestAUsersStuckTestDoesNotKeepRootOut(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, 1)
 	user := asUser(n, 60001)
-	startStuck(n, func() *simtest.Job { return startSelftest(user) })
+	startStuck(user, func() *simtest.Job { return startSelftest(user) })
 	n.SetScenario()
 	startSelftest(n).Exits(0, "no process uses it")
 }
