@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -32,15 +33,23 @@ func Holds(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// Eventually waits for a condition, and ends the test after a minute without it.
+// Eventually waits for a condition, and ends the test if [patience] runs out first.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for started := time.Now(); !holds(); {
 		waited := time.Since(started)
-		if waited > time.Minute {
+		if waited > patience() {
 			t.Fatal("gave up waiting for this: " + what)
 		}
 		// A long wait asks less often, or it would take the CPU from what it waits for.
 		time.Sleep(min(5*time.Millisecond+waited/10, 50*time.Millisecond))
 	}
+}
+
+// patience is how long a test waits. Under "make race" everything takes several times as long.
+func patience() time.Duration {
+	if os.Getenv("GORACE") != "" {
+		return 5 * time.Minute
+	}
+	return time.Minute
 }

@@ -52,7 +52,7 @@ func (n *Node) StopDaemon(signal syscall.Signal) {
 
 // callContext ends a call that a stuck daemon would never answer.
 func (n *Node) callContext() context.Context {
-	ctx, cancel := context.WithTimeout(n.T.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(n.T.Context(), patience())
 	n.T.Cleanup(cancel)
 	return ctx
 }

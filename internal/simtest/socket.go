@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/gpud/gpud/client"
 )
@@ -48,7 +47,7 @@ func (n *Node) Get(path string) string {
 // HTTPClient returns a client whose connections all come from dial.
 func HTTPClient(dial func() (net.Conn, error)) *http.Client {
 	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return dial() }}
-	return &http.Client{Timeout: time.Minute, Transport: transport}
+	return &http.Client{Timeout: patience(), Transport: transport}
 }
 
 // Ask makes a request with an [HTTPClient]. If there is no whole answer, it gives status 0 and the error's text.

@@ -109,8 +109,8 @@ func TestDeadAndSuspendedWaitersArePassedOver(t *testing.T) {
 }
 
 // Each command signs a file for each of its GPUs, after seeing that the last to sign is dead.
+// It runs alone, since its fifty processes would starve the other tests.
 func TestFiftyRaceForFour(t *testing.T) {
-	t.Parallel()
 	n := newNode(t, 4)
 	const script = `for gpu in ${CUDA_VISIBLE_DEVICES//,/ }; do
 			read -r other 2>/dev/null <"$gpu" && read -r _ _ state _ 2>/dev/null <"/proc/$other/stat" &&
