@@ -170,7 +170,9 @@ func BenchmarkPestered(b *testing.B) {
 
 // askAndStay returns the status of one request, and keeps its connection. On a loaded machine, an http.Client may not.
 func askAndStay(n *simtest.Node, uid int) int {
-	response, err := http.ReadResponse(bufio.NewReader(send(n, uid, get("/healthz"))), nil)
+	conn := send(n, uid, get("/healthz"))
+	simtest.Check(n.T, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	simtest.Check(n.T, err)
 	simtest.Check(n.T, response.Body.Close())
 	return response.StatusCode
